@@ -1,0 +1,1 @@
+"""Minutes from a transcript."""

@@ -1,0 +1,29 @@
+"""What an analysis yields, whoever made it: sections of lines, each resting on evidence."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from echo_notes.evidence import Evidence
+
+Kind = Literal["summary", "topics", "decisions", "actions", "risks", "questions"]
+
+
+class Line(BaseModel, frozen=True):
+    text: str
+    evidence: tuple[Evidence, ...]
+    """Where it was said. Empty means that no support was found."""
+    topic: str | None = None
+    """A few words that head the line."""
+    owner: str | None = None
+    """Who is to act, as the name was said."""
+    owner_id: str | None = None
+    """The speaker who is to act, where that is known; it wins over `owner`."""
+    due: str | None = None
+    """The deadline, as it was said."""
+
+
+class Section(BaseModel, frozen=True):
+    heading: str
+    kind: Kind | None = None
+    lines: tuple[Line, ...] = ()

@@ -1,0 +1,1 @@
+"""Media files as streams of samples, cut into chunks of speech."""

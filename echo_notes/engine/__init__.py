@@ -1,0 +1,1 @@
+"""Starts the private Prefect server and launches deployments by name."""

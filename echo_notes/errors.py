@@ -1,0 +1,73 @@
+"""The error family. A message names the cause and the next step, and never a key or content."""
+
+import errno
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class EchoNotesError(Exception):
+    """Work failed, and trying again unchanged will not help."""
+
+    exit_status = 1
+
+
+class UsageError(EchoNotesError):
+    """The call or a setting is wrong."""
+
+    exit_status = 2
+
+
+class TransientError(EchoNotesError):
+    """The same request may succeed later."""
+
+    def __init__(self, message: str, retry_after_s: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
+
+
+_SYSTEM_ADVICE = {
+    errno.ENOSPC: "The disk is full. Free some space and run the command again.",
+    errno.EDQUOT: "The disk quota is used up. Free some space and run the command again.",
+    errno.EROFS: "The folder is read-only. Make it writable and run the command again.",
+    errno.EACCES: "Permission denied or read-only. Change the permissions and try again.",
+    errno.EPERM: "Permission denied or read-only. Change the permissions and try again.",
+    errno.ENOENT: "No such file or folder. Check the path.",
+}
+
+
+def explain(error: Exception) -> EchoNotesError:
+    """Restate any error as one that is safe to show, log and store."""
+    if isinstance(error, EchoNotesError):
+        return error
+    if isinstance(error, OSError) and error.strerror:
+        advice = _SYSTEM_ADVICE.get(error.errno or 0, f"{error.strerror}. Mend that and try again.")
+        return EchoNotesError(f"{error.filename}: {advice}" if error.filename else advice)
+    # Other libraries quote their input in messages, so only the type and the place are kept.
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    return EchoNotesError(
+        f"Unexpected {type(error).__name__}{place}. Finished work is kept; "
+        "run the command again, and report this message if it comes back."
+    )
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Let only errors of our family out, without the chain that Prefect would log."""
+    try:
+        yield
+    except Exception as error:
+        raise explain(error) from None
+
+
+@contextmanager
+def about(name: object) -> Iterator[None]:
+    """Put a file's name before errors from code that sees only its text."""
+    try:
+        yield
+    except EchoNotesError as error:
+        if not str(error).startswith(f"{name}: "):
+            error.args = (f"{name}: {error}",)
+        raise

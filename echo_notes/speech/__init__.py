@@ -1,0 +1,1 @@
+"""Recognisers and subtitle import: everything that yields timed words."""

@@ -1,0 +1,63 @@
+"""Words, sentences and clock times, in scripts with and without spaces."""
+
+import hashlib
+import math
+import re
+from collections.abc import Iterator
+
+import orjson
+
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
+_UNSPACED = f"{HAN}\u3000-\u30ff\uff00-\uffef"
+_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
+_TOKEN = re.compile(rf"\s*(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+)")
+_SENTENCE_END = re.compile(r"[。！？][。！？”’」』）]*|(?<![.!?])[.!?]+[\"'”’)]*(?=\s|$)")
+_ABBREVIATION = re.compile(r"(?i:\b(?:mr|mrs|ms|dr|prof|st|vs|approx|e\.g|i\.e))\.$")
+_MERIDIEM = re.compile(r"(?i:\b[ap]\.m)\. [a-z]")
+
+
+def tokens(text: str) -> list[str]:
+    """Split into words and single Chinese characters, each with the space before it."""
+    return _TOKEN.findall(text.rstrip())
+
+
+def separator(before: str, after: str) -> str:
+    """The space that belongs between two pieces of text; Chinese takes none."""
+    unspaced = _UNSPACED_CHARACTER.match(before[-1:]) and _UNSPACED_CHARACTER.match(after[:1])
+    return "" if unspaced or not before else " "
+
+
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Start and end offsets of each sentence, without the space around it."""
+    ends = [
+        end.end()
+        for end in _SENTENCE_END.finditer(text)
+        if not _ABBREVIATION.search(text, max(0, end.end() - 8), end.end())
+        and not _MERIDIEM.match(text, max(0, end.end() - 4))
+    ]
+    for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
+        sentence = text[start:end]
+        if sentence.strip():
+            yield end - len(sentence.lstrip()), start + len(sentence.rstrip())
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clock(seconds: float) -> str:
+    """`MM:SS`, or `HH:MM:SS` from one hour on, rounded half up as the Obsidian plugin does."""
+    minutes, second = divmod(math.floor(seconds + 0.5), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours:02}:{minute:02}:{second:02}" if hours else f"{minute:02}:{second:02}"
+
+
+def parse_clock(text: str) -> float:
+    """Seconds from `MM:SS` or `HH:MM:SS`, with or without a fraction."""
+    parts = reversed(text.replace(",", ".").split(":"))
+    return round(math.fsum(float(part) * 60**place for place, part in enumerate(parts)), 3)
+
+
+def fingerprint(*parts: object) -> str:
+    """A short, stable digest of JSON-like values."""
+    return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]

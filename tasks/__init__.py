@@ -1,0 +1,1 @@
+"""Prefect tasks: a few lines around a library function."""
