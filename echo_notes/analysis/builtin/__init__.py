@@ -1,0 +1,5 @@
+"""The `builtin` analysis provider: minutes made by selecting sentences, with no model."""
+
+from echo_notes.analysis.builtin.selection import select_lines
+
+__all__ = ["select_lines"]

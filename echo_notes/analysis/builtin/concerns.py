@@ -1,0 +1,96 @@
+"""Finds risks, and the questions that the meeting left open."""
+
+from collections.abc import Sequence
+
+from echo_notes.analysis.builtin import acts
+from echo_notes.analysis.builtin.findings import Finding, antecedent
+from echo_notes.analysis.builtin.lexicon import has
+from echo_notes.analysis.builtin.sentences import Sentence, may_be_two_voices, replies
+from echo_notes.analysis.builtin.terms import overlap
+
+# How many later decisions are checked for the answer to a question. It keeps the work linear.
+_LATER_DECISIONS = 200
+
+
+def find_risks(sentences: Sequence[Sentence]) -> list[Finding]:
+    found: list[Finding] = []
+    for sentence in sentences:
+        if found and sentence in found[-1].said:
+            continue
+        if acts.is_risk(sentence.text):
+            if len(sentence.terms) > 1 and not has("bare_risk", sentence.text):
+                found.append(Finding((sentence,), explicit=True))
+            elif has("dependent", sentence.text) and (cause := antecedent(sentences, sentence)):
+                if not (found and cause in found[-1].said):
+                    found.append(Finding((cause, sentence), explicit=True))
+            elif (detail := replies(sentences, sentence, 1)) and len(detail[0].terms) > 1:
+                found.append(Finding((sentence, *detail), explicit=False))
+        elif len(sentence.terms) > 1 and acts.is_trouble(sentence.text):
+            found.append(Finding((sentence,), explicit=False))
+    return [risk for risk in found if not acts.is_small_talk(risk.said[0].text)]
+
+
+def find_questions(sentences: Sequence[Sentence], decisions: Sequence[Finding]) -> list[Finding]:
+    found: list[Finding] = []
+    passed = 0
+    for sentence in sentences:
+        if found and sentence in found[-1].said:
+            continue
+        if question := _open_question(sentences, sentence):
+            while passed < len(decisions) and decisions[passed].position <= sentence.position:
+                passed += 1
+            later = decisions[passed : passed + _LATER_DECISIONS]
+            settled = any(_settles(decision, question) for decision in later)
+            if not settled and not (found and question.said[0] in found[-1].said):
+                found.append(question)
+    return found
+
+
+def _open_question(sentences: Sequence[Sentence], sentence: Sentence) -> Finding | None:
+    text = sentence.text
+    if acts.is_question(text):
+        return _unanswered(sentences, sentence) if _is_real_question(sentence) else None
+    if acts.is_unsettled(text):
+        if sentence.terms and not has("bare_question", text):
+            return Finding((sentence,), explicit=True)
+        subject = antecedent(sentences, sentence)
+        return Finding((subject, sentence), explicit=True) if subject else None
+    if len(sentence.terms) > 1 and has("doubt", text) and not acts.is_small_talk(text):
+        return Finding((sentence,), explicit=False)
+    return None
+
+
+def _is_real_question(sentence: Sentence) -> bool:
+    text = sentence.text
+    idle = acts.is_small_talk(text) or acts.is_chatter(text) or has("rhetorical", text)
+    return bool(sentence.terms) and not idle and not acts.is_request(text)
+
+
+def _unanswered(sentences: Sequence[Sentence], question: Sentence) -> Finding | None:
+    if has("unsettled", question.text):
+        return Finding((question,), explicit=True)
+    for reply in replies(sentences, question):
+        if has("deferral", reply.text):
+            needed = len(reply.terms) < 3 or overlap(reply.terms, question.terms) > 0
+            return Finding((question, reply) if needed else (question,), explicit=True)
+        if _changes_subject(question, reply):
+            break
+        if not has("stalling", reply.text):
+            return None
+    return Finding((question,), explicit=False) if len(question.terms) > 1 else None
+
+
+def _changes_subject(question: Sentence, reply: Sentence) -> bool:
+    text = reply.text
+    if has("transition", text) or has("closing", text):
+        return True
+    if reply.terms & question.terms or acts.is_assent(text) or acts.is_rejection(text):
+        return False
+    if acts.is_question(text):
+        return may_be_two_voices(question, reply) and len(reply.terms) > 1
+    new_business = acts.is_risk(text) or acts.is_unsettled(text) or acts.is_commitment(text)
+    return new_business and len(reply.terms) > 2 and not has("dependent", text)
+
+
+def _settles(decision: Finding, question: Finding) -> bool:
+    return len(decision.terms & question.said[0].terms) > len(question.said[0].terms) / 2

@@ -1,0 +1,115 @@
+"""Finds the decisions that still stand when the meeting ends."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from echo_notes.analysis.builtin import acts
+from echo_notes.analysis.builtin.assignments import assignee, due
+from echo_notes.analysis.builtin.findings import Finding, antecedent
+from echo_notes.analysis.builtin.lexicon import has
+from echo_notes.analysis.builtin.sentences import Sentence, may_be_two_voices, replies
+from echo_notes.analysis.builtin.terms import overlap, terms
+
+# How far back a reversal looks. It keeps the work linear.
+_REVERSIBLE_DECISIONS = 200
+_ADJACENT_SENTENCES = 4
+
+
+class Decisions(NamedTuple):
+    standing: list[Finding]
+    overruled: set[Sentence]
+    """Rejected proposals and reversed decisions, which would mislead anywhere on the page."""
+
+
+def find_decisions(sentences: Sequence[Sentence]) -> Decisions:
+    found: list[Finding] = []
+    recent: deque[Finding] = deque(maxlen=_REVERSIBLE_DECISIONS)
+    overruled: set[Sentence] = set()
+    for sentence in sentences:
+        if recent and sentence in recent[-1].said:
+            continue
+        decision = _stated(sentences, sentence)
+        proposed = acts.is_proposal(sentence.text) and bool(sentence.terms)
+        contestable = proposed or (decision and not decision.explicit)
+        if contestable and _is_rejected(sentences, sentence):
+            overruled.add(sentence)
+            continue
+        if proposed and not decision:
+            decision = _accepted(sentences, sentence)
+        if recent and (undone := _reversed(recent, sentence, decision)):
+            recent.remove(undone)
+            overruled.update(undone.said)
+            if not decision and sentence.terms and not acts.is_unsettled(sentence.text):
+                decision = Finding((sentence,), explicit=True)
+        if decision and not (recent and decision.said[0] in recent[-1].said):
+            found.append(decision)
+            recent.append(decision)
+    return Decisions([each for each in found if each.said[0] not in overruled], overruled)
+
+
+def _stated(sentences: Sequence[Sentence], sentence: Sentence) -> Finding | None:
+    if acts.is_decision(sentence.text):
+        if not has("bare_decision", sentence.text) and sentence.terms:
+            return Finding((sentence,), explicit=True)
+        if any(acts.is_decision(reply.text) for reply in replies(sentences, sentence, 1)):
+            return None
+        if subject := antecedent(sentences, sentence, _is_decidable):
+            return Finding((subject, sentence), explicit=True)
+        following = replies(sentences, sentence, 1)
+        if following and following[0].terms and _is_decidable(following[0].text):
+            return Finding((sentence, following[0]), explicit=True)
+    elif sentence.terms and acts.is_plan(sentence.text):
+        return Finding((sentence,), explicit=False)
+    return None
+
+
+def _is_decidable(text: str) -> bool:
+    if acts.is_question(text):
+        return acts.is_proposal(text)
+    return not (acts.is_chatter(text) or acts.is_small_talk(text) or acts.is_unsettled(text))
+
+
+def _is_rejected(sentences: Sequence[Sentence], proposal: Sentence) -> bool:
+    for reply in replies(sentences, proposal):
+        if acts.is_rejection(reply.text) and may_be_two_voices(proposal, reply):
+            return True
+        if acts.is_agreement(reply.text) or len(reply.terms) > 2:
+            break
+    return False
+
+
+def _accepted(sentences: Sequence[Sentence], proposal: Sentence) -> Finding | None:
+    # A bare "yeah" only shows that someone is listening, unless it answers a question.
+    for step, reply in enumerate(replies(sentences, proposal)):
+        if may_be_two_voices(proposal, reply):
+            if acts.is_agreement(reply.text):
+                return Finding((proposal, reply), explicit=True)
+            firm = has("firm_proposal", proposal.text) and not has("hedge", proposal.text)
+            if step == 0 and firm and acts.is_assent(reply.text) and len(reply.terms) < 2:
+                return Finding((proposal, reply), explicit=False)
+        if len(reply.terms) > 2 or acts.is_proposal(reply.text) or assignee(reply.text):
+            break
+    return None
+
+
+def _reversed(
+    recent: deque[Finding], sentence: Sentence, decision: Finding | None
+) -> Finding | None:
+    """The earlier decision that a sentence takes back or replaces."""
+    text = sentence.text
+    retracts = has("retraction", text) and not (acts.is_question(text) or has("hedge", text))
+    if not retracts and not decision:
+        return None
+    if retracts or has("revision", text):
+        closest = max(reversed(recent), key=lambda earlier: len(earlier.terms & sentence.terms))
+        if overlap(closest.terms, sentence.terms) >= 1 / 3:
+            return closest
+        adjacent = sentence.position - recent[-1].said[-1].position <= _ADJACENT_SENTENCES
+        return recent[-1] if adjacent and (retracts or has("second_thought", text)) else None
+    # The same matter with another date replaces the first, even with no word of reversal.
+    if (date := due(text)) and (matter := sentence.terms - terms(date)):
+        for earlier in reversed(recent):
+            if matter < earlier.terms and (old_date := due(earlier.said[0].text)):
+                return earlier if earlier.said[0].terms - terms(old_date) == matter else None
+    return None

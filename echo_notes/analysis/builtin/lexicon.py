@@ -1,0 +1,89 @@
+"""The word lists and cue patterns in `en.toml` and `zh.toml`.
+
+A cue is a list of regular expressions, written for text that went through `fold`. `<name>` stands
+for another cue of the same file. Brackets never capture; only `<owner>`, a `<name>`, does.
+"""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
+
+from echo_notes.text import HAN
+
+_HAN = re.compile(f"[{HAN}]")
+_KANA = re.compile("[\u3041-\u30fa]")
+_LATIN = re.compile("[a-z]")
+_LETTER = "a-z0-9à-ɏ"
+_REFERENCE = re.compile(r"<([a-z_]+)>")
+_PLAIN_BRACKET = re.compile(r"(?<!\\)\((?!\?)")
+# "İ" is the one letter that grows when it is lower-cased.
+_LOOKALIKES = str.maketrans("’‘İ", "''i")
+
+
+def is_chinese(text: str) -> bool:
+    return bool(_HAN.search(text)) and not _KANA.search(text)
+
+
+@lru_cache(maxsize=256)
+def fold(text: str) -> str:
+    """Lower case, straight apostrophes and Simplified characters, with every offset unchanged."""
+    folded = text.translate(_LOOKALIKES).lower()
+    if is_chinese(folded):
+        return _HAN.sub(lambda character: _simplified(character[0]), folded)
+    return folded
+
+
+@cache
+def word_list(name: str) -> frozenset[str]:
+    lists = (_data(language)["words"].get(name, "") for language in ("en", "zh"))
+    return frozenset(" ".join(lists).split())
+
+
+def find(cue: str, text: str) -> Iterator[re.Match[str]]:
+    """Each match of a cue in `fold(text)`, in the languages that the text has."""
+    folded = fold(text)
+    if is_chinese(folded):
+        yield from _pattern("zh", cue).finditer(folded)
+    if _LATIN.search(folded):
+        yield from _pattern("en", cue).finditer(folded)
+
+
+def has(cue: str, text: str) -> bool:
+    return any(find(cue, text))
+
+
+def expression(language: str, cue: str) -> str:
+    """A cue as one bracketed regular expression. It never matches if the language lacks it."""
+    if cue == "owner":
+        return f"({expression(language, 'name')})"
+    choices = _PLAIN_BRACKET.sub("(?:", "|".join(_data(language)["cues"].get(cue, ["(?!)"])))
+    return f"(?:{_REFERENCE.sub(lambda name: expression(language, name[1]), choices)})"
+
+
+@cache
+def _pattern(language: str, cue: str) -> re.Pattern[str]:
+    source = expression(language, cue)
+    if language == "en":
+        source = f"(?<![{_LETTER}']){source}(?![{_LETTER}])"
+    return re.compile(source)
+
+
+@cache
+def _data(language: str) -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / f"{language}.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _simplified(character: str) -> str:
+    return _converter()(character)[:1] or character
+
+
+@cache
+def _converter() -> Callable[[str], str]:
+    from opencc import OpenCC
+
+    convert: Callable[[str], str] = OpenCC("t2s").convert
+    return convert

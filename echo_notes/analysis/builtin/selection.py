@@ -1,0 +1,155 @@
+"""Chooses what goes on the page."""
+
+import math
+from collections.abc import Collection, Sequence
+
+from echo_notes.analysis.builtin import acts
+from echo_notes.analysis.builtin.actions import find_actions
+from echo_notes.analysis.builtin.concerns import find_questions, find_risks
+from echo_notes.analysis.builtin.decisions import find_decisions
+from echo_notes.analysis.builtin.findings import Finding
+from echo_notes.analysis.builtin.lexicon import has
+from echo_notes.analysis.builtin.salience import Salience
+from echo_notes.analysis.builtin.sentences import Sentence, line_of, read_sentences
+from echo_notes.analysis.builtin.terms import overlap
+from echo_notes.analysis.builtin.topics import stretches, topic_names
+from echo_notes.analysis.minutes import Kind, Line
+from echo_notes.transcript import Transcript
+
+MOST_FINDINGS = 20
+# In a meeting this short a loose cue is nearly always meant; in a long one it is mostly musing.
+SHORT_MEETING_WORDS = 1200
+_MOST_INFERRED = 2
+_LEAST_READABILITY = 0.5
+
+
+def select_lines(transcript: Transcript) -> dict[Kind, list[Line]]:
+    """Minutes made of the meeting's own sentences."""
+    sentences = read_sentences(transcript)
+    words = sum(sentence.words for sentence in sentences)
+    salience = Salience(sentences)
+    candidates, overruled = _find_all(sentences)
+    chosen = {kind: _shortlist(found, salience, words) for kind, found in candidates.items()}
+    listed = {sentence for found in chosen.values() for each in found for sentence in each.said}
+    body = [s for s in sentences if s not in overruled and (s in listed or _has_substance(s))]
+    if not listed and _is_only_small_talk(sentences, body):
+        body = []
+
+    summary = _summary(body, listed, salience, _grown(words, least=2, most=7))
+    topics = _topics(body, listed.union(summary), salience, _grown(words, least=1, most=12))
+    lines: dict[Kind, list[Line]] = {
+        "summary": [line_of(transcript, [sentence]) for sentence in summary],
+        "topics": [
+            line_of(transcript, [sentence]).model_copy(update={"topic": name or None})
+            for name, sentence in topics
+        ],
+    }
+    return lines | {kind: [_line(transcript, f) for f in found] for kind, found in chosen.items()}
+
+
+def _find_all(sentences: Sequence[Sentence]) -> tuple[dict[Kind, list[Finding]], set[Sentence]]:
+    decisions, overruled = find_decisions(sentences)
+    actions = [each for each in find_actions(sentences) if each.said[0] not in overruled]
+    owned = {each.said[0] for each in actions if each.owner or each.owner_id}
+    decisions = [each for each in decisions if each.explicit or each.said[0] not in owned]
+    decided = {each.said[0] for each in decisions}
+    actions = [each for each in actions if each.said[0] in owned or each.said[0] not in decided]
+    taken = decided.union(each.said[0] for each in actions)
+    risks = [each for each in find_risks(sentences) if each.explicit or each.said[0] not in taken]
+    questions = [
+        each
+        for each in find_questions(sentences, decisions)
+        if each.said[0] not in overruled and (each.explicit or each.said[0] not in taken)
+    ]
+    found: dict[Kind, list[Finding]] = {
+        "decisions": decisions,
+        "actions": actions,
+        "risks": risks,
+        "questions": questions,
+    }
+    return found, overruled
+
+
+def _shortlist(found: Sequence[Finding], salience: Salience, words: int) -> list[Finding]:
+    def rank(finding: Finding) -> tuple[bool, bool, float]:
+        return finding.explicit, bool(finding.due), salience.score(finding.said[0])
+
+    short = words <= SHORT_MEETING_WORDS
+    kept: list[Finding] = []
+    for finding in sorted(found, key=rank, reverse=True):
+        if len(kept) >= (MOST_FINDINGS if short or finding.explicit else _MOST_INFERRED):
+            break
+        clear = short or _stands_alone(finding, salience)
+        if clear and not any(_repeats(finding, other) for other in kept):
+            kept.append(finding)
+    return sorted(kept, key=lambda finding: finding.position)
+
+
+def _stands_alone(finding: Finding, salience: Salience) -> bool:
+    if finding.explicit:
+        return len(finding.terms) >= 2
+    return len(finding.terms) >= 3 and salience.readability(finding.said[0]) >= _LEAST_READABILITY
+
+
+def _repeats(finding: Finding, other: Finding) -> bool:
+    if finding.owner != other.owner or finding.owner_id != other.owner_id:
+        return False
+    return finding.terms <= other.terms and _figures(finding) <= _figures(other)
+
+
+def _figures(finding: Finding) -> set[str]:
+    return {character for character in finding.said[0].text if character.isnumeric()}
+
+
+def _has_substance(sentence: Sentence) -> bool:
+    if len(sentence.terms) < 2:
+        return False
+    idle = acts.is_small_talk(sentence.text) or acts.is_chatter(sentence.text)
+    return not idle or (len(sentence.terms) > 2 and has("overview", sentence.text))
+
+
+def _is_only_small_talk(sentences: Sequence[Sentence], body: Sequence[Sentence]) -> bool:
+    """Whether what looks like substance is just the replies to "How was your weekend?"."""
+    return len(body) < 10 and len(body) <= sum(acts.is_small_talk(s.text) for s in sentences)
+
+
+def _grown(words: int, least: int, most: int) -> int:
+    """A number of lines that rises by one each time the meeting doubles in length."""
+    return min(most, max(least, round(math.log2(max(1, words) / 200) + 1)))
+
+
+def _summary(
+    body: Sequence[Sentence], listed: Collection[Sentence], salience: Salience, count: int
+) -> list[Sentence]:
+    """The best sentence of each equal part of the meeting."""
+    count = min(count, len(body))
+    chosen: list[Sentence] = []
+    for part in range(count):
+        among = body[len(body) * part // count : len(body) * (part + 1) // count]
+        fresh = [s for s in among if all(overlap(s.terms, o.terms) < 0.8 for o in chosen)]
+        if fresh:
+            chosen.append(_tell(fresh, listed, salience))
+    return chosen
+
+
+def _topics(
+    body: Sequence[Sentence], listed: Collection[Sentence], salience: Salience, count: int
+) -> list[tuple[str, Sentence]]:
+    if not body:
+        return []
+    announced = sum(has("transition", sentence.text) for sentence in body[:60])
+    parts = stretches(body, max(count, min(announced + 1, 4)))
+    names = topic_names(parts)
+    return [(name, _tell(part, listed, salience)) for name, part in zip(names, parts, strict=True)]
+
+
+def _tell(among: Sequence[Sentence], listed: Collection[Sentence], salience: Salience) -> Sentence:
+    """The best sentence; one that is on the page already only if no other comes near it."""
+    best = max(among, key=lambda s: salience.score(s) * (0.4 if s in listed else 1))
+    salience.mark_told(best)
+    return best
+
+
+def _line(transcript: Transcript, finding: Finding) -> Line:
+    details = {"owner": finding.owner, "owner_id": finding.owner_id, "due": finding.due}
+    return line_of(transcript, finding.said).model_copy(update=details)

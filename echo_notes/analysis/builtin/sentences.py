@@ -1,0 +1,163 @@
+"""Reads a transcript as tidied sentences that remember where they were said."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from echo_notes.analysis.builtin.lexicon import find, has, is_chinese
+from echo_notes.analysis.builtin.terms import is_english, terms, word_count
+from echo_notes.analysis.builtin.tidy import tidy, without_opener
+from echo_notes.analysis.minutes import Line
+from echo_notes.evidence import Evidence, cite
+from echo_notes.text import sentence_spans, separator
+from echo_notes.transcript import Transcript, Utterance
+
+LONGEST_WORDS = 60
+LONGEST_UNPUNCTUATED_WORDS = 24
+_LONGEST_CHARACTERS = 480
+_LONGEST_CHINESE_CHARACTERS = 120
+_SENTENCE_END = re.compile(r"[.!?。！？।؟][\"'”’)」]*$")
+_PUNCTUATION = re.compile("[,.!?，。！？]")
+# Stops that `sentence_spans` leaves: ASCII ones inside Chinese, and those of other scripts.
+_OTHER_STOP = re.compile(r"(?<=[一-鿿])[.!?]+(?=[一-鿿])|[।؟]")
+_COMMA = re.compile(r"[，；]|[,;](?!\d)")
+_SPACE = re.compile(r"\s+")
+
+
+class Span(NamedTuple):
+    utterance: Utterance
+    start: int
+    end: int
+
+    @property
+    def quote(self) -> str:
+        return self.utterance.text[self.start : self.end]
+
+
+@dataclass(frozen=True, eq=False)
+class Sentence:
+    position: int
+    spans: tuple[Span, ...]
+    """More than one where a pause or a listener's "yeah" split the sentence."""
+    text: str
+    terms: frozenset[str]
+    words: int
+    english: bool
+    """False where English word lists do not apply to the words outside Chinese."""
+
+    @property
+    def speaker_id(self) -> str | None:
+        return self.spans[0].utterance.speaker_id
+
+    def evidence(self, transcript: Transcript) -> tuple[Evidence, ...]:
+        return tuple(cite(transcript, *span) for span in self.spans)
+
+
+def read_sentences(transcript: Transcript) -> list[Sentence]:
+    """Every sentence that has a word left after tidying, in the order they began."""
+    mostly_english = is_english(" ".join(utterance.text for utterance in transcript.utterances))
+    sentences: list[Sentence] = []
+    for spans in _grouped_spans(transcript):
+        quote = " ".join(span.quote for span in spans)
+        language = spans[0].utterance.language
+        english = language.startswith(("en", "zh")) if language else mostly_english
+        text = tidy(quote, english=english)
+        if words := word_count(text):
+            english = english or is_chinese(text)
+            sentences.append(
+                Sentence(len(sentences), tuple(spans), text, terms(text), words, english)
+            )
+    return sentences
+
+
+def replies(sentences: Sequence[Sentence], sentence: Sentence, count: int = 3) -> list[Sentence]:
+    """The sentences that follow one."""
+    return list(sentences[sentence.position + 1 : sentence.position + 1 + count])
+
+
+def may_be_two_voices(first: Sentence, second: Sentence) -> bool:
+    return first.speaker_id is None or first.speaker_id != second.speaker_id
+
+
+def line_of(transcript: Transcript, said: Sequence[Sentence]) -> Line:
+    """One line of minutes from a sentence and those that complete it."""
+    text = ""
+    for sentence in said:
+        piece = sentence.text if text else without_opener(sentence.text)
+        if piece.split()[0].islower():
+            piece = piece[0].upper() + piece[1:]
+        if text and not _SENTENCE_END.search(text):
+            text += "。" if is_chinese(text) else "."
+        text += separator(text, piece) + piece
+    return Line(text=text, evidence=sum((sentence.evidence(transcript) for sentence in said), ()))
+
+
+def _grouped_spans(transcript: Transcript) -> list[list[Span]]:
+    groups: list[list[Span]] = []
+    for utterance in transcript.utterances:
+        for place, (start, end) in enumerate(_spans(utterance.text)):
+            span = Span(utterance, start, end)
+            if place == 0 and (begun := _continued_group(groups, span)):
+                begun.append(span)
+            else:
+                groups.append([span])
+    return groups
+
+
+def _continued_group(groups: Sequence[list[Span]], span: Span) -> list[Span] | None:
+    for group in reversed(groups[-3:]):
+        last = group[-1].quote
+        if group[-1].utterance.speaker_id == span.utterance.speaker_id:
+            runs_on = span.quote[0].islower() and _SENTENCE_END.search(span.quote)
+            unfinished = last.endswith((",", "，")) or has("dangling", last[-20:]) or runs_on
+            fits = sum(word_count(part.quote) for part in [*group, span]) <= LONGEST_WORDS
+            goes_on = unfinished and not _SENTENCE_END.search(last) and not span.quote[0].isupper()
+            return group if goes_on and fits and len(group) < 3 else None
+        if word_count(last) > 2:
+            break
+    return None
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    for start, end in sentence_spans(text):
+        stops = [stop.end() for stop in _OTHER_STOP.finditer(text, start, end)]
+        for first, last in pairwise([start, *stops, end]):
+            for left, right in pairwise([first, *_cuts(text, first, last), last]):
+                if piece := text[left:right].strip():
+                    left = text.index(piece[0], left)
+                    yield left, left + len(piece)
+
+
+def _cuts(text: str, start: int, end: int) -> Iterator[int]:
+    """Where to divide a run-on sentence: before a new clause, else at a comma or a space."""
+    while True:
+        chinese = is_chinese(text[start : min(end, start + _LONGEST_CHINESE_CHARACTERS)])
+        stop = min(end, start + (_LONGEST_CHINESE_CHARACTERS if chinese else _LONGEST_CHARACTERS))
+        window = text[start:stop]
+        punctuated = bool(_PUNCTUATION.search(window))
+        longest = LONGEST_WORDS if punctuated else LONGEST_UNPUNCTUATED_WORDS
+        if stop == end and word_count(window) <= longest:
+            return
+        cut = _best_cut(window, punctuated)
+        if cut is None and stop == end:
+            return
+        start += cut or len(window)
+        yield start
+
+
+def _best_cut(window: str, punctuated: bool) -> int | None:
+    def inner(places: list[int]) -> list[int]:
+        return [at for at in places if min(word_count(window[:at]), word_count(window[at:])) >= 5]
+
+    clauses = inner(sorted(match.start() for match in find("clause_start", window)))
+    commas = inner([match.end() for match in _COMMA.finditer(window)])
+    if clauses and not punctuated:
+        return clauses[0]
+    after_comma = [at for at in clauses if at in commas or at - 1 in commas]
+    middle = len(window) // 2
+    places = after_comma or clauses or commas
+    if not places and (is_chinese(window) or len(window) == _LONGEST_CHARACTERS):
+        places = [match.end() for match in _SPACE.finditer(window, middle // 2, len(window) - 1)]
+    return min(places, key=lambda at: abs(at - middle), default=None)
