@@ -1,43 +1,46 @@
 """Finds what someone is to do after the meeting."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from echo_notes.analysis.builtin import acts
 from echo_notes.analysis.builtin.assignments import addressee, assignee, due, trailing_addressee
 from echo_notes.analysis.builtin.findings import Finding, antecedent
-from echo_notes.analysis.builtin.lexicon import has
+from echo_notes.analysis.builtin.lexicon import fold, has
 from echo_notes.analysis.builtin.sentences import Sentence, may_be_two_voices, replies
 from echo_notes.analysis.builtin.terms import overlap, terms
 
 
-def find_actions(sentences: Sequence[Sentence]) -> list[Finding]:
+def find_actions(sentences: Sequence[Sentence], speakers: Iterable[str]) -> list[Finding]:
+    names = {part for speaker in speakers for part in fold(speaker).split()}
     found: list[Finding] = []
     for sentence in sentences:
         if found and sentence in found[-1].said:
             continue
         if found and _withdraws(sentence, found[-1]):
             found.pop()
-        if action := _action(sentences, sentence):
+        if action := _action(sentences, sentence, names):
             if found and action.said[0] in found[-1].said:
                 found.pop()
             found.append(action)
     return found
 
 
-def _action(sentences: Sequence[Sentence], sentence: Sentence) -> Finding | None:
+def _action(sentences: Sequence[Sentence], sentence: Sentence, names: set[str]) -> Finding | None:
     text = sentence.text
     if acts.is_commitment(text):
         return _commitment(sentences, sentence)
     if not sentence.terms:
         return None
-    if owner := assignee(text):
+    if owner := assignee(text, names):
         return _answered(sentences, Finding((sentence,), True, owner=owner, due=due(text)))
     if acts.is_request(text):
         owner = addressee(text) or trailing_addressee(text)
-        request = Finding((sentence,), bool(owner or due(text)), owner=owner, due=due(text))
+        date = due(text)
+        explicit = bool(owner) or (bool(date) and has("firm_request", text))
+        request = Finding((sentence,), explicit, owner=owner, due=date)
         answered = _answered(sentences, request)
-        return answered if request.explicit or has("firm_task", text) else None
+        return answered if owner or date or has("firm_task", text) else None
     if (owner := addressee(text)) and not acts.is_question(text) and not acts.is_chatter(text):
         return _answered(sentences, Finding((sentence,), True, owner=owner, due=due(text)))
     if acts.is_task(text):
@@ -57,7 +60,7 @@ def _commitment(sentences: Sequence[Sentence], sentence: Sentence) -> Finding | 
             date = date or (due(subject.text) if asked or acts.is_task(subject.text) else None)
         elif len(sentence.terms) < 2:
             return None
-    explicit = bool(date) or has("firm_task", sentence.text)
+    explicit = bool(date) or has("firm_commitment", sentence.text)
     return Finding(said, explicit, owner_id=sentence.speaker_id, due=date)
 
 

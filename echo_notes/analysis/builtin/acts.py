@@ -107,7 +107,14 @@ def _objects_or_asks(text: str) -> bool:
 def _states_task(cue: str, text: str) -> bool:
     if not _asserts(cue, text, unless="hedge"):
         return False
-    return has("deadline", text) or not (is_chatter(text) or is_small_talk(text))
+    if has("deadline", text):
+        return True
+    if is_small_talk(text):
+        return False
+    # In "I'll tell you what, I'll fix it" only the first cue is chatter.
+    last = max(match.start() for match in find(cue, text))
+    after_preamble = last > 0 and has("firm_commitment", text[last:])
+    return not is_chatter(text[last:] if after_preamble else text) or has("later_day", text)
 
 
 def _warns(cue: str, text: str) -> bool:

@@ -1,7 +1,7 @@
 """Who is to act and by when, in the words that were said."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from echo_notes.analysis.builtin.acts import is_affirmed, is_chatter, is_question
 from echo_notes.analysis.builtin.lexicon import find, fold, has, is_chinese, word_list
@@ -19,9 +19,11 @@ def due(text: str) -> str | None:
     return None
 
 
-def assignee(text: str) -> str | None:
-    """The name in "Ana will send it" or "小王负责测试"."""
+def assignee(text: str, known: Container[str] = ()) -> str | None:
+    """The name in "Ana will send it" or "小王负责测试". Any verb will do for a `known` name."""
     matches = list(find("assigned", text))
+    if not matches and known:
+        matches = [match for match in find("assigned_if_known", text) if match[1] in known]
     if not matches and has("deadline", text):
         matches = list(find("assigned_if_due", text))
     name = _first_name(text, matches)
@@ -52,6 +54,8 @@ def _is_name(word: str, text: str) -> bool:
     folded = fold(word)
     if is_chinese(word):
         return not (folded in word_list("stop") or has("time", word) or has("non_name", word))
+    if folded.endswith((" team", " department")):
+        return bool(terms(word.split()[0]))
     if has("non_name", word) or not terms(word):
         return False
     # Without any capitals to go by, only a sentence's first word is taken for a name.

@@ -18,7 +18,7 @@ def find_risks(sentences: Sequence[Sentence]) -> list[Finding]:
         if found and sentence in found[-1].said:
             continue
         if acts.is_risk(sentence.text):
-            if len(sentence.terms) > 1 and not has("bare_risk", sentence.text):
+            if sentence.terms and not has("bare_risk", sentence.text):
                 found.append(Finding((sentence,), explicit=True))
             elif has("dependent", sentence.text) and (cause := antecedent(sentences, sentence)):
                 if not (found and cause in found[-1].said):
@@ -70,14 +70,15 @@ def _unanswered(sentences: Sequence[Sentence], question: Sentence) -> Finding | 
     if has("unsettled", question.text):
         return Finding((question,), explicit=True)
     for reply in replies(sentences, question):
-        if has("deferral", reply.text):
+        not_known = has("asks_if_known", question.text) and acts.is_rejection(reply.text)
+        if not_known or has("deferral", reply.text):
             needed = len(reply.terms) < 3 or overlap(reply.terms, question.terms) > 0
             return Finding((question, reply) if needed else (question,), explicit=True)
         if _changes_subject(question, reply):
             break
         if not has("stalling", reply.text):
             return None
-    return Finding((question,), explicit=False) if len(question.terms) > 1 else None
+    return Finding((question,), explicit=False)
 
 
 def _changes_subject(question: Sentence, reply: Sentence) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from echo_notes.analysis.builtin import acts
-from echo_notes.analysis.builtin.assignments import assignee, due
+from echo_notes.analysis.builtin.assignments import assignee
 from echo_notes.analysis.builtin.findings import Finding, antecedent
-from echo_notes.analysis.builtin.lexicon import has
+from echo_notes.analysis.builtin.lexicon import find, has
 from echo_notes.analysis.builtin.sentences import Sentence, may_be_two_voices, replies
 from echo_notes.analysis.builtin.terms import overlap, terms
 
@@ -52,8 +52,6 @@ def _stated(sentences: Sequence[Sentence], sentence: Sentence) -> Finding | None
     if acts.is_decision(sentence.text):
         if not has("bare_decision", sentence.text) and sentence.terms:
             return Finding((sentence,), explicit=True)
-        if any(acts.is_decision(reply.text) for reply in replies(sentences, sentence, 1)):
-            return None
         if subject := antecedent(sentences, sentence, _is_decidable):
             return Finding((subject, sentence), explicit=True)
         following = replies(sentences, sentence, 1)
@@ -83,9 +81,9 @@ def _accepted(sentences: Sequence[Sentence], proposal: Sentence) -> Finding | No
     # A bare "yeah" only shows that someone is listening, unless it answers a question.
     for step, reply in enumerate(replies(sentences, proposal)):
         if may_be_two_voices(proposal, reply):
-            if acts.is_agreement(reply.text):
-                return Finding((proposal, reply), explicit=True)
             firm = has("firm_proposal", proposal.text) and not has("hedge", proposal.text)
+            if acts.is_agreement(reply.text):
+                return Finding((proposal, reply), explicit=firm)
             if step == 0 and firm and acts.is_assent(reply.text) and len(reply.terms) < 2:
                 return Finding((proposal, reply), explicit=False)
         if len(reply.terms) > 2 or acts.is_proposal(reply.text) or assignee(reply.text):
@@ -101,15 +99,28 @@ def _reversed(
     retracts = has("retraction", text) and not (acts.is_question(text) or has("hedge", text))
     if not retracts and not decision:
         return None
+    closest = max(reversed(recent), key=lambda earlier: len(earlier.terms & sentence.terms))
+    shared = overlap(closest.terms, sentence.terms)
+    if _contradicts(sentence, closest.said[0]):
+        return closest
     if retracts or has("revision", text):
-        closest = max(reversed(recent), key=lambda earlier: len(earlier.terms & sentence.terms))
-        if overlap(closest.terms, sentence.terms) >= 1 / 3:
+        if shared >= (1 / 3 if retracts else 1 / 2):
             return closest
         adjacent = sentence.position - recent[-1].said[-1].position <= _ADJACENT_SENTENCES
         return recent[-1] if adjacent and (retracts or has("second_thought", text)) else None
-    # The same matter with another date replaces the first, even with no word of reversal.
-    if (date := due(text)) and (matter := sentence.terms - terms(date)):
-        for earlier in reversed(recent):
-            if matter < earlier.terms and (old_date := due(earlier.said[0].text)):
-                return earlier if earlier.said[0].terms - terms(old_date) == matter else None
     return None
+
+
+def _contradicts(later: Sentence, earlier: Sentence) -> bool:
+    """The same matter with the old choice ruled out, the opposite sign, or another figure."""
+    if any(terms(old[0]) & earlier.terms for old in find("replaced", later.text)):
+        return not has("replaced", earlier.text) and overlap(later.terms, earlier.terms) >= 1 / 2
+    matters = [
+        {term for term in each.terms if not has("figure", term)}
+        - terms(" ".join(day[0] for day in find("moment", each.text)))
+        for each in (later, earlier)
+    ]
+    if not matters[0] or matters[0] != matters[1]:
+        return False
+    opposed = has("denial", later.text) != has("denial", earlier.text)
+    return opposed or (later.terms != earlier.terms and later.terms != matters[0])

@@ -11,7 +11,7 @@ from echo_notes.analysis.builtin.findings import Finding
 from echo_notes.analysis.builtin.lexicon import has
 from echo_notes.analysis.builtin.salience import Salience
 from echo_notes.analysis.builtin.sentences import Sentence, line_of, read_sentences
-from echo_notes.analysis.builtin.terms import overlap
+from echo_notes.analysis.builtin.terms import overlap, terms
 from echo_notes.analysis.builtin.topics import stretches, topic_names
 from echo_notes.analysis.minutes import Kind, Line
 from echo_notes.transcript import Transcript
@@ -20,7 +20,8 @@ MOST_FINDINGS = 20
 # In a meeting this short a loose cue is nearly always meant; in a long one it is mostly musing.
 SHORT_MEETING_WORDS = 1200
 _MOST_INFERRED = 2
-_LEAST_READABILITY = 0.5
+_NEIGHBOUR_DISCOUNT = 0.7
+_REPEAT_DISCOUNT = 0.3
 
 
 def select_lines(transcript: Transcript) -> dict[Kind, list[Line]]:
@@ -28,7 +29,7 @@ def select_lines(transcript: Transcript) -> dict[Kind, list[Line]]:
     sentences = read_sentences(transcript)
     words = sum(sentence.words for sentence in sentences)
     salience = Salience(sentences)
-    candidates, overruled = _find_all(sentences)
+    candidates, overruled = _find_all(transcript, sentences)
     chosen = {kind: _shortlist(found, salience, words) for kind, found in candidates.items()}
     listed = {sentence for found in chosen.values() for each in found for sentence in each.said}
     body = [s for s in sentences if s not in overruled and (s in listed or _has_substance(s))]
@@ -47,11 +48,19 @@ def select_lines(transcript: Transcript) -> dict[Kind, list[Line]]:
     return lines | {kind: [_line(transcript, f) for f in found] for kind, found in chosen.items()}
 
 
-def _find_all(sentences: Sequence[Sentence]) -> tuple[dict[Kind, list[Finding]], set[Sentence]]:
+def _find_all(
+    transcript: Transcript, sentences: Sequence[Sentence]
+) -> tuple[dict[Kind, list[Finding]], set[Sentence]]:
     decisions, overruled = find_decisions(sentences)
-    actions = [each for each in find_actions(sentences) if each.said[0] not in overruled]
+    actions = find_actions(sentences, transcript.speakers.values())
+    actions = [each for each in actions if each.said[0] not in overruled]
     owned = {each.said[0] for each in actions if each.owner or each.owner_id}
-    decisions = [each for each in decisions if each.explicit or each.said[0] not in owned]
+    decisions = [
+        each
+        for each in decisions
+        if each.said[0] not in owned
+        or (each.explicit and not has("volunteered", each.said[0].text))
+    ]
     decided = {each.said[0] for each in decisions}
     actions = [each for each in actions if each.said[0] in owned or each.said[0] not in decided]
     taken = decided.union(each.said[0] for each in actions)
@@ -86,9 +95,10 @@ def _shortlist(found: Sequence[Finding], salience: Salience, words: int) -> list
 
 
 def _stands_alone(finding: Finding, salience: Salience) -> bool:
+    readability = salience.readability(finding.said[0])
     if finding.explicit:
-        return len(finding.terms) >= 2
-    return len(finding.terms) >= 3 and salience.readability(finding.said[0]) >= _LEAST_READABILITY
+        return len(finding.terms) >= 2 and (finding.said[0].words < 25 or readability >= 0.25)
+    return len(finding.said[0].terms) >= 3 and readability >= 0.6
 
 
 def _repeats(finding: Finding, other: Finding) -> bool:
@@ -121,15 +131,19 @@ def _grown(words: int, least: int, most: int) -> int:
 def _summary(
     body: Sequence[Sentence], listed: Collection[Sentence], salience: Salience, count: int
 ) -> list[Sentence]:
-    """The best sentence of each equal part of the meeting."""
-    count = min(count, len(body))
+    """The best sentences, where one that is near an earlier choice counts for less."""
+    near = (body[-1].position - body[0].position) / count if body else 0
     chosen: list[Sentence] = []
-    for part in range(count):
-        among = body[len(body) * part // count : len(body) * (part + 1) // count]
-        fresh = [s for s in among if all(overlap(s.terms, o.terms) < 0.8 for o in chosen)]
-        if fresh:
-            chosen.append(_tell(fresh, listed, salience))
-    return chosen
+
+    def worth(sentence: Sentence) -> float:
+        neighbours = sum(abs(sentence.position - other.position) < near for other in chosen)
+        return _worth(sentence, listed, salience) * _NEIGHBOUR_DISCOUNT**neighbours
+
+    while body and len(chosen) < count:
+        chosen.append(best := max(body, key=worth))
+        salience.mark_told(best)
+        body = [sentence for sentence in body if overlap(sentence.terms, best.terms) < 0.8]
+    return sorted(chosen, key=lambda sentence: sentence.position)
 
 
 def _topics(
@@ -139,15 +153,20 @@ def _topics(
         return []
     announced = sum(has("transition", sentence.text) for sentence in body[:60])
     parts = stretches(body, max(count, min(announced + 1, 4)))
-    names = topic_names(parts)
-    return [(name, _tell(part, listed, salience)) for name, part in zip(names, parts, strict=True)]
+    lines = []
+    for name, part in zip(topic_names(parts), parts, strict=True):
+        named = terms(name)
+        best = max(
+            part, key=lambda s: _worth(s, listed, salience) * (0.5 + overlap(named, s.terms))
+        )
+        salience.mark_told(best)
+        lines.append((name, best))
+    return lines
 
 
-def _tell(among: Sequence[Sentence], listed: Collection[Sentence], salience: Salience) -> Sentence:
-    """The best sentence; one that is on the page already only if no other comes near it."""
-    best = max(among, key=lambda s: salience.score(s) * (0.4 if s in listed else 1))
-    salience.mark_told(best)
-    return best
+def _worth(sentence: Sentence, listed: Collection[Sentence], salience: Salience) -> float:
+    """A sentence that is on the page already is repeated only if no other comes near it."""
+    return salience.score(sentence) * (_REPEAT_DISCOUNT if sentence in listed else 1)
 
 
 def _line(transcript: Transcript, finding: Finding) -> Line:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from echo_notes.analysis.builtin.lexicon import find, has, is_chinese
-from echo_notes.analysis.builtin.terms import is_english, terms, word_count
+from echo_notes.analysis.builtin.terms import find_terms, is_english, word_count
 from echo_notes.analysis.builtin.tidy import tidy, without_opener
 from echo_notes.analysis.minutes import Line
 from echo_notes.evidence import Evidence, cite
@@ -43,6 +43,7 @@ class Sentence:
     """More than one where a pause or a listener's "yeah" split the sentence."""
     text: str
     terms: frozenset[str]
+    nouns: frozenset[str]
     words: int
     english: bool
     """False where English word lists do not apply to the words outside Chinese."""
@@ -66,9 +67,11 @@ def read_sentences(transcript: Transcript) -> list[Sentence]:
         text = tidy(quote, english=english)
         if words := word_count(text):
             english = english or is_chinese(text)
-            sentences.append(
-                Sentence(len(sentences), tuple(spans), text, terms(text), words, english)
-            )
+            found = list(find_terms(text))
+            stems = frozenset(term.stem for term in found)
+            nouns = frozenset(term.stem for term in found if term.noun)
+            position = len(sentences)
+            sentences.append(Sentence(position, tuple(spans), text, stems, nouns, words, english))
     return sentences
 
 

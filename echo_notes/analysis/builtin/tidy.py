@@ -2,7 +2,8 @@
 
 import re
 
-from echo_notes.analysis.builtin.lexicon import expression, fold, is_chinese, word_list
+from echo_notes.analysis.builtin.lexicon import expression, fold, has, is_chinese, word_list
+from echo_notes.analysis.builtin.terms import terms
 from echo_notes.text import HAN, one_line
 
 _MARKER = re.compile(
@@ -21,6 +22,8 @@ _OPENER = re.compile(
 )
 _REPEAT = re.compile(r"(?<![\w'-])((?:[a-z']{1,20} ){0,3}[a-z']{1,20})(?:,? (?:- )?\1(?![\w'-]))+")
 _BROKEN_WORD = re.compile(r"(?<![\w'.-])(\w{1,20} )?([a-z]{1,2})(?: -|-)? (?=\2[a-z'])")
+_BREAK_OFF = "{disfmarker}"
+_STRAY_LETTER = re.compile(r"(?<![\w'.-])(\w{1,20} )?([b-hj-mo-w]|[stwc]h) (?!-)")
 _CHINESE_FILLER = re.compile(f"{expression('zh', 'filler')}[，,]?")
 _CHINESE_REPEAT = re.compile(rf"({expression('zh', 'stutter')})(?:[，, ]?\1)+")
 _STRAY_PUNCTUATION = re.compile(r"^[ ,.，。、;-]+(?!\d)|[,，] ?(?=[,.?!，。？！])|[ ,，、;-]+$")
@@ -28,6 +31,8 @@ _STRAY_PUNCTUATION = re.compile(r"^[ ,.，。、;-]+(?!\d)|[,，] ?(?=[,.?!，�
 
 def tidy(text: str, *, english: bool = True) -> str:
     """`english=False` keeps "um", "er" and doubled words, which other languages mean."""
+    if english and _BREAK_OFF in text:
+        text = _STRAY_LETTER.sub(_without_fragment, _without_false_starts(text))
     text = _close_up(_MARKER.sub(" ", text))
     if is_chinese(text):
         text = _delete(_CHINESE_FILLER, text)
@@ -43,6 +48,21 @@ def without_opener(text: str) -> str:
     """The sentence without a leading "So," or "Okay,"."""
     opener = _OPENER.match(fold(text))
     return text[opener.end() if opener else 0 :].lstrip(" ,，") or text
+
+
+def _without_false_starts(text: str) -> str:
+    """Drops "we could" from "we could {disfmarker} we should", but never a negation."""
+    kept: list[str] = []
+    for piece in text.split(_BREAK_OFF):
+        words = piece.split()
+        recent = [word.lower() for word in kept[-4:]]
+        if words and words[0].isalpha() and words[0].lower() in recent:
+            length = recent[::-1].index(words[0].lower()) + 1
+            abandoned = " ".join(kept[-length:])
+            if not has("negation", abandoned) and terms(abandoned) <= terms(piece):
+                del kept[-length:]
+        kept += words
+    return " ".join(kept)
 
 
 def _close_up(text: str) -> str:

@@ -10,7 +10,8 @@ from echo_notes.analysis.builtin.sentences import Sentence
 from echo_notes.analysis.builtin.terms import Term, find_terms
 
 _PLACES_TRIED = 200
-_PHRASES_PER_TOPIC = 3
+_LEAST_PHRASES = 2
+_PHRASES_PER_TOPIC = 4
 _TRANSITION_BONUS = 0.15
 
 Stems = tuple[str, ...]
@@ -51,6 +52,8 @@ class _Phrases:
         chosen: list[str] = []
         used: set[str] = set()
         for stems in sorted(self.counts, key=lambda stems: -self._score(stems, everywhere)):
+            if len(chosen) >= _LEAST_PHRASES and self.counts[stems] == 1:
+                continue
             wording = self._wordings[stems].most_common(1)[0][0]
             if used.isdisjoint(stems) and not any(wording in other for other in chosen):
                 chosen.append(wording)
