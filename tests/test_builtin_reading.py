@@ -2,7 +2,8 @@
 
 import pytest
 
-from echo_notes.analysis.builtin.sentences import LONGEST_WORDS, read_sentences
+from echo_notes.analysis.builtin.clauses import LONGEST_WORDS
+from echo_notes.analysis.builtin.sentences import read_sentences
 from echo_notes.analysis.builtin.terms import terms
 from echo_notes.analysis.builtin.tidy import tidy
 from echo_notes.transcript import Phrase, Word, assemble

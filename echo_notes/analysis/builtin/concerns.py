@@ -17,17 +17,24 @@ def find_risks(sentences: Sequence[Sentence]) -> list[Finding]:
     for sentence in sentences:
         if found and sentence in found[-1].said:
             continue
-        if acts.is_risk(sentence.text):
-            if sentence.terms and not has("bare_risk", sentence.text):
-                found.append(Finding((sentence,), explicit=True))
-            elif has("dependent", sentence.text) and (cause := antecedent(sentences, sentence)):
-                if not (found and cause in found[-1].said):
-                    found.append(Finding((cause, sentence), explicit=True))
-            elif (detail := replies(sentences, sentence, 1)) and len(detail[0].terms) > 1:
-                found.append(Finding((sentence, *detail), explicit=False))
-        elif len(sentence.terms) > 1 and acts.is_trouble(sentence.text):
-            found.append(Finding((sentence,), explicit=False))
-    return [risk for risk in found if not acts.is_small_talk(risk.said[0].text)]
+        if (risk := _risk(sentences, sentence)) and not acts.is_small_talk(risk.said[0].text):
+            if found and risk.said[0] in found[-1].said:
+                risk = Finding((*found.pop().said[:1], sentence), explicit=True)
+            found.append(risk)
+    return found
+
+
+def _risk(sentences: Sequence[Sentence], sentence: Sentence) -> Finding | None:
+    text = sentence.text
+    explicit = acts.is_risk(text)
+    if not explicit and not (len(sentence.terms) > 1 and acts.is_trouble(text)):
+        return None
+    if has("refers_back", text) and (cause := antecedent(sentences, sentence)):
+        return Finding((cause, sentence), explicit)
+    if sentence.terms and not has("bare_risk", text):
+        return Finding((sentence,), explicit)
+    detail = replies(sentences, sentence, 1)
+    return Finding((sentence, *detail), False) if detail and len(detail[0].terms) > 1 else None
 
 
 def find_questions(sentences: Sequence[Sentence], decisions: Sequence[Finding]) -> list[Finding]:

@@ -40,8 +40,7 @@ def find_decisions(sentences: Sequence[Sentence]) -> Decisions:
         if recent and (undone := _reversed(recent, sentence, decision)):
             recent.remove(undone)
             overruled.update(undone.said)
-            if not decision and sentence.terms and not acts.is_unsettled(sentence.text):
-                decision = Finding((sentence,), explicit=True)
+            decision = decision or _replacement(sentences, sentence)
         if decision and not (recent and decision.said[0] in recent[-1].said):
             found.append(decision)
             recent.append(decision)
@@ -108,6 +107,18 @@ def _reversed(
             return closest
         adjacent = sentence.position - recent[-1].said[-1].position <= _ADJACENT_SENTENCES
         return recent[-1] if adjacent and (retracts or has("second_thought", text)) else None
+    return None
+
+
+def _replacement(sentences: Sequence[Sentence], retraction: Sentence) -> Finding | None:
+    """What holds after a retraction: its own words, or after a bare "scratch that" the next."""
+    cue = " ".join(match[0] for match in find("retraction", retraction.text))
+    if retraction.terms - terms(cue):
+        return None if acts.is_unsettled(retraction.text) else Finding((retraction,), explicit=True)
+    for reply in replies(sentences, retraction, 1):
+        is_statement = _is_decidable(reply.text) and not acts.is_proposal(reply.text)
+        if reply.terms and is_statement and reply.speaker_id == retraction.speaker_id:
+            return Finding((retraction, reply), explicit=True)
     return None
 
 

@@ -1,7 +1,7 @@
-"""The word lists and cue patterns in `en.toml` and `zh.toml`.
+"""The word lists and cue patterns in the folders `en` and `zh`.
 
 A cue is a list of regular expressions, written for text that went through `fold`. `<name>` stands
-for another cue of the same file. Brackets never capture; only `<owner>`, a `<name>`, does.
+for another cue of the same language. Brackets never capture; only `<owner>`, a `<name>`, does.
 """
 
 import re
@@ -73,7 +73,12 @@ def _pattern(language: str, cue: str) -> re.Pattern[str]:
 
 @cache
 def _data(language: str) -> dict[str, Any]:
-    return tomllib.loads((files(__package__) / f"{language}.toml").read_text(encoding="utf-8"))
+    data: dict[str, Any] = {"words": {}, "cues": {}}
+    for file in (files(__package__) / language).iterdir():
+        if file.name.endswith(".toml"):
+            for table, entries in tomllib.loads(file.read_text(encoding="utf-8")).items():
+                data[table] |= entries
+    return data
 
 
 @cache

@@ -10,6 +10,7 @@ from echo_notes.analysis.builtin.sentences import Sentence
 from echo_notes.analysis.builtin.terms import word_count
 
 _COMFORTABLE_WORDS = 24
+_PASSAGE_SENTENCES = 30
 _REPEAT_DISCOUNT = 0.3
 
 
@@ -20,11 +21,19 @@ class Salience:
         counts = Counter(term for sentence in sentences for term in sentence.terms)
         as_noun = Counter(term for sentence in sentences for term in sentence.nouns)
         known = {term for sentence in sentences if sentence.english for term in sentence.terms}
+        reach = Counter(
+            term
+            for term, _ in {
+                (t, s.position // _PASSAGE_SENTENCES) for s in sentences for t in s.terms
+            }
+        )
         self._weights: dict[str, float] = {}
         for term, count in counts.items():
             # Without a list of a language's function words, short words are taken for them.
             trust = 1 if term in known or len(term) > 3 else 0.2
-            self._weights[term] = trust * math.log(0.6 + (count + as_noun[term]) / 2)
+            frequency = math.log(0.6 + (count + as_noun[term]) / 2)
+            # A term that keeps coming back matters more than one of a single digression.
+            self._weights[term] = trust * frequency * reach[term] ** 0.25
         self._readability: dict[Sentence, float] = {}
 
     def score(self, sentence: Sentence) -> float:
@@ -51,8 +60,9 @@ def _readability(sentence: Sentence) -> float:
         (0.65, has("dependent", text[:40])),
         (0.4, acts.is_question(text)),
         (0.5, acts.is_chatter(text)),
-        (0.8, has("hedge", text)),
+        (0.8, has("hedge", text) or acts.is_proposal(text)),
         (0.6, sentence.words < 7),
+        (0.6, sentence.words < 5),
         (0.8, text[-1] not in ".!?。！？"),
         (1.6, has("overview", text)),
         (1.25, has("position", text)),

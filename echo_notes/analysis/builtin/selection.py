@@ -12,7 +12,7 @@ from echo_notes.analysis.builtin.lexicon import has
 from echo_notes.analysis.builtin.salience import Salience
 from echo_notes.analysis.builtin.sentences import Sentence, line_of, read_sentences
 from echo_notes.analysis.builtin.terms import overlap, terms
-from echo_notes.analysis.builtin.topics import stretches, topic_names
+from echo_notes.analysis.builtin.topics import announced_openings, stretches, topic_names
 from echo_notes.analysis.minutes import Kind, Line
 from echo_notes.transcript import Transcript
 
@@ -36,8 +36,10 @@ def select_lines(transcript: Transcript) -> dict[Kind, list[Line]]:
     if not listed and _is_only_small_talk(sentences, body):
         body = []
 
-    summary = _summary(body, listed, salience, _grown(words, least=2, most=7))
-    topics = _topics(body, listed.union(summary), salience, _grown(words, least=1, most=12))
+    # What was decided belongs in the summary too.
+    decided = {each.said[0] for each in chosen["decisions"] if len(each.said) == 1}
+    summary = _summary(body, listed - decided, salience, _grown(words, least=2, most=7))
+    topics = _topics(_stretches(sentences, body, words), listed.union(summary), salience)
     lines: dict[Kind, list[Line]] = {
         "summary": [line_of(transcript, [sentence]) for sentence in summary],
         "topics": [
@@ -120,7 +122,9 @@ def _has_substance(sentence: Sentence) -> bool:
 
 def _is_only_small_talk(sentences: Sequence[Sentence], body: Sequence[Sentence]) -> bool:
     """Whether what looks like substance is just the replies to "How was your weekend?"."""
-    return len(body) < 10 and len(body) <= sum(acts.is_small_talk(s.text) for s in sentences)
+    if len(body) >= 10 or any(has("overview", sentence.text) for sentence in body):
+        return False
+    return len(body) <= sum(acts.is_small_talk(s.text) for s in sentences)
 
 
 def _grown(words: int, least: int, most: int) -> int:
@@ -146,13 +150,19 @@ def _summary(
     return sorted(chosen, key=lambda sentence: sentence.position)
 
 
-def _topics(
-    body: Sequence[Sentence], listed: Collection[Sentence], salience: Salience, count: int
-) -> list[tuple[str, Sentence]]:
+def _stretches(
+    sentences: Sequence[Sentence], body: Sequence[Sentence], words: int
+) -> list[Sequence[Sentence]]:
     if not body:
         return []
-    announced = sum(has("transition", sentence.text) for sentence in body[:60])
-    parts = stretches(body, max(count, min(announced + 1, 4)))
+    announced = announced_openings(sentences, set(body)) - {body[0]}
+    count = max(_grown(words, least=1, most=12), min(len(announced) + 1, 4))
+    return stretches(body, count, announced)
+
+
+def _topics(
+    parts: Sequence[Sequence[Sentence]], listed: Collection[Sentence], salience: Salience
+) -> list[tuple[str, Sentence]]:
     lines = []
     for name, part in zip(topic_names(parts), parts, strict=True):
         named = terms(name)

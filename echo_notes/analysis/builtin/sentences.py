@@ -1,29 +1,20 @@
 """Reads a transcript as tidied sentences that remember where they were said."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
-from echo_notes.analysis.builtin.lexicon import find, has, is_chinese
+from echo_notes.analysis.builtin.clauses import LONGEST_WORDS, statement_spans
+from echo_notes.analysis.builtin.lexicon import has, is_chinese
 from echo_notes.analysis.builtin.terms import find_terms, is_english, word_count
 from echo_notes.analysis.builtin.tidy import tidy, without_opener
 from echo_notes.analysis.minutes import Line
 from echo_notes.evidence import Evidence, cite
-from echo_notes.text import sentence_spans, separator
+from echo_notes.text import separator
 from echo_notes.transcript import Transcript, Utterance
 
-LONGEST_WORDS = 60
-LONGEST_UNPUNCTUATED_WORDS = 24
-_LONGEST_CHARACTERS = 480
-_LONGEST_CHINESE_CHARACTERS = 120
 _SENTENCE_END = re.compile(r"[.!?。！？।؟][\"'”’)」]*$")
-_PUNCTUATION = re.compile("[,.!?，。！？]")
-# Stops that `sentence_spans` leaves: ASCII ones inside Chinese, and those of other scripts.
-_OTHER_STOP = re.compile(r"(?<=[一-鿿])[.!?]+(?=[一-鿿])|[।؟]")
-_COMMA = re.compile(r"[，；]|[,;](?!\d)")
-_SPACE = re.compile(r"\s+")
 
 
 class Span(NamedTuple):
@@ -100,7 +91,7 @@ def line_of(transcript: Transcript, said: Sequence[Sentence]) -> Line:
 def _grouped_spans(transcript: Transcript) -> list[list[Span]]:
     groups: list[list[Span]] = []
     for utterance in transcript.utterances:
-        for place, (start, end) in enumerate(_spans(utterance.text)):
+        for place, (start, end) in enumerate(statement_spans(utterance.text)):
             span = Span(utterance, start, end)
             if place == 0 and (begun := _continued_group(groups, span)):
                 begun.append(span)
@@ -121,46 +112,3 @@ def _continued_group(groups: Sequence[list[Span]], span: Span) -> list[Span] | N
         if word_count(last) > 2:
             break
     return None
-
-
-def _spans(text: str) -> Iterator[tuple[int, int]]:
-    for start, end in sentence_spans(text):
-        stops = [stop.end() for stop in _OTHER_STOP.finditer(text, start, end)]
-        for first, last in pairwise([start, *stops, end]):
-            for left, right in pairwise([first, *_cuts(text, first, last), last]):
-                if piece := text[left:right].strip():
-                    left = text.index(piece[0], left)
-                    yield left, left + len(piece)
-
-
-def _cuts(text: str, start: int, end: int) -> Iterator[int]:
-    """Where to divide a run-on sentence: before a new clause, else at a comma or a space."""
-    while True:
-        chinese = is_chinese(text[start : min(end, start + _LONGEST_CHINESE_CHARACTERS)])
-        stop = min(end, start + (_LONGEST_CHINESE_CHARACTERS if chinese else _LONGEST_CHARACTERS))
-        window = text[start:stop]
-        punctuated = bool(_PUNCTUATION.search(window))
-        longest = LONGEST_WORDS if punctuated else LONGEST_UNPUNCTUATED_WORDS
-        if stop == end and word_count(window) <= longest:
-            return
-        cut = _best_cut(window, punctuated)
-        if cut is None and stop == end:
-            return
-        start += cut or len(window)
-        yield start
-
-
-def _best_cut(window: str, punctuated: bool) -> int | None:
-    def inner(places: list[int]) -> list[int]:
-        return [at for at in places if min(word_count(window[:at]), word_count(window[at:])) >= 5]
-
-    clauses = inner(sorted(match.start() for match in find("clause_start", window)))
-    commas = inner([match.end() for match in _COMMA.finditer(window)])
-    if clauses and not punctuated:
-        return clauses[0]
-    after_comma = [at for at in clauses if at in commas or at - 1 in commas]
-    middle = len(window) // 2
-    places = after_comma or clauses or commas
-    if not places and (is_chinese(window) or len(window) == _LONGEST_CHARACTERS):
-        places = [match.end() for match in _SPACE.finditer(window, middle // 2, len(window) - 1)]
-    return min(places, key=lambda at: abs(at - middle), default=None)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 
 from echo_notes.analysis.builtin.lexicon import has, is_chinese
@@ -17,16 +17,38 @@ _TRANSITION_BONUS = 0.15
 Stems = tuple[str, ...]
 
 
-def stretches(sentences: Sequence[Sentence], count: int) -> list[Sequence[Sentence]]:
-    """At most `count` runs of sentences, in order, none much shorter than the average."""
+def stretches(
+    sentences: Sequence[Sentence], count: int, announced: Container[Sentence]
+) -> list[Sequence[Sentence]]:
+    """At most `count` runs of sentences, in order, none much shorter than the average.
+
+    `announced` holds the sentences that open a new item after words such as "moving on".
+    """
+
+    def continuity(place: int) -> float:
+        return _cohesion(sentences, place, reach) - _TRANSITION_BONUS * (
+            sentences[place] in announced
+        )
+
     reach = max(2, len(sentences) // (2 * count))
     step = max(1, len(sentences) // _PLACES_TRIED)
     places = range(reach, len(sentences) - reach + 1, step)
     cuts: list[int] = []
-    for place in sorted(places, key=lambda place: _cohesion(sentences, place, reach)):
+    for place in sorted(places, key=continuity):
         if len(cuts) < count - 1 and all(abs(place - cut) >= reach for cut in cuts):
             cuts.append(place)
     return [sentences[start:end] for start, end in pairwise([0, *sorted(cuts), len(sentences)])]
+
+
+def announced_openings(sentences: Sequence[Sentence], body: Container[Sentence]) -> set[Sentence]:
+    """The first sentence of `body` from each change of subject that someone announces."""
+    openings, waiting = set(), False
+    for sentence in sentences:
+        waiting = waiting or has("transition", sentence.text)
+        if waiting and sentence in body:
+            openings.add(sentence)
+            waiting = False
+    return openings
 
 
 def topic_names(parts: Sequence[Sequence[Sentence]]) -> list[str]:
@@ -92,5 +114,4 @@ def _cohesion(sentences: Sequence[Sentence], place: int, reach: int) -> float:
         Counter(term for sentence in side for term in sentence.terms)
         for side in (sentences[place - reach : place], sentences[place : place + reach])
     )
-    shared = (before & after).total() / max(1, min(before.total(), after.total()))
-    return shared - _TRANSITION_BONUS * has("transition", sentences[place].text)
+    return (before & after).total() / max(1, min(before.total(), after.total()))
