@@ -24,8 +24,8 @@ def assignee(text: str, known: Container[str] = ()) -> str | None:
     matches = list(find("assigned", text))
     if not matches and known:
         matches = [match for match in find("assigned_if_known", text) if match[1] in known]
-    if not matches and has("deadline", text):
-        matches = list(find("assigned_if_due", text))
+    if not matches:
+        matches = list(find("assigned_loosely", text))
     name = _first_name(text, matches)
     return None if not name or is_question(text) or (is_chatter(text) and not due(text)) else name
 
