@@ -1,0 +1,37 @@
+"""Echo Notes: recordings become transcripts and cited minutes in an Obsidian vault."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from echo_notes.api import analyze, config, export, init, process, read_transcript, transcribe
+    from echo_notes.errors import EchoNotesError, UsageError
+    from echo_notes.evidence import Evidence
+    from echo_notes.outcome import Outcome
+    from echo_notes.transcript import Transcript, Utterance, Word
+
+__all__ = [
+    "EchoNotesError",
+    "Evidence",
+    "Outcome",
+    "Transcript",
+    "UsageError",
+    "Utterance",
+    "Word",
+    "analyze",
+    "config",
+    "export",
+    "init",
+    "process",
+    "read_transcript",
+    "transcribe",
+]
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that `--help` pays for none of it.
+    if name in __all__:
+        for module in "errors", "transcript", "evidence", "outcome", "api":
+            if found := getattr(import_module(f"echo_notes.{module}"), name, None):
+                return found
+    raise AttributeError(f"module 'echo_notes' has no attribute {name!r}")

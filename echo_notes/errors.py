@@ -2,7 +2,7 @@
 
 import errno
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,12 @@ class EchoNotesError(Exception):
     """Work failed, and trying again unchanged will not help."""
 
     exit_status = 1
+    done: Mapping[str, object] = {}
+    """What the run had achieved before it failed, as fields of its outcome."""
+
+    def __str__(self) -> str:
+        # A file's name may hold bytes that are not UTF-8.
+        return super().__str__().encode(errors="backslashreplace").decode()
 
 
 class UsageError(EchoNotesError):

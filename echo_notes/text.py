@@ -3,7 +3,7 @@
 import hashlib
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import orjson
 
@@ -43,6 +43,11 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def join_lines(lines: Sequence[str]) -> str:
+    pairs = zip(["", *lines], lines, strict=False)
+    return one_line("".join(separator(above, line) + line for above, line in pairs))
 
 
 def clock(seconds: float) -> str:

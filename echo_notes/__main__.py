@@ -1,0 +1,3 @@
+from echo_notes.cli import main
+
+main()

@@ -1,0 +1,184 @@
+"""Minutes in a transcript's note, as the plugin's analysis block, with their evidence beside it."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from echo_notes.analysis.minutes import Line, Section
+from echo_notes.analysis.template import Template
+from echo_notes.errors import about
+from echo_notes.evidence import Evidence
+from echo_notes.home import lock
+from echo_notes.labels import LABELS
+from echo_notes.progress import report
+from echo_notes.stored import Stored, read_stored, write_stored
+from echo_notes.text import clock, one_line
+from echo_notes.transcript import Transcript
+from echo_notes.vault.blocks import Block, escape, is_edited, seal, sealed_input
+from echo_notes.vault.links import second_link
+from echo_notes.vault.properties import (
+    Value,
+    as_list,
+    body_start,
+    read_properties,
+    timestamp,
+    write_properties,
+)
+from echo_notes.vault.transcript_file import ANALYSIS_BLOCK, TRANSCRIPT_BLOCK, TranscriptFile
+from echo_notes.vault.writer import keep_revision, read_text, update
+
+Event = Literal["pending", "done", "failed"]
+
+
+class Analysis(BaseModel, frozen=True):
+    made_from: str
+    """A fingerprint of the words, template and settings."""
+    provider: str
+    model: str
+    generated_at: str
+    trace_ids: tuple[str, ...] = ()
+    sections: tuple[Section, ...]
+
+
+class SavedAnalyses(Stored):
+    by_template: dict[str, Analysis] = {}
+
+
+def read_analyses(file: TranscriptFile) -> SavedAnalyses:
+    next_step = "Remove it, then run `echo-notes analyze --force` on the transcript."
+    return read_stored(file.analysis_file, SavedAnalyses, next_step) or SavedAnalyses()
+
+
+def is_current(file: TranscriptFile, template: Template, made_from: str) -> bool:
+    with about(file.file):
+        item = _item(template.id).read(read_text(file.file))
+    return item is not None and sealed_input(item) == made_from
+
+
+def save_analysis(
+    file: TranscriptFile, transcript: Transcript, template: Template, analysis: Analysis
+) -> None:
+    labels = LABELS[file.vault.notes.label_language]
+    body = _Renderer(file, transcript).item(template, analysis)
+    item = _item(template.id)
+
+    def change(text: str) -> str:
+        if (former := item.read(text)) is not None and is_edited(former):
+            report(f"The edited minutes are kept in {keep_revision(file.file).name}.")
+        block = ANALYSIS_BLOCK.read(text) or f"# {labels['analysis_title']} {escape(file.title)}"
+        block = item.write(block, f"{body}\n{seal(body, analysis.made_from)}").rstrip("\n")
+        below = TRANSCRIPT_BLOCK.span(text)
+        text = ANALYSIS_BLOCK.write(text, block, before=below[0] if below else body_start(text))
+        return _with_event(text, template.id, "done", analysis.provider, analysis.model)
+
+    with lock("writer"):
+        saved = read_analyses(file)
+        saved.by_template[template.id] = analysis
+        write_stored(file.analysis_file, saved)
+        update(file.file, change, create=False)
+
+
+def record_event(
+    file: TranscriptFile, template_id: str, event: Event, provider: str, model: str, error: str = ""
+) -> None:
+    def change(text: str) -> str:
+        return _with_event(text, template_id, event, provider, model, error)
+
+    update(file.file, change, create=False)
+
+
+def _item(template_id: str) -> Block:
+    return Block("echo-notes-analysis-item", template_id)
+
+
+def _with_event(
+    text: str, template_id: str, event: Event, provider: str, model: str, error: str = ""
+) -> str:
+    """Bring the plugin's lifecycle frontmatter up to date."""
+    before, now = read_properties(text), timestamp()
+    pending, done, failed = (
+        [
+            known
+            for known in as_list(before.get(f"analysis_{state}_template_ids"))
+            if known != template_id
+        ]
+        + ([template_id] if state == event else [])
+        for state in ("pending", "done", "failed")
+    )
+    status = (
+        "pending" if pending else "done" if not failed else "partial_failed" if done else "failed"
+    )
+    values: dict[str, Value] = {
+        "status": f"analysis_{status}",
+        "template_ids": list(
+            dict.fromkeys([*as_list(before.get("analysis_template_ids")), template_id])
+        ),
+        "pending_template_ids": pending,
+        "done_template_ids": done,
+        "failed_template_ids": failed,
+        "provider": provider,
+        "model": model,
+        "started_at": now if event == "pending" else before.get("analysis_started_at", now),
+        "updated_at": now,
+        "completed_at": None if pending else now,
+        "error": (one_line(error) or before.get("analysis_error")) if failed else None,
+    }
+    return write_properties(
+        text, {f"analysis_{key}": value or None for key, value in values.items()}
+    )
+
+
+class _Renderer:
+    def __init__(self, file: TranscriptFile, transcript: Transcript) -> None:
+        self._file, self._transcript = file, transcript
+        self._recording = file.recording_path()
+        self._labels = LABELS[file.vault.notes.label_language]
+
+    def item(self, template: Template, analysis: Analysis) -> str:
+        fields = {
+            "template_id": template.id,
+            "template_name": template.name,
+            "template_version": template.version,
+            "provider": analysis.provider,
+            "model": analysis.model,
+            "generated_at": analysis.generated_at,
+            "trace_id": ", ".join(analysis.trace_ids[:20]),
+        }
+        generated = self._labels["generated"].format(
+            at=analysis.generated_at, provider=analysis.provider, model=escape(analysis.model)
+        )
+        parts = [
+            f"## {escape(template.name)}",
+            "\n".join(
+                f"- [echo_notes_analysis_{key}:: {escape(value)}]"
+                for key, value in fields.items()
+                if value
+            ),
+            f"_{generated}_",
+        ]
+        for section in analysis.sections:
+            lines = "\n".join(map(self._line, section.lines))
+            parts += [f"### {escape(section.heading)}", lines or self._labels["nothing"]]
+        return "\n\n".join(parts)
+
+    def _line(self, line: Line) -> str:
+        labels = self._labels
+        topic = f"**{escape(line.topic)}**{labels['colon']}" if line.topic else ""
+        owner = self._transcript.speaker_name(line.owner_id) or line.owner
+        details = labels["between"].join(
+            f"{labels[name]}{labels['colon']}{escape(value)}"
+            for name, value in (("owner", owner), ("due", line.due))
+            if value
+        )
+        details = labels["details"].format(details=details) if details else ""
+        citations = ", ".join(dict.fromkeys(map(self._citation, line.evidence)))
+        return f"- {topic}{escape(line.text)}{details} — {citations}"
+
+    def _citation(self, evidence: Evidence) -> str:
+        name = escape(self._transcript.speaker_name(evidence.speaker_id) or "")
+        second = clock(int(evidence.start_s))
+        if self._recording:
+            second = second_link(
+                self._file.vault, self._recording, self._file.path, evidence.start_s
+            )
+        return f"{name} {second}".lstrip()

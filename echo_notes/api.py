@@ -1,0 +1,190 @@
+"""What the commands do, as functions. None of them imports Prefect into the caller."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, get_args
+from urllib.parse import quote
+
+from echo_notes.audio.formats import is_subtitles
+from echo_notes.errors import EchoNotesError, UsageError, explain, explained
+from echo_notes.exporting import Format, render
+from echo_notes.outcome import Outcome
+from echo_notes.settings import (
+    Overrides,
+    environment_overrides,
+    flatten,
+    load_settings,
+    save_setting,
+)
+from echo_notes.transcript import Transcript
+from echo_notes.vault.folder import Vault, as_text, find_vault
+from echo_notes.vault.sources import Source, find_sources
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.writer import write_text
+
+AnyPath = str | os.PathLike[str]
+
+
+@explained()
+def init(vault: AnyPath, language: str | None = None) -> str:
+    """Make a folder the default vault, creating it if need be. Returns the vault's id."""
+    if language:
+        save_setting("notes.language", language)
+    (Path(vault).expanduser() / ".obsidian").mkdir(parents=True, exist_ok=True)
+    opened = find_vault(Path(vault), (), load_settings())
+    save_setting("vault", as_text(str(opened.root)))
+    opened.register()
+    return opened.id
+
+
+@explained()
+def config(name: str | None = None, value: str | None = None) -> dict[str, Any]:
+    """The settings in force by dotted name: all, or one, which is first saved if given a value."""
+    if name and value is not None:
+        save_setting(name, value)
+    settings = flatten(load_settings())
+    if name and name not in settings:
+        raise UsageError(f"There is no setting {name!r}. `echo-notes config` lists them all.")
+    return {name: settings[name]} if name else settings
+
+
+@explained()
+def process(
+    *paths: AnyPath,
+    vault: AnyPath | None = None,
+    audio: str | None = None,
+    language: str | None = None,
+    templates: Sequence[str] = (),
+    force: bool = False,
+) -> list[Outcome]:
+    """Transcripts, links and minutes for notes, recordings, subtitles and folders.
+
+    A file that fails has `error` set in its outcome, and the rest go on.
+    """
+    parameters = {"templates": list(templates) or None, "force": force}
+    return _run_on_recordings("process", paths, vault, audio, language, parameters)
+
+
+@explained()
+def transcribe(
+    *paths: AnyPath,
+    vault: AnyPath | None = None,
+    audio: str | None = None,
+    language: str | None = None,
+    force: bool = False,
+) -> list[Outcome]:
+    """Like `process`, without the minutes."""
+    return _run_on_recordings("transcribe", paths, vault, audio, language, {"force": force})
+
+
+@explained()
+def analyze(
+    transcript: AnyPath,
+    vault: AnyPath | None = None,
+    templates: Sequence[str] = (),
+    force: bool = False,
+) -> Outcome:
+    """Minutes for a transcript as it stands in the vault, edits included."""
+    file = _open_transcript(transcript, vault)
+    parameters = {"templates": list(templates) or None, "force": force}
+    return _run("analyze", file.vault, [Source(file.path)], environment_overrides(), parameters)[0]
+
+
+@explained()
+def read_transcript(transcript: AnyPath, vault: AnyPath | None = None) -> Transcript:
+    return _open_transcript(transcript, vault).read()
+
+
+@explained()
+def export(
+    transcript: AnyPath,
+    format: Format = "txt",
+    vault: AnyPath | None = None,
+    output: AnyPath | None = None,
+) -> str:
+    """The transcript in another format, also written to `output` if that is given."""
+    if format not in get_args(Format):
+        raise UsageError(
+            f"There is no format {format!r}. Choose from {', '.join(get_args(Format))}."
+        )
+    file = _open_transcript(transcript, vault)
+    target = Path(output).absolute() if output else None
+    text = render(file.read(), format, file.title, _audio_url(file, target))
+    if target:
+        own = (
+            file.file,
+            file.heard_file,
+            file.analysis_file,
+            file.vault.root / file.recording_path(),
+        )
+        if target.resolve() in [path.resolve() for path in own]:
+            raise UsageError(f"{target}: The export would replace its source. Choose another name.")
+        write_text(target, text)
+    return text
+
+
+def _run_on_recordings(
+    flow: str,
+    paths: Iterable[AnyPath],
+    vault: AnyPath | None,
+    audio: str | None,
+    language: str | None,
+    parameters: dict[str, Any],
+) -> list[Outcome]:
+    overrides = environment_overrides()
+    if language:
+        overrides.setdefault("transcription", {})["language"] = language
+    given = [Path(path).expanduser() for path in paths]
+    opened = find_vault(Path(vault) if vault else None, given, load_settings(overrides))
+    sources = find_sources(opened, [_locate(path, opened) for path in given], audio)
+    return _run(flow, opened, sources, overrides, parameters)
+
+
+def _run(
+    flow: str, vault: Vault, sources: list[Source], overrides: Overrides, parameters: dict[str, Any]
+) -> list[Outcome]:
+    from echo_notes.engine.launch import Launcher
+
+    vault.register()
+    outcomes = []
+    with Launcher() as launcher:
+        for path, note, error in sources:
+            own = {"source": path} | ({"note": note} if note else {})
+            try:
+                if error:
+                    raise error
+                shared = {"vault": vault.id, "settings": overrides, **parameters}
+                fields = launcher.run(flow, f"{flow} {path}", own | shared)
+            except (EchoNotesError, OSError) as failure:
+                fields = {
+                    "error": str(explain(failure)),
+                    "exit_status": explain(failure).exit_status,
+                }
+            outcomes.append(Outcome.model_validate(own | fields))
+    return outcomes
+
+
+def _locate(path: Path, vault: Vault) -> Path:
+    """A relative path is tried from the current folder, then from the vault's root."""
+    in_vault = vault.root / path
+    return in_vault if not os.path.lexists(path) and os.path.lexists(in_vault) else path
+
+
+def _open_transcript(transcript: AnyPath, vault: AnyPath | None) -> TranscriptFile:
+    path = Path(transcript).expanduser()
+    opened = find_vault(Path(vault) if vault else None, [path], load_settings())
+    path = _locate(path, opened)
+    if not path.is_file() or path.suffix.lower() != ".md":
+        cause = "Not a transcript" if path.exists() else "No such file"
+        raise UsageError(f"{path}: {cause}. Give the .transcript.md file that `process` wrote.")
+    if not (inside := opened.relative(path)):
+        raise UsageError(f"{path}: Outside the vault {opened.root}. Add `--vault FOLDER`.")
+    return TranscriptFile(opened, inside)
+
+
+def _audio_url(file: TranscriptFile, page: Path | None) -> str | None:
+    if not (path := file.recording_path()) or is_subtitles(path):
+        return None
+    audio = file.vault.path(path)
+    return quote(os.fsencode(os.path.relpath(audio, page.parent))) if page else audio.as_uri()

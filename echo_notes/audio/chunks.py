@@ -1,0 +1,112 @@
+"""Packs the speech of a stream into full chunks, cut at pauses, with long silences left out."""
+
+import hashlib
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from echo_notes.audio.decode import Samples
+from echo_notes.audio.voice import FRAME_S, FRAME_SAMPLES, score_frames
+
+SPEECH_STARTS = 0.5
+SPEECH_ENDS = 0.3
+MARGIN_FRAMES = 14
+"""Kept on each side of speech, since the detector misses soft onsets and endings."""
+_MIN_SPEECH_FRAMES = 4
+_PAUSE_FRAMES = 13
+
+
+@dataclass(frozen=True)
+class Chunk:
+    samples: Samples
+    frames: NDArray[np.int64]
+    """For each frame of `samples`, its number in the recording."""
+    scores: NDArray[np.float64]
+    """For each frame, the probability of speech."""
+
+    @property
+    def length_s(self) -> float:
+        return len(self.frames) * FRAME_S
+
+    @property
+    def start_s(self) -> float:
+        return round(float(self.frames[0]) * FRAME_S, 3)
+
+    @property
+    def end_s(self) -> float:
+        return round(float(self.frames[-1] + 1) * FRAME_S, 3)
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.frames.tobytes() + self.samples.tobytes()).hexdigest()[:16]
+
+    def part(self, start: int, end: int) -> "Chunk":
+        """The frames from `start` up to `end`."""
+        samples = self.samples[start * FRAME_SAMPLES : end * FRAME_SAMPLES]
+        return Chunk(samples, self.frames[start:end], self.scores[start:end])
+
+    def place(self, start_s: float, end_s: float) -> tuple[float, float]:
+        """Turn times within the chunk into times within the recording.
+
+        The span is narrowed to the speech inside it: aligners give a pause to the next word,
+        and here a pause may stand for minutes that were left out.
+        """
+        last = len(self.frames) - 1
+        first = min(max(0, round(start_s / FRAME_S)), last)
+        final = min(max(first, round(end_s / FRAME_S) - 1), last)
+        spoken = first + np.flatnonzero(self.scores[first : final + 1] >= SPEECH_ENDS)
+        if len(spoken):
+            first, final = int(spoken[0]), int(spoken[-1])
+        return self.part(first, final + 1).start_s, self.part(first, final + 1).end_s
+
+
+class _Frame(NamedTuple):
+    number: int
+    samples: Samples
+    score: float
+
+
+def speech_chunks(blocks: Iterable[Samples], max_length_s: float) -> Iterator[Chunk]:
+    limit = int(max_length_s / FRAME_S)
+    held: list[_Frame] = []
+    for frame in _near_speech(blocks):
+        held.append(frame)
+        if len(held) > limit:
+            cut = best_pause(np.array([frame.score for frame in held]), limit * 2 // 3, limit)
+            yield from _chunk(held[:cut])
+            held = held[cut:]
+    yield from _chunk(held)
+
+
+def best_pause(scores: NDArray[np.float64], earliest: int, latest: int) -> int:
+    """The frame in a range around which it is quietest; of equally good ones, a late one."""
+    padded = np.pad(scores, _PAUSE_FRAMES // 2, constant_values=1)
+    around = np.convolve(padded, np.hanning(_PAUSE_FRAMES + 2)[1:-1], mode="valid")
+    candidates = around[earliest : latest + 1]
+    return earliest + int(np.argmin(candidates + np.linspace(0.5, 0, len(candidates))))
+
+
+def _near_speech(blocks: Iterable[Samples]) -> Iterator[_Frame]:
+    waiting: deque[_Frame] = deque(maxlen=MARGIN_FRAMES)
+    keep_until, speaking = -1, False
+    for number, (samples, score) in enumerate(score_frames(blocks)):
+        speaking = score >= (SPEECH_ENDS if speaking else SPEECH_STARTS)
+        if speaking:
+            keep_until = number + MARGIN_FRAMES
+            yield from waiting
+            waiting.clear()
+        # A copy, or one kept frame would hold its whole block in memory.
+        frame = _Frame(number, samples.copy(), score)
+        if number <= keep_until:
+            yield frame
+        else:
+            waiting.append(frame)
+
+
+def _chunk(frames: list[_Frame]) -> Iterator[Chunk]:
+    if sum(frame.score >= SPEECH_STARTS for frame in frames) >= _MIN_SPEECH_FRAMES:
+        numbers, samples, scores = zip(*frames, strict=True)
+        yield Chunk(np.concatenate(samples), np.array(numbers), np.array(scores))

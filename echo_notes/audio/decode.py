@@ -1,0 +1,183 @@
+"""Any audio or video file as a stream of 16 kHz mono samples, in constant memory."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from echo_notes.audio.formats import require_duration
+from echo_notes.errors import EchoNotesError
+from echo_notes.text import clock
+
+Samples = NDArray[np.float32]
+
+SAMPLE_RATE = 16_000
+BLOCK_SAMPLES = 512 * 256
+# Playlists and concatenation scripts would make FFmpeg open other files and addresses.
+_OPTIONS = {"protocol_whitelist": "none"}
+_TOLERANCE_S = 1.0
+_EXPORT_AGAIN = "Copy or export it again from where it was recorded."
+
+
+@dataclass(frozen=True)
+class Media:
+    path: Path
+    duration_s: float | None
+    """What the header states: sometimes an estimate, and for a streamed file nothing."""
+    tags: dict[str, str]
+    tracks: tuple[int, ...]
+    is_cut_off: bool
+
+
+@dataclass
+class Decoding:
+    """Iterate for blocks of all tracks mixed. Afterwards it knows how the file really was."""
+
+    media: Media
+    duration_s: float = 0.0
+    _lost_s: float = 0.0
+    _broke_off: bool = False
+    _stated_ends_s: list[float] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[Samples]:
+        # Each track has a reader of its own, so poor interleaving cannot pile samples up.
+        tracks = [_blocks(self._track(index)) for index in self.media.tracks]
+        for blocks in zip_longest(*tracks, fillvalue=np.zeros(0, np.float32)):
+            mixed = np.zeros(max(map(len, blocks)), np.float32)
+            for block in blocks:
+                mixed[: len(block)] += block
+            self.duration_s += len(mixed) / SAMPLE_RATE
+            require_duration(self.duration_s)
+            yield np.clip(np.nan_to_num(mixed), -1, 1)
+        if not self.duration_s:
+            raise EchoNotesError(f"It holds no readable audio: empty or damaged. {_EXPORT_AGAIN}")
+
+    @property
+    def damage(self) -> str | None:
+        missing_s = max(self._stated_ends_s, default=0) - self.duration_s
+        if self.media.is_cut_off or self._broke_off or missing_s > _TOLERANCE_S:
+            return f"The file is cut off or damaged after {clock(self.duration_s)}."
+        if self._lost_s > _TOLERANCE_S:
+            return f"The file is damaged: about {self._lost_s:.0f} s of it could not be read."
+        return None
+
+    def _track(self, index: int) -> Iterator[Samples]:
+        with _open(self.media.path) as container:
+            origin_s = (container.start_time or 0) / av.time_base
+            position, shape = 0, None
+            resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+            for frame in self._frames(container, index):
+                # Joined files change their rate or layout midway.
+                if shape != (shape := (frame.format.name, frame.layout.name, frame.rate)):
+                    resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+                # Silence fills late starts and gaps, so that times agree with a player's.
+                start_s = 0 if frame.time is None else frame.time - origin_s
+                if (gap := round(start_s * SAMPLE_RATE) - position) > SAMPLE_RATE / 10:
+                    require_duration(start_s)
+                    if position and container.format.name in ("flac", "ogg"):
+                        self._lost_s += gap / SAMPLE_RATE
+                    position += gap
+                    for filled in range(0, gap, BLOCK_SAMPLES):
+                        yield np.zeros(min(BLOCK_SAMPLES, gap - filled), np.float32)
+                frame.pts = None
+                for resampled in resampler.resample(frame):
+                    position += resampled.samples
+                    yield np.asarray(resampled.to_ndarray()[0], np.float32)
+            for resampled in resampler.resample(None):
+                yield np.asarray(resampled.to_ndarray()[0], np.float32)
+
+    def _frames(self, container: InputContainer, index: int) -> Iterator[av.AudioFrame]:
+        stream = container.streams.audio[index]
+        if (stated_s := _exact_duration_s(container, index)) is not None:
+            self._stated_ends_s.append(stated_s)
+        try:
+            for packet in container.demux(stream):
+                try:
+                    yield from packet.decode()
+                except av.FFmpegError:
+                    self._lost_s += float((packet.duration or 0) * (packet.time_base or 0))
+        except av.FFmpegError:
+            self._broke_off = True
+
+
+def probe(path: Path) -> Media:
+    """Read the header, and refuse what cannot be a recording."""
+    if not path.stat().st_size:
+        raise EchoNotesError("The file is empty. If it is still syncing, wait and try again.")
+    with _open(path) as container:
+        streams = container.streams.audio
+        tracks = tuple(index for index, stream in enumerate(streams) if stream.codec_context)
+        if not tracks:
+            raise EchoNotesError("It has no audio track. Choose a file with sound.")
+        duration_s = container.duration / av.time_base if container.duration else None
+        require_duration(duration_s or 0)
+        tags = {
+            key.lower(): value for key, value in (streams[0].metadata | container.metadata).items()
+        }
+        return Media(
+            path, duration_s, tags, tracks, _declared_bytes(path) > path.stat().st_size * 1.02
+        )
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[InputContainer]:
+    with path.open("rb") as file:
+        try:
+            container = av.open(file, "r", options=_OPTIONS, metadata_errors="replace")
+        except (av.FFmpegError, OSError):
+            raise EchoNotesError(
+                f"Not audio or video, or cut off or damaged beyond reading. {_EXPORT_AGAIN}"
+            ) from None
+        with container:
+            yield container
+
+
+def _exact_duration_s(container: InputContainer, index: int) -> float | None:
+    """The track's length, for containers that state it rather than estimate it."""
+    stream, name = container.streams.audio[index], container.format.name
+    if name.startswith(("mov", "flac", "aiff")) and stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if name.startswith("matroska") and len(container.streams) == 1 and container.duration:
+        return (container.duration - (container.start_time or 0)) / av.time_base
+    return None
+
+
+def _declared_bytes(path: Path) -> int:
+    """The size in a WAV or MP3 header. FFmpeg reads a shorter file without a word."""
+    with path.open("rb") as file:
+        head = file.read(10)
+        if head.startswith(b"RIFF"):
+            size = int.from_bytes(head[4:8], "little")
+            return size if size < 0x7FFF0000 else 0  # larger values stand for "unknown"
+        is_tagged = head.startswith(b"ID3")
+        start = (
+            10 + sum(byte << 7 * place for place, byte in enumerate(head[:5:-1]))
+            if is_tagged
+            else 0
+        )
+        file.seek(start)
+        xing = re.match(
+            rb"(?s)\xff.{12,39}(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", file.read(64)
+        )
+        return start + int.from_bytes(xing[1], "big") if xing else 0
+
+
+def _blocks(pieces: Iterator[Samples]) -> Iterator[Samples]:
+    held: list[Samples] = []
+    length = 0
+    for piece in pieces:
+        held.append(piece)
+        length += len(piece)
+        while length >= BLOCK_SAMPLES:
+            joined = np.concatenate(held)
+            held, length = [joined[BLOCK_SAMPLES:]], length - BLOCK_SAMPLES
+            yield joined[:BLOCK_SAMPLES]
+    if length:
+        yield np.concatenate(held)

@@ -1,0 +1,30 @@
+"""The `echo-notes` command. Each subcommand imports what it needs when it runs."""
+
+import sys
+
+import typer
+
+from echo_notes.cli import engine, recordings, setup
+from echo_notes.cli.terminal import showing_progress, warn
+from echo_notes.errors import explain
+
+app = typer.Typer(
+    help="Turn recordings into transcripts and cited minutes in an Obsidian vault.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(recordings.app)
+app.add_typer(setup.app)
+app.add_typer(engine.app, name="engine")
+
+
+def main() -> None:
+    try:
+        with showing_progress():
+            app(prog_name="echo-notes")
+    except Exception as cause:
+        error = explain(cause)
+        warn(f"Error: {error}")
+        sys.exit(error.exit_status)

@@ -1,0 +1,120 @@
+"""`process`, `transcribe`, `analyze` and `export`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+import echo_notes
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
+
+if TYPE_CHECKING:
+    from echo_notes.exporting import Format
+
+app = typer.Typer()
+
+Paths = Annotated[list[Path], typer.Argument(help="Notes, audio, video, subtitles or folders.")]
+TranscriptPath = Annotated[Path, typer.Argument(help="A .transcript.md file.")]
+Audio = Annotated[str | None, typer.Option(metavar="NAME", help="Take only this link of a note.")]
+Language = Annotated[
+    str | None, typer.Option(metavar="CODE", help="The spoken language, such as en or zh.")
+]
+Templates = Annotated[
+    list[str] | None, typer.Option("--template", metavar="ID", help="May be given several times.")
+]
+Force = Annotated[
+    bool, typer.Option("--force", help="Redo finished work. Edits are kept in a backup.")
+]
+
+
+@app.command()
+def process(
+    paths: Paths,
+    audio: Audio = None,
+    language: Language = None,
+    templates: Templates = None,
+    force: Force = False,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Transcribe recordings, link the transcripts and write cited minutes."""
+    outcomes = echo_notes.process(
+        *paths, vault=vault, audio=audio, language=language, templates=templates or (), force=force
+    )
+    finish(outcomes, as_json)
+
+
+@app.command()
+def transcribe(
+    paths: Paths,
+    audio: Audio = None,
+    language: Language = None,
+    force: Force = False,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Transcribe recordings and link the transcripts, without minutes."""
+    outcomes = echo_notes.transcribe(
+        *paths, vault=vault, audio=audio, language=language, force=force
+    )
+    finish(outcomes, as_json)
+
+
+@app.command()
+def analyze(
+    transcript: TranscriptPath,
+    templates: Templates = None,
+    force: Force = False,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write cited minutes for a transcript, as you have edited it."""
+    finish([echo_notes.analyze(transcript, vault, templates or (), force)], as_json)
+
+
+@app.command()
+def export(
+    transcript: TranscriptPath,
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="json|srt|vtt|txt|html", help="Default: by --output, else txt."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here, not to stdout.")
+    ] = None,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print a transcript in another format, as you have edited it."""
+    chosen = (format or (output and output.suffix[1:]) or ("json" if as_json else "txt")).lower()
+    text = echo_notes.export(transcript, cast("Format", chosen), vault, output)
+    if output:
+        show(as_json, {"output": str(output), "format": chosen}, "")
+    elif as_json and chosen != "json":
+        show(as_json, {"format": chosen, "text": text}, "")
+    else:
+        sys.stdout.buffer.write(text.encode())
+
+
+def finish(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None:
+    lines = []
+    for outcome in outcomes:
+        done = [f"transcript {outcome.transcription}"] if outcome.transcription else []
+        done += [f"{template} {work}" for template, work in outcome.analyses.items()]
+        if done:
+            lines.append(f"{outcome.transcript}: {', '.join(done)}")
+    show(as_json, [outcome.model_dump() for outcome in outcomes], "\n".join(lines))
+    for outcome in outcomes:
+        if outcome.error:
+            is_named = Path(outcome.source).name in outcome.error
+            warn(
+                f"Error: {outcome.error}"
+                if is_named
+                else f"Error: {outcome.source}: {outcome.error}"
+            )
+    if not outcomes:
+        warn("No recordings were found there.")
+    # A wrong call fails every file alike; anything less is failed work.
+    statuses = {outcome.exit_status for outcome in outcomes}
+    raise typer.Exit(2 if statuses == {2} else int(any(statuses)))

@@ -1,0 +1,81 @@
+"""`init` and `config`."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import echo_notes
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
+
+app = typer.Typer()
+config_app = typer.Typer(help="Show or change settings.")
+app.add_typer(config_app, name="config")
+
+Name = Annotated[str, typer.Argument(help="Such as transcription.model.")]
+
+
+@app.command()
+def init(
+    folder: Annotated[Path | None, typer.Argument(help="Default: the current folder.")] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="en|zh", help="Of labels and headings.")
+    ] = None,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a folder the default vault, creating it if need be."""
+    vault_id = echo_notes.init(
+        folder or vault or os.environ.get("ECHO_NOTES_VAULT") or ".", language
+    )
+    root = echo_notes.config("vault")["vault"]
+    text = f"The default vault is {root} (id {vault_id}).\nNext: echo-notes process RECORDING"
+    show(as_json, {"vault": root, "id": vault_id}, text)
+
+
+@config_app.callback(invoke_without_command=True)
+def config(context: typer.Context, vault: VaultOption = None, as_json: JsonOption = False) -> None:
+    if not context.invoked_subcommand:
+        show_settings(vault, as_json)
+
+
+@config_app.command("show")
+def show_settings(vault: VaultOption = None, as_json: JsonOption = False) -> None:
+    """List the settings in force."""
+    from echo_notes.settings import settings_path
+
+    warn(f"Settings file: {settings_path()}")
+    _show(echo_notes.config(), as_json)
+
+
+@config_app.command()
+def get(name: Name, vault: VaultOption = None, as_json: JsonOption = False) -> None:
+    """Print one setting."""
+    value = echo_notes.config(name)[name]
+    show(as_json, value, value if isinstance(value, str) else json.dumps(value))
+
+
+@config_app.command("set")
+def set_setting(
+    name: Name, value: str, vault: VaultOption = None, as_json: JsonOption = False
+) -> None:
+    """Save one setting."""
+    _show(echo_notes.config(name, value), as_json)
+
+
+@config_app.command()
+def unset(name: Name, vault: VaultOption = None, as_json: JsonOption = False) -> None:
+    """Return one setting to its default."""
+    from echo_notes.settings import save_setting
+
+    save_setting(name, None)
+    _show(echo_notes.config(name), as_json)
+
+
+def _show(settings: dict[str, object], as_json: bool) -> None:
+    lines = (
+        f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()
+    )
+    show(as_json, settings, "\n".join(lines))

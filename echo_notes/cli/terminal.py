@@ -1,0 +1,102 @@
+"""What commands share: common options, data on stdout, and everything else on stderr."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from echo_notes.progress import Progress, listening
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as Bars
+    from rich.progress import TaskID
+
+VaultOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--vault", help="The vault. Default: the one around the path, else the configured one."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def show(as_json: bool, data: object, text: str) -> None:
+    if as_json or text:
+        _display.close()
+        print(json.dumps(data, ensure_ascii=False, indent=2) if as_json else _printable(text))
+
+
+def warn(text: str) -> None:
+    print(_printable(text), file=sys.stderr)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    try:
+        with listening(_display.update):
+            yield
+    finally:
+        _display.close()
+
+
+def _printable(text: str) -> str:
+    """A file's name must not drive the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+class _Display:
+    """Bars on a terminal; elsewhere a line for each tenth of the work."""
+
+    def __init__(self) -> None:
+        self._bars: Bars | None = None
+        self._rows: dict[str, TaskID] = {}
+        self._tenths: dict[str, int] = {}
+
+    def update(self, progress: Progress) -> None:
+        text, done, total = progress
+        if done is None:
+            warn(text)
+        elif sys.stderr.isatty():
+            self._update_bar(_printable(text), done, total)
+        else:
+            tenths = min(10, int(10 * done / total)) if total else 0
+            if tenths != self._tenths.get(text) and total != 1:
+                warn(f"{text}: {tenths * 10}%" if total else f"{text}...")
+            self._tenths[text] = tenths
+
+    def close(self) -> None:
+        if self._bars:
+            self._bars.stop()
+        self._bars, self._rows = None, {}
+
+    def _update_bar(self, text: str, done: float, total: float | None) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        if not self._bars:
+            self._bars = progress.Progress(
+                progress.TextColumn("{task.description}", markup=False),
+                progress.BarColumn(),
+                progress.TaskProgressColumn(),
+                progress.TimeElapsedColumn(),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+                refresh_per_second=4,
+            )
+            self._bars.start()
+        if text not in self._rows:
+            self._rows[text] = self._bars.add_task(text, total=total)
+        self._bars.update(self._rows[text], completed=done, total=total)
+        if total is not None and done >= total:
+            self._bars.remove_task(self._rows.pop(text))
+
+
+_display = _Display()

@@ -1,0 +1,93 @@
+"""The engine's process: Prefect's server and UI, and a runner for what the UI starts or retries."""
+
+import asyncio
+import os
+import secrets
+import signal
+import socket
+import time
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from threading import Thread
+
+from echo_notes.engine.catalogue import entrypoints
+from echo_notes.engine.client import EngineClient
+from echo_notes.engine.control import ALIVE_LOCK
+from echo_notes.engine.liveness import close_dead_runs, close_runs_of_last_engine
+from echo_notes.engine.state import EngineState, prefect_environment, read_state, state_path
+from echo_notes.errors import EchoNotesError
+from echo_notes.home import lock
+from echo_notes.stored import write_stored
+
+POLL_S = 2
+RUNS_AT_ONCE = 2
+
+
+def main() -> None:
+    with lock(ALIVE_LOCK).acquire(timeout=5):
+        former = read_state()
+        listener = _listen(former.port if former else 0)
+        state = EngineState(
+            port=listener.getsockname()[1],
+            password=former.password if former else f"echo:{secrets.token_urlsafe(24)}",
+            pid=os.getpid(),
+            release=version("echo-notes"),
+        )
+        write_stored(state_path(), state)
+        state_path().chmod(0o600)
+        os.environ.update(prefect_environment(state))
+        _serve(state, listener)
+
+
+def _listen(port: int) -> socket.socket:
+    with suppress(OSError):
+        return socket.create_server(("127.0.0.1", port))
+    return socket.create_server(("127.0.0.1", 0))
+
+
+def _serve(state: EngineState, listener: socket.socket) -> None:
+    # Imported only now, with the environment set.
+    import uvicorn
+    from prefect.flows import Flow, load_flow_from_entrypoint
+    from prefect.runner import Runner
+    from prefect.server.api.server import create_app
+    from prefect.types.entrypoint import EntrypointType
+
+    server = uvicorn.Server(uvicorn.Config(create_app(final=True), log_level="warning"))
+    serving = Thread(target=server.run, args=([listener],), daemon=True)
+    serving.start()
+    flows: dict[str, Flow[..., object]] = {
+        name: load_flow_from_entrypoint(path) for name, path in entrypoints().items()
+    }
+    while not server.started:
+        serving.join(0.05)
+        if not serving.is_alive():
+            return
+    client = EngineClient(state)
+    close_runs_of_last_engine(client)
+    runner = Runner("echo-notes", query_seconds=POLL_S, limit=RUNS_AT_ONCE, pause_on_shutdown=False)
+    for name, flow in flows.items():
+        deployment_id = runner.add_flow(flow, "local", entrypoint_type=EntrypointType.MODULE_PATH)
+        state.deployments[name] = str(deployment_id)
+    write_stored(state_path(), state)
+    Thread(target=_keep_house, args=(client, state_path()), daemon=True).start()
+    try:
+        asyncio.run(runner.start())
+    finally:
+        server.should_exit = True
+        serving.join(5)
+        os._exit(0)  # Prefect's exit hooks would wait for the server that has just stopped
+
+
+def _keep_house(client: EngineClient, state_file: Path) -> None:
+    """Close dead runs, and leave once the home folder has been deleted."""
+    while state_file.exists():
+        with suppress(EchoNotesError, OSError):
+            close_dead_runs(client)
+        time.sleep(POLL_S)
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main()

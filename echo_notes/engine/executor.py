@@ -1,0 +1,64 @@
+"""The process in which a command's runs execute. It keeps Prefect out of the caller's process.
+
+Run ids come in on standard input, a line each; progress and outcomes go out as JSON lines.
+"""
+
+import os
+import sys
+from collections.abc import Callable
+from queue import SimpleQueue
+from threading import Lock, Thread
+from typing import Any, cast
+from uuid import UUID
+
+import orjson
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.objects import State
+from prefect.flow_engine import run_flow
+from prefect.flows import Flow, load_flow_from_entrypoint
+
+from echo_notes.engine.catalogue import entrypoints
+from echo_notes.errors import explain
+from echo_notes.progress import listening
+
+END = "end"
+
+
+def main() -> None:
+    events, sending = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0), Lock()
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    def send(event: dict[str, Any]) -> None:
+        with sending:
+            events.write(orjson.dumps(event) + b"\n")
+
+    requests: SimpleQueue[str] = SimpleQueue()
+    Thread(target=_read_requests, args=(requests.put,), daemon=True).start()
+    with listening(lambda progress: send({"progress": list(progress)})):
+        for request in iter(requests.get, END):
+            send({"outcome": _execute(*request.split())})
+
+
+def _read_requests(put: Callable[[str], None]) -> None:
+    pending = b""
+    while received := os.read(sys.stdin.fileno(), 1024):
+        *lines, pending = (pending + received).split(b"\n")
+        for line in lines:
+            put(line.decode())
+    os._exit(1)  # the command was killed, and its work must not go on unseen
+
+
+def _execute(flow_name: str, run_id: str) -> dict[str, Any]:
+    try:
+        flow: Flow[..., Any] = load_flow_from_entrypoint(entrypoints()[flow_name])
+        with get_client(sync_client=True) as client:
+            run = client.read_flow_run(UUID(run_id))
+        state = run_flow(flow, flow_run=run, parameters=run.parameters, return_type="state")
+        return dict(cast("State[Any]", state).result().model_dump(exclude_none=True))
+    except Exception as error:
+        explained = explain(error)
+        return {**explained.done, "error": str(explained), "exit_status": explained.exit_status}
+
+
+if __name__ == "__main__":
+    main()

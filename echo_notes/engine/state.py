@@ -1,0 +1,82 @@
+"""Where the engine listens, and the environment that ties a Prefect process to it alone."""
+
+import os
+from pathlib import Path
+
+from echo_notes.home import home_folder
+from echo_notes.stored import Stored, read_stored
+
+_FIXED = {
+    # No telemetry, Prefect's or its UI's.
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+    # The temporary server costs ten seconds a command and loses task records.
+    "PREFECT_SERVER_EPHEMERAL_ENABLED": "false",
+    "PREFECT_SERVER_API_CSRF_PROTECTION_ENABLED": "true",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
+    # Chunks have a core each; more threads inside NumPy would only compete with them.
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+class EngineState(Stored):
+    """Kept across restarts, so that the UI's address and password stay the same."""
+
+    port: int
+    password: str
+    pid: int
+    release: str
+    deployments: dict[str, str] = {}
+    """Ids by flow name. Empty until the engine is ready."""
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+
+def state_path() -> Path:
+    return home_folder("engine") / "state.json"
+
+
+def log_path() -> Path:
+    return home_folder("engine") / "engine.log"
+
+
+def read_state() -> EngineState | None:
+    return read_stored(state_path(), EngineState, "Remove it; the engine makes a new one.")
+
+
+def inherited_environment() -> dict[str, str]:
+    """Ours, without what would point Prefect at someone's other server or collector."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("PREFECT_", "OTEL_"))
+    }
+    return kept | {"ECHO_NOTES_HOME": str(home_folder())}
+
+
+def prefect_environment(state: EngineState) -> dict[str, str]:
+    """Must be in force before Prefect is imported, in a process that runs in the engine folder."""
+    folder = home_folder("engine")
+    no_proxy = ",".join(
+        filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"])
+    )
+    return _FIXED | {
+        "PREFECT_HOME": str(folder),
+        "PREFECT_PROFILES_PATH": str(folder / "profiles.toml"),
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
+        "PREFECT_API_URL": f"{state.url}/api",
+        "PREFECT_SERVER_UI_API_URL": f"{state.url}/api",
+        "PREFECT_API_AUTH_STRING": state.password,
+        "PREFECT_SERVER_API_AUTH_STRING": state.password,
+        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": state.url,
+        "NO_PROXY": no_proxy,
+        "no_proxy": no_proxy,
+    }

@@ -1,0 +1,21 @@
+"""What a run did, as commands print it and the Python API returns it."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+Work = Literal["written", "reused"]
+
+
+class Outcome(BaseModel):
+    """Paths are relative to the vault."""
+
+    source: str
+    note: str | None = None
+    transcript: str | None = None
+    transcription: Work | None = None
+    analyses: dict[str, Work] = {}
+    """By template id."""
+    error: str | None = None
+    exit_status: int = 0
+    run_id: str | None = None

@@ -1,0 +1,55 @@
+"""Progress and notices from the library, for whichever front door is listening."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from filelock import BaseFileLock, Timeout
+
+
+class Progress(NamedTuple):
+    """`total` is None while it is unknown. Without `done`, this is a notice for the user."""
+
+    text: str
+    done: float | None = None
+    total: float | None = None
+
+
+Listener = Callable[[Progress], None]
+_listeners: list[Listener] = []
+
+
+def report(text: str, done: float | None = None, total: float | None = None) -> None:
+    for listener in tuple(_listeners):
+        listener(Progress(text, done, total))
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
+@contextmanager
+def step(text: str) -> Iterator[None]:
+    """Show that work of unknown length is under way."""
+    report(text, 0)
+    yield
+    report(text, 1, 1)
+
+
+@contextmanager
+def holding(lock: BaseFileLock, waiting_for: str) -> Iterator[None]:
+    """Hold a lock, and tell the user if that means waiting."""
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        with step(f"Waiting for {waiting_for}"):
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,95 @@
+"""Redoes speech that came back without words. Whisper drops whole sentences with no error."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from echo_notes.audio.chunks import SPEECH_STARTS, Chunk, best_pause
+from echo_notes.audio.voice import FRAME_S
+from echo_notes.text import separator, tokens
+from echo_notes.transcript import Word
+
+MIN_GAP_S = 1.0
+_WINDOW_S = 2.5
+_MAX_REDOS = 3
+_PAUSE_SEARCH_S = 2.0
+
+
+def fill_gaps(chunk: Chunk, words: list[Word], hear: Callable[[Chunk], list[Word]]) -> list[Word]:
+    """Hear each gap again by itself, from pause to pause. Times count from the chunk's start."""
+    tried = np.zeros(len(chunk.frames), bool)
+    for _ in range(_MAX_REDOS):
+        if not (gap := _largest_gap(chunk, words, tried)):
+            break
+        start, end = _widen_to_pauses(chunk, *gap)
+        tried[start:end] = True
+        if end - start == len(chunk.frames):
+            # The same audio would give the same words, so each half is heard by itself.
+            middle = best_pause(chunk.scores, end // 3, 2 * end // 3)
+            parts = [(0, middle), (middle, end)]
+        else:
+            parts = [(start, end)]
+        for start, end in parts:
+            words = _replace(words, start * FRAME_S, end * FRAME_S, hear(chunk.part(start, end)))
+    return words
+
+
+def _largest_gap(
+    chunk: Chunk, words: list[Word], tried: np.typing.NDArray[np.bool_]
+) -> tuple[int, int] | None:
+    """The frames of the longest stretch of speech that its words are too few to account for."""
+    speech = (chunk.scores >= SPEECH_STARTS) & ~tried
+    uncovered = speech.copy()
+    for word in words:
+        # The aligner stretches a word over dropped speech, so only its plausible length counts.
+        plausible_s = 0.25 + 0.04 * len(word.text.encode())
+        start = max(word.start_s, word.end_s - plausible_s)
+        uncovered[round(start / FRAME_S) : round(word.end_s / FRAME_S)] = False
+    width = min(len(speech), round(_WINDOW_S / FRAME_S))
+    per_window = np.convolve(uncovered, np.ones(width), mode="valid")
+    dense = np.convolve(per_window * FRAME_S >= MIN_GAP_S, np.ones(width)) > 0
+    edges = np.flatnonzero(np.diff(dense, prepend=False, append=False)).reshape(-1, 2)
+    gaps = [start + np.flatnonzero(uncovered[start:end]) for start, end in edges]
+    largest = max(gaps, key=len, default=None)
+    return None if largest is None else (int(largest[0]), int(largest[-1]) + 1)
+
+
+def _widen_to_pauses(chunk: Chunk, start: int, end: int) -> tuple[int, int]:
+    reach, length = round(_PAUSE_SEARCH_S / FRAME_S), len(chunk.frames)
+    return (
+        0 if start <= reach else best_pause(chunk.scores, start - reach, start),
+        length if end + reach >= length else best_pause(chunk.scores, end, end + reach),
+    )
+
+
+def _replace(words: list[Word], start_s: float, end_s: float, heard: list[Word]) -> list[Word]:
+    """Put the second hearing in place of the first, if it found more."""
+    before = [word for word in words if word.end_s <= start_s + 0.1]
+    after = [word for word in words[len(before) :] if word.end_s > end_s + 0.1]
+    if _size(heard) <= _size(words) - _size(before) - _size(after):
+        return words
+    moved = [Word(word.text, word.start_s + start_s, word.end_s + start_s) for word in heard]
+    after = [word._replace(start_s=max(word.start_s, end_s)) for word in after]
+    return _join(_join(before, moved), after)
+
+
+def _size(words: list[Word]) -> int:
+    return len(tokens("".join(word.text for word in words)))
+
+
+def _join(left: list[Word], right: list[Word]) -> list[Word]:
+    """Join two hearings, without the words at the seam that both have caught."""
+    for overlap in 3, 2, 1:
+        if min(len(left), len(right)) >= overlap and _bare(left[-overlap:]) == _bare(
+            right[:overlap]
+        ):
+            right = right[overlap:]
+            break
+    if not (left and right):
+        return left + right
+    first = right[0].text.lstrip()
+    return [*left, right[0]._replace(text=separator(left[-1].text, first) + first), *right[1:]]
+
+
+def _bare(words: list[Word]) -> str:
+    return "".join(filter(str.isalnum, "".join(word.text for word in words))).casefold()

@@ -1,0 +1,54 @@
+"""Finds a Whisper model by name or path, downloading and converting it on first use."""
+
+import re
+import shutil
+from pathlib import Path
+
+from filelock import FileLock
+
+from echo_notes.errors import EchoNotesError, UsageError
+from echo_notes.home import model_cache
+from echo_notes.hub import download
+from echo_notes.progress import holding, step
+from echo_notes.text import fingerprint
+
+SIZES = ("tiny", "base", "small", "medium", "large-v3", "large-v3-turbo")
+_CONVERSION_VERSION = 1
+
+
+def whisper_folder(model: str) -> Path:
+    """A folder that CTranslate2 can load."""
+    folder = Path(model)
+    if folder.is_absolute() and (folder / "model.bin").exists():
+        if not (folder / "tokenizer.json").exists():
+            raise EchoNotesError(f"The model folder {model} lacks tokenizer.json. Add that file.")
+        return folder
+    if folder.is_absolute() and (weights := folder / "model.safetensors").exists():
+        return _converted(f"folder-{fingerprint(model, weights.stat().st_mtime_ns)}", folder)
+    if model.lower() in SIZES:
+        model = f"openai/whisper-{model.lower()}"
+    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", model):
+        raise UsageError(
+            f"There is no speech model {model!r}. Set transcription.model to one of "
+            f"{', '.join(SIZES)}, or to a folder that holds model.bin or model.safetensors."
+        )
+    return _converted(model.replace("/", "--"), model)
+
+
+def _converted(name: str, source: Path | str) -> Path:
+    target = model_cache() / f"{name}-int8-v{_CONVERSION_VERSION}"
+    if target.exists():
+        return target
+    from echo_notes.speech.convert import SOURCE_FILES, convert
+
+    staged = target.with_name(f"{target.name}.partial")
+    staged.mkdir(parents=True, exist_ok=True)
+    with holding(FileLock(f"{target}.lock"), "another command to prepare the speech model"):
+        if not target.exists():
+            if isinstance(source, str):
+                source = [download(source, file) for file in SOURCE_FILES][-1].parent
+            with step("Converting the speech model (once)"):
+                convert(source, staged)
+            staged.rename(target)
+    shutil.rmtree(staged, ignore_errors=True)
+    return target

@@ -1,0 +1,119 @@
+"""WebVTT and SRT as phrases, with the speaker styles of Teams and Zoom."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from echo_notes.audio.formats import require_duration
+from echo_notes.errors import EchoNotesError
+from echo_notes.text import join_lines, one_line, parse_clock
+from echo_notes.transcript import PARAGRAPH_AIM_S, Phrase, Word, spread
+
+_TIME = r"(?:\d{1,4}:)?\d{1,4}:\d\d?(?:[.,]\d{1,9})?"
+_TIMING = re.compile(rf"({_TIME})\s*--?>\s*({_TIME})(?:\s.*)?")
+_MEANT_AS_TIMING = re.compile(r"\d\S{0,9}:\S{1,12}\s*-->|\d\d:\d\d:\d\d[.,]\d* ?-*$")
+_NOT_A_CUE = re.compile(r"(?i:WEBVTT)\b|(?:NOTE|STYLE|REGION)(?:\s|$)")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>", re.IGNORECASE)
+_STYLING = re.compile(
+    r"</?(?:[biucv]|ruby|rt)(?:\.[^\s<>]*)?>|</?(?:font|lang)\b[^<>]*>|<[\d:.]{8,}>|\{\\[^{}]*\}",
+    re.IGNORECASE,
+)
+_NAME_PREFIX = re.compile(
+    r"(?:>> ?|- )?\[?([^:：。！？，!?\[\]]{1,60}?)\]? ?(?::(?: |$|(?=[^ -~]))|：\s?)"
+)
+_HEADINGS = re.compile(
+    r"(?:note|decision|action(?: item)?|agenda|summary|question|risk|todo"
+    r"|注意|决定|结论|问题|风险)s?",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class _Cue:
+    start_s: float
+    end_s: float
+    lines: list[str] = field(default_factory=list)
+
+
+def parse_subtitles(text: str) -> list[Phrase]:
+    cues = sorted(_read_cues(text.removeprefix("\ufeff")), key=lambda cue: cue.start_s)
+    spoken = [voiced for cue in cues for voiced in _voices(cue)]
+    if not spoken:
+        raise EchoNotesError(
+            "It holds no subtitle text: empty, or not WebVTT or SRT. Export it again."
+        )
+    require_duration(max(word.end_s for _, word in spoken))
+    if not any(name for name, _ in spoken):
+        spoken = _named_by_prefix([word for _, word in spoken])
+    return [
+        Phrase(
+            words=spread(*word) if word.end_s - word.start_s > PARAGRAPH_AIM_S else (word,),
+            speaker=name,
+        )
+        for name, word in spoken
+    ]
+
+
+def _read_cues(text: str) -> list[_Cue]:
+    lines = [line.strip() for line in re.split(r"\r\n?|\n", text)]
+    cues: list[_Cue] = []
+    skipping = False
+    for number, (above, line, below) in enumerate(
+        zip(["", *lines], lines, [*lines[1:], ""], strict=False), 1
+    ):
+        if timing := _TIMING.fullmatch(line):
+            start_s, end_s = parse_clock(timing[1]), parse_clock(timing[2])
+            cues.append(_Cue(start_s, max(start_s, end_s)))
+            skipping = False
+        elif not line or (not above and _NOT_A_CUE.match(line)):
+            skipping = bool(line)
+        elif skipping:
+            continue
+        elif _MEANT_AS_TIMING.match(line):
+            raise EchoNotesError(
+                f"Line {number} is cut off or damaged: it should read like "
+                "00:01:02.000 --> 00:01:05.000. Mend it, or export the file again."
+            )
+        elif cues and not _is_cue_id(above, line, below):
+            cues[-1].lines.append(line)
+    return cues
+
+
+def _is_cue_id(above: str, line: str, below: str) -> bool:
+    return bool(_TIMING.fullmatch(below)) and (not above or line.isdigit())
+
+
+def _voices(cue: _Cue) -> Iterator[tuple[str | None, Word]]:
+    parts = _VOICE.split(join_lines(cue.lines))
+    for name, markup in zip(["", *parts[1::2]], parts[::2], strict=True):
+        if text := one_line(html.unescape(_STYLING.sub("", markup))):
+            yield one_line(html.unescape(name)) or None, Word(text, cue.start_s, cue.end_s)
+
+
+def _named_by_prefix(cues: list[Word]) -> list[tuple[str | None, Word]]:
+    """Read `Name: text`, if the file as a whole is written that way."""
+    prefixes = [_name_prefix(cue.text) for cue in cues]
+    names = [prefix[1].strip() for prefix in prefixes if prefix]
+    recurs = bool(prefixes[0]) and max(Counter(names).values()) > 1
+    if len(names) * 2 <= len(cues) and not recurs:
+        return [(None, cue) for cue in cues]
+    # Zoom names every cue that it can. Others name a speaker only when the speaker changes.
+    names_mark_changes = all(one != other for one, other in pairwise(names))
+    spoken: list[tuple[str | None, Word]] = []
+    name = None
+    for cue, prefix in zip(cues, prefixes, strict=True):
+        name = prefix[1].strip() if prefix else name if names_mark_changes else None
+        if text := cue.text[prefix.end() if prefix else 0 :]:
+            spoken.append((name, cue._replace(text=text)))
+    return spoken
+
+
+def _name_prefix(text: str) -> re.Match[str] | None:
+    prefix = _NAME_PREFIX.match(text)
+    if not prefix or _HEADINGS.fullmatch(prefix[1]):
+        return None
+    words = prefix[1].split()
+    return prefix if len(words) <= 6 and sum(word.islower() for word in words) <= 2 else None

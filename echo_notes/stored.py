@@ -1,0 +1,44 @@
+"""Versioned JSON files. A damaged or newer one is reported, never read as empty."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import orjson
+from pydantic import BaseModel, ValidationError
+
+from echo_notes.errors import EchoNotesError
+from echo_notes.vault.writer import read_text, write_text
+
+
+class DamagedError(EchoNotesError):
+    """A stored file cannot be understood."""
+
+
+class Stored(BaseModel):
+    version: int = 1
+
+
+S = TypeVar("S", bound=Stored)
+
+
+def read_stored(path: Path, model: type[S], next_step: str) -> S | None:
+    """The file's content, or None if there is no such file."""
+    if not path.exists():
+        return None
+    try:
+        data = orjson.loads(read_text(path).removeprefix("\ufeff"))
+        require_known_version(path, Stored.model_validate(data).version, model)
+        return model.model_validate(data)
+    except (orjson.JSONDecodeError, ValidationError):
+        raise DamagedError(f"{path}: This file is damaged. {next_step}") from None
+
+
+def require_known_version(path: Path, version: int, model: type[BaseModel]) -> None:
+    if version > model.model_fields["version"].default:
+        raise EchoNotesError(
+            f"{path}: A newer Echo Notes wrote this (format {version}). Upgrade to open it."
+        )
+
+
+def write_stored(path: Path, content: Stored) -> None:
+    write_text(path, content.model_dump_json(indent=2) + "\n")

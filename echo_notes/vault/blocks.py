@@ -1,0 +1,100 @@
+"""Marked blocks in a note's text, and text that is safe to put in them. No I/O."""
+
+import re
+from dataclasses import dataclass
+
+from echo_notes.errors import EchoNotesError
+from echo_notes.text import fingerprint, one_line
+
+_MARKUP = re.compile(
+    r"[\\`*\[\]<]"
+    r"|(?<=<)!"  # the plugin finds markers by substring, even behind a backslash
+    r"|(?<=%)%|%(?=%)|(?<==)=|(?<=~)~|(?<=:):"
+    r"|(?<![^\W_])_|_(?![^\W_])"
+    r"|(?<!\S)[#^](?=\S)|&(?=#?\w+;)|\$(?!\d)"
+    r"|^[#>+~|=-]|(?:(?<=^\d)|(?<=^\d\d)|(?<=^\d{3})|(?<=^\d{4}))[.)](?= |$)"
+)
+_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
+_SEAL = re.compile(r"^<!-- echo-notes-seal:1 text=(\w+) input=(\w+) -->$\n?", re.MULTILINE)
+_TIMED_LINK = re.compile(r"\[\[[^\[\]#|\n]+(?=#t=)|\]\([^()#\n]+(?=#t=)")
+
+
+def escape(text: str) -> str:
+    """One line of Markdown that shows `text` as it is: no link, tag, comment or marker."""
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def unescape(markdown: str) -> str:
+    return _ESCAPED.sub(r"\1", markdown)
+
+
+def newline_of(text: str) -> str:
+    return "\r\n" if text[: text.find("\n") + 1].endswith("\r\n") else "\n"
+
+
+def splice(text: str, start: int, end: int, new: str) -> str:
+    """Replace `text[start:end]`, with the line endings that the note already uses."""
+    return text[:start] + new.replace("\n", newline_of(text)) + text[end:]
+
+
+@dataclass(frozen=True)
+class Block:
+    """The part of a note between `<!-- name:start key -->` and `<!-- name:end key -->`."""
+
+    name: str
+    key: str = ""
+
+    def marker(self, edge: str) -> str:
+        return f"<!-- {self.name}:{edge} {self.key}".rstrip() + " -->"
+
+    def span(self, text: str) -> tuple[int, int] | None:
+        """Offsets of the block with its markers, or None if the note has neither marker."""
+        start, end = self.marker("start"), self.marker("end")
+        counts = text.count(start), text.count(end)
+        if counts == (0, 0):
+            return None
+        if counts != (1, 1) or text.index(start) > text.index(end):
+            raise EchoNotesError(
+                f"Broken markers: it needs one {start} and, after it, one {end}, but has "
+                f"{counts[0]} and {counts[1]}. Mend them and run the command again."
+            )
+        return text.index(start), text.index(end) + len(end)
+
+    def read(self, text: str) -> str | None:
+        """The body, with LF line endings."""
+        if not (span := self.span(text)):
+            return None
+        body = text[span[0] + len(self.marker("start")) : span[1] - len(self.marker("end"))]
+        return body.replace("\r\n", "\n").strip("\n")
+
+    def write(self, text: str, body: str, before: int | None = None) -> str:
+        """Replace the body. A new block goes at the offset `before`, or else at the end."""
+        block = f"{self.marker('start')}\n{body}\n{self.marker('end')}"
+        if span := self.span(text):
+            return text if self.read(text) == body else splice(text, *span, block)
+        if before is not None:
+            return splice(text, before, before, f"{block}\n\n")
+        ending = text[-4:].replace("\r", "")
+        gap = "\n" * (2 - min(2, len(ending) - len(ending.rstrip("\n")))) if text else ""
+        return splice(text, len(text), len(text), f"{gap}{block}\n")
+
+
+def seal(body: str, made_from: str) -> str:
+    """A comment line to go anywhere in `body`, which later tells whether someone edited it."""
+    return f"<!-- echo-notes-seal:1 text={_digest(body)} input={made_from} -->"
+
+
+def is_edited(body: str) -> bool:
+    """True too for a body without a seal, of which nothing is known."""
+    found = _SEAL.search(body)
+    return not found or found[1] != _digest(_SEAL.sub("", body))
+
+
+def sealed_input(body: str) -> str | None:
+    found = _SEAL.search(body)
+    return found[2] if found else None
+
+
+def _digest(body: str) -> str:
+    # Obsidian rewrites link targets when a file moves; that is no edit of the words.
+    return fingerprint(_TIMED_LINK.sub("", body).split())

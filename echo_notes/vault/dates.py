@@ -1,0 +1,96 @@
+"""When a recording was made."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from echo_notes.progress import report
+from echo_notes.vault.properties import read_properties
+from echo_notes.vault.writer import read_text
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = "(?<![a-z])(?P<month>{})\\.?".format(
+    "|".join(["sept", *(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split())])
+)
+_YEAR = r"(?P<year>(?:19[7-9]|20\d)\d)"
+_DAY = r"(?P<day>\d\d?)"
+_TIME = (
+    r"(?:(?:[ _T,-]{0,3}|\sat\s)(?P<half>[上下]午)?"
+    r"(?P<hour>\d\d|\d(?=\D))[:._h时点 -]?(?P<minute>[0-5]\d)"
+    r"(?:[:._m分 -]?(?P<second>[0-5]\d)(?:[.,]\d+|\d{3})?)?(?!\d)"
+    r"(?:\s?(?P<meridiem>[ap]m)(?![a-z]))?(?P<zone>Z(?![a-z])|[+-]\d\d:\d\d|\+\d{4})?)?(?!\d)"
+)
+_FORMS = [
+    re.compile(rf"(?P<gmt>GMT)?(?<!\d){form}{_TIME}", re.IGNORECASE)
+    for form in (
+        rf"{_YEAR}(?:[-_./]| ?年 ?| )(?P<month>\d\d?)(?:[-_./]| ?月 ?| ){_DAY}(?: ?[日号])?",
+        rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
+        rf"{_MONTH}[ _-]{_DAY}(?:st|nd|rd|th)?,?[ _-]{_YEAR}",
+        rf"{_DAY}(?:st|nd|rd|th|\.)?[ _-]?{_MONTH},?[ _-]?{_YEAR}",
+        rf"(?P<first>\d\d?)[-_./](?P<next>\d\d?)[-_./]{_YEAR}",
+    )
+]
+_TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date", "date_recorded")
+
+
+def recorded_at(recording: Path, tags: Mapping[str, str], note: Path | None) -> str:
+    """From the file's name, else its tags, else the source note, else the file's own time."""
+    found = (find_date(text) for text in _clues(recording, tags, note))
+    modified = datetime.fromtimestamp(int(recording.stat().st_mtime)).astimezone()
+    return next(filter(None, found), modified.isoformat())
+
+
+def find_date(text: str) -> str | None:
+    """The first date in `text` as ISO 8601, with the time and its offset if a time is given."""
+    for form in _FORMS:
+        for match in form.finditer(unicodedata.normalize("NFKC", text)):
+            # Devices with an unset clock write the first day of 1970.
+            if (day := _day(match)) and day > date(1970, 1, 2):
+                return _moment(day, match).isoformat()
+    return None
+
+
+def _clues(recording: Path, tags: Mapping[str, str], note: Path | None) -> Iterator[str]:
+    yield recording.stem
+    yield from (tags.get(tag, "") for tag in _TAGS)
+    if note:
+        properties = read_properties(read_text(note))
+        yield from (str(properties.get(key, "")) for key in ("recorded_at", "date"))
+        yield note.stem
+        yield str(properties.get("created", ""))
+
+
+def _day(match: re.Match[str]) -> date | None:
+    if "first" in match.re.groupindex:
+        month, day = sorted((int(match["first"]), int(match["next"])))
+        if 0 < month < day <= 12:
+            report(
+                f"The date {match[0]} could be day-month or month-day, so it is not used. "
+                "Write it as YYYY-MM-DD, or set recorded_at in the transcript."
+            )
+            return None
+    else:
+        name, day = match["month"].lower(), int(match["day"])
+        abbreviations = [month[:3] for month in _MONTHS.split()]
+        month = int(name) if name.isdigit() else abbreviations.index(name[:3]) + 1
+    try:
+        return date(int(match["year"]), month, day)
+    except ValueError:
+        return None
+
+
+def _moment(day: date, match: re.Match[str]) -> date | datetime:
+    if not match["hour"] or (hour := int(match["hour"])) > 23:
+        return day
+    if half := (match["meridiem"] or match["half"] or "").lower():
+        hour = hour % 12 + (12 if half in ("pm", "下午") else 0)
+    time = f"{hour:02}:{match['minute']}:{match['second'] or '00'}"
+    try:
+        moment = datetime.fromisoformat(f"{day}T{time}{(match['zone'] or '').upper()}")
+    except ValueError:
+        return day
+    if match["gmt"]:  # Zoom
+        moment = moment.replace(tzinfo=UTC)
+    return moment if moment.utcoffset() else moment.astimezone()

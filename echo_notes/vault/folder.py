@@ -1,0 +1,140 @@
+"""A vault: its root, its id, and the relative paths by which everything else names its files."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from echo_notes.errors import UsageError
+from echo_notes.home import home_folder
+from echo_notes.settings import NoteSettings, Settings
+from echo_notes.stored import Stored, read_stored, write_stored
+from echo_notes.text import fingerprint
+from echo_notes.vault.writer import read_text
+
+# Python gives the bytes of a name that is not UTF-8 as lone surrogates, which no JSON or note
+# can hold. In vault paths, private-use characters stand in for them.
+_TO_TEXT = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
+_TO_NAME = {text: name for name, text in _TO_TEXT.items()}
+
+
+class _Registration(Stored):
+    path: str
+
+
+@dataclass(frozen=True)
+class Vault:
+    root: Path
+    notes: NoteSettings
+
+    def path(self, relative: str) -> Path:
+        inside = PurePosixPath(relative.translate(_TO_NAME))
+        if inside.is_absolute() or ".." in inside.parts:
+            raise UsageError(f"{relative}: Not inside the vault. Give a path relative to its root.")
+        return self.root / inside
+
+    def relative(self, path: Path) -> str | None:
+        """The vault path of a file, or None if it lies outside."""
+        # A linked folder inside the vault counts as inside, so links are followed only if need be.
+        for candidate in Path(os.path.normpath(path.absolute())), path.parent.resolve() / path.name:
+            if candidate.is_relative_to(self.root):
+                return as_text(candidate.relative_to(self.root).as_posix())
+        return "." if path.resolve() == self.root else None
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Every visible file, as of the first look."""
+        skip = len(self.root.parts)
+        return [as_text("/".join(path.parts[skip:])) for path in walk(self.root)]
+
+    def forget_files(self) -> None:
+        """Look again next time: another command may have added files."""
+        for cached in "files", "_by_name":
+            self.__dict__.pop(cached, None)
+
+    def named(self, name: str) -> list[str]:
+        """The files with this name in any folder, compared as Obsidian compares."""
+        return self._by_name.get(fold(name), [])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for file in self.files:
+            found[fold(file.rpartition("/")[2])].append(file)
+        return found
+
+    @cached_property
+    def uses_markdown_links(self) -> bool:
+        if self.notes.link_style != "auto":
+            return self.notes.link_style == "markdown"
+        path = self.root / ".obsidian" / "app.json"
+        return path.exists() and bool(re.search(r'"useMarkdownLinks"\s*:\s*true', read_text(path)))
+
+    @property
+    def id(self) -> str:
+        """The name by which runs know this vault. Each machine maps it to a path of its own."""
+        name = re.sub(r"\W+", "-", as_text(self.root.name)).strip("-")[:40]
+        return f"{name or 'vault'}-{fingerprint(as_text(str(self.root)))[:8]}"
+
+    def register(self) -> None:
+        write_stored(_registration(self.id), _Registration(path=as_text(str(self.root))))
+
+
+def registered_vault(vault_id: str, settings: Settings) -> Vault:
+    """The vault of a run. An empty id means the configured one."""
+    if not vault_id:
+        return find_vault(None, (), settings)
+    known = re.fullmatch(r"[\w-]+", vault_id) and read_stored(
+        _registration(vault_id), _Registration, "Run any command on that vault to renew it."
+    )
+    if not known:
+        raise UsageError(
+            f"This machine knows no vault {vault_id!r}. `echo-notes init FOLDER` prints the id."
+        )
+    return find_vault(Path(known.path.translate(_TO_NAME)), (), settings)
+
+
+def find_vault(given: Path | None, paths: Iterable[Path], settings: Settings) -> Vault:
+    """The given vault, else the environment's, else the one around a path, else the configured."""
+    configured = Path(settings.vault.translate(_TO_NAME)).expanduser() if settings.vault else None
+    around = (
+        folder
+        for path in paths
+        for folder in (path.resolve(), *Path(os.path.normpath(path.absolute())).parents)
+        if os.path.isdir(folder / ".obsidian")  # noqa: PTH112 - pathlib raises on overlong names
+    )
+    chosen = given or os.environ.get("ECHO_NOTES_VAULT") or next(around, None) or configured
+    if not chosen:
+        raise UsageError(
+            "No vault is known. Add `--vault FOLDER`, or run `echo-notes init FOLDER`."
+        )
+    root = Path(chosen).expanduser().resolve()
+    if not root.is_dir():
+        raise UsageError(
+            f"{root}: There is no such vault folder. Check the path, or make it with "
+            "`echo-notes init FOLDER`."
+        )
+    return Vault(root, settings.notes)
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """The files under a folder, in a stable order. Like Obsidian, it skips hidden ones."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+
+
+def as_text(name: str) -> str:
+    return name.translate(_TO_TEXT)
+
+
+def fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _registration(vault_id: str) -> Path:
+    return home_folder("vaults") / f"{vault_id}.json"

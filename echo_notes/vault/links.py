@@ -1,0 +1,172 @@
+"""Links in notes: finding, resolving, writing and inserting them."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from markdown_it import MarkdownIt
+
+from echo_notes.errors import EchoNotesError
+from echo_notes.text import clock
+from echo_notes.vault.blocks import escape, splice
+from echo_notes.vault.folder import Vault, fold
+from echo_notes.vault.properties import body_start
+
+_LINK = re.compile(
+    r"(?<!\\)\[\[(?P<wiki>(?:[^\[\]\n]|\[[^\[\]\n]*\])+)\]\]"
+    r"|(?<!\\)\[(?:[^\[\]\\\n]|\\.)*+\]\(\s*+(?P<markdown><[^<>\n]*>|(?:[^()\n]|\([^()\n]*\))*+)"
+    r"(?: +\"[^\"\n]*\")? *\)"
+)
+_TITLE = re.compile(r" \"[^\"]*\"$")
+_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://|mailto:|data:", re.IGNORECASE)
+_OPENER = re.compile(r"(?<!\\)(?:<!--|%%|`+)")
+_PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)?")
+_LINE = re.compile(r".*\n|.+")
+_NOT_IN_WIKILINK = re.compile(r"[\[\]#^|\\%<>`\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s$")
+_UNSAFE_IN_URL = re.compile(r"[^\w/.,+@-]")
+# Parsing a long note is slow, and needless without one of these.
+_SIGN_OF = {"fence": re.compile("```|~~~"), "table_open": re.compile(r"-:? ?\|")}
+_BLOCKS = MarkdownIt("commonmark").enable("table").disable(["inline", "code", "html_block"])
+
+
+class Link(NamedTuple):
+    target: str
+    offset: int
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.target)
+
+
+def find_links(text: str) -> Iterator[Link]:
+    """Links to files, outside frontmatter, code and comments."""
+    for match in _LINK.finditer(_visible(text)):
+        if match["wiki"]:
+            target = match["wiki"].partition("|")[0].removesuffix("\\")
+        else:
+            target = _TITLE.sub("", match["markdown"].strip()).strip().strip("<>")
+        target = target.partition("#")[0].strip()
+        if target and not _ADDRESS.match(target):
+            yield Link(target, match.start())
+
+
+def resolve(vault: Vault, target: str, note: str) -> str:
+    """The file that a link in `note` leads to."""
+    matches = _matches(vault, target, note)
+    if len(matches) > 1:
+        raise EchoNotesError(
+            f"The link to {target} is ambiguous: {', '.join(matches[:5])}. Add the folder to it."
+        )
+    if not matches:
+        raise EchoNotesError(
+            f"The linked file {target} is not in the vault. Put it there or correct the link."
+        )
+    return matches[0]
+
+
+def format_link(vault: Vault, target: str, note: str, text: str = "", fragment: str = "") -> str:
+    """A link from `note`, in the vault's style where that style can hold the file's name."""
+    if not vault.uses_markdown_links and not _NOT_IN_WIKILINK.search(target):
+        return f"[[{target.removesuffix('.md')}{fragment}{f'|{text}' if text else ''}]]"
+    relative = posixpath.relpath(f"/{target}", f"/{posixpath.dirname(note)}")
+    address = _UNSAFE_IN_URL.sub(lambda match: quote(match[0], safe=""), relative)
+    return f"[{text or escape(posixpath.basename(target))}]({address}{fragment})"
+
+
+def second_link(vault: Vault, recording: str, note: str, second: float, text: str = "") -> str:
+    """A link that plays the recording from the whole second in which `second` falls."""
+    return format_link(vault, recording, note, text or clock(int(second)), f"#t={int(second)}")
+
+
+def insert_below(vault: Vault, text: str, note: str, anchor: str, target: str, new: str) -> str:
+    """Put `new` under the first link to `anchor`, unless the note links to `target` already."""
+    links = list(find_links(text))
+    if any(_leads_to(vault, link, note, target) for link in links):
+        return text
+    link = next((link for link in links if _leads_to(vault, link, note, anchor)), None)
+    if not link:
+        return text
+    start = max(text.rfind("\n", 0, link.offset) + 1, body_start(text))
+    table = next((span for span in _spans(text, "table_open") if span[0] <= start < span[1]), None)
+    end = table[1] if table else text.find("\n", start) + 1 or len(text)
+    # Stay inside the quote or list item that holds the audio.
+    prefix = re.sub(r"[^\s>]", " ", match[0]) if (match := _PREFIX.match(text, start)) else ""
+    lines = "\n".join(prefix + line for line in [*([""] if table else []), *new.split("\n")])
+    return splice(text, end, end, f"{lines}\n" if text[end - 1] == "\n" else f"\n{lines}")
+
+
+def _leads_to(vault: Vault, link: Link, note: str, file: str) -> bool:
+    names = {fold(posixpath.basename(spelling)) for spelling in _spellings(link.target)}
+    return fold(posixpath.basename(file)) in names and _matches(vault, link.target, note) == [file]
+
+
+def _spellings(target: str) -> list[str]:
+    decoded = unquote(target)
+    written = [target, decoded, decoded.replace("\\", "/")]
+    return list(dict.fromkeys([*written, *(f"{spelling}.md" for spelling in written)]))
+
+
+def _matches(vault: Vault, target: str, note: str) -> list[str]:
+    for spelling in _spellings(target):
+        from_root = posixpath.normpath(spelling.lstrip("/"))
+        from_note = posixpath.normpath(posixpath.join(posixpath.dirname(note), spelling))
+        relative_first = spelling.startswith(("./", "../"))
+        places = [from_note, from_root] if relative_first else [from_root, from_note]
+        namesakes = vault.named(posixpath.basename(spelling))
+        for place in places:
+            if _is_file(vault, place):
+                return [place]
+            if same := [file for file in namesakes if fold(file) == fold(place)]:
+                return same
+        if ending := [file for file in namesakes if fold(file).endswith(fold(f"/{from_root}"))]:
+            return ending
+    return []
+
+
+def _is_file(vault: Vault, place: str) -> bool:
+    return (
+        not place.startswith(("/", "../")) and place != ".." and posixpath.isfile(vault.path(place))
+    )
+
+
+def _spans(text: str, token_type: str) -> list[tuple[int, int]]:
+    """Offsets of the Markdown blocks of one type."""
+    if not _SIGN_OF[token_type].search(text):
+        return []
+    start = body_start(text)
+    offsets = [start, *(line.end() for line in _LINE.finditer(text, start))]
+    return [
+        (offsets[token.map[0]], offsets[min(token.map[1], len(offsets) - 1)])
+        for token in _BLOCKS.parse(text[start:].replace("\r", ""))
+        if token.type == token_type and token.map
+    ]
+
+
+def _visible(text: str) -> str:
+    """The text at the same offsets, with frontmatter, code and comments blanked."""
+    text = _blank(text, [(0, body_start(text)), *_spans(text, "fence")])
+    hidden: list[tuple[int, int]] = []
+    unclosed: dict[str, int] = {}
+    position = line_end = 0
+    while opener := _OPENER.search(text, position):
+        position = opener.end()
+        if line_end < position:
+            line_end = text.find("\n", position) + 1 or len(text)
+        closer = "-->" if opener[0] == "<!--" else opener[0]
+        limit = line_end if closer[0] == "`" else len(text)
+        if unclosed.get(closer) == limit or (end := text.find(closer, position, limit)) < 0:
+            unclosed[closer] = limit
+        else:
+            position = end + len(closer)
+            hidden.append((opener.start(), position))
+    return _blank(text, hidden)
+
+
+def _blank(text: str, spans: list[tuple[int, int]]) -> str:
+    parts, position = [], 0
+    for start, end in spans:
+        parts += [text[position:start], "\n" * (end - start)]
+        position = end
+    return "".join([*parts, text[position:]])

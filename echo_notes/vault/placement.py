@@ -1,0 +1,107 @@
+"""Ties a recording, its transcript and its source note together, also after a move."""
+
+import posixpath
+import re
+from typing import Any
+
+from echo_notes.errors import EchoNotesError
+from echo_notes.labels import LABELS
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.links import format_link, insert_below
+from echo_notes.vault.properties import read_properties, write_properties
+from echo_notes.vault.recording import Recording, transcripts_of
+from echo_notes.vault.transcript_file import (
+    ANALYSIS_BLOCK,
+    TRANSCRIPT_BLOCK,
+    TranscriptFile,
+    source_properties,
+)
+from echo_notes.vault.writer import update
+
+
+def locate_transcript(recording: Recording) -> TranscriptFile:
+    """The recording's transcript wherever it is, or else the place for a new one."""
+    vault = recording.vault
+    places = [TranscriptFile(vault, path) for path in recording.transcript_paths()]
+    for place in places:
+        if _describes(place.properties(), recording):
+            return place
+    if elsewhere := transcripts_of(vault, recording.id):
+        return TranscriptFile(vault, elsewhere[0])
+    if vault.notes.output_strategy == "custom-folder":
+        folder = posixpath.dirname(places[0].path)
+        unhashed = TranscriptFile(vault, f"{folder}/{recording.base}.transcript.md")
+        if unhashed.path in vault.files and is_finished(unhashed, recording):
+            return unhashed
+    for place in places:
+        if place.recording_path() in ("", recording.path):
+            return place
+    raise EchoNotesError(
+        f"Its transcript's place, {places[-1].path}, belongs to another recording. "
+        "Rename the recording and try again."
+    )
+
+
+def is_finished(transcript: TranscriptFile, recording: Recording) -> bool:
+    properties = transcript.properties()
+    done = str(properties.get("status")).lower() == "done"
+    return done and _describes(properties, recording) and not transcript.is_legacy()
+
+
+def follow_move(transcript: TranscriptFile, recording: Recording) -> None:
+    """Point the transcript's links at the recording, if the path that they name is gone."""
+    vault, former = recording.vault, transcript.recording_path()
+    if not former or former == recording.path or _exists(vault, former):
+        return
+    whole, timed = (
+        [format_link(vault, path, transcript.path, *extra) for path in (former, recording.path)]
+        for extra in ((), ("\0", "#t=\0"))
+    )
+    parts = re.escape(timed[0]).split("\0")
+    # The second and the link's text come in either order, depending on the link style.
+    slots = ("second", "text") if timed[0].startswith("[[") else ("text", "second")
+    pattern = (
+        rf"{parts[0]}(?P<{slots[0]}>[^\[\]|\n]+){parts[1]}(?P<{slots[1]}>[^\[\]|)\n]+){parts[2]}"
+    )
+
+    def relink(match: re.Match[str]) -> str:
+        fragment = f"#t={match['second']}"
+        return format_link(vault, recording.path, transcript.path, match["text"], fragment)
+
+    def change(text: str) -> str:
+        for block in TRANSCRIPT_BLOCK, ANALYSIS_BLOCK:
+            if body := block.read(text):
+                text = block.write(text, re.sub(pattern, relink, body).replace(whole[0], whole[1]))
+        source = source_properties(recording, transcript.path)
+        source["source_note"] = read_properties(text).get("source_note") or source["source_note"]
+        return write_properties(text, source)
+
+    update(transcript.file, change, create=False)
+
+
+def link_from_note(transcript: TranscriptFile, recording: Recording) -> None:
+    """Put one link to the transcript below the recording in its source note."""
+    vault, note = recording.vault, recording.note
+    if not note:
+        return
+    labels = LABELS[vault.notes.label_language]
+    link = format_link(vault, transcript.path, note, labels["view_transcript"])
+    if vault.notes.insert_style == "callout":
+        link = f"> [!note] {labels['callout_title']}\n> {link}"
+    update(
+        vault.path(note),
+        lambda text: insert_below(vault, text, note, recording.path, transcript.path, link),
+        create=False,
+    )
+
+
+def _describes(properties: dict[str, Any], recording: Recording) -> bool:
+    if "echo_recording_id" in properties:
+        return bool(properties["echo_recording_id"] == recording.id)
+    # The plugin keeps no hash. Its modification time is left out, as syncing changes that.
+    stored = properties.get("source_audio_path"), properties.get("source_audio_size")
+    return stored == (recording.path, str(recording.size))
+
+
+def _exists(vault: Vault, path: str) -> bool:
+    return path in vault.files or posixpath.isfile(vault.root / path)

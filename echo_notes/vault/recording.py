@@ -1,0 +1,134 @@
+"""A recording in a vault: its identity, and where its transcript belongs."""
+
+import hashlib
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from echo_notes.errors import EchoNotesError
+from echo_notes.vault.folder import Vault, as_text
+from echo_notes.vault.writer import copy_file
+
+TRANSCRIPT_SUFFIX = ".transcript.md"
+ID_LENGTH = 20
+# File names end at 255 bytes, and a kept revision adds about 50 to this one.
+_MAX_BASE_BYTES = 190
+_FRONTMATTER_BYTES = 32_768
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A media or subtitle file, as it was when it was hashed."""
+
+    vault: Vault
+    path: str
+    sha256: str
+    size: int
+    mtime_ms: int
+    note: str | None = None
+    """The note that links to it."""
+
+    @classmethod
+    def read(cls, vault: Vault, path: str, note: str | None = None) -> "Recording":
+        status = vault.path(path).stat()
+        sha256 = content_hash(vault.path(path))
+        return cls(vault, path, sha256, status.st_size, status.st_mtime_ns // 10**6, note)
+
+    @property
+    def id(self) -> str:
+        return self.sha256[:ID_LENGTH]
+
+    @property
+    def file(self) -> Path:
+        return self.vault.path(self.path)
+
+    @property
+    def note_file(self) -> Path | None:
+        return self.vault.path(self.note) if self.note else None
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def base(self) -> str:
+        return _split_name(self.path)[0]
+
+    def transcript_paths(self) -> list[str]:
+        """The plugin's path first, then one for when another recording has taken that."""
+        notes, folder = self.vault.notes, posixpath.dirname(self.path)
+        base, unique = _shorten(self.base), path_hash(self.path)
+        if notes.output_strategy == "custom-folder":
+            folder, names = _clean(notes.output_folder) or "Transcripts", [f"{base}-{unique}"]
+        else:
+            names = [base, f"{base}-{unique}"]
+        # A name of dots or with a leading one would make a hidden folder, or leave this one.
+        subfolder = base.lstrip(".") or unique
+        if notes.output_strategy == "same-name-subfolder":
+            blocked = self.vault.path(posixpath.join(folder, subfolder)).is_file()
+            folder = posixpath.join(folder, f"{subfolder}-{unique}" if blocked else subfolder)
+        return [posixpath.join(folder, name + TRANSCRIPT_SUFFIX) for name in names]
+
+    def require_unchanged(self) -> None:
+        status = self.file.stat()
+        if status.st_size != self.size or (
+            status.st_mtime_ns // 10**6 != self.mtime_ms and content_hash(self.file) != self.sha256
+        ):
+            raise EchoNotesError(
+                "It changed while it was being read. Run the command again when it is complete."
+            )
+
+
+def content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def path_hash(path: str) -> str:
+    """The plugin's hash of a path: 32-bit FNV-1a over UTF-16 code units, in base 36."""
+    state, encoded = 0x811C9DC5, path.encode("utf-16-le")
+    for offset in range(0, len(encoded), 2):
+        unit = int.from_bytes(encoded[offset : offset + 2], "little")
+        state = (state ^ unit) * 0x01000193 & 0xFFFFFFFF
+    digits = "0123456789abcdefghijklmnopqrstuvwxyz"
+    return "".join(digits[state // 36**place % 36] for place in reversed(range(7)))
+
+
+def transcripts_of(vault: Vault, recording_id: str) -> list[str]:
+    """Transcripts anywhere in the vault that were made from this content."""
+    entry = re.compile(rb"^echo_recording_id: *[\"']?" + recording_id.encode(), re.MULTILINE)
+    found = []
+    for path in vault.files:
+        if path.endswith(TRANSCRIPT_SUFFIX) and vault.path(path).is_file():
+            with vault.path(path).open("rb") as file:
+                if entry.search(file.read(_FRONTMATTER_BYTES)):
+                    found.append(path)
+    return found
+
+
+def copy_into(vault: Vault, outside: Path) -> str:
+    """Copy a file into the import folder, unless the vault has it under that name already."""
+    sha256, name = content_hash(outside), as_text(outside.name).lstrip(".")
+    base, extension = _split_name(name)
+    folder = _clean(vault.notes.import_folder)
+    wanted = posixpath.join(folder, name)
+    spare = posixpath.join(folder, f"{_shorten(base)}-{sha256[:8]}{extension}")
+    for path in wanted, spare, *vault.named(name):
+        if vault.path(path).is_file() and content_hash(vault.path(path)) == sha256:
+            return path
+    target = spare if vault.path(wanted).exists() else wanted
+    copy_file(outside, vault.path(target))
+    return target
+
+
+def _split_name(path: str) -> tuple[str, str]:
+    return posixpath.splitext(posixpath.basename(path))
+
+
+def _shorten(base: str) -> str:
+    return base.encode()[:_MAX_BASE_BYTES].decode(errors="ignore")
+
+
+def _clean(folder: str) -> str:
+    return "/".join(part for part in folder.strip().replace("\\", "/").split("/") if part)

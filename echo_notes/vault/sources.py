@@ -1,0 +1,95 @@
+"""From the paths that a user names to the recordings that they mean."""
+
+import posixpath
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from echo_notes.audio.formats import is_recording, is_subtitles
+from echo_notes.errors import EchoNotesError, about, explain
+from echo_notes.vault.folder import Vault, as_text, fold, walk
+from echo_notes.vault.links import Link, find_links, resolve
+from echo_notes.vault.properties import read_properties
+from echo_notes.vault.recording import copy_into
+from echo_notes.vault.writer import read_text
+
+
+class Source(NamedTuple):
+    path: str
+    note: str | None = None
+    error: EchoNotesError | None = None
+
+
+def find_sources(vault: Vault, paths: list[Path], audio: str | None = None) -> list[Source]:
+    """Every recording once for each note that links to it. Files from outside are copied in."""
+    found = [
+        source
+        for path in paths
+        for file in (walk(path) if posixpath.isdir(path) else [path])
+        for source in _sources_in(vault, file, audio, named=file is path)
+    ]
+    linked = {source.path for source in found if source.note}
+    return [source for source in dict.fromkeys(found) if source.note or source.path not in linked]
+
+
+def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Iterator[Source]:
+    """In a folder, files that are none of our business are passed over; a named one never is."""
+    inside = vault.relative(file)
+    try:
+        if named:
+            file.stat()
+        with about(file):
+            if file.suffix.lower() == ".md":
+                if inside and ".transcript." not in file.name:
+                    yield from _linked(vault, inside, audio, named)
+                elif named:
+                    raise EchoNotesError(
+                        "This is a transcript. Use `echo-notes analyze`, or name its recording."
+                        if inside
+                        else f"This note is outside the vault {vault.root}. Add `--vault FOLDER`."
+                    )
+            elif named or (is_recording(file.name) and _is_chosen(file.name, audio)):
+                if not file.is_file():
+                    raise EchoNotesError("Not a regular file. Save the recording to a file first.")
+                yield Source(inside or _import(vault, file))
+    except (EchoNotesError, OSError) as error:
+        yield Source(inside or as_text(str(file)), error=explain(error))
+
+
+def _linked(vault: Vault, note: str, audio: str | None, named: bool) -> Iterator[Source]:
+    text = read_text(vault.path(note))
+    if not named and not is_recording(text, anywhere=True):
+        return
+    read_properties(text)
+    links = [link for link in find_links(text) if is_recording(link.target)]
+    chosen = [link for link in links if _is_chosen(unquote(link.target), audio)]
+    if named and not chosen:
+        raise EchoNotesError(_no_link_message(links, audio))
+    for link in {link.target: link for link in chosen}.values():
+        try:
+            with about(note):
+                yield Source(resolve(vault, link.target, note), note)
+        except EchoNotesError as error:
+            yield Source(link.target, note, error)
+
+
+def _is_chosen(target: str, audio: str | None) -> bool:
+    whole = fold(f"/{target}")
+    endings = whole, posixpath.splitext(whole)[0]
+    return audio is None or any(ending.endswith(fold(f"/{audio.strip()}")) for ending in endings)
+
+
+def _no_link_message(links: list[Link], audio: str | None) -> str:
+    if not links:
+        return "It links to no recording. Add a link such as ![[meeting.m4a]] and try again."
+    names = ", ".join(dict.fromkeys(link.name for link in links))
+    return f"It has no link to {audio}. Give --audio one of: {names}."
+
+
+def _import(vault: Vault, file: Path) -> str:
+    if not is_subtitles(file.name):
+        from echo_notes.audio.decode import probe
+
+        probe(file)
+    return copy_into(vault, file)

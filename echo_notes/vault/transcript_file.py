@@ -1,0 +1,245 @@
+"""A `.transcript.md` file, and the `.transcript.json` beside it that keeps what was heard."""
+
+import posixpath
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from echo_notes.errors import EchoNotesError, UsageError, about
+from echo_notes.labels import LABELS
+from echo_notes.progress import report
+from echo_notes.stored import DamagedError, Stored, read_stored
+from echo_notes.text import fingerprint, one_line
+from echo_notes.transcript import Transcript
+from echo_notes.vault.blocks import Block, escape, is_edited, seal
+from echo_notes.vault.dates import find_date
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.links import format_link, second_link
+from echo_notes.vault.properties import (
+    Bare,
+    Value,
+    body_start,
+    read_properties,
+    timestamp,
+    write_properties,
+)
+from echo_notes.vault.recording import ID_LENGTH, TRANSCRIPT_SUFFIX, Recording
+from echo_notes.vault.turns import parse_turns, render_turns
+from echo_notes.vault.writer import keep_revision, read_text, update, write_text
+
+TRANSCRIPT_BLOCK = Block("echo-notes-transcript")
+ANALYSIS_BLOCK = Block("echo-notes-analysis")
+_PROOFREAD_BLOCK = Block("echo-notes-proofreading-reading")
+_NOT_SPEECH = [
+    ANALYSIS_BLOCK,
+    Block("echo-notes-analysis-links"),
+    Block("echo-notes-transcript-technical"),
+]
+
+
+class Heard(Stored):
+    """What the recogniser or the import gave, before any edit."""
+
+    audio_sha256: str
+    provider: str
+    model: str
+    language: str = "auto"
+    trace_ids: tuple[str, ...] = ()
+    damage: str | None = None
+    """Why part of the recording is missing from the transcript."""
+    transcript: Transcript
+
+
+@dataclass(frozen=True)
+class TranscriptFile:
+    vault: Vault
+    path: str
+
+    @property
+    def file(self) -> Path:
+        return self.vault.path(self.path)
+
+    @property
+    def title(self) -> str:
+        return posixpath.basename(self.path).removesuffix(TRANSCRIPT_SUFFIX)
+
+    @property
+    def heard_file(self) -> Path:
+        return self.file.with_suffix(".json")
+
+    @property
+    def analysis_file(self) -> Path:
+        return self.file.with_name(f"{self.file.stem.removesuffix('.transcript')}.analysis.json")
+
+    def properties(self) -> dict[str, Any]:
+        with about(self.file):
+            return read_properties(read_text(self.file)) if self.file.exists() else {}
+
+    def recording_path(self) -> str:
+        return str(self.properties().get("source_audio_path", ""))
+
+    def is_legacy(self) -> bool:
+        with about(self.file):
+            return _is_legacy(read_text(self.file))
+
+    def heard(self) -> Heard | None:
+        return read_stored(
+            self.heard_file,
+            Heard,
+            "Restore it, or remove it to go on with times rounded to the second.",
+        )
+
+    def read(self) -> Transcript:
+        """The transcript as the user has edited it."""
+        with about(self.file):
+            text = read_text(self.file)
+            properties, body = read_properties(text), _spoken_part(text)
+            if not _is_transcript(self.path, properties):
+                raise UsageError(
+                    f"Not a transcript. Give a {TRANSCRIPT_SUFFIX} file, or run "
+                    "`echo-notes process` on the recording first."
+                )
+            if str(properties.get("status", "done")).lower() != "done":
+                raise EchoNotesError(
+                    "This transcript is unfinished. Run `echo-notes process` on its recording."
+                )
+            if not body.strip():
+                raise EchoNotesError(
+                    "It holds no transcript. Restore it, or run `echo-notes process --force` on "
+                    "its recording."
+                )
+        recording_id = str(properties.get("echo_recording_id", ""))
+        heard = self.heard()
+        if heard and heard.transcript.recording_id == recording_id:
+            transcript = heard.transcript
+        else:
+            transcript = Transcript(recording_id=recording_id or fingerprint(self.path))
+        clues = (properties.get("recorded_at"), self.title, properties.get("transcribed_at"))
+        dates = (find_date(str(clue)) for clue in clues if clue)
+        recorded_at = next(filter(None, dates), transcript.recorded_at)
+        return parse_turns(body, transcript).model_copy(update={"recorded_at": recorded_at})
+
+    def save(self, recording: Recording, heard: Heard) -> None:
+        """Write the finished transcript. Its times go first, so that `done` implies both."""
+        self.require_replaceable()
+        write_text(self.heard_file, _dump(heard))
+        self._write(
+            recording, heard, "done", [f"> [!warning] {heard.damage}"] if heard.damage else []
+        )
+
+    def save_draft(self, recording: Recording, heard: Heard, notice: str, error: str = "") -> None:
+        labels = LABELS[self.vault.notes.label_language]
+        notices = [f"> {notice}", *([labels["error"], escape(error)] if error else [])]
+        self._write(recording, heard, "failed" if error else "transcribing", notices, error)
+
+    def require_replaceable(self) -> None:
+        """Refuse broken markers and newer formats, and set damaged times aside."""
+        if self.file.exists():
+            self.is_legacy()
+        try:
+            self.heard()
+        except DamagedError:
+            report(f"{self.heard_file} was damaged; kept as {keep_revision(self.heard_file).name}.")
+            self.heard_file.unlink()
+
+    def _write(
+        self, recording: Recording, heard: Heard, status: str, notices: list[str], error: str = ""
+    ) -> None:
+        language = self.vault.notes.label_language
+        turns = render_turns(
+            heard.transcript,
+            language,
+            lambda second: second_link(self.vault, recording.path, self.path, second, "▶"),
+        )
+        title = f"# {LABELS[language]['transcript_title']} {escape(recording.base)}"
+        has_text = status == "done" or heard.transcript.utterances
+        sealed = "\n\n".join([*notices, title, *([turns] if has_text else [])])
+        source = source_properties(recording, self.path)
+        lines = [f"{LABELS[language]['recording']}!{source['source_audio']}"]
+        if recording.note:
+            lines.append(f"{LABELS[language]['source_note']}{source['source_note']}")
+        header = "\n".join(lines)
+        body = f"{header}\n\n{seal(sealed, recording.id)}\n\n{sealed}"
+        properties: dict[str, Value] = {
+            "type": Bare("audio-transcript"),
+            **source,
+            "provider": heard.provider,
+            "model": heard.model,
+            "transcribed_at": Bare(timestamp()),
+            "status": Bare(status),
+            "error": one_line(error) or None,
+            "trace_id": ", ".join(heard.trace_ids[:20]),
+            "echo_recording_id": heard.audio_sha256[:ID_LENGTH],
+        }
+
+        def change(text: str) -> str:
+            before = read_properties(text)
+            legacy = bool(text.strip()) and _is_legacy(text)
+            if legacy or is_edited_transcript(text):
+                report(f"The earlier {self.path} is kept as {keep_revision(self.file).name}.")
+            # A date that the user has corrected stays, as long as it is the same recording.
+            if before.get("echo_recording_id") != recording.id or "recorded_at" not in before:
+                properties["recorded_at"] = Bare(heard.transcript.recorded_at or "")
+            if not recording.note and before.get("source_note"):
+                properties.pop("source_note", None)
+            kept = text[: body_start(text)] if legacy else text
+            return TRANSCRIPT_BLOCK.write(write_properties(kept, properties), body)
+
+        update(self.file, change)
+
+
+def source_properties(recording: Recording, transcript_path: str) -> dict[str, Value]:
+    vault, note = recording.vault, recording.note
+    return {
+        "source_audio": format_link(vault, recording.path, transcript_path),
+        "source_audio_path": recording.path,
+        "source_audio_size": recording.size,
+        "source_audio_mtime": recording.mtime_ms,
+        "source_note": format_link(vault, note, transcript_path) if note else "",
+    }
+
+
+def is_edited_transcript(text: str) -> bool:
+    body = TRANSCRIPT_BLOCK.read(text)
+    return body is not None and is_edited(_without_sources(body))
+
+
+def _without_sources(body: str) -> str:
+    """The block without its two link lines, which change whenever a file moves."""
+    openings = tuple(
+        f"{labels[name]}{link}"
+        for labels in LABELS.values()
+        for name, link in (("recording", "!["), ("source_note", "["))
+    )
+    lines = body.split("\n")
+    head = [line for line in lines[:2] if not (line.startswith(openings) and line[-1] in "])")]
+    return "\n".join(head + lines[2:])
+
+
+def _is_transcript(path: str, properties: dict[str, Any]) -> bool:
+    return path.lower().endswith(TRANSCRIPT_SUFFIX) or properties.get("type") == "audio-transcript"
+
+
+def _is_legacy(text: str) -> bool:
+    ANALYSIS_BLOCK.span(text)
+    return not (TRANSCRIPT_BLOCK.span(text) and read_properties(text))
+
+
+def _spoken_part(text: str) -> str:
+    for block in _PROOFREAD_BLOCK, TRANSCRIPT_BLOCK:
+        if (body := block.read(text)) is not None:
+            return body
+    for block in _NOT_SPEECH:
+        if span := block.span(text):
+            text = text[: span[0]] + text[span[1] :]
+    return text[body_start(text) :].replace("\r\n", "\n")
+
+
+def _dump(heard: Heard) -> str:
+    data = heard.model_dump(mode="json")
+    for utterance in data["transcript"]["utterances"]:
+        # One line of words a paragraph: indented, each word would take five.
+        utterance["words"] = orjson.Fragment(orjson.dumps(utterance["words"]))
+    return orjson.dumps(data, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()

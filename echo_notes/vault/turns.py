@@ -1,0 +1,139 @@
+"""A transcript's turns as Markdown, and back. The Markdown is the truth about the words."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from echo_notes.labels import LABELS
+from echo_notes.text import clock, fingerprint, join_lines, parse_clock
+from echo_notes.transcript import Transcript, Utterance, Word, retime
+from echo_notes.vault.blocks import escape, unescape
+
+_CLOCK = r"\d{1,3}(?::\d\d){1,2}"
+_RANGE = rf"(?P<start>{_CLOCK}) ?[-–] ?(?P<end>{_CLOCK})"
+_BOLD = re.compile(r"\*\*(?P<label>(?:[^*\\]|\\.){1,300})\*\*(?P<rest>.*)")
+_TIMED = re.compile(rf"(?P<name>.*?) ?[(（]?(?<![\d:]){_RANGE}[)）]?")
+_NUMBERED = re.compile(r"(?:Speaker|说话人) ?\d+", re.IGNORECASE)
+_SEGMENT = re.compile(rf"#+ (?:Segment|分段) \d+ ?[(（]{_RANGE}[)）]")
+_PLAY_LINK = re.compile(r"^ ?(?:\[\[[^\]]*#t=[^\]]*\]\]|\[[^\]]*\]\([^#]*#t=[^)]*\))")
+_ID = re.compile(r"(?<!\S)\^([A-Za-z0-9-]+)(?!\S)")
+_TITLE = re.compile(r"^#+ (?:转写稿|Transcribed manuscript)(?: .*)?$", re.MULTILINE | re.IGNORECASE)
+_NOT_SPEECH = re.compile(r"<!--.*-->$|\(No transcript text|（本段暂无")
+_CHECKPOINT = re.compile(
+    r"^%% echo-notes-.*?(?:^echo-notes-[^\n]*%%$|\Z)", re.MULTILINE | re.DOTALL
+)
+
+
+@dataclass
+class _Turn:
+    name: str | None = None
+    times: tuple[float, float] | None = None
+    id: str | None = None
+    lines: list[str] = field(default_factory=list)
+
+
+def render_turns(transcript: Transcript, language: str, play_link: Callable[[float], str]) -> str:
+    paragraphs = []
+    for utterance in transcript.utterances:
+        label = f"{clock(utterance.start_s)}-{clock(utterance.end_s)}"
+        if name := transcript.speaker_name(utterance.speaker_id):
+            label = escape(name) + LABELS[language]["time_range"].format(range=label)
+        text = escape(utterance.text)
+        paragraphs += [
+            f"**{label}** {play_link(utterance.start_s)} ^{utterance.id}",
+            f"\\{text}" if text.startswith("(No transcript text") else text,
+        ]
+    return "\n\n".join(paragraphs) or LABELS[language]["no_text"]
+
+
+def parse_turns(body: str, heard: Transcript) -> Transcript:
+    """The transcript as the Markdown has it now, with the exact times of what was `heard`."""
+    by_id = {utterance.id: utterance for utterance in heard.utterances}
+    by_label = {_label_times(utterance): utterance for utterance in heard.utterances}
+    turns = [turn for turn in _read_turns(body) if turn.lines]
+    originals = [by_id.get(turn.id or "") or by_label.get(turn.times or (-1, -1)) for turn in turns]
+    speaker_ids = _speaker_ids(turns, originals, heard)
+    utterances: dict[str, Utterance] = {}
+    end_s = 0.0
+    for position, (turn, original) in enumerate(zip(turns, originals, strict=True)):
+        text = unescape(join_lines(turn.lines))
+        if original and turn.times in (None, _label_times(original)):
+            start_s, end_s = original.start_s, original.end_s
+            words = retime(text, original.words)
+        else:
+            start_s, end_s = sorted(turn.times or (end_s, end_s))
+            words = (Word(text, start_s, end_s),)
+        utterance_id = turn.id or (original.id if original else f"t{round(start_s * 1000)}")
+        if utterance_id in utterances:
+            utterance_id += f"-p{position}"
+        utterances[utterance_id] = Utterance(
+            id=utterance_id,
+            start_s=start_s,
+            end_s=end_s,
+            speaker_id=speaker_ids.get(turn.name or ""),
+            language=original.language if original else None,
+            words=words,
+        )
+    return heard.model_copy(
+        update={
+            "utterances": tuple(utterances.values()),
+            "speakers": {speaker_id: name for name, speaker_id in speaker_ids.items()},
+            "duration_s": heard.duration_s
+            or max((u.end_s for u in utterances.values()), default=0.0),
+        }
+    )
+
+
+def _label_times(utterance: Utterance) -> tuple[float, float]:
+    return parse_clock(clock(utterance.start_s)), parse_clock(clock(utterance.end_s))
+
+
+def _read_turns(body: str) -> Iterator[_Turn]:
+    title = _TITLE.search(body)
+    turn, segment_times = _Turn(), None
+    for line in _CHECKPOINT.sub("", body[title.end() if title else 0 :]).split("\n"):
+        line = line.strip()
+        # The plugin puts its notices in quotes above the first turn.
+        notice = line.startswith(">") and turn == _Turn()
+        if not line or notice or _NOT_SPEECH.match(line):
+            continue
+        if segment := _SEGMENT.fullmatch(line):
+            yield turn
+            segment_times = parse_clock(segment["start"]), parse_clock(segment["end"])
+            turn = _Turn(times=segment_times)
+        elif labelled := _read_label(line):
+            yield turn
+            turn = labelled
+            turn.times = turn.times or segment_times
+        else:
+            turn.lines.append(line)
+    yield turn
+
+
+def _read_label(line: str) -> _Turn | None:
+    if not (bold := _BOLD.fullmatch(line)):
+        return None
+    label, rest = bold["label"].strip(), _PLAY_LINK.sub("", bold["rest"])
+    timed, block_id = _TIMED.fullmatch(label), _ID.search(rest)
+    if not (timed or block_id or _NUMBERED.fullmatch(label)):
+        return None
+    return _Turn(
+        name=unescape(timed["name"] if timed else label).strip() or None,
+        times=(parse_clock(timed["start"]), parse_clock(timed["end"])) if timed else None,
+        id=block_id[1] if block_id else None,
+        lines=[text] if (text := _ID.sub("", rest, count=1).strip()) else [],
+    )
+
+
+def _speaker_ids(
+    turns: list[_Turn], originals: Iterable[Utterance | None], heard: Transcript
+) -> dict[str, str]:
+    """Ids by name. A speaker whose turns were all given a new name keeps their id."""
+    shown = {turn.name for turn in turns}
+    ids = {name: speaker_id for speaker_id, name in heard.speakers.items() if name in shown}
+    for turn, original in zip(turns, originals, strict=True):
+        if turn.name and turn.name not in ids:
+            former = original.speaker_id if original else None
+            is_free = former not in ids.values()
+            ids[turn.name] = former if former and is_free else f"n{fingerprint(turn.name)[:6]}"
+    return ids

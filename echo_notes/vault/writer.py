@@ -1,0 +1,102 @@
+"""The one writer: against what was read, atomic, and silent when nothing changed."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from errno import EACCES
+from itertools import count
+from pathlib import Path
+
+from echo_notes.errors import EchoNotesError, about
+from echo_notes.home import lock
+
+MAX_TEXT_BYTES = 50_000_000
+_ATTEMPTS = 20
+
+
+def read_text(path: Path) -> str:
+    """The file's exact text: a byte order mark and CRLF stay in it."""
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise EchoNotesError(
+            f"{path}: Larger than the limit of {MAX_TEXT_BYTES // 10**6} MB for a text file. "
+            "Split it into smaller files."
+        )
+    try:
+        return path.read_bytes().decode()
+    except UnicodeDecodeError:
+        raise EchoNotesError(f"{path}: Not UTF-8 text. Save it as UTF-8 and try again.") from None
+
+
+def update(path: Path, change: Callable[[str], str], create: bool = True) -> bool:
+    """Replace the file's text with `change(text)`, and say whether anything was written.
+
+    With `create`, a missing file reads as empty. Editors do not take our lock, so if the file
+    changes before the new text is in place, `change` is called again on what the editor saved.
+    """
+    target = path.resolve()
+    with lock("writer"), about(path):
+        for _ in range(_ATTEMPTS):
+            before = _current(target) if create else read_text(target)
+            after = change(before or "")
+            if after == (before or ""):
+                return False
+            if before is not None and not os.access(target, os.W_OK):
+                raise PermissionError(EACCES, os.strerror(EACCES), str(path))
+            with _staged(target) as staged:
+                if before is not None:
+                    shutil.copymode(target, staged)
+                staged.write_bytes(after.encode())
+                _flush(staged)
+                if _current(target) == before:
+                    staged.replace(target)
+                    return True
+        raise EchoNotesError("Another program keeps rewriting it. Try again when that has ended.")
+
+
+def write_text(path: Path, text: str) -> bool:
+    """Write a file that is wholly ours."""
+    return update(path, lambda _: text)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """Copy with the modification time, so that the target is either whole or absent."""
+    with _staged(target) as staged:
+        shutil.copyfile(source, staged)
+        _flush(staged)
+        os.utime(staged, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))
+        staged.replace(target)
+
+
+def keep_revision(path: Path) -> Path:
+    """Copy a file to `name.backup-YYYYMMDD-HHmmss.ext` beside it."""
+    stem = f"{path.stem}.backup-{datetime.now():%Y%m%d-%H%M%S}"
+    names = (f"{stem}{f'-{n}' if n else ''}{path.suffix}" for n in count())
+    revision = next(path.with_name(name) for name in names if not path.with_name(name).exists())
+    copy_file(path, revision)
+    return revision
+
+
+def _current(path: Path) -> str | None:
+    return read_text(path) if path.exists() else None
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _staged(target: Path) -> Iterator[Path]:
+    staged = target.with_name(f".echo-notes-{secrets.token_hex(6)}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        staged.touch()
+        yield staged
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from None
+    finally:
+        if staged.exists():
+            staged.unlink()
