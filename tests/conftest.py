@@ -1,0 +1,59 @@
+"""Every test gets a home folder of its own. Those that use `cli` share one with a warm engine."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from echo_notes.settings import NoteSettings
+from echo_notes.vault.folder import Vault
+from tests.support.command import Command
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(request, tmp_path_factory, monkeypatch):
+    uses_engine = "cli" in request.fixturenames
+    folder = request.getfixturevalue("engine_home") if uses_engine else tmp_path_factory.mktemp("h")
+    for name in os.environ:
+        if name.startswith(("ECHO_NOTES_", "LC_", "LANG")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("ECHO_NOTES_HOME", str(folder))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    # The developer's own keyring is never read or written.
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    (folder / "settings.toml").write_text('[transcription]\nmodel = "tiny"\n')
+    shutil.rmtree(folder / "checkpoints", ignore_errors=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def engine_home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("engine-home")
+    yield folder
+    Command(folder).run("engine", "stop", env={"ECHO_NOTES_HOME": str(folder)})
+
+
+@pytest.fixture
+def vault(tmp_path):
+    root = Path(tmp_path, "vault").resolve()
+    (root / ".obsidian").mkdir(parents=True)
+    return Vault(root, NoteSettings(language="en"))
+
+
+@pytest.fixture
+def cli(vault):
+    """The installed command, run inside `vault`. The first flow run starts the shared engine."""
+    command = Command(vault.root)
+    yield command
+    command.end_started()
