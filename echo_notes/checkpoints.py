@@ -1,14 +1,43 @@
-"""Where finished pieces of an unfinished job are kept: `checkpoints/<recording>/<stage>/`."""
+"""Long work as pieces, each kept once it is done: `checkpoints/<recording>/<stage>/`."""
 
 import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Generic, Protocol, Self, TypeVar
 
+from pydantic import BaseModel
+
+from echo_notes.errors import EchoNotesError, TransientError, explain
 from echo_notes.home import home_folder
+from echo_notes.parallel import map_in_order
 from echo_notes.text import fingerprint
 
 _FORMAT_VERSION = 1
+
+
+class Piece(Protocol):
+    @property
+    def label(self) -> str:
+        """Its name in the Prefect UI, so never anything that was said."""
+
+    def digest(self) -> str: ...
+
+    def halves(self) -> Sequence[Self]:
+        """Empty if it is too small to divide."""
+
+
+P = TypeVar("P", bound=Piece)
+Result = TypeVar("Result", bound=BaseModel)
+
+
+class CachedTask(Protocol):
+    """Does `work`, with retries, unless the checkpoint `key` holds its result."""
+
+    def __call__(
+        self, name: str, run_name: str, key: str, model: type[Result], work: Callable[[], Result]
+    ) -> Result: ...
 
 
 def checkpoint_root() -> Path:
@@ -35,3 +64,64 @@ class Checkpoints:
         shutil.rmtree(folder, ignore_errors=True)
         with suppress(OSError):
             folder.parent.rmdir()
+
+
+@dataclass
+class Piecework(Generic[P, Result]):
+    """Works through pieces side by side. One that fails for its size is done in halves.
+
+    After a fatal error no new work starts, and what is under way finishes and is saved.
+    """
+
+    name: str
+    task: CachedTask
+    checkpoints: Checkpoints
+    inputs: object
+    """All that decides a result, besides the piece."""
+    model: type[Result]
+    work: Callable[[P], Result]
+    _fatal: list[EchoNotesError] = field(default_factory=list, init=False)
+
+    def results(self, pieces: Iterable[P], at_once: int) -> Iterator[tuple[P, Result]]:
+        """In order, each with the piece or half that gave it."""
+        for done in map_in_order(self._whole_or_halves, pieces, at_once):
+            yield from done
+
+    def _whole_or_halves(self, piece: P) -> list[tuple[P, Result]]:
+        if self._is_saved(piece) or not self._was_divided(piece):
+            try:
+                result = self.task(
+                    self.name, piece.label, self._key(piece), self.model, lambda: self._try(piece)
+                )
+                return [(piece, result)]
+            except EchoNotesError as error:
+                if self._fatal or not (error.less_may_help and piece.halves()):
+                    raise self._halt(piece, error) from None
+        return [done for half in piece.halves() for done in self._whole_or_halves(half)]
+
+    def _try(self, piece: P) -> Result:
+        if self._fatal:
+            raise EchoNotesError("Not started, because another part failed.")
+        try:
+            return self.work(piece)
+        except Exception as cause:
+            error = explain(cause)
+            if not (isinstance(error, TransientError) or error.less_may_help):
+                self._halt(piece, error)
+            raise error from None
+
+    def _halt(self, piece: P, error: EchoNotesError) -> EchoNotesError:
+        if not self._fatal:
+            first = EchoNotesError(f"{error} It stopped at {piece.label}; finished parts are kept.")
+            first.exit_status = error.exit_status
+            self._fatal.append(error if error.exit_status == 2 else first)
+        return self._fatal[0]
+
+    def _was_divided(self, piece: P) -> bool:
+        return any(self._is_saved(half) or self._was_divided(half) for half in piece.halves()[:1])
+
+    def _is_saved(self, piece: P) -> bool:
+        return (checkpoint_root() / self._key(piece)).exists()
+
+    def _key(self, piece: P) -> str:
+        return self.checkpoints.key(self.name, self.inputs, piece.digest())

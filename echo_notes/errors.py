@@ -13,6 +13,8 @@ class EchoNotesError(Exception):
     exit_status = 1
     done: Mapping[str, object] = {}
     """What the run had achieved before it failed, as fields of its outcome."""
+    less_may_help = False
+    """Whether the same work may succeed in smaller pieces."""
 
     def __str__(self) -> str:
         # A file's name may hold bytes that are not UTF-8.
@@ -25,12 +27,19 @@ class UsageError(EchoNotesError):
     exit_status = 2
 
 
+class TooMuchError(EchoNotesError):
+    """A request or its reply was too large."""
+
+    less_may_help = True
+
+
 class TransientError(EchoNotesError):
     """The same request may succeed later."""
 
-    def __init__(self, message: str, retry_after_s: float | None = None) -> None:
+    def __init__(self, message: str, retry_after_s: float | None = None, attempts: int = 3) -> None:
         super().__init__(message)
         self.retry_after_s = retry_after_s
+        self.attempts = attempts
 
 
 _SYSTEM_ADVICE = {

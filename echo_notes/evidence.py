@@ -1,8 +1,19 @@
 """The evidence type: what was said, by whom and when. Only code makes one, never a model."""
 
+import re
+from array import array
+from functools import cache
+
 from pydantic import BaseModel
 
+from echo_notes.text import simplified
 from echo_notes.transcript import Transcript, Utterance
+
+MIN_QUOTE_BYTES = 9
+"""Of letters and digits: two or three short words, or three Chinese characters."""
+_MARKER = re.compile(r"\{[a-z]+\}")
+_INSIDE_WORD = re.compile(r"(?ai)(?<=[a-z])[a-z]|(?<=n)['’]t|(?<=\d)[,.]?\d")
+_SPEAKER = re.compile(r"^[^:：]{1,60}[:：]")
 
 
 class Evidence(BaseModel, frozen=True):
@@ -27,3 +38,43 @@ def cite(transcript: Transcript, utterance: Utterance, start: int, end: int) -> 
         start_s=start_s,
         end_s=end_s,
     )
+
+
+class Quotes:
+    """Finds quotes in a transcript, whatever their case, spacing, punctuation or Chinese script."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self._letters = [_letters(utterance.text) for utterance in transcript.utterances]
+
+    def locate(self, quote: str) -> Evidence | None:
+        """The first place where it was said, in the transcript's own spelling."""
+        for wording in quote, _SPEAKER.sub("", quote):  # a model may copy the label too
+            wanted, _ = _letters(wording)
+            if len(wanted.encode()) < MIN_QUOTE_BYTES:
+                continue
+            for utterance, (said, offsets) in zip(
+                self._transcript.utterances, self._letters, strict=True
+            ):
+                for match in re.finditer(re.escape(wanted), said):
+                    start, end = offsets[match.start()], offsets[match.end() - 1] + 1
+                    if not _divides_word(utterance.text, start, end):
+                        return cite(self._transcript, utterance, start, end)
+        return None
+
+
+def _letters(text: str) -> tuple[str, "array[int]"]:
+    """The letters and digits of `text`, folded, and where each stands in it."""
+    spoken = _MARKER.sub(lambda marker: " " * len(marker[0]), text)
+    offsets = array("I", (place for place, letter in enumerate(spoken) if letter.isalnum()))
+    return "".join(_folded(text[place]) for place in offsets), offsets
+
+
+@cache
+def _folded(letter: str) -> str:
+    return simplified(letter.casefold())[0]
+
+
+def _divides_word(text: str, *edges: int) -> bool:
+    """ "Costs 12" is no quote from "costs 120", nor "we can" from "we can't"."""
+    return any(edge and _INSIDE_WORD.match(text, edge) for edge in edges)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,10 @@ def download(repository: str, name: str) -> Path:
     class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(
-                total=options.get("total"), initial=options.get("initial", 0), mininterval=0.2
+                file=StringIO(),
+                total=options.get("total"),
+                initial=options.get("initial", 0),
+                mininterval=0.2,
             )
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:

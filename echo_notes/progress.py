@@ -1,4 +1,4 @@
-"""Progress and notices from the library, for whichever front door is listening."""
+"""Progress, notices and questions from the library, for whichever front door is listening."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +17,7 @@ class Progress(NamedTuple):
 
 Listener = Callable[[Progress], None]
 _listeners: list[Listener] = []
+_answerers: list[Callable[[str], bool]] = []
 
 
 def report(text: str, done: float | None = None, total: float | None = None) -> None:
@@ -31,6 +32,20 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listeners.remove(listener)
+
+
+def ask(question: str) -> bool:
+    """A question for yes or no. With nobody to answer, it is no."""
+    return bool(_answerers) and _answerers[-1](question)
+
+
+@contextmanager
+def answering(answerer: Callable[[str], bool]) -> Iterator[None]:
+    _answerers.append(answerer)
+    try:
+        yield
+    finally:
+        _answerers.remove(answerer)
 
 
 @contextmanager

@@ -2,15 +2,36 @@
 
 import locale
 import os
+import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, EnvSettingsSource
 
 from echo_notes.errors import UsageError
 from echo_notes.home import home_folder
+from echo_notes.progress import report
+from echo_notes.providers.catalogue import (
+    CHAT,
+    SPEECH,
+    ChatProtocol,
+    ChatProvider,
+    Provider,
+    SpeechProvider,
+)
 from echo_notes.stored import require_known_version
 from echo_notes.vault.writer import read_text, update
 
@@ -18,7 +39,10 @@ Overrides = dict[str, dict[str, Any]]
 """Values by section and key, which win over the file for one run. They hold no secret."""
 
 Language = Literal["en", "zh"]
+Effort = Literal["auto", "none", "low", "medium", "high"]
 ENV_PREFIX = "ECHO_NOTES_"
+_OF_ONE_PROVIDER = ("model", "base_url", "protocol")
+_ROUTES = "audio/transcriptions|chat/completions|responses|messages"
 
 _any_case = BeforeValidator(lambda value: str(value).strip().lower())
 _primary_tag = BeforeValidator(lambda tag: str(tag).strip().lower().replace("_", "-").split("-")[0])
@@ -35,6 +59,7 @@ class NoteSettings(Section, frozen=True):
     ] = "same-name-subfolder"
     output_folder: str = "Transcripts"
     import_folder: str = "Recordings"
+    templates_folder: str = "Echo Notes/Templates"
     link_style: Annotated[Literal["auto", "wiki", "markdown"], _any_case] = "auto"
     insert_style: Annotated[Literal["link", "callout"], _any_case] = "link"
 
@@ -43,26 +68,123 @@ class NoteSettings(Section, frozen=True):
         return system_language() if self.language == "auto" else self.language
 
 
-class TranscriptionSettings(Section, frozen=True):
-    provider: Annotated[Literal["local"], _any_case] = "local"
-    model: str = "small"
+class ProviderSettings(Section, frozen=True):
+    """An empty `model` or `base_url` stands for the provider's own."""
+
+    providers: ClassVar[Mapping[str, Provider]]
+
+    provider: str
+    model: str = ""
     base_url: str = ""
-    language: Annotated[str, _primary_tag, Field(pattern="^([a-z]{2,3}|auto)$")] = "auto"
     workers: int = Field(0, ge=0, le=64)
+    timeout_s: float = Field(180, gt=0)
+
+    @property
+    def row(self) -> Provider:
+        return self.providers[self.provider]
+
+    @property
+    def requests_at_once(self) -> int:
+        return self.workers or (1 if self.row.self_hosted else 4)
+
+    @property
+    def model_name(self) -> str:
+        """For notes, which are synced and shared: without the folders of this machine."""
+        return Path(self.model).name if Path(self.model).is_absolute() else self.model
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_provider(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        provider = str(given.get("provider", cls.model_fields["provider"].default)).strip().lower()
+        usual = cls.providers.get(provider)
+        defaults = {"model": usual.model, "base_url": usual.base_url} if usual else {}
+        filled = {key: str(given.get(key, "")).strip() or value for key, value in defaults.items()}
+        return given | filled | {"provider": provider}
+
+    @field_validator("provider")
+    @classmethod
+    def _require_known(cls, provider: str) -> str:
+        if provider not in cls.providers:
+            raise ValueError(f"Choose from {', '.join(cls.providers)}")
+        return provider
 
     @field_validator("model")
     @classmethod
-    def _anchor_folder(cls, model: str) -> str:
-        # Flows run in another directory than the command that names the folder.
-        folder = Path(model).expanduser()
-        return str(folder.absolute()) if os.sep in model and folder.exists() else model
+    def _anchor_path(cls, model: str, info: ValidationInfo) -> str:
+        # Flows run in another directory than the command that names the path.
+        path = os.path.expanduser(model)  # noqa: PTH111 - pathlib raises on an unknown ~user
+        is_path = os.sep in model or model.lower().endswith(".gguf")
+        is_local = info.data.get("provider") in ("local", "builtin")
+        return str(Path(path).absolute()) if is_local and is_path and Path(path).exists() else model
+
+    @field_validator("base_url")
+    @classmethod
+    def _require_address(cls, base_url: str) -> str:
+        if not base_url:
+            return ""
+        url = urlsplit(base_url)
+        if url.scheme not in ("http", "https", "ws", "wss") or not url.hostname or url.port == 0:
+            raise ValueError("Give a whole address, such as https://host/v1")
+        if url.username is not None or url.query or re.search(r"\s", base_url):
+            raise ValueError("An address holds no space, query or key; see `echo-notes keys`")
+        path = re.sub(f"/(?:{_ROUTES})$", "", url.path.rstrip("/"))
+        return f"{url.scheme}://{url.netloc}{path or ('/v1' if url.scheme[0] == 'h' else '')}"
 
 
-class AnalysisSettings(Section, frozen=True):
+class TranscriptionSettings(ProviderSettings, frozen=True):
+    providers = SPEECH
+
+    provider: str = "local"
+    language: Annotated[str, _primary_tag, Field(pattern="^([a-z]{2,3}|auto)$")] = "auto"
+    chunk_s: float = Field(0, ge=0)
+
+    @property
+    def row(self) -> SpeechProvider:
+        return SPEECH[self.provider]
+
+    @field_validator("chunk_s")
+    @classmethod
+    def _require_useful_length(cls, chunk_s: float) -> float:
+        if 0 < chunk_s < 2:
+            raise ValueError("Give at least 2 seconds, or 0 for the usual length")
+        return chunk_s
+
+
+class ChatSettings(ProviderSettings, frozen=True):
+    """What every purpose that can use a language model has."""
+
+    providers = CHAT
+
+    provider: str = "builtin"
+    protocol: Annotated[ChatProtocol | Literal["auto"], _any_case] = "auto"
+    reasoning_effort: Annotated[Effort, _any_case] = "auto"
+    context_tokens: int = Field(0, ge=0)
+    chunk_characters: int = Field(24_000, ge=500, le=1_000_000)
+    timeout_s: float = Field(600, gt=0)
+    time_limit_s: float = Field(900, gt=0)
+
+    @property
+    def row(self) -> ChatProvider:
+        return CHAT[self.provider]
+
+    @property
+    def chat_protocol(self) -> ChatProtocol:
+        if self.row.protocol == "embedded":
+            return "chat-completions"
+        return self.row.protocol if self.protocol == "auto" else self.protocol
+
+
+class AnalysisSettings(ChatSettings, frozen=True):
     enabled: bool = True
-    provider: Annotated[Literal["builtin"], _any_case] = "builtin"
-    model: str = ""
-    base_url: str = ""
+    default_template: str = "work-minutes"
+
+
+class PrivacySettings(Section, frozen=True):
+    confirm_uploads: bool = False
+    redact: bool = False
+    redact_terms: str = ""
 
 
 class Settings(BaseModel, extra="forbid", frozen=True):
@@ -71,6 +193,12 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     notes: NoteSettings = NoteSettings()
     transcription: TranscriptionSettings = TranscriptionSettings()
     analysis: AnalysisSettings = AnalysisSettings()
+    memory: ChatSettings = ChatSettings()
+    privacy: PrivacySettings = PrivacySettings()
+
+    def purposes(self) -> dict[str, ProviderSettings]:
+        """The sections that name a provider."""
+        return {name: value for name, value in self if isinstance(value, ProviderSettings)}
 
 
 SECTIONS = [
@@ -78,10 +206,8 @@ SECTIONS = [
 ]
 
 
-class _Environment(BaseSettings, env_prefix=ENV_PREFIX, env_nested_delimiter="__"):
-    notes: dict[str, str] = {}
-    transcription: dict[str, str] = {}
-    analysis: dict[str, str] = {}
+_SECTION_FIELDS: dict[str, Any] = {name: (dict[str, str], {}) for name in SECTIONS}
+_Environment = create_model("_Environment", __base__=BaseSettings, **_SECTION_FIELDS)
 
 
 def settings_path() -> Path:
@@ -96,7 +222,9 @@ def load_settings(overrides: Overrides | None = None) -> Settings:
 
 
 def environment_overrides() -> Overrides:
-    found = EnvSettingsSource(_Environment, env_ignore_empty=True)()
+    found = EnvSettingsSource(
+        _Environment, env_prefix=ENV_PREFIX, env_nested_delimiter="__", env_ignore_empty=True
+    )()
     given = {
         section: {key: value for key, value in values.items() if not key.startswith("api_key")}
         for section, values in found.items()
@@ -118,7 +246,10 @@ def save_setting(name: str, value: str | None) -> None:
         document = tomlkit.parse(text.removeprefix("\ufeff"))
         document.setdefault("version", Settings().version)
         table = document.setdefault(section, tomlkit.table()) if section else document
-        if value is None:
+        if key == "provider" and _leaves_provider(table, {key: value or ""}):
+            for former in filter(table.__contains__, _OF_ONE_PROVIDER):
+                report(f"{section}.{former} was {table.pop(former)}, for {table[key]}; now unset.")
+        if value is None or (key in _OF_ONE_PROVIDER and not value.strip()):
             table.pop(key, None)
         else:
             alone = {section: {key: value}} if section else {key: value}
@@ -152,10 +283,27 @@ def _parse(text: str) -> dict[str, Any]:
     return saved
 
 
+def merge(below: Mapping[str, Any], above: Overrides) -> dict[str, Any]:
+    """`above` wins. Another provider never inherits an address: its key would be sent there."""
+    merged = dict(below)
+    for name, values in above.items():
+        kept = dict(below[name]) if isinstance(below.get(name), dict) else {}
+        if _leaves_provider(kept, values):
+            kept = {key: value for key, value in kept.items() if key not in _OF_ONE_PROVIDER}
+        merged[name] = kept | values
+    return merged
+
+
+def _leaves_provider(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+    names = [
+        str(side["provider"]).strip().lower() for side in (before, after) if "provider" in side
+    ]
+    return len(set(names)) == 2
+
+
 def _validate(saved: dict[str, Any], overrides: Overrides) -> Settings:
-    merged = saved | {name: {**saved.get(name, {}), **values} for name, values in overrides.items()}
     try:
-        return Settings.model_validate(merged)
+        return Settings.model_validate(merge(saved, overrides))
     except ValidationError as error:
         problem = error.errors()[0]
         place = [str(part) for part in problem["loc"][:2]]

@@ -4,6 +4,8 @@ import hashlib
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
 
 import orjson
 
@@ -14,6 +16,10 @@ _TOKEN = re.compile(rf"\s*(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+)")
 _SENTENCE_END = re.compile(r"[。！？][。！？”’」』）]*|(?<![.!?])[.!?]+[\"'”’)]*(?=\s|$)")
 _ABBREVIATION = re.compile(r"(?i:\b(?:mr|mrs|ms|dr|prof|st|vs|approx|e\.g|i\.e))\.$")
 _MERIDIEM = re.compile(r"(?i:\b[ap]\.m)\. [a-z]")
+_KANA = re.compile("[\u3040-\u30ff]")
+# People do repeat a word; a model in a loop repeats a phrase eight times and more.
+_LOOP = re.compile(r"(.{2,300}?)(?:\s?\1){7,}", re.DOTALL)
+_MIN_LOOP_BYTES = 120
 
 
 def tokens(text: str) -> list[str]:
@@ -48,6 +54,23 @@ def one_line(text: str) -> str:
 def join_lines(lines: Sequence[str]) -> str:
     pairs = zip(["", *lines], lines, strict=False)
     return one_line("".join(separator(above, line) + line for above, line in pairs))
+
+
+def without_loops(text: str) -> str:
+    """`text` with each run of one endlessly repeated phrase cut to a single one."""
+    return _LOOP.sub(lambda run: run[1 if len(run[0].encode()) >= _MIN_LOOP_BYTES else 0], text)
+
+
+def simplified(text: str) -> str:
+    """Chinese in Simplified characters. Japanese is left alone."""
+    return text if text.isascii() or _KANA.search(text) else str(_converter().convert(text))
+
+
+@cache
+def _converter() -> Any:
+    import opencc
+
+    return opencc.OpenCC("t2s")
 
 
 def clock(seconds: float) -> str:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import orjson
 from prefect import Task, task
-from prefect.client.schemas.objects import State
+from prefect.client.schemas.objects import State, TaskRun
 from prefect.serializers import JSONSerializer
 from pydantic import BaseModel
 
@@ -16,7 +16,7 @@ from echo_notes.progress import report
 
 Model = TypeVar("Model", bound=BaseModel)
 
-RETRY_DELAYS_S = [1.0, 3.0]
+RETRY_DELAYS_S = [1.0, 3.0, 10.0, 30.0]
 _JSON = JSONSerializer(object_encoder=None, object_decoder=None)
 
 
@@ -50,11 +50,12 @@ def _is_sound(record: bytes, model: type[BaseModel]) -> bool:
         return False
 
 
-def _wait_if_transient(task: Task[..., Any], task_run: object, state: State[Any]) -> bool:
+def _wait_if_transient(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:
     error = state.data
-    if isinstance(error, TransientError) and error.retry_after_s:
-        time.sleep(error.retry_after_s)  # Prefect's own delays are fixed in advance
-    return isinstance(error, TransientError)
+    if not isinstance(error, TransientError) or task_run.run_count >= error.attempts:
+        return False
+    time.sleep(error.retry_after_s or 0)  # Prefect's own delays are fixed in advance
+    return True
 
 
 @task(

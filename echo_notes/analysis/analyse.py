@@ -1,10 +1,15 @@
 """The analysis stage: write minutes for a transcript, unless those on its page are current."""
 
-from echo_notes.analysis.builtin import select_lines
+from contextlib import suppress
+
 from echo_notes.analysis.minutes import Section
-from echo_notes.analysis.page import Analysis, is_current, save_analysis
-from echo_notes.analysis.template import load_template
+from echo_notes.analysis.page import Analysis, is_current, record_event, save_analysis
+from echo_notes.analysis.selecting import select_sections
+from echo_notes.analysis.template import Template
+from echo_notes.checkpoints import CachedTask, Checkpoints
+from echo_notes.errors import EchoNotesError, explain
 from echo_notes.home import lock
+from echo_notes.outbound import Gate
 from echo_notes.outcome import Work
 from echo_notes.progress import holding, report
 from echo_notes.settings import AnalysisSettings
@@ -13,40 +18,73 @@ from echo_notes.transcript import Transcript
 from echo_notes.vault.properties import timestamp
 from echo_notes.vault.transcript_file import TranscriptFile
 
-DEFAULT_TEMPLATE = "work-minutes"
-BUILTIN_MODEL = "sentence-selection-1"
-
 
 def analyse(
-    file: TranscriptFile, template_id: str, settings: AnalysisSettings, force: bool
+    file: TranscriptFile,
+    template: Template,
+    settings: AnalysisSettings,
+    force: bool,
+    task: CachedTask,
+    gate: Gate,
 ) -> Work | None:
     """None means that nothing was said, so there are no minutes."""
-    template = load_template(template_id, file.vault.notes.label_language)
     name = f"analysis-{fingerprint(file.vault.id, file.path)}"
     with holding(lock(name), "another command on this transcript"):
         transcript = file.read()
         if not transcript.utterances:
             report(f"{file.path} holds no speech, so it gets no minutes.")
             return None
-        made_from = fingerprint(_spoken(transcript), template.model_dump(), BUILTIN_MODEL)
-        if not force and is_current(file, template, made_from):
+        is_builtin = settings.provider == "builtin"
+        model = settings.row.model if is_builtin else settings.model_name
+        inputs = model if is_builtin else gate.answer_inputs(settings)
+        wording = template.model_dump(exclude={"enabled", "keywords", "group"})
+        made_from = fingerprint(_spoken(transcript), wording, inputs)
+        if is_current(file, template, made_from) and not force:
+            record_event(file, template.id, "done", settings.provider, model)
             return "reused"
-        lines = select_lines(transcript)
-        analysis = Analysis(
-            made_from=made_from,
-            provider=settings.provider,
-            model=BUILTIN_MODEL,
-            generated_at=timestamp(),
-            sections=tuple(
-                Section(
-                    heading=section.heading, kind=section.kind, lines=tuple(lines[section.kind])
+        checkpoints = Checkpoints(transcript.recording_id, f"analysis-{fingerprint(template.id)}")
+        try:
+            if is_builtin:
+                sections, trace_ids = select_sections(transcript, template), list[str]()
+            else:
+                sections, trace_ids = _draft(
+                    file, transcript, template, settings, task, gate, checkpoints
                 )
-                for section in template.sections
-                if section.kind
-            ),
-        )
-        save_analysis(file, transcript, template, analysis)
+            analysis = Analysis(
+                made_from=made_from,
+                provider=settings.provider,
+                model=model,
+                generated_at=timestamp(),
+                trace_ids=tuple(trace_ids),
+                sections=sections,
+            )
+            save_analysis(file, transcript, template, analysis)
+        except Exception as error:
+            with suppress(EchoNotesError, OSError):  # the first error is the one to report
+                record_event(
+                    file, template.id, "failed", settings.provider, model, str(explain(error))
+                )
+            raise
+        checkpoints.clear()
         return "written"
+
+
+def _draft(
+    file: TranscriptFile,
+    transcript: Transcript,
+    template: Template,
+    settings: AnalysisSettings,
+    task: CachedTask,
+    gate: Gate,
+    checkpoints: Checkpoints,
+) -> tuple[tuple[Section, ...], list[str]]:
+    from echo_notes.analysis.drafting import Drafter
+    from echo_notes.llm.client import ChatModel
+
+    model = ChatModel("analysis", settings, gate, file.path, file.is_private)
+    record_event(file, template.id, "pending", settings.provider, settings.model_name)
+    drafter = Drafter(model, template, task, checkpoints, gate.answer_inputs(settings))
+    return drafter.sections(transcript, settings.chunk_characters), drafter.trace_ids
 
 
 def _spoken(transcript: Transcript) -> list[tuple[object, ...]]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from echo_notes.evidence import Evidence
 
 Kind = Literal["summary", "topics", "decisions", "actions", "risks", "questions"]
+Doubt = Literal["words", "figure", "owner", "due", "decision", "action", "denial"]
 
 
 class Line(BaseModel, frozen=True):
@@ -21,6 +22,8 @@ class Line(BaseModel, frozen=True):
     """The speaker who is to act, where that is known; it wins over `owner`."""
     due: str | None = None
     """The deadline, as it was said."""
+    doubts: tuple[Doubt, ...] = ()
+    """What the transcript does not bear out. With any, the line is marked unverified."""
 
 
 class Section(BaseModel, frozen=True):

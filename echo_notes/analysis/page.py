@@ -82,6 +82,10 @@ def record_event(
     file: TranscriptFile, template_id: str, event: Event, provider: str, model: str, error: str = ""
 ) -> None:
     def change(text: str) -> str:
+        if event == "done" and template_id in as_list(
+            read_properties(text).get("analysis_done_template_ids")
+        ):
+            return text
         return _with_event(text, template_id, event, provider, model, error)
 
     update(file.file, change, create=False)
@@ -159,6 +163,10 @@ class _Renderer:
         for section in analysis.sections:
             lines = "\n".join(map(self._line, section.lines))
             parts += [f"### {escape(section.heading)}", lines or self._labels["nothing"]]
+        filled = {section.heading for section in analysis.sections}
+        if unfilled := [escape(s.heading) for s in template.sections if s.heading not in filled]:
+            headings = self._labels["between"].join(unfilled)
+            parts.insert(3, f"> [!info] {self._labels['needs_model'].format(headings=headings)}")
         return "\n\n".join(parts)
 
     def _line(self, line: Line) -> str:
@@ -172,7 +180,11 @@ class _Renderer:
         )
         details = labels["details"].format(details=details) if details else ""
         citations = ", ".join(dict.fromkeys(map(self._citation, line.evidence)))
-        return f"- {topic}{escape(line.text)}{details} — {citations}"
+        text = f"- {topic}{escape(line.text)}{details}" + (f" — {citations}" if citations else "")
+        if not line.doubts:
+            return text
+        reasons = labels["between"].join(labels[f"doubt_{doubt}"] for doubt in line.doubts)
+        return f"{text} **{labels['unverified']}**{labels['colon']}{reasons}"
 
     def _citation(self, evidence: Evidence) -> str:
         name = escape(self._transcript.speaker_name(evidence.speaker_id) or "")

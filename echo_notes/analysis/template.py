@@ -1,56 +1,71 @@
-"""Templates: Markdown files that say which sections the minutes have."""
+"""A template: a Markdown file that says which sections the minutes have."""
 
 import re
-from importlib.resources import files
 from typing import get_args
 
 from pydantic import BaseModel
 
 from echo_notes.analysis.minutes import Kind
-from echo_notes.errors import UsageError
-from echo_notes.settings import Language
-from echo_notes.vault.properties import body_start, read_properties
+from echo_notes.errors import EchoNotesError
+from echo_notes.text import one_line
+from echo_notes.vault.properties import as_list, body_start, is_true, read_properties
 
-_HEADING = re.compile(r"^##[ \t]+(.+?)[ \t]*$", re.MULTILINE)
-_KIND = re.compile(rf"<!--\s*kind:\s*({'|'.join(get_args(Kind))})\s*-->", re.IGNORECASE)
+_HEADING = re.compile(r"^ {0,3}##[ \t\u3000\xa0]+(\S.*)$", re.MULTILINE)
+_MARK = re.compile(r"<!--\s*(kind|cues)\s*[:：]([^<>]*)-->", re.IGNORECASE)
 
 
 class TemplateSection(BaseModel, frozen=True):
     heading: str
-    kind: Kind | None
-    """Which of the `builtin` provider's selections fills it."""
-    guidance: str
+    guidance: str = ""
+    kind: Kind | None = None
+    """Which of the `builtin` provider's selections fills it, and how its lines are checked."""
+    cues: tuple[str, ...] = ()
+    """Without a kind, `builtin` fills it with sentences that hold one of these."""
 
 
 class Template(BaseModel, frozen=True):
     id: str
     name: str
     version: str
+    group: str
+    enabled: bool
+    keywords: tuple[str, ...]
     task: str
     sections: tuple[TemplateSection, ...]
-
-
-def load_template(template_id: str, language: Language) -> Template:
-    folder = files("echo_notes.analysis") / "templates" / language
-    known = {file.name.removesuffix(".md"): file for file in folder.iterdir()}
-    if template_id not in known:
-        raise UsageError(f"There is no template {template_id!r}. Choose from: {', '.join(known)}.")
-    return parse_template(template_id, known[template_id].read_text("utf-8"))
 
 
 def parse_template(template_id: str, text: str) -> Template:
     properties = read_properties(text)
     task, *parts = _HEADING.split(text[body_start(text) :].replace("\r\n", "\n"))
-    sections = [
+    if not parts:
+        raise EchoNotesError("This template has no section. Add a line such as `## Summary`.")
+    sections = [_section(*pair) for pair in zip(parts[::2], parts[1::2], strict=True)]
+    if len({section.heading.casefold() for section in sections}) < len(sections):
+        raise EchoNotesError("Two sections of this template have the same heading. Rename one.")
+    return Template(
+        id=template_id,
+        name=one_line(str(properties.get("name") or template_id)),
+        version=one_line(str(properties.get("version") or "1")),
+        group=one_line(str(properties.get("group") or "custom")),
+        enabled=is_true(properties.get("enabled") or "true"),
+        keywords=tuple(as_list(properties.get("keywords"))),
+        task=task.strip(),
+        sections=tuple(sections),
+    )
+
+
+def _section(heading: str, text: str) -> TemplateSection:
+    marks = {name.lower(): value.strip() for name, value in _MARK.findall(heading + text)}
+    kind = marks.get("kind", "").lower() or None
+    if kind and kind not in get_args(Kind):
+        raise EchoNotesError(
+            f"A section's kind is unknown. Use one of {', '.join(get_args(Kind))}."
+        )
+    return TemplateSection.model_validate(
         {
-            "heading": heading,
-            "kind": kind[1].lower() if (kind := _KIND.search(guidance)) else None,
-            "guidance": _KIND.sub("", guidance).strip(),
+            "heading": one_line(_MARK.sub("", heading)),
+            "guidance": one_line(_MARK.sub("", text)),
+            "kind": kind,
+            "cues": as_list(marks.get("cues")),
         }
-        for heading, guidance in zip(parts[::2], parts[1::2], strict=True)
-    ]
-    return Template.model_validate(
-        {"version": "1", "name": template_id}
-        | properties
-        | {"id": template_id, "task": task.strip(), "sections": sections}
     )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from echo_notes.audio.decode import Samples
 from echo_notes.audio.voice import FRAME_S, FRAME_SAMPLES, score_frames
+from echo_notes.text import clock
 
 SPEECH_STARTS = 0.5
 SPEECH_ENDS = 0.3
@@ -18,6 +19,7 @@ MARGIN_FRAMES = 14
 """Kept on each side of speech, since the detector misses soft onsets and endings."""
 _MIN_SPEECH_FRAMES = 4
 _PAUSE_FRAMES = 13
+_MIN_DIVISIBLE_S = 30
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,25 @@ class Chunk:
     def end_s(self) -> float:
         return round(float(self.frames[-1] + 1) * FRAME_S, 3)
 
+    @property
+    def speech_s(self) -> float:
+        return int(np.count_nonzero(self.scores >= SPEECH_STARTS)) * FRAME_S
+
+    @property
+    def label(self) -> str:
+        return f"chunk {clock(self.start_s)}-{clock(self.end_s)}"
+
     def digest(self) -> str:
-        return hashlib.sha256(self.frames.tobytes() + self.samples.tobytes()).hexdigest()[:16]
+        digest = hashlib.sha256(self.frames.data)
+        digest.update(self.samples.data)
+        return digest.hexdigest()[:16]
+
+    def halves(self) -> list["Chunk"]:
+        if self.length_s < _MIN_DIVISIBLE_S:
+            return []
+        end = len(self.frames)
+        middle = best_pause(self.scores, end * 2 // 5, end * 3 // 5)
+        return [self.part(0, middle), self.part(middle, end)]
 
     def part(self, start: int, end: int) -> "Chunk":
         """The frames from `start` up to `end`."""

@@ -1,8 +1,10 @@
-"""The flows that the engine deploys. They are named here, never imported: they use the library."""
+"""The engine's flows and blocks. They are named here, never imported: they use the library."""
 
 from importlib.resources import files
 
 import yaml
+
+BLOCK_TYPES = "blocks.providers:BLOCK_TYPES"
 
 
 def entrypoints() -> dict[str, str]:

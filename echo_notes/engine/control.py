@@ -12,7 +12,9 @@ from echo_notes.engine.liveness import is_held
 from echo_notes.engine.state import EngineState, inherited_environment, log_path, read_state
 from echo_notes.errors import EchoNotesError
 from echo_notes.home import home_folder, lock
+from echo_notes.keys import keys_for_engine
 from echo_notes.progress import holding, step
+from echo_notes.settings import load_settings
 
 ALIVE_LOCK = "engine-alive"
 _START_LIMIT_S = 300
@@ -55,6 +57,13 @@ def _spawn() -> "subprocess.Popen[bytes]":
         for name, value in inherited_environment().items()
         if not name.upper().startswith("ECHO_NOTES_") or name == "ECHO_NOTES_HOME"
     }
+    with suppress(EchoNotesError):  # broken settings are reported by the run that needs them
+        environment |= keys_for_engine(
+            {
+                purpose: None if section.row.key == "unused" else section.provider
+                for purpose, section in load_settings().purposes().items()
+            }
+        )
     with log_path().open("wb") as log:
         return subprocess.Popen(
             [sys.executable, "-m", "echo_notes.engine.daemon"],

@@ -9,9 +9,10 @@ import time
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
+from pkgutil import resolve_name
 from threading import Thread
 
-from echo_notes.engine.catalogue import entrypoints
+from echo_notes.engine.catalogue import BLOCK_TYPES, entrypoints
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import ALIVE_LOCK
 from echo_notes.engine.liveness import close_dead_runs, close_runs_of_last_engine
@@ -66,6 +67,8 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
             return
     client = EngineClient(state)
     close_runs_of_last_engine(client)
+    for block_type in resolve_name(BLOCK_TYPES):
+        block_type.register_type_and_schema()
     runner = Runner("echo-notes", query_seconds=POLL_S, limit=RUNS_AT_ONCE, pause_on_shutdown=False)
     for name, flow in flows.items():
         deployment_id = runner.add_flow(flow, "local", entrypoint_type=EntrypointType.MODULE_PATH)

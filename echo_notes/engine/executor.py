@@ -1,6 +1,7 @@
 """The process in which a command's runs execute. It keeps Prefect out of the caller's process.
 
-Run ids come in on standard input, a line each; progress and outcomes go out as JSON lines.
+Run ids come in on standard input, a line each, and so do answers; progress, questions and
+outcomes go out as JSON lines.
 """
 
 import os
@@ -19,7 +20,7 @@ from prefect.flows import Flow, load_flow_from_entrypoint
 
 from echo_notes.engine.catalogue import entrypoints
 from echo_notes.errors import explain
-from echo_notes.progress import listening
+from echo_notes.progress import answering, listening
 
 END = "end"
 
@@ -32,9 +33,13 @@ def main() -> None:
         with sending:
             events.write(orjson.dumps(event) + b"\n")
 
+    def ask(question: str) -> bool:
+        send({"question": question})
+        return requests.get() == "yes"
+
     requests: SimpleQueue[str] = SimpleQueue()
     Thread(target=_read_requests, args=(requests.put,), daemon=True).start()
-    with listening(lambda progress: send({"progress": list(progress)})):
+    with listening(lambda progress: send({"progress": list(progress)})), answering(ask):
         for request in iter(requests.get, END):
             send({"outcome": _execute(*request.split())})
 

@@ -20,7 +20,7 @@ from echo_notes.engine.state import (
 )
 from echo_notes.errors import EchoNotesError
 from echo_notes.home import home_folder
-from echo_notes.progress import report
+from echo_notes.progress import ask, report
 
 _CANCEL_POLL_S = 1
 _FLUSH_LIMIT_S = 20
@@ -44,6 +44,12 @@ class Launcher:
         self._prepare()
         return self._watch(flow, self._client.create_run(flow, name, parameters))
 
+    def rerun(self, flow: str, run_id: str) -> dict[str, Any]:
+        """Like Retry in the Prefect UI, but with this command's keys and progress bars."""
+        self._prepare()
+        self._client.set_state(run_id, "PENDING", "Retry from the command line")
+        return self._watch(flow, run_id)
+
     def _prepare(self) -> None:
         state = start_engine()
         if not self._executor or not self._executor.serves(state):
@@ -65,11 +71,13 @@ class Launcher:
                 if event is None:
                     error = (
                         "The work was ended from outside, perhaps for lack of memory. Run the "
-                        "command again to go on; a lower transcription.workers needs less."
+                        "command again to go on; fewer workers or a smaller model need less."
                     )
                     return {"run_id": run_id, "error": error, "exit_status": 1}
                 if "outcome" in event:
                     return {**event["outcome"], "run_id": run_id}
+                if "question" in event:
+                    self._executor.send("yes" if ask(event["question"]) else "no")
                 if "progress" in event:
                     report(*event["progress"])
                 if self._executor.events.empty() and self._is_cancelled(run_id):

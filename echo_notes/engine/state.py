@@ -53,11 +53,11 @@ def read_state() -> EngineState | None:
 
 
 def inherited_environment() -> dict[str, str]:
-    """Ours, without what would point Prefect at someone's other server or collector."""
+    """Ours, without the settings of someone's other Prefect server, collector or vendor account."""
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("PREFECT_", "OTEL_"))
+        if not name.startswith(("PREFECT_", "OTEL_", "OPENAI_", "ANTHROPIC_"))
     }
     return kept | {"ECHO_NOTES_HOME": str(home_folder())}
 

@@ -1,6 +1,6 @@
 """What the chunk pipeline needs from a recogniser, and the local one in that shape."""
 
-from typing import Protocol
+from typing import Literal, Protocol
 
 from pydantic import BaseModel
 
@@ -15,10 +15,10 @@ class Recognised(BaseModel, frozen=True):
 
     phrases: tuple[Phrase, ...]
     trace_ids: tuple[str, ...] = ()
+    doubt: Literal["looped", "wordless"] | None = None
 
 
 class Recogniser(Protocol):
-    model: str
     max_chunk_s: float
     at_once: int
 
@@ -30,7 +30,7 @@ class LocalRecogniser:
     _MAX_DEFAULT_WORKERS = 8  # each takes a few hundred MB; further cores become its threads
 
     def __init__(self, settings: TranscriptionSettings) -> None:
-        self.model = settings.model
+        self._model = settings.model
         self.at_once = settings.workers or min(core_count(), self._MAX_DEFAULT_WORKERS)
         self._language = settings.language
 
@@ -38,6 +38,6 @@ class LocalRecogniser:
         # Loaded by the first chunk that needs it: silence and checkpoints need no model.
         from echo_notes.speech.whisper import load_whisper
 
-        whisper = load_whisper(self.model, self.at_once)
+        whisper = load_whisper(self._model, self.at_once)
         whisper.require_language(self._language)
         return Recognised(phrases=tuple(whisper.recognise(chunk, self._language)))

@@ -1,10 +1,12 @@
 """The transcription stage: reuse a finished transcript, or import or recognise a new one."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from echo_notes.audio.formats import is_subtitles
+from echo_notes.checkpoints import CachedTask
 from echo_notes.errors import EchoNotesError, about
 from echo_notes.home import lock
+from echo_notes.outbound import Gate
 from echo_notes.outcome import Work
 from echo_notes.progress import holding, report
 from echo_notes.settings import TranscriptionSettings
@@ -16,9 +18,6 @@ from echo_notes.vault.placement import follow_move, is_finished, locate_transcri
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import Heard, TranscriptFile
 from echo_notes.vault.writer import read_text
-
-if TYPE_CHECKING:
-    from echo_notes.speech.pipeline import ChunkTask
 
 SUBTITLE_PROVIDER = "subtitles"
 
@@ -38,7 +37,7 @@ class Transcribed(NamedTuple):
 
 
 def transcribe(
-    recording: Recording, settings: TranscriptionSettings, force: bool, chunk_task: "ChunkTask"
+    recording: Recording, settings: TranscriptionSettings, force: bool, task: CachedTask, gate: Gate
 ) -> Transcribed:
     """Two commands on one recording take turns here, and the second finds the work done."""
     # Namesakes such as a.mp4 and a.vtt compete for one transcript path, so they take turns too.
@@ -63,7 +62,7 @@ def transcribe(
         else:
             from echo_notes.speech.pipeline import recognise_into
 
-            heard = recognise_into(transcript, recording, settings, chunk_task)
+            heard = recognise_into(transcript, recording, settings, task, gate)
         return Transcribed(transcript, "written", heard.damage)
 
 
@@ -93,8 +92,11 @@ def _has_other_language(heard: Heard | None, settings: TranscriptionSettings) ->
 def _mention_other_model(transcript: TranscriptFile, settings: TranscriptionSettings) -> None:
     properties = transcript.properties()
     provider, model = properties.get("provider"), properties.get("model")
-    if provider != SUBTITLE_PROVIDER and (provider, model) != (settings.provider, settings.model):
+    if provider != SUBTITLE_PROVIDER and (provider, model) != (
+        settings.provider,
+        settings.model_name,
+    ):
         report(
             f"{transcript.path} was made by {provider} {model} and is kept. "
-            f"Add --force to redo it with {settings.provider} {settings.model}."
+            f"Add --force to redo it with {settings.provider} {settings.model_name}."
         )

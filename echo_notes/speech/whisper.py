@@ -2,11 +2,10 @@
 
 import zlib
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from threading import Lock
 from typing import Any, NamedTuple
 
-import opencc
 from faster_whisper import WhisperModel
 from faster_whisper.audio import pad_or_trim
 from faster_whisper.tokenizer import Tokenizer
@@ -17,6 +16,7 @@ from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.parallel import core_count
 from echo_notes.speech.gaps import fill_gaps
 from echo_notes.speech.models import whisper_folder
+from echo_notes.text import simplified
 from echo_notes.transcript import Phrase, Word
 
 BEAM_SIZE = 3
@@ -66,7 +66,7 @@ class Whisper:
         )
         placed = [Word(word.text, *chunk.place(word.start_s, word.end_s)) for word in words]
         if language == "zh":
-            placed = [word._replace(text=_simplified().convert(word.text)) for word in placed]
+            placed = [word._replace(text=simplified(word.text)) for word in placed]
         return [Phrase(words=tuple(placed), language=language)] if placed else []
 
     def _encode(self, chunk: Chunk) -> Any:
@@ -127,8 +127,3 @@ def load_whisper(model: str, workers: int) -> Whisper:
 
 _load = lru_cache(maxsize=1)(Whisper)
 _loading = Lock()
-
-
-@cache
-def _simplified() -> opencc.OpenCC:
-    return opencc.OpenCC("t2s")

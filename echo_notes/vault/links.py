@@ -42,7 +42,7 @@ class Link(NamedTuple):
 
 def find_links(text: str) -> Iterator[Link]:
     """Links to files, outside frontmatter, code and comments."""
-    for match in _LINK.finditer(_visible(text)):
+    for match in _LINK.finditer(visible_text(text)):
         if match["wiki"]:
             target = match["wiki"].partition("|")[0].removesuffix("\\")
         else:
@@ -83,9 +83,9 @@ def second_link(vault: Vault, recording: str, note: str, second: float, text: st
 def insert_below(vault: Vault, text: str, note: str, anchor: str, target: str, new: str) -> str:
     """Put `new` under the first link to `anchor`, unless the note links to `target` already."""
     links = list(find_links(text))
-    if any(_leads_to(vault, link, note, target) for link in links):
+    if any(leads_to(vault, link, note, target) for link in links):
         return text
-    link = next((link for link in links if _leads_to(vault, link, note, anchor)), None)
+    link = next((link for link in links if leads_to(vault, link, note, anchor)), None)
     if not link:
         return text
     start = max(text.rfind("\n", 0, link.offset) + 1, body_start(text))
@@ -97,7 +97,7 @@ def insert_below(vault: Vault, text: str, note: str, anchor: str, target: str, n
     return splice(text, end, end, f"{lines}\n" if text[end - 1] == "\n" else f"\n{lines}")
 
 
-def _leads_to(vault: Vault, link: Link, note: str, file: str) -> bool:
+def leads_to(vault: Vault, link: Link, note: str, file: str) -> bool:
     names = {fold(posixpath.basename(spelling)) for spelling in _spellings(link.target)}
     return fold(posixpath.basename(file)) in names and _matches(vault, link.target, note) == [file]
 
@@ -144,7 +144,7 @@ def _spans(text: str, token_type: str) -> list[tuple[int, int]]:
     ]
 
 
-def _visible(text: str) -> str:
+def visible_text(text: str) -> str:
     """The text at the same offsets, with frontmatter, code and comments blanked."""
     text = _blank(text, [(0, body_start(text)), *_spans(text, "fence")])
     hidden: list[tuple[int, int]] = []

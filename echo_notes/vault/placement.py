@@ -8,7 +8,8 @@ from echo_notes.errors import EchoNotesError
 from echo_notes.labels import LABELS
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link, insert_below
-from echo_notes.vault.properties import read_properties, write_properties
+from echo_notes.vault.privacy import PRIVATE_KEY, is_private
+from echo_notes.vault.properties import Bare, read_properties, write_properties
 from echo_notes.vault.recording import Recording, transcripts_of
 from echo_notes.vault.transcript_file import (
     ANALYSIS_BLOCK,
@@ -16,7 +17,7 @@ from echo_notes.vault.transcript_file import (
     TranscriptFile,
     source_properties,
 )
-from echo_notes.vault.writer import update
+from echo_notes.vault.writer import read_text, update
 
 
 def locate_transcript(recording: Recording) -> TranscriptFile:
@@ -88,6 +89,10 @@ def link_from_note(transcript: TranscriptFile, recording: Recording) -> None:
     link = format_link(vault, transcript.path, note, labels["view_transcript"])
     if vault.notes.insert_style == "callout":
         link = f"> [!note] {labels['callout_title']}\n> {link}"
+    if is_private(read_text(vault.path(note))):
+        # Written down, so that it stays private if the note is changed or deleted.
+        flag = {PRIVATE_KEY: Bare("true")}
+        update(transcript.file, lambda text: write_properties(text, flag), create=False)
     update(
         vault.path(note),
         lambda text: insert_below(vault, text, note, recording.path, transcript.path, link),

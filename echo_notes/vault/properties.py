@@ -79,6 +79,10 @@ def as_list(value: object) -> list[str]:
     return [part for part in parts if part]
 
 
+def is_true(value: object) -> bool:
+    return str(value).strip().lower() not in ("", "false", "no", "off", "0", "否")
+
+
 def timestamp() -> str:
     """Now, in the plugin's form: UTC with milliseconds."""
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,6 +1,7 @@
 """A `.transcript.md` file, and the `.transcript.json` beside it that keeps what was heard."""
 
 import posixpath
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,8 @@ from echo_notes.transcript import Transcript
 from echo_notes.vault.blocks import Block, escape, is_edited, seal
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.links import format_link, second_link
+from echo_notes.vault.links import find_links, format_link, resolve, second_link
+from echo_notes.vault.privacy import is_any_private
 from echo_notes.vault.properties import (
     Bare,
     Value,
@@ -47,6 +49,7 @@ class Heard(Stored):
     model: str
     language: str = "auto"
     trace_ids: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     damage: str | None = None
     """Why part of the recording is missing from the transcript."""
     transcript: Transcript
@@ -79,6 +82,18 @@ class TranscriptFile:
 
     def recording_path(self) -> str:
         return str(self.properties().get("source_audio_path", ""))
+
+    def source_note(self) -> str | None:
+        """The note that it was made from, if that can still be found."""
+        for link in find_links(str(self.properties().get("source_note", ""))):
+            with suppress(EchoNotesError):
+                return resolve(self.vault, link.target, self.path)
+        return None
+
+    def is_private(self) -> bool:
+        """Whether it, or a note that it or its recording belongs to, is flagged private."""
+        paths = self.path, self.recording_path(), self.source_note() or ""
+        return is_any_private(self.vault, *paths)
 
     def is_legacy(self) -> bool:
         with about(self.file):
@@ -125,9 +140,8 @@ class TranscriptFile:
         """Write the finished transcript. Its times go first, so that `done` implies both."""
         self.require_replaceable()
         write_text(self.heard_file, _dump(heard))
-        self._write(
-            recording, heard, "done", [f"> [!warning] {heard.damage}"] if heard.damage else []
-        )
+        warnings = filter(None, [heard.damage, *heard.warnings])
+        self._write(recording, heard, "done", [f"> [!warning] {warning}" for warning in warnings])
 
     def save_draft(self, recording: Recording, heard: Heard, notice: str, error: str = "") -> None:
         labels = LABELS[self.vault.notes.label_language]

@@ -1,0 +1,1 @@
+"""Prefect blocks: one provider's settings for one purpose. The key stays in the keyring."""

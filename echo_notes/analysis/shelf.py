@@ -1,0 +1,113 @@
+"""The templates of a vault: ours, each replaced by the user's file of that name, and theirs."""
+
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from echo_notes.analysis.template import Template, parse_template
+from echo_notes.errors import EchoNotesError, UsageError, about
+from echo_notes.progress import report
+from echo_notes.text import fingerprint
+from echo_notes.vault.folder import Vault, as_text, fold
+from echo_notes.vault.properties import Bare, write_properties
+from echo_notes.vault.writer import keep_revision, read_text, update, write_text
+
+BUILT_IN = (
+    *("work-minutes", "study-notes", "product-requirement-mining", "manager-sync-minutes"),
+    *("product-manager-minutes", "project-manager-minutes", "engineering-minutes", "sales-minutes"),
+    *("customer-success-minutes", "operations-minutes", "hr-minutes"),
+)
+_NOT_A_TEMPLATE = re.compile(r"^\.|\.backup-\d{8}-|\.sync-conflict-|conflicted copy")
+
+
+@dataclass(frozen=True)
+class Shelf:
+    vault: Vault
+
+    def ids(self) -> list[str]:
+        return list(dict.fromkeys([*BUILT_IN, *self.files()]))
+
+    def files(self) -> dict[str, Path]:
+        """The user's files, by id."""
+        found = sorted(self._folder.glob("*.[mM][dD]"))
+        return {id_for(as_text(f.stem)): f for f in found if not _NOT_A_TEMPLATE.search(f.name)}
+
+    def text(self, template_id: str) -> str:
+        own = self.files().get(template_id)
+        return read_text(own) if own else self.shipped(template_id)
+
+    def shipped(self, name: str, language: str | None = None) -> str:
+        language = language or self.vault.notes.label_language
+        folder = files("echo_notes.analysis") / "templates" / language
+        return (folder / f"{name}.md").read_text("utf-8")
+
+    def load(self, template_id: str) -> Template:
+        with about(self.files().get(template_id)):
+            return parse_template(template_id, self.text(template_id))
+
+    def readable(self) -> list[Template]:
+        """All that can be read. One that cannot is named, and stops nothing else."""
+        templates = []
+        for template_id in self.ids():
+            try:
+                templates.append(self.load(template_id))
+            except EchoNotesError as error:
+                report(f"Warning: {error}")
+        return templates
+
+    def find(self, name: str) -> str:
+        """The id for an id or a name, in any letter case and, for ours, either language."""
+        if id_for(name) in self.ids():
+            return id_for(name)
+        ours = (
+            parse_template(id, self.shipped(id, tongue))
+            for tongue in ("en", "zh")
+            for id in BUILT_IN
+        )
+        for template in (*self.readable(), *ours):
+            if fold(template.name) == fold(name.strip()):
+                return template.id
+        raise UsageError(f"There is no template {name!r}. `echo-notes templates` lists them.")
+
+    def editable(self, template_id: str) -> Path:
+        """The template's file in the vault, put there first if need be."""
+        if template_id not in self.files():
+            self.save(template_id, self.shipped(template_id))
+        return self.files()[template_id]
+
+    def add(self, name: str) -> Path:
+        if (template_id := id_for(name)) in self.ids():
+            raise UsageError(f"There is a template {template_id} already. Choose another name.")
+        return self.save(template_id, write_properties(self.shipped("new"), {"name": name}))
+
+    def save(self, template_id: str, text: str) -> Path:
+        path = self.files().get(template_id) or self._folder / f"{template_id}.md"
+        write_text(path, text)
+        return path
+
+    def enable(self, template_id: str, enabled: bool) -> Path:
+        path, flag = self.editable(template_id), Bare(str(enabled).lower())
+        update(path, lambda text: write_properties(text, {"enabled": flag}))
+        return path
+
+    def restore(self, template_id: str) -> Path | None:
+        """Go back to our text. Returns where the user's is kept, if it differed."""
+        if template_id not in BUILT_IN:
+            raise UsageError(f"{template_id} is your own template, so there is none to go back to.")
+        if not (path := self.files().get(template_id)):
+            return None
+        kept = (
+            None if path.read_bytes() == self.shipped(template_id).encode() else keep_revision(path)
+        )
+        path.unlink()
+        return kept
+
+    @property
+    def _folder(self) -> Path:
+        return self.vault.path(self.vault.notes.templates_folder.strip("/"))
+
+
+def id_for(name: str) -> str:
+    """Letters and digits of any script, so that it is safe in a marker and as a file's name."""
+    return re.sub(r"[\W_]+", "-", fold(name))[:60].strip("-") or f"custom-{fingerprint(name)[:6]}"

@@ -1,0 +1,1 @@
+"""The one client for language models, and transcripts cut to fit them."""

@@ -1,0 +1,143 @@
+"""The one model client: instructions and material in, a checked JSON shape out."""
+
+import time
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pydantic import BaseModel
+
+from echo_notes.errors import EchoNotesError, TooMuchError, TransientError, UsageError
+from echo_notes.llm.answers import read_answer
+from echo_notes.llm.protocols import Question, Said, complete
+from echo_notes.outbound import Gate
+from echo_notes.providers.catalogue import JsonMode
+from echo_notes.providers.endpoint import open_endpoint
+from echo_notes.providers.replies import FormatRefusedError
+from echo_notes.redaction import Redactor
+from echo_notes.settings import ChatSettings
+from echo_notes.text import without_loops
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+# Without the model's tokenizer: a Chinese character, three bytes, is at most about one token.
+_BYTES_PER_TOKEN = 3
+_MOST_BYTES_PER_TOKEN = 7
+_MIN_MATERIAL_BYTES = 500
+_MAX_ANSWER_TOKENS = 8192
+_LOOSER: dict[JsonMode, JsonMode] = {"schema": "object", "object": "prompt"}
+
+
+class Answer(NamedTuple, Generic[Shape]):
+    value: Shape
+    trace_id: str | None
+
+
+class ChatModel:
+    """A model for one job on one subject. Making it passes the gate and starts the time limit.
+
+    It tries nothing twice: the task around `ask` retries, and `Piecework` divides.
+    """
+
+    def __init__(
+        self,
+        purpose: str,
+        settings: ChatSettings,
+        gate: Gate,
+        subject: str,
+        is_private: Callable[[], bool],
+    ) -> None:
+        self._settings, row = settings, settings.row
+        self._context_tokens = settings.context_tokens or row.context_tokens
+        self._answer_tokens = min(_MAX_ANSWER_TOKENS, self._context_tokens // 3)
+        self._json_mode = row.json_mode
+        self._redactor: Redactor | None = None
+        if row.is_embedded:
+            from echo_notes.llm.local import serve_locally
+
+            self._endpoint = serve_locally(purpose, settings.model, self._context_tokens)
+        else:
+            self._endpoint = open_endpoint(purpose, settings)
+            gate.admit(self._endpoint, f"the text of {subject}", is_private)
+            self._redactor = gate.redactor()
+        self.at_once = settings.requests_at_once
+        self._deadline = time.monotonic() + settings.time_limit_s
+
+    def protect(self, text: str) -> None:
+        """Show it the whole subject first, so that what one part marks as secret is so in all."""
+        if self._redactor:
+            self._redactor.learn(text)
+
+    def room(self, instructions: str) -> int:
+        """How many bytes of material fit beside these instructions and the answer."""
+        tokens = self._context_tokens - self._answer_tokens
+        free = tokens * _BYTES_PER_TOKEN - len(instructions.encode())
+        if free < _MIN_MATERIAL_BYTES:
+            raise UsageError(
+                f"A context of {self._context_tokens} tokens is too small for the instructions. "
+                f"Raise {self._endpoint.purpose}.context_tokens, or shorten the template."
+            )
+        return free
+
+    def ask(self, instructions: str, material: str, shape: type[Shape]) -> Answer[Shape]:
+        """`material` is data, and goes in a message of its own."""
+        if self._redactor:
+            instructions, material = map(self._redactor.hide, (instructions, material))
+        try:
+            said = self._complete(instructions, material, shape)
+            value = self._read(said, len(material.encode()), shape)
+        except TransientError as error:
+            self._time_left_s(error.retry_after_s or 0)
+            raise
+        if self._redactor:
+            value = shape.model_validate(_each_text(value.model_dump(), self._redactor.restore))
+        return Answer(value, said.reply.trace_id)
+
+    def _complete(self, instructions: str, material: str, shape: type[BaseModel]) -> Said:
+        json_mode = self._json_mode
+        question = Question(
+            instructions=instructions,
+            material=material,
+            schema=shape.model_json_schema(),
+            json_mode=json_mode,
+            answer_tokens=self._answer_tokens,
+            timeout_s=min(self._settings.timeout_s, self._time_left_s()),
+        )
+        try:
+            return complete(self._endpoint, self._settings, question)
+        except FormatRefusedError:
+            if json_mode not in _LOOSER:
+                raise
+            self._json_mode = _LOOSER[json_mode]
+            return self._complete(instructions, material, shape)
+
+    def _read(self, said: Said, sent_bytes: int, shape: type[Shape]) -> Shape:
+        purpose, problem = self._endpoint.purpose, said.reply.problem
+        # Ollama drops what does not fit, and only its count of tokens shows that.
+        if 500 < said.input_tokens < sent_bytes / _MOST_BYTES_PER_TOKEN:
+            next_step = f"Set {purpose}.context_tokens to the server's real context size."
+            raise TooMuchError(problem("read only part of the text", next_step))
+        if without_loops(said.text) != said.text:
+            raise TooMuchError(problem("repeated itself in a loop", "Try another model."))
+        if said.is_cut_off:
+            next_step = f"Lower {purpose}.reasoning_effort, or try another model."
+            raise TooMuchError(problem("cut its reply off", next_step))
+        if (value := read_answer(said.text, shape)) is None:
+            cause = "sent cut-off or wrong JSON" if said.text.strip() else "sent an empty reply"
+            raise TransientError(problem(cause, "Try again, or another model."), attempts=2)
+        return value
+
+    def _time_left_s(self, after_s: float = 0) -> float:
+        if (left_s := self._deadline - time.monotonic() - after_s) <= 0:
+            raise EchoNotesError(
+                f"The time limit of {self._settings.time_limit_s:.0f} s is reached. Run it again "
+                f"to go on, or raise {self._endpoint.purpose}.time_limit_s."
+            )
+        return left_s
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _each_text(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

@@ -1,0 +1,139 @@
+"""One exchange over Chat Completions, OpenAI Responses or Anthropic Messages."""
+
+import asyncio
+from typing import Any, NamedTuple
+
+import httpx2
+from pydantic_ai.direct import model_request
+from pydantic_ai.messages import ModelRequest, ModelResponse, SystemPromptPart, UserPromptPart
+from pydantic_ai.models import Model
+from pydantic_ai.profiles.openai import OpenAIJsonSchemaTransformer, OpenAIModelProfile
+from pydantic_ai.settings import ModelSettings
+
+from echo_notes.errors import EchoNotesError, TransientError
+from echo_notes.providers.catalogue import JsonMode
+from echo_notes.providers.endpoint import Endpoint
+from echo_notes.providers.http import client_options
+from echo_notes.providers.replies import Reply, no_reply
+from echo_notes.settings import ChatSettings
+
+
+class Question(NamedTuple):
+    instructions: str
+    material: str
+    schema: dict[str, Any]
+    json_mode: JsonMode
+    answer_tokens: int
+    timeout_s: float
+
+
+class Said(NamedTuple):
+    text: str
+    is_cut_off: bool
+    input_tokens: int
+    reply: Reply
+
+
+def complete(endpoint: Endpoint, settings: ChatSettings, question: Question) -> Said:
+    # The raw reply is kept, so that every provider's failures are judged in one place.
+    replies: list[Reply] = []
+
+    async def keep(response: httpx2.Response) -> None:
+        body = await response.aread()
+        replies.append(Reply(endpoint, response.status_code, response.headers, body))
+
+    async def exchange() -> ModelResponse:
+        options = client_options(endpoint)
+        options["event_hooks"] = {"response": [keep]}
+        async with asyncio.timeout(question.timeout_s), httpx2.AsyncClient(**options) as http:
+            parts = SystemPromptPart(question.instructions), UserPromptPart(question.material)
+            return await model_request(
+                _model(endpoint, settings.chat_protocol, http),
+                [ModelRequest(parts)],
+                model_settings=_request_settings(settings, question),
+                instrument=False,
+            )
+
+    try:
+        response = asyncio.run(exchange())
+    except TimeoutError:
+        raise no_reply(endpoint, question.timeout_s) from None
+    except Exception:
+        if not replies:
+            raise no_reply(endpoint) from None
+        replies[-1].require_success()
+        next_step = f"Check {endpoint.purpose}.base_url and {endpoint.purpose}.protocol."
+        raise TransientError(replies[-1].problem("sent no answer", next_step), attempts=2) from None
+    reply = replies[-1]
+    reply.require_success()
+    if response.finish_reason == "content_filter":
+        raise EchoNotesError(reply.problem("refused the content", "Use another provider for it."))
+    text = response.text or ""
+    return Said(text, response.finish_reason == "length", response.usage.input_tokens, reply)
+
+
+def _model(endpoint: Endpoint, protocol: str, http: httpx2.AsyncClient) -> Model:
+    options: dict[str, Any] = {
+        "api_key": endpoint.key or "none",
+        "http_client": http,
+        "max_retries": 0,
+        "timeout": 3600,
+    }
+    if protocol == "messages":
+        from anthropic import AsyncAnthropic
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        anthropic = AsyncAnthropic(base_url=endpoint.base_url.removesuffix("/v1"), **options)
+        return AnthropicModel(
+            endpoint.model, provider=AnthropicProvider(anthropic_client=anthropic)
+        )
+
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    provider = OpenAIProvider(openai_client=AsyncOpenAI(base_url=endpoint.base_url, **options))
+    if protocol == "responses":
+        return OpenAIResponsesModel(endpoint.model, provider=provider)
+    # What every compatible server understands, whatever the model's name suggests.
+    plain = OpenAIModelProfile(
+        openai_system_prompt_role="system", openai_chat_supports_max_completion_tokens=False
+    )
+    return OpenAIChatModel(endpoint.model, provider=provider, profile=plain)
+
+
+def _request_settings(settings: ChatSettings, question: Question) -> ModelSettings:
+    effort, row = settings.reasoning_effort, settings.row
+    chosen = ModelSettings(max_retries=0)
+    if settings.chat_protocol == "messages":
+        # Thinking counts against this limit, which the protocol demands.
+        thinks = effort not in ("auto", "none")
+        chosen["max_tokens"] = question.answer_tokens + (20_000 if thinks else 0)
+        if effort != "auto":
+            chosen["thinking"] = False if effort == "none" else effort
+        return chosen
+
+    schema = OpenAIJsonSchemaTransformer(question.schema, strict=True).walk()
+    named = {"name": "answer", "strict": True, "schema": schema}
+    is_responses = settings.chat_protocol == "responses"
+    json_format = {
+        "schema": {"type": "json_schema"} | (named if is_responses else {"json_schema": named}),
+        "object": {"type": "json_object"},
+    }.get(question.json_mode)
+    body: dict[str, Any] = {}
+    if is_responses:
+        body["store"] = False
+        body |= {"text": {"format": json_format}} if json_format else {}
+        body |= {"reasoning": {"effort": effort}} if effort != "auto" else {}
+    else:
+        body |= {"response_format": json_format} if json_format else {}
+        if effort == "none" or (effort == "auto" and row.is_embedded):
+            body |= row.thinking_off or {"reasoning_effort": "none"}
+        elif effort != "auto":
+            body |= row.thinking_on or {"reasoning_effort": effort}
+        if row.self_hosted:
+            # A server on the user's own hardware would let a looping model run on and on.
+            chosen |= ModelSettings(max_tokens=question.answer_tokens, temperature=0.2)
+    chosen["extra_body"] = body
+    return chosen

@@ -1,0 +1,50 @@
+"""The gate that all content passes on its way to a provider."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from echo_notes.errors import EchoNotesError
+from echo_notes.progress import ask, report
+from echo_notes.providers.endpoint import Endpoint
+from echo_notes.redaction import Redactor
+from echo_notes.settings import ChatSettings, PrivacySettings
+from echo_notes.vault.properties import as_list
+
+
+class WithheldError(EchoNotesError):
+    """Content was not sent, because its owner has not agreed to that."""
+
+
+@dataclass(frozen=True)
+class Gate:
+    settings: PrivacySettings
+    background: bool = False
+    """Nobody asked for this run: a watcher or a schedule started it."""
+    confirm: Callable[[str], bool] = ask
+
+    def admit(self, endpoint: Endpoint, what: str, is_private: Callable[[], bool]) -> None:
+        """Call before the first request. A server on this machine counts too: it may relay."""
+        target = f"{endpoint.provider} ({endpoint.model}) at {endpoint.base_url}"
+        if self.background and is_private():
+            raise WithheldError(
+                f"{what} is private, so no background job sends it to {target}. "
+                "To send it, run the command yourself."
+            )
+        if endpoint.risk:
+            report(f"Warning: {endpoint.risk}")
+        if not self.settings.confirm_uploads:
+            return
+        if self.background or not self.confirm(f"Send {what} to {target}?"):
+            raise WithheldError(
+                f"{what} was not sent to {target}: privacy.confirm_uploads is on. Agree in a "
+                "terminal, add --yes, or set consent in the run's form."
+            )
+
+    def answer_inputs(self, model: ChatSettings) -> object:
+        """The settings that decide a model's answer, for telling whether a saved one is stale."""
+        names = {"provider", "model", "base_url", "protocol", "reasoning_effort"}
+        redacts = self.settings.redact and not model.row.is_embedded
+        return model.model_dump(include=names), redacts and self.settings.redact_terms
+
+    def redactor(self) -> Redactor | None:
+        return Redactor(as_list(self.settings.redact_terms)) if self.settings.redact else None

@@ -1,0 +1,1 @@
+"""What speech and chat providers share: their table, one way to call them, and their errors."""

@@ -1,0 +1,63 @@
+"""One request to a provider. It is never repeated here: retries belong to the task around it."""
+
+import asyncio
+import ssl
+from functools import cache
+from typing import Any
+
+import httpx
+
+from echo_notes.providers.endpoint import Endpoint
+from echo_notes.providers.replies import Reply, no_reply
+
+_ANTHROPIC_VERSION = "2023-06-01"
+
+
+def request(endpoint: Endpoint, method: str, path: str, timeout_s: float, **content: Any) -> Reply:
+    """A successful reply whose body is a JSON object."""
+
+    async def send() -> httpx.Response:
+        # One limit for the whole request: a trickle of bytes would reset a read timeout.
+        async with (
+            asyncio.timeout(timeout_s),
+            httpx.AsyncClient(**client_options(endpoint)) as http,
+        ):
+            return await http.request(method, f"{endpoint.base_url}{path}", **content)
+
+    content.setdefault(
+        "headers", {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+    )
+    try:
+        response = asyncio.run(send())
+    except TimeoutError:
+        raise no_reply(endpoint, timeout_s) from None
+    except httpx.HTTPError:
+        raise no_reply(endpoint) from None
+    reply = Reply(endpoint, response.status_code, response.headers, response.content)
+    reply.require_success()
+    return reply
+
+
+def list_models(endpoint: Endpoint, protocol: str) -> list[str]:
+    content = {}
+    if protocol == "messages":
+        content = {
+            "headers": {"x-api-key": endpoint.key or "", "anthropic-version": _ANTHROPIC_VERSION},
+            "params": {"limit": "1000"},
+        }
+    listed = request(endpoint, "GET", "/models", 30, **content).json.get("data") or []
+    return sorted(str(model["id"]) for model in listed if isinstance(model, dict) and "id" in model)
+
+
+def client_options(endpoint: Endpoint) -> dict[str, Any]:
+    return {
+        "timeout": None,
+        "follow_redirects": False,  # content goes to the address that the user set, and no other
+        "trust_env": not endpoint.is_on_this_machine,
+        "verify": _certificates(),
+    }
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()

@@ -1,0 +1,127 @@
+"""A speech provider as a recogniser: one chunk up, its timed phrases back."""
+
+import base64
+import io
+import re
+from typing import Any
+
+import soundfile
+
+from echo_notes.audio.chunks import Chunk
+from echo_notes.audio.decode import SAMPLE_RATE
+from echo_notes.errors import TooMuchError, TransientError
+from echo_notes.providers.endpoint import Endpoint
+from echo_notes.providers.http import request
+from echo_notes.providers.replies import FormatRefusedError, Reply
+from echo_notes.settings import TranscriptionSettings
+from echo_notes.speech.recogniser import Recognised
+from echo_notes.speech.timing import Segment, time_phrases
+from echo_notes.text import simplified, without_loops
+
+USUAL_CHUNK_S = 180
+SPEAKER_CHUNK_S = 600  # longer, since a provider tells voices apart within one request only
+_WAV_BYTES_PER_S = 2 * SAMPLE_RATE
+# With less detected speech than this, no words may be the truth: a cough, music, a murmur.
+_DOUBTFUL_SPEECH_S, _CERTAIN_SPEECH_S = 3, 20
+_SOUND_MARKS = re.compile(r"<\|[^|<>]*\|>|[😊😔😡😰🤢😮🎼👏😀😭🤧😷❓]")
+
+
+class RemoteRecogniser:
+    def __init__(self, settings: TranscriptionSettings, endpoint: Endpoint) -> None:
+        self._settings, self._endpoint, row = settings, endpoint, settings.row
+        self._language = settings.language if settings.language != "auto" else None
+        speaker_fields = row.speaker_fields if "diarize" in settings.model else {}
+        self._fields = {"model": settings.model, **row.fields, **speaker_fields}
+        if version := row.versions.get(settings.model):
+            self._fields["version"] = version
+        if self._language and row.takes_language:
+            self._fields["language"] = self._language
+        wanted_s = settings.chunk_s or (SPEAKER_CHUNK_S if speaker_fields else USUAL_CHUNK_S)
+        limits_s = row.max_s, row.max_bytes and row.max_bytes // _WAV_BYTES_PER_S - 1
+        self.max_chunk_s: float = min(wanted_s, *filter(None, limits_s))
+        self.at_once = settings.requests_at_once
+
+    def recognise(self, chunk: Chunk) -> Recognised:
+        wav = io.BytesIO()
+        soundfile.write(wav, chunk.samples, SAMPLE_RATE, "PCM_16", format="WAV")
+        is_chat = self._settings.row.protocol == "chat-audio"
+        reply = (self._send_as_chat if is_chat else self._send_as_form)(wav.getvalue())
+        heard = _read_segments(reply)
+        segments = without_repeats(heard)
+        doubt = None
+        if segments != heard:
+            doubt = "looped"
+            if chunk.halves():
+                raise TooMuchError(reply.problem("repeated itself in a loop", "Try another model."))
+        elif not segments and chunk.speech_s > _DOUBTFUL_SPEECH_S:
+            doubt = "wordless"
+            if chunk.speech_s > _CERTAIN_SPEECH_S:
+                raise TransientError(
+                    reply.problem("gave no words for speech", "Try another model.")
+                )
+        return Recognised(
+            phrases=time_phrases(chunk, segments, self._language),
+            trace_ids=(reply.trace_id,) if reply.trace_id else (),
+            doubt=doubt,
+        )
+
+    def _send_as_form(self, wav: bytes) -> Reply:
+        fields, files = self._fields, {"file": ("audio.wav", wav, "audio/wav")}
+        try:
+            return self._post("/audio/transcriptions", data=fields, files=files)
+        except FormatRefusedError:
+            if fields.get("response_format", "json") == "json":
+                raise
+            self._fields = fields | {"response_format": "json"}  # which every server has
+            return self._send_as_form(wav)
+
+    def _send_as_chat(self, wav: bytes) -> Reply:
+        audio = {"data": f"data:audio/wav;base64,{base64.b64encode(wav).decode()}"}
+        body = {
+            "model": self._settings.model,
+            "stream": False,
+            "messages": [
+                {"role": "user", "content": [{"type": "input_audio", "input_audio": audio}]}
+            ],
+            "asr_options": {"enable_itn": False}
+            | ({"language": self._language} if self._language else {}),
+        }
+        return self._post("/chat/completions", json=body)
+
+    def _post(self, path: str, **content: Any) -> Reply:
+        return request(self._endpoint, "POST", path, self._settings.timeout_s, **content)
+
+
+def without_repeats(segments: list[Segment]) -> list[Segment]:
+    """If the text loops, it as one untimed segment with each loop cut short."""
+    text = " ".join(segment.text for segment in segments)
+    return segments if without_loops(text) == text else [Segment(without_loops(text))]
+
+
+def _read_segments(reply: Reply) -> list[Segment]:
+    match reply.json:
+        case {"choices": [{"finish_reason": "length"}, *_]}:
+            raise TooMuchError(reply.problem("cut its reply off", "Try another model."))
+        case {"segments": [_, *_] as listed} if all(
+            isinstance(row, dict) and isinstance(row.get("text"), str) for row in listed
+        ):
+            segments = [
+                Segment(
+                    row["text"], _seconds(row.get("start")), _seconds(row.get("end")), _voice(row)
+                )
+                for row in listed
+            ]
+        case {"text": str(text)} | {"choices": [{"message": {"content": str(text)}}, *_]}:
+            segments = [Segment(text)]
+        case _:
+            raise TransientError(reply.problem("sent a reply without text", "Check the model."))
+    cleaned = (s._replace(text=" ".join(_SOUND_MARKS.sub("", s.text).split())) for s in segments)
+    return [s._replace(text=simplified(s.text)) for s in cleaned if any(map(str.isalnum, s.text))]
+
+
+def _seconds(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) else None
+
+
+def _voice(row: dict[str, Any]) -> str | None:
+    return None if row.get("speaker") in (None, "") else str(row["speaker"])
