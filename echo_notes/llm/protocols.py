@@ -84,6 +84,8 @@ def _model(endpoint: Endpoint, protocol: str, http: httpx2.AsyncClient) -> Model
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
+        # The SDK sends the key as a bearer token; other vendors' Messages routes look here.
+        options["default_headers"] = {"X-Api-Key": options["api_key"]}
         anthropic = AsyncAnthropic(base_url=endpoint.base_url.removesuffix("/v1"), **options)
         return AnthropicModel(
             endpoint.model, provider=AnthropicProvider(anthropic_client=anthropic)

@@ -1,0 +1,35 @@
+"""Runs a stage of the library without the engine, and so without retries or checkpoints."""
+
+from echo_notes.analysis.analyse import analyse
+from echo_notes.analysis.page import read_analyses
+from echo_notes.analysis.shelf import Shelf
+from echo_notes.outbound import Gate
+from echo_notes.settings import AnalysisSettings, PrivacySettings, TranscriptionSettings
+from echo_notes.speech.transcription import transcribe
+from echo_notes.vault.placement import link_from_note
+from echo_notes.vault.recording import Recording
+
+OPEN_GATE = Gate(PrivacySettings())
+
+
+def run_directly(name, run_name, key, model, work):
+    return work()
+
+
+def transcribed(vault, path, note=None, force=False, gate=OPEN_GATE, **settings):
+    recording = Recording.read(vault, path, note)
+    result = transcribe(recording, TranscriptionSettings(**settings), force, run_directly, gate)
+    link_from_note(result.transcript, recording)
+    vault.forget_files()
+    return result
+
+
+def analysed(file, template="work-minutes", force=False, gate=OPEN_GATE, **settings):
+    """Whether the minutes were written or reused."""
+    loaded = Shelf(file.vault).load(template)
+    return analyse(file, loaded, AnalysisSettings(**settings), force, run_directly, gate)
+
+
+def lines_of(file, heading, template="work-minutes"):
+    sections = read_analyses(file).by_template[template].sections
+    return next(section.lines for section in sections if section.heading == heading)
