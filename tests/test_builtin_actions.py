@@ -73,3 +73,33 @@ def test_a_request_is_joined_to_its_acceptance_and_dropped_when_refused():
 )
 def test_two_tasks_in_one_sentence_keep_their_own_owners_and_dates(text, expected):
     assert [(line.owner, line.due) for line in minutes(text)["actions"]] == expected
+
+
+@pytest.mark.parametrize(
+    ("request_", "yes", "task"),
+    [
+        ("Ben, can you send the plan by Friday?", "Yes.", "Send the plan by Friday."),
+        (
+            "小王，你周五之前把方案发给客户，可以吗？",
+            "没问题。",
+            "小王，你周五之前把方案发给客户。",
+        ),
+    ],
+)
+def test_an_accepted_request_reads_as_a_task_and_cites_the_yes(request_, yes, task):
+    (line,) = minutes(f"Ana> {request_}", f"Ben> {yes}")["actions"]
+    assert line.text == task
+    assert [each.quote for each in line.evidence] == [request_, yes]
+
+
+def test_a_volunteer_owns_the_task():
+    found = minutes("Ana> Who's going to draft the rota?", "Ben> I will. You'll have it by Monday.")
+    assert [(line.owner_id, line.due) for line in found["actions"]] == [("s2", "by Monday")]
+    assert found["questions"] == []
+
+
+def test_a_task_that_was_called_off_is_nowhere_on_the_page():
+    task = "Chris will update the pricing page."
+    found = minutes(task, "Sales rose in spring.", "No need to update the pricing page.")
+    assert task not in [line.text for lines in found.values() for line in lines]
+    assert texts("actions", task, "Don't update the careers page.") == [task]

@@ -10,6 +10,8 @@ from tests.test_builtin_minutes import kinds_found, minutes, texts
     [
         "We decided to launch in March.",
         "We’ve agreed not to renew the lease.",
+        "We'd agreed to limit advertising.",
+        "What we'll do is move to weekly shifts.",
         "The decision is to keep the old logo.",
         "Decision: the beta stays invite-only.",
         "Okay, let's go with the blue packaging.",
@@ -53,6 +55,7 @@ def test_a_stated_decision_is_found(text):
         "The budget is not approved.",
         "The budget needs to be approved by finance.",
         "Let's switch to Postgres.",
+        "We'd go with Postgres.",
         "Nobody agreed to cut the budget.",
         "We need to make a decision on the venue.",
         "We'll move on to the budget.",
@@ -91,6 +94,8 @@ def test_a_proposal_counts_only_when_accepted(proposal, yes, no, voices):
         ("We decided to launch on Monday.", "Actually, we'll launch on Thursday instead."),
         ("We decided to launch on Monday.", "We decided to launch on Thursday."),
         ("We decided to use Redis for the queue.", "Change of plan, Redis is out."),
+        ("We decided to start at six.", "Then we'll start at seven."),
+        ("我们决定把夜间客服外包出去。", "那夜间客服先不外包了。"),
         ("We agreed to hire a contractor.", "We decided not to hire a contractor."),
         ("我们决定周一上线新版本。", "新版本改到周四上线。"),
     ],
@@ -120,3 +125,43 @@ def test_a_change_to_one_matter_leaves_other_decisions_standing():
 def test_a_bare_retraction_is_joined_to_what_replaces_the_decision():
     said = ["We decided to meet in Leeds.", "Scratch that.", "The venue is York."]
     assert texts("decisions", *said) == ["Scratch that. The venue is York."]
+
+
+@pytest.mark.parametrize(
+    "lead", ["Half of them asked for invoices All right, ", "half of them want invoices okay so "]
+)
+def test_a_missing_full_stop_drags_nothing_into_a_decision(lead):
+    assert texts("decisions", f"{lead}we decided to add billing.") == ["We decided to add billing."]
+
+
+def test_a_capital_in_a_name_starts_no_sentence():
+    said = "We decided to open an office near The Hague for our IT staff."
+    assert texts("decisions", said) == [said]
+
+
+def test_a_changed_date_keeps_its_subject():
+    said = ["We agreed to close the beta on June 1st.", "Let's make it June 15th.", "Agreed."]
+    assert texts("decisions", *said) == [" ".join(said)]
+
+
+@pytest.mark.parametrize(
+    ("poll", "passes", "fails"),
+    [("Everyone okay with that?", "Yes.", "No."), ("Any objections?", "No.", "Yes.")],
+)
+def test_a_poll_of_the_room_decides(poll, passes, fails):
+    said = ["Ana> I'd like to make Lee an offer.", f"Ana> {poll}"]
+    assert len(texts("decisions", *said, f"Ben> {passes}")) == 1
+    assert texts("decisions", *said, f"Ben> {fails}") == []
+
+
+def test_agreeing_to_something_else_accepts_no_proposal():
+    said = ["Ana> We could change the courier.", "Ben> Agreed, we're staying with Swift Post."]
+    assert texts("decisions", *said) == ["Agreed, we're staying with Swift Post."]
+
+
+def test_a_long_meeting_loses_no_plain_decision():
+    talk = [f"The report on warehouse {n} came in late last month." for n in range(150)]
+    plain = ["We'll use Stripe for payments.", "We're dropping the Android widget."]
+    plain += ["We're going with Postgres."]
+    decided = [f"We decided to close the Depot{n} site." for n in range(30)]
+    assert texts("decisions", *talk, *decided, *plain) == decided + plain

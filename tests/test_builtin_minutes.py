@@ -162,7 +162,7 @@ def test_another_language_gets_a_summary_and_keeps_its_words():
     assert "Lagerhalle" in found["topics"][0].topic
 
 
-def test_topics_follow_the_meeting_and_the_page_stays_short():
+def test_topics_follow_a_long_meeting_and_only_its_actions_grow():
     subjects = ["warehouse roof", "payroll software", "summer festival"]
     turns = [
         f"The {subject} was item {number} in the report. I'll check {subject} quote {number}."
@@ -172,7 +172,42 @@ def test_topics_follow_the_meeting_and_the_page_stays_short():
     found = minutes(*turns)
     named = [s for line in found["topics"] for s in subjects if s in line.topic]
     assert list(dict.fromkeys(named)) == subjects
-    assert sum(map(len, found.values())) < 45
+    assert len(found["summary"]) + len(found["topics"]) < 20
+    assert len(found["actions"]) == 300
+
+
+@pytest.mark.parametrize(
+    ("agenda", "first", "heading", "second", "subject"),
+    [
+        (
+            "Today we need to settle the venue and the budget.",
+            "We decided to rent the town hall as the venue.",
+            "Now, the budget.",
+            "We agreed to spend nine hundred pounds.",
+            "budget",
+        ),
+        (
+            "今天我们需要确定场地和推广预算。",
+            "我们决定场地租万达酒店。",
+            "再说推广预算。",
+            "我们决定控制在九万以内。",
+            "推广预算",
+        ),
+    ],
+)
+def test_a_short_meeting_follows_its_agenda(agenda, first, heading, second, subject):
+    found = minutes(agenda, first, heading, second)
+    assert [line.text for line in found["summary"]] == [agenda, first, second]
+    assert [line.text for line in found["topics"]] == [first, second]
+    assert found["topics"][1].topic == subject
+    assert [line.topic for line in found["decisions"]] == [None, subject]
+    assert found["questions"] == found["actions"] == []
+
+
+def test_what_must_be_decided_is_open_until_each_matter_is():
+    said = ["We need to decide on the venue and the caterer.", "We decided the venue is Leeds."]
+    assert texts("questions", *said) == said[:1]
+    assert texts("questions", *said, "We agreed to keep the caterer.") == []
 
 
 PIECES = [

@@ -20,6 +20,7 @@ _PUNCTUATION = re.compile("[,.!?，。！？]")
 _OTHER_STOP = re.compile(f"(?<=[{HAN}])[.!?]+(?=[{HAN}])|[।؟]")
 _COMMA = re.compile(r"[，；]|[,;](?!\d)")
 _JOINT = re.compile(rf"[，；]|[,;](?!\d)| (?=and )|(?<=[{HAN}]) (?=[{HAN}])")
+_WORD_END = re.compile(r"[A-Za-z\d%],? $")
 _SPACE = re.compile(r"\s+")
 
 Spans = Iterator[tuple[int, int]]
@@ -28,7 +29,7 @@ Spans = Iterator[tuple[int, int]]
 def statement_spans(text: str) -> Spans:
     """Offsets of each sentence, or of its parts if it runs on or makes several points."""
     spans = sentence_spans(text)
-    for cuts in (_other_stops, _length_cuts, _point_cuts):
+    for cuts in (_other_stops, _missing_stops, _length_cuts, _point_cuts):
         spans = _divided(text, spans, cuts)
     return spans
 
@@ -44,6 +45,22 @@ def _divided(text: str, spans: Spans, cuts: Callable[[str], Iterable[int]]) -> S
 
 def _other_stops(text: str) -> list[int]:
     return [stop.end() for stop in _OTHER_STOP.finditer(text)]
+
+
+def _missing_stops(text: str) -> list[int]:
+    """Where a new sentence begins in "they asked for payments All right, we decided"."""
+    starts = {match.start() for match in find("resumption", text)}
+    for match in find("restart", text):
+        word, rest = text[match.start() : match.end()], text[match.end() : match.end() + 2]
+        # In "The Hague" and "IT" the capitals are those of a name.
+        if word[0].isupper() and (word[1].islower() or word == "OK") and not rest.isupper():
+            starts.add(match.start())
+    before = {start: text[max(0, start - 20) : start] for start in starts}
+    return sorted(
+        start
+        for start, words in before.items()
+        if _WORD_END.search(words) and not has("dangling", words) and word_count(words) > 2
+    )
 
 
 def _length_cuts(text: str) -> Iterator[int]:

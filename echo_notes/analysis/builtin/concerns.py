@@ -1,15 +1,17 @@
 """Finds risks, and the questions that the meeting left open."""
 
+import re
 from collections.abc import Sequence
 
 from echo_notes.analysis.builtin import acts
 from echo_notes.analysis.builtin.findings import Finding, antecedent
-from echo_notes.analysis.builtin.lexicon import has
+from echo_notes.analysis.builtin.lexicon import find, has
 from echo_notes.analysis.builtin.sentences import Sentence, may_be_two_voices, replies
-from echo_notes.analysis.builtin.terms import overlap
+from echo_notes.analysis.builtin.terms import overlap, terms
 
 # How many later decisions are checked for the answer to a question. It keeps the work linear.
 _LATER_DECISIONS = 200
+_LIST_JOINT = re.compile(r", | and |[，、和]")
 
 
 def find_risks(sentences: Sequence[Sentence]) -> list[Finding]:
@@ -47,14 +49,17 @@ def find_questions(sentences: Sequence[Sentence], decisions: Sequence[Finding]) 
             while passed < len(decisions) and decisions[passed].position <= sentence.position:
                 passed += 1
             later = decisions[passed : passed + _LATER_DECISIONS]
-            settled = any(_settles(decision, question) for decision in later)
-            if not settled and not (found and question.said[0] in found[-1].said):
+            if not _is_settled(question, later) and not (
+                found and question.said[0] in found[-1].said
+            ):
                 found.append(question)
     return found
 
 
 def _open_question(sentences: Sequence[Sentence], sentence: Sentence) -> Finding | None:
     text = sentence.text
+    if has("agenda", text):
+        return None
     if acts.is_question(text):
         return _unanswered(sentences, sentence) if _is_real_question(sentence) else None
     if acts.is_unsettled(text):
@@ -94,11 +99,22 @@ def _changes_subject(question: Sentence, reply: Sentence) -> bool:
         return True
     if reply.terms & question.terms or acts.is_assent(text) or acts.is_rejection(text):
         return False
+    if has("call_for_owner", question.text) and acts.is_commitment(text):
+        return False
     if acts.is_question(text):
         return may_be_two_voices(question, reply) and len(reply.terms) > 1
     new_business = acts.is_risk(text) or acts.is_unsettled(text) or acts.is_commitment(text)
     return new_business and len(reply.terms) > 2 and not has("dependent", text)
 
 
-def _settles(decision: Finding, question: Finding) -> bool:
-    return len(decision.terms & question.said[0].terms) > len(question.said[0].terms) / 2
+def _is_settled(question: Finding, later: Sequence[Finding]) -> bool:
+    asked = question.said[0]
+    if not has("to_decide", asked.text):
+        return any(len(each.terms & asked.terms) > len(asked.terms) / 2 for each in later)
+    # "We need to settle the date and the budget" takes a decision for each matter.
+    cue = next(find("to_decide", asked.text))
+    matters = [terms(part) for part in _LIST_JOINT.split(asked.text[cue.end() :])]
+    return all(
+        any(overlap(each.terms, matter) >= 1 / 2 for each in later)
+        for matter in list(filter(None, matters)) or [question.terms]
+    )

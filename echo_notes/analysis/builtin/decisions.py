@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from echo_notes.analysis.builtin import acts
@@ -41,6 +42,8 @@ def find_decisions(sentences: Sequence[Sentence]) -> Decisions:
             recent.remove(undone)
             overruled.update(undone.said)
             decision = decision or _replacement(sentences, sentence)
+            if decision and has("amendment", sentence.text):
+                decision = replace(decision, explicit=True, context=undone.said[0])
         if decision and not (recent and decision.said[0] in recent[-1].said):
             found.append(decision)
             recent.append(decision)
@@ -48,6 +51,8 @@ def find_decisions(sentences: Sequence[Sentence]) -> Decisions:
 
 
 def _stated(sentences: Sequence[Sentence], sentence: Sentence) -> Finding | None:
+    if has("agenda", sentence.text):
+        return None
     if acts.is_decision(sentence.text):
         if not has("bare_decision", sentence.text) and sentence.terms:
             return Finding((sentence,), explicit=True)
@@ -58,17 +63,39 @@ def _stated(sentences: Sequence[Sentence], sentence: Sentence) -> Finding | None
             return Finding((sentence, following[0]), explicit=True)
     elif sentence.terms and acts.is_plan(sentence.text):
         return Finding((sentence,), explicit=False)
+    elif (consent := _consent(sentences, sentence)) and (
+        subject := antecedent(sentences, sentence, _is_put_forward)
+    ):
+        return Finding((subject, sentence, consent), explicit=True)
     return None
+
+
+def _consent(sentences: Sequence[Sentence], poll: Sentence) -> Sentence | None:
+    """The yes to "Is everyone happy with that?", or the no to "Any objections?"."""
+    for reply in replies(sentences, poll, 1):
+        if has("poll", poll.text) and (acts.is_assent(reply.text) or acts.is_agreement(reply.text)):
+            return reply
+        if has("call_for_objections", poll.text) and has("no_objection", reply.text):
+            return reply
+    return None
+
+
+def _is_put_forward(text: str) -> bool:
+    return acts.is_proposal(text) or (has("intent", text) and _is_decidable(text))
 
 
 def _is_decidable(text: str) -> bool:
     if acts.is_question(text):
         return acts.is_proposal(text)
+    if acts.is_agreement(text) and len(terms(text)) < 2:
+        return False
     return not (acts.is_chatter(text) or acts.is_small_talk(text) or acts.is_unsettled(text))
 
 
 def _is_rejected(sentences: Sequence[Sentence], proposal: Sentence) -> bool:
     for reply in replies(sentences, proposal):
+        if _consent(sentences, reply):
+            break
         if acts.is_rejection(reply.text) and may_be_two_voices(proposal, reply):
             return True
         if acts.is_agreement(reply.text) or len(reply.terms) > 2:
@@ -79,6 +106,8 @@ def _is_rejected(sentences: Sequence[Sentence], proposal: Sentence) -> bool:
 def _accepted(sentences: Sequence[Sentence], proposal: Sentence) -> Finding | None:
     # A bare "yeah" only shows that someone is listening, unless it answers a question.
     for step, reply in enumerate(replies(sentences, proposal)):
+        if _settles_otherwise(reply, proposal):
+            break
         if may_be_two_voices(proposal, reply):
             firm = has("firm_proposal", proposal.text) and not has("hedge", proposal.text)
             if acts.is_agreement(reply.text):
@@ -88,6 +117,12 @@ def _accepted(sentences: Sequence[Sentence], proposal: Sentence) -> Finding | No
         if len(reply.terms) > 2 or acts.is_proposal(reply.text) or assignee(reply.text):
             break
     return None
+
+
+def _settles_otherwise(reply: Sentence, proposal: Sentence) -> bool:
+    """True of "Agreed, we're staying with Acme" after "We could change supplier"."""
+    settles = acts.is_decision(reply.text) or acts.is_plan(reply.text)
+    return settles and len(reply.terms) > 1 and not reply.terms & proposal.terms
 
 
 def _reversed(
@@ -131,7 +166,16 @@ def _contradicts(later: Sentence, earlier: Sentence) -> bool:
         - terms(" ".join(day[0] for day in find("moment", each.text)))
         for each in (later, earlier)
     ]
-    if not matters[0] or matters[0] != matters[1]:
+    if matters[0] != matters[1]:
         return False
+    if not matters[0]:
+        # "Start at six" has no term but its figure.
+        leads = [_before_figure(each.text) for each in (later, earlier)]
+        return bool(leads[0]) and leads[0] == leads[1] and later.terms != earlier.terms
     opposed = has("denial", later.text) != has("denial", earlier.text)
     return opposed or (later.terms != earlier.terms and later.terms != matters[0])
+
+
+def _before_figure(text: str) -> list[str]:
+    figure = next(find("figure", text), None)
+    return text[: figure.start()].lower().split()[-2:] if figure else []

@@ -15,6 +15,8 @@ class Finding:
     owner: str | None = None
     owner_id: str | None = None
     due: str | None = None
+    context: Sentence | None = None
+    """What "it" is in "let's make it Friday" or "Ana will do it"."""
 
     @property
     def position(self) -> int:
@@ -22,7 +24,8 @@ class Finding:
 
     @property
     def terms(self) -> frozenset[str]:
-        return frozenset().union(*(sentence.terms for sentence in self.said))
+        said = (self.context, *self.said) if self.context else self.said
+        return frozenset().union(*(sentence.terms for sentence in said))
 
 
 def antecedent(

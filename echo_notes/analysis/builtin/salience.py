@@ -52,9 +52,14 @@ class Salience:
             self._weights[term] *= _REPEAT_DISCOUNT
 
 
+def fluency(sentence: Sentence) -> float:
+    """The share of the spoken words that were no fillers or stutters."""
+    spoken_words = sum(word_count(span.quote) for span in sentence.spans)
+    return min(1.0, sentence.words / max(1, spoken_words))
+
+
 def _readability(sentence: Sentence) -> float:
     text = sentence.text
-    spoken_words = sum(word_count(span.quote) for span in sentence.spans)
     factors = (
         (0.4, has("dangling", text[-20:])),
         (0.65, has("dependent", text[:40])),
@@ -67,6 +72,6 @@ def _readability(sentence: Sentence) -> float:
         (1.6, has("overview", text)),
         (1.25, has("position", text)),
     )
-    fluency = min(1.0, sentence.words / max(1, spoken_words))
     looseness = 0.87 ** sum(1 for _ in find("loose_talk", text))
-    return fluency * looseness * math.prod(factor for factor, applies in factors if applies)
+    weight = math.prod(factor for factor, applies in factors if applies)
+    return fluency(sentence) * looseness * weight

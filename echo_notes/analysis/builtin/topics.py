@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 
+from echo_notes.analysis.builtin.headings import changes_subject, heading
 from echo_notes.analysis.builtin.lexicon import has, is_chinese
 from echo_notes.analysis.builtin.sentences import Sentence
 from echo_notes.analysis.builtin.terms import Term, find_terms
@@ -40,14 +41,17 @@ def stretches(
     return [sentences[start:end] for start, end in pairwise([0, *sorted(cuts), len(sentences)])]
 
 
-def announced_openings(sentences: Sequence[Sentence], body: Container[Sentence]) -> set[Sentence]:
-    """The first sentence of `body` from each change of subject that someone announces."""
-    openings, waiting = set(), False
+def announced_openings(
+    sentences: Sequence[Sentence], body: Container[Sentence]
+) -> dict[Sentence, str | None]:
+    """The first sentence of `body` after each announced change of subject, with its heading."""
+    openings, waiting, subject = {}, False, None
     for sentence in sentences:
-        waiting = waiting or has("transition", sentence.text)
+        if changes_subject(sentence):
+            waiting, subject = True, heading(sentence) or subject
         if waiting and sentence in body:
-            openings.add(sentence)
-            waiting = False
+            openings[sentence] = subject
+            waiting, subject = False, None
     return openings
 
 
