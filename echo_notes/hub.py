@@ -39,7 +39,9 @@ def download(repository: str, name: str) -> Path:
     except Exception as error:
         if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
             raise explain(error) from None
-        status = getattr(getattr(error, "response", None), "status_code", None)
+        # The client wraps a refusal in an error about its cache.
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        status = getattr(response, "status_code", None)
         cause = (
             f"the model hub answered HTTP {status}" if status else "the model hub is out of reach"
         )

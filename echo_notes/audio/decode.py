@@ -23,6 +23,8 @@ BLOCK_SAMPLES = 512 * 256
 # Playlists and concatenation scripts would make FFmpeg open other files and addresses.
 _OPTIONS = {"protocol_whitelist": "none"}
 _TOLERANCE_S = 1.0
+_MAX_HEADER_BYTES = 1000  # between two packets
+_MAX_OGG_PAGE_BYTES = 65_307
 _EXPORT_AGAIN = "Copy or export it again from where it was recorded."
 
 
@@ -97,8 +99,14 @@ class Decoding:
         stream = container.streams.audio[index]
         if (stated_s := _exact_duration_s(container, index)) is not None:
             self._stated_ends_s.append(stated_s)
+        # A recorder may pause, so in WebM a gap in time is damage only if bytes were passed over.
+        is_lone_webm = container.format.name.startswith("matroska") and len(container.streams) == 1
+        before = None
         try:
             for packet in container.demux(stream):
+                if is_lone_webm and before:
+                    self._lost_s += _skipped_s(before, packet)
+                before = packet
                 try:
                     yield from packet.decode()
                 except av.FFmpegError:
@@ -121,9 +129,7 @@ def probe(path: Path) -> Media:
         tags = {
             key.lower(): value for key, value in (streams[0].metadata | container.metadata).items()
         }
-        return Media(
-            path, duration_s, tags, tracks, _declared_bytes(path) > path.stat().st_size * 1.02
-        )
+        return Media(path, duration_s, tags, tracks, _is_cut_off(path))
 
 
 @contextmanager
@@ -149,8 +155,26 @@ def _exact_duration_s(container: InputContainer, index: int) -> float | None:
     return None
 
 
+def _skipped_s(before: "av.Packet[av.AudioStream]", after: "av.Packet[av.AudioStream]") -> float:
+    if before.pos is None or after.pos is None or before.pts is None or after.pts is None:
+        return 0
+    is_skipped = after.pos - before.pos - before.size > _MAX_HEADER_BYTES
+    return float((after.pts - before.pts) * (after.time_base or 0)) if is_skipped else 0
+
+
+def _is_cut_off(path: Path) -> bool:
+    """FFmpeg reads a WAV, MP3 or Ogg file that is shorter than it should be without a word."""
+    with path.open("rb") as file:
+        if file.read(4) != b"OggS":
+            return _declared_bytes(path) > path.stat().st_size * 1.02
+        file.seek(max(0, path.stat().st_size - _MAX_OGG_PAGE_BYTES))
+        _, found, page = file.read().rpartition(b"OggS\0")
+    segments = page[21] if len(page) > 21 else 0
+    return not found or len(page) < 22 + segments + sum(page[22 : 22 + segments])
+
+
 def _declared_bytes(path: Path) -> int:
-    """The size in a WAV or MP3 header. FFmpeg reads a shorter file without a word."""
+    """The size in a WAV or MP3 header."""
     with path.open("rb") as file:
         head = file.read(10)
         if head.startswith(b"RIFF"):

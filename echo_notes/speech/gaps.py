@@ -42,7 +42,7 @@ def _largest_gap(
     uncovered = speech.copy()
     for word in words:
         # The aligner stretches a word over dropped speech, so only its plausible length counts.
-        plausible_s = 0.25 + 0.04 * len(word.text.encode())
+        plausible_s = 0.25 + 0.04 * len(word.text.encode()) + 0.3 * sum(map(str.isdigit, word.text))
         start = max(word.start_s, word.end_s - plausible_s)
         uncovered[round(start / FRAME_S) : round(word.end_s / FRAME_S)] = False
     width = min(len(speech), round(_WINDOW_S / FRAME_S))

@@ -42,13 +42,26 @@ def _converted(name: str, source: Path | str) -> Path:
     from echo_notes.speech.convert import SOURCE_FILES, convert
 
     staged = target.with_name(f"{target.name}.partial")
-    staged.mkdir(parents=True, exist_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     with holding(FileLock(f"{target}.lock"), "another command to prepare the speech model"):
         if not target.exists():
-            if isinstance(source, str):
-                source = [download(source, file) for file in SOURCE_FILES][-1].parent
-            with step("Converting the speech model (once)"):
-                convert(source, staged)
-            staged.rename(target)
-    shutil.rmtree(staged, ignore_errors=True)
+            folder = source
+            if isinstance(folder, str):
+                folder = [download(folder, file) for file in SOURCE_FILES][-1].parent
+            if missing := [file for file in SOURCE_FILES if not (folder / file).exists()]:
+                raise EchoNotesError(f"The model folder {folder} lacks {missing[0]}. Add it.")
+            try:
+                staged.mkdir(exist_ok=True)
+                with step("Converting the speech model (once)"):
+                    convert(folder, staged)
+                staged.rename(target)
+            except (OSError, MemoryError):
+                raise
+            except Exception:
+                raise EchoNotesError(
+                    f"The speech model {source} is damaged or not Whisper. Choose another, or "
+                    f"replace the files in {folder}."
+                ) from None
+            finally:
+                shutil.rmtree(staged, ignore_errors=True)
     return target

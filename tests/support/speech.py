@@ -1,6 +1,7 @@
 """Makes speech with Piper and espeak-ng, and writes it to any container with PyAV."""
 
 import io
+import json
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -113,11 +114,15 @@ def _resample(samples, rate):
 
 @cache
 def _piper(voice):
+    import onnxruntime
     from huggingface_hub import hf_hub_download
-    from piper import PiperVoice
+    from piper import PiperConfig, PiperVoice
 
     model, config = (
         hf_hub_download("rhasspy/piper-voices", f"{VOICES[voice]}.{kind}")
         for kind in ("onnx", "onnx.json")
     )
-    return PiperVoice.load(model, config)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # idle threads spin, and would slow the other test workers
+    session = onnxruntime.InferenceSession(model, options)
+    return PiperVoice(session, PiperConfig.from_dict(json.loads(Path(config).read_bytes())))

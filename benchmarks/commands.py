@@ -1,0 +1,81 @@
+"""Runs whole commands in a fresh home and vault, and measures their time and memory."""
+
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+PROGRAM = str(Path(sys.executable).with_name("echo-notes"))
+
+
+class Measured(NamedTuple):
+    output: str
+    wall_s: float
+    peak_mb: float
+    """The highest sum of resident memory over the command and its children."""
+
+
+def measure(*command: object, env: dict[str, str] | None = None) -> Measured:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        started, peak = time.monotonic(), 0
+        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors, env=env)
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.1)
+        wall_s = time.monotonic() - started
+        for file in output, errors:
+            file.seek(0)
+        if process.returncode:
+            raise SystemExit(f"{command} failed:\n{errors.read()}")
+        return Measured(output.read(), wall_s, peak / 10**6)
+
+
+@dataclass
+class Workspace:
+    vault: Path
+    home: Path
+
+    def run(self, *arguments: object, **settings: str) -> Measured:
+        """Settings are named as in the environment: `transcription__model="tiny"`."""
+        env = {f"ECHO_NOTES_{name.upper()}": value for name, value in settings.items()}
+        env |= {"ECHO_NOTES_HOME": str(self.home), "ECHO_NOTES_VAULT": str(self.vault)}
+        return measure(PROGRAM, *arguments, "--json", env=os.environ | env)
+
+    def transcribe(self, audio: Path, **settings: str) -> tuple[Measured, dict[str, Any]]:
+        """The command's cost, and its transcript as `export` gives it."""
+        measured = self.run("transcribe", audio, "--force", **settings)
+        transcript = self.vault / json.loads(measured.output)[0]["transcript"]
+        return measured, json.loads(self.run("export", transcript).output)
+
+    def engine_mb(self) -> float:
+        pid = json.loads(self.run("engine", "status").output)["pid"]
+        family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+        return sum(member.memory_info().rss for member in family) / 10**6
+
+
+@contextmanager
+def workspace() -> Iterator[Workspace]:
+    """An empty vault with a warm engine."""
+    with tempfile.TemporaryDirectory() as folder:
+        space = Workspace(Path(folder, "vault"), Path(folder, "home"))
+        (space.vault / ".obsidian").mkdir(parents=True)
+        space.run("engine", "start")
+        try:
+            yield space
+        finally:
+            space.run("engine", "stop")
+
+
+def spoken_text(exported: dict[str, Any]) -> str:
+    return " ".join(utterance["text"] for utterance in exported["utterances"])
