@@ -27,14 +27,22 @@ AnyPath = str | os.PathLike[str]
 
 
 @explained()
-def init(vault: AnyPath, language: str | None = None) -> str:
-    """Make a folder the default vault, creating it if need be. Returns the vault's id."""
+def init(vault: AnyPath, language: str | None = None, adopt_providers: bool = False) -> str:
+    """Make a folder the default vault, creating it if need be. Returns the vault's id.
+
+    An installed plugin's layout, language and templates are taken over.
+    """
+    from echo_notes.setup.plugin import Plugin
+    from echo_notes.setup.takeover import take_over
+
     if language:
         save_setting("notes.language", language)
     (Path(vault).expanduser() / ".obsidian").mkdir(parents=True, exist_ok=True)
     opened = find_vault(Path(vault), (), load_settings())
     save_setting("vault", as_text(str(opened.root)))
     opened.register()
+    if plugin := Plugin.installed_in(opened.root):
+        take_over(opened, plugin, language, adopt_providers)
     return opened.id
 
 
@@ -57,12 +65,15 @@ def process(
     language: str | None = None,
     templates: Sequence[str] = (),
     force: bool = False,
+    blocks: Sequence[str] = (),
+    consent: bool = False,
 ) -> list[Outcome]:
     """Transcripts, links and minutes for notes, recordings, subtitles and folders.
 
-    A file that fails has `error` set in its outcome, and the rest go on.
+    A file that fails has `error` set in its outcome, and the rest go on. `blocks` names saved
+    provider settings, and `consent` agrees to uploads where `privacy.confirm_uploads` is on.
     """
-    parameters = {"templates": list(templates) or None, "force": force}
+    parameters = _parameters(force, blocks, consent, templates=list(templates) or None)
     return _run_on_recordings("process", paths, vault, audio, language, parameters)
 
 
@@ -73,9 +84,12 @@ def transcribe(
     audio: str | None = None,
     language: str | None = None,
     force: bool = False,
+    blocks: Sequence[str] = (),
+    consent: bool = False,
 ) -> list[Outcome]:
     """Like `process`, without the minutes."""
-    return _run_on_recordings("transcribe", paths, vault, audio, language, {"force": force})
+    parameters = _parameters(force, blocks, consent)
+    return _run_on_recordings("transcribe", paths, vault, audio, language, parameters)
 
 
 @explained()
@@ -84,10 +98,12 @@ def analyze(
     vault: AnyPath | None = None,
     templates: Sequence[str] = (),
     force: bool = False,
+    blocks: Sequence[str] = (),
+    consent: bool = False,
 ) -> Outcome:
     """Minutes for a transcript as it stands in the vault, edits included."""
     file = _open_transcript(transcript, vault)
-    parameters = {"templates": list(templates) or None, "force": force}
+    parameters = _parameters(force, blocks, consent, templates=list(templates) or None)
     return _run("analyze", file.vault, [Source(file.path)], environment_overrides(), parameters)[0]
 
 
@@ -122,6 +138,10 @@ def export(
             raise UsageError(f"{target}: The export would replace its source. Choose another name.")
         write_text(target, text)
     return text
+
+
+def _parameters(force: bool, blocks: Sequence[str], consent: bool, **own: Any) -> dict[str, Any]:
+    return {"force": force, "blocks": list(blocks) or None, "consent": consent, **own}
 
 
 def _run_on_recordings(

@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 
 from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.home import APP_NAME
-
-PURPOSES = ("transcription", "live", "analysis", "memory")
+from echo_notes.settings import ProviderSettings, Settings
 
 
 def variable(purpose: str, provider: str | None = None) -> str:
@@ -30,6 +29,29 @@ def key_source(purpose: str, provider: str) -> str | None:
     if _in_environment(purpose, provider):
         return "environment"
     return "keyring" if _in_keyring(purpose, provider) else None
+
+
+def known_keys(settings: Settings) -> list[dict[str, str]]:
+    """Where each key is. One in the environment is listed under the provider that would get it."""
+    return [
+        {"purpose": purpose, "provider": provider, "source": source}
+        for purpose, section in settings.purposes().items()
+        for provider, row in section.providers.items()
+        if row.key != "unused" and (provider == section.provider or _in_keyring(purpose, provider))
+        if (source := key_source(purpose, provider))
+    ]
+
+
+def keyed_provider(section: ProviderSettings, name: str | None) -> str:
+    """The provider that a user means a key for."""
+    keyed = [provider for provider, row in section.providers.items() if row.key != "unused"]
+    if (provider := (name or section.provider).strip().lower()) not in keyed:
+        # The name is not repeated: it may be a key, typed in the wrong place.
+        raise UsageError(
+            f"Name a provider that takes a key: {', '.join(keyed)}. "
+            "The key itself is asked for, or piped in."
+        )
+    return provider
 
 
 def save_key(purpose: str, provider: str, key: str) -> None:

@@ -200,6 +200,13 @@ class Settings(BaseModel, extra="forbid", frozen=True):
         """The sections that name a provider."""
         return {name: value for name, value in self if isinstance(value, ProviderSettings)}
 
+    def section(self, purpose: str) -> ProviderSettings:
+        if purpose not in self.purposes():
+            raise UsageError(
+                f"There is no purpose {purpose!r}. Choose from {', '.join(self.purposes())}."
+            )
+        return self.purposes()[purpose]
+
 
 SECTIONS = [
     name for name, field in Settings.model_fields.items() if isinstance(field.default, Section)

@@ -4,8 +4,8 @@ import sys
 
 import typer
 
-from echo_notes.cli import engine, recordings, setup
-from echo_notes.cli.terminal import showing_progress, warn
+from echo_notes.cli import engine, providers, recordings, setup, tasks, templates
+from echo_notes.cli.terminal import attending, warn
 from echo_notes.errors import explain
 
 app = typer.Typer(
@@ -17,12 +17,17 @@ app = typer.Typer(
 )
 app.add_typer(recordings.app)
 app.add_typer(setup.app)
+app.add_typer(templates.app, name="templates")
+app.add_typer(providers.app, name="providers")
+app.add_typer(providers.keys_app, name="keys")
+app.add_typer(tasks.blocks_app, name="blocks")
+app.add_typer(tasks.app, name="tasks")
 app.add_typer(engine.app, name="engine")
 
 
 def main() -> None:
     try:
-        with showing_progress():
+        with attending():
             app(prog_name="echo-notes")
     except Exception as cause:
         error = explain(cause)

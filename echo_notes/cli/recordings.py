@@ -26,6 +26,10 @@ Templates = Annotated[
 Force = Annotated[
     bool, typer.Option("--force", help="Redo finished work. Edits are kept in a backup.")
 ]
+Blocks = Annotated[
+    list[str] | None, typer.Option("--block", metavar="NAME", help="Use saved provider settings.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree to uploads without being asked.")]
 
 
 @app.command()
@@ -35,12 +39,21 @@ def process(
     language: Language = None,
     templates: Templates = None,
     force: Force = False,
+    blocks: Blocks = None,
+    yes: Yes = False,
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Transcribe recordings, link the transcripts and write cited minutes."""
     outcomes = echo_notes.process(
-        *paths, vault=vault, audio=audio, language=language, templates=templates or (), force=force
+        *paths,
+        vault=vault,
+        audio=audio,
+        language=language,
+        templates=templates or (),
+        force=force,
+        blocks=blocks or (),
+        consent=yes,
     )
     finish(outcomes, as_json)
 
@@ -51,12 +64,20 @@ def transcribe(
     audio: Audio = None,
     language: Language = None,
     force: Force = False,
+    blocks: Blocks = None,
+    yes: Yes = False,
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Transcribe recordings and link the transcripts, without minutes."""
     outcomes = echo_notes.transcribe(
-        *paths, vault=vault, audio=audio, language=language, force=force
+        *paths,
+        vault=vault,
+        audio=audio,
+        language=language,
+        force=force,
+        blocks=blocks or (),
+        consent=yes,
     )
     finish(outcomes, as_json)
 
@@ -66,11 +87,14 @@ def analyze(
     transcript: TranscriptPath,
     templates: Templates = None,
     force: Force = False,
+    blocks: Blocks = None,
+    yes: Yes = False,
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write cited minutes for a transcript, as you have edited it."""
-    finish([echo_notes.analyze(transcript, vault, templates or (), force)], as_json)
+    outcome = echo_notes.analyze(transcript, vault, templates or (), force, blocks or (), yes)
+    finish([outcome], as_json)
 
 
 @app.command()

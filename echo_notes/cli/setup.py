@@ -1,4 +1,4 @@
-"""`init` and `config`."""
+"""`init`, `doctor` and `config`."""
 
 import json
 import os
@@ -23,16 +23,36 @@ def init(
     language: Annotated[
         str | None, typer.Option(metavar="en|zh", help="Of labels and headings.")
     ] = None,
+    adopt_providers: Annotated[
+        bool,
+        typer.Option(
+            "--adopt-providers", help="Use the Obsidian plugin's providers and addresses."
+        ),
+    ] = False,
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Make a folder the default vault, creating it if need be."""
-    vault_id = echo_notes.init(
-        folder or vault or os.environ.get("ECHO_NOTES_VAULT") or ".", language
-    )
+    """Make a folder the default vault, and take over an installed plugin's settings."""
+    chosen = folder or vault or os.environ.get("ECHO_NOTES_VAULT") or "."
+    vault_id = echo_notes.init(chosen, language, adopt_providers)
     root = echo_notes.config("vault")["vault"]
     text = f"The default vault is {root} (id {vault_id}).\nNext: echo-notes process RECORDING"
     show(as_json, {"vault": root, "id": vault_id}, text)
+
+
+@app.command()
+def doctor(
+    connect: Annotated[bool, typer.Option("--connect", help="Also try each key.")] = False,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the set-up, without sending anything."""
+    from echo_notes.setup.checkup import check_setup
+
+    checks = check_setup(vault, connect)
+    text = "\n".join(f"{check.status:9}{check.name:15}{check.detail}" for check in checks)
+    show(as_json, [check._asdict() for check in checks], text)
+    raise typer.Exit(int(any(check.status == "failed" for check in checks)))
 
 
 @config_app.callback(invoke_without_command=True)

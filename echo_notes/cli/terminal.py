@@ -3,18 +3,20 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from echo_notes.progress import Progress, listening
+from echo_notes.progress import Progress, answering, listening
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bars
     from rich.progress import TaskID
+
+    from echo_notes.vault.folder import Vault
 
 VaultOption = Annotated[
     Path | None,
@@ -23,6 +25,7 @@ VaultOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Purpose = Annotated[str, typer.Argument(help="Such as transcription or analysis.")]
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -37,13 +40,45 @@ def warn(text: str) -> None:
     print(_printable(text), file=sys.stderr)
 
 
+def table(rows: Sequence[Mapping[str, object]], *columns: str) -> str:
+    """Empty without rows."""
+    from rich.cells import cell_len, set_cell_size
+
+    lines = [[name.upper() for name in columns]] if rows else []
+    lines += [[_cell(row.get(name)) for name in columns] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines)
+
+
+def open_vault(given: Path | None) -> "Vault":
+    """For a command that names no file: the current folder stands in for one."""
+    from echo_notes.settings import load_settings
+    from echo_notes.vault.folder import find_vault
+
+    return find_vault(given, [Path()], load_settings())
+
+
 @contextmanager
-def showing_progress() -> Iterator[None]:
+def attending() -> Iterator[None]:
+    """Show the library's progress, and put its questions to the user."""
     try:
-        with listening(_display.update):
+        with listening(_display.update), answering(_confirm):
             yield
     finally:
         _display.close()
+
+
+def _confirm(question: str) -> bool:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    _display.close()
+    return typer.confirm(_printable(question), err=True)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value or "-")
 
 
 def _printable(text: str) -> str:

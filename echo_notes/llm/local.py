@@ -45,13 +45,19 @@ def _server(model: str, context_tokens: int) -> tuple[Any, str]:
         ) from None
 
 
-def _model_file(model: str) -> Path:
+def require_model_name(model: str) -> None:
     path = Path(model)
-    if path.is_absolute() and path.is_file():
-        return path
-    if path.is_absolute() or len(path.parts) < 3 or path.suffix.lower() != ".gguf":
+    is_on_hub = len(path.parts) > 2 and path.suffix.lower() == ".gguf"
+    if not (path.is_file() if path.is_absolute() else is_on_hub):
         raise UsageError(
             f"There is no model file {model!r}. Set the model to a .gguf file, or to "
             "OWNER/REPOSITORY/FILE.gguf on the model hub."
         )
+
+
+def _model_file(model: str) -> Path:
+    require_model_name(model)
+    path = Path(model)
+    if path.is_absolute():
+        return path
     return download("/".join(path.parts[:2]), "/".join(path.parts[2:]))

@@ -10,8 +10,6 @@ import httpx
 from echo_notes.providers.endpoint import Endpoint
 from echo_notes.providers.replies import Reply, no_reply
 
-_ANTHROPIC_VERSION = "2023-06-01"
-
 
 def request(endpoint: Endpoint, method: str, path: str, timeout_s: float, **content: Any) -> Reply:
     """A successful reply whose body is a JSON object."""
@@ -36,17 +34,6 @@ def request(endpoint: Endpoint, method: str, path: str, timeout_s: float, **cont
     reply = Reply(endpoint, response.status_code, response.headers, response.content)
     reply.require_success()
     return reply
-
-
-def list_models(endpoint: Endpoint, protocol: str) -> list[str]:
-    content = {}
-    if protocol == "messages":
-        content = {
-            "headers": {"x-api-key": endpoint.key or "", "anthropic-version": _ANTHROPIC_VERSION},
-            "params": {"limit": "1000"},
-        }
-    listed = request(endpoint, "GET", "/models", 30, **content).json.get("data") or []
-    return sorted(str(model["id"]) for model in listed if isinstance(model, dict) and "id" in model)
 
 
 def client_options(endpoint: Endpoint) -> dict[str, Any]:

@@ -1,0 +1,118 @@
+"""The Task Center: what became of each run, and retrying or cancelling one."""
+
+import re
+import time
+from collections.abc import Iterator
+from itertools import count, islice
+from typing import Any
+
+from pydantic import BaseModel
+
+from echo_notes.engine.client import UNFINISHED, EngineClient
+from echo_notes.engine.control import start_engine
+from echo_notes.engine.launch import Launcher
+from echo_notes.engine.liveness import close_dead_runs
+from echo_notes.errors import UsageError
+from echo_notes.outcome import Outcome
+from echo_notes.settings import environment_overrides, merge
+
+STOPPED = ("FAILED", "CRASHED", "CANCELLED")
+_PAGE = 200  # the most that Prefect gives at once
+_CANCEL_WAIT_S = 30
+_PREFECTS_PREFACE = re.compile(r"^Flow run encountered an exception[.:] (?:\w+: )?")
+
+
+class Run(BaseModel):
+    id: str
+    name: str
+    flow: str | None
+    vault: str
+    source: str | None
+    state: str
+    stage: str | None
+    provider: str | None
+    model: str | None
+    started_at: str | None
+    duration_s: float
+    output: str | None
+    error: str | None
+    url: str
+
+
+class TaskCenter:
+    def __init__(self) -> None:
+        self._client = EngineClient(start_engine())
+        close_dead_runs(self._client)
+
+    def runs(self, limit: int, vault_id: str | None = None) -> list[Run]:
+        """Newest first. Those that a schedule has only planned are left out."""
+        begun = (
+            r for r in self._all() if r["state_type"] != "SCHEDULED" or not r["auto_scheduled"]
+        )
+        shown = (run for run in map(self._describe, begun) if run.vault == vault_id or not vault_id)
+        return list(islice(shown, limit))
+
+    def retry(self, run_id: str) -> Outcome:
+        found = self._find(run_id)
+        run, parameters = self._describe(found), found["parameters"]
+        if found["state_type"] not in STOPPED or not run.flow:
+            raise UsageError(
+                f"That run is {run.state}. Only a failed, crashed or cancelled one can be retried."
+            )
+        # A key in the environment is meant for the provider that is named there.
+        if "settings" in parameters and (overrides := environment_overrides()):
+            parameters["settings"] = merge(parameters["settings"] or {}, overrides)
+            self._client.call("PATCH", f"/flow_runs/{run.id}", {"parameters": parameters})
+        with Launcher() as launcher:
+            fields = launcher.rerun(run.flow, run.id)
+        return Outcome.model_validate({"source": run.source or run.name} | fields)
+
+    def cancel(self, run_id: str) -> Run:
+        found = self._find(run_id)
+        if found["state_type"] not in (*UNFINISHED, "SCHEDULED"):
+            raise UsageError(f"That run is {found['state_type'].lower()}: nothing to cancel.")
+        state = "CANCELLED" if found["state_type"] == "SCHEDULED" else "CANCELLING"
+        self._client.set_state(found["id"], state, "Cancelled from the command line.")
+        deadline = time.monotonic() + _CANCEL_WAIT_S
+        while (run := self._describe(self._find(found["id"]))).state == "cancelling":
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.5)
+        return run
+
+    def _find(self, run_id: str) -> dict[str, Any]:
+        """By its id, or the start of it."""
+        start = run_id.strip().lower()
+        found = [run for run in self._all() if start and run["id"].startswith(start)]
+        if len(found) != 1:
+            cause = "Several runs have" if found else "No run has"
+            raise UsageError(f"{cause} the id {run_id!r}. `echo-notes tasks --json` lists them.")
+        return found[0]
+
+    def _all(self) -> Iterator[dict[str, Any]]:
+        for offset in count(0, _PAGE):
+            query = {"sort": "EXPECTED_START_TIME_DESC", "limit": _PAGE, "offset": offset}
+            yield from (page := self._client.call("POST", "/flow_runs/filter", query))
+            if len(page) < _PAGE:
+                return
+
+    def _describe(self, run: dict[str, Any]) -> Run:
+        engine, labels = self._client.state, run["labels"]
+        flows = {deployment_id: flow for flow, deployment_id in engine.deployments.items()}
+        message = run["state"]["message"] if run["state_type"] in STOPPED else None
+        return Run(
+            id=run["id"],
+            name=run["name"],
+            flow=flows.get(run["deployment_id"]),
+            vault=run["parameters"].get("vault") or "",
+            source=run["parameters"].get("source"),
+            state=run["state_type"].lower(),
+            stage=labels.get("stage"),
+            provider=labels.get("provider"),
+            model=labels.get("model"),
+            started_at=run["start_time"],
+            duration_s=round(run["estimated_run_time"], 1),
+            output=labels.get("output") or None,
+            error=_PREFECTS_PREFACE.sub("", message or "") or None,
+            url=f"{engine.url}/runs/flow-run/{run['id']}",
+        )

@@ -1,0 +1,40 @@
+"""The provider blocks in the engine's database, read and saved without importing Prefect."""
+
+import re
+from typing import Any
+
+from echo_notes.engine.client import EngineClient
+from echo_notes.engine.control import start_engine
+from echo_notes.errors import UsageError
+from echo_notes.settings import load_settings
+
+_SLUG_PREFIX = "echo-notes-"
+
+
+def list_blocks() -> list[dict[str, Any]]:
+    saved = EngineClient(start_engine()).call("POST", "/block_documents/filter", {})
+    return [
+        {"name": block["name"], "purpose": slug.removeprefix(_SLUG_PREFIX), **block["data"]}
+        for block in saved
+        if (slug := block["block_type"]["slug"]).startswith(_SLUG_PREFIX)
+    ]
+
+
+def save_block(purpose: str, name: str) -> dict[str, Any]:
+    """Keep the settings that are in force for a purpose under a name."""
+    if not re.fullmatch(r"[a-z0-9-]{1,60}", name):
+        raise UsageError("A block's name holds only a to z, digits and dashes. Choose another.")
+    section, client = load_settings().section(purpose), EngineClient(start_engine())
+    slug = f"{_SLUG_PREFIX}{purpose}"
+    if not (block_type := client.call("GET", f"/block_types/slug/{slug}")):
+        raise UsageError(f"There are no blocks for {purpose}. Use `echo-notes config set`.")
+    of_type = {"block_schemas": {"block_type_id": {"any_": [block_type["id"]]}}}
+    schema = client.call("POST", "/block_schemas/filter", of_type)[0]
+    data = section.model_dump(include=set(schema["fields"]["properties"]))
+    content = {"data": data, "block_schema_id": schema["id"]}
+    if former := client.call("GET", f"/block_types/slug/{slug}/block_documents/name/{name}"):
+        client.call("PATCH", f"/block_documents/{former['id']}", content)
+    else:
+        content |= {"name": name, "block_type_id": block_type["id"]}
+        client.call("POST", "/block_documents/", content)
+    return {"name": name, "purpose": purpose, **data}

@@ -1,0 +1,1 @@
+"""Setting a vault up, and checking the set-up."""

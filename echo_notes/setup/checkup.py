@@ -1,0 +1,124 @@
+"""Checks the set-up. Nothing is sent or downloaded, unless the keys are to be tried."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from echo_notes.analysis.shelf import Shelf
+from echo_notes.engine.control import running_engine
+from echo_notes.errors import EchoNotesError, UsageError, explain
+from echo_notes.home import home_folder
+from echo_notes.keys import key_source
+from echo_notes.llm.local import INSTALL_ADVICE, require_model_name
+from echo_notes.providers.endpoint import open_endpoint
+from echo_notes.providers.listing import try_key
+from echo_notes.settings import (
+    ChatSettings,
+    ProviderSettings,
+    Settings,
+    load_settings,
+    settings_path,
+)
+from echo_notes.setup.plugin import Plugin
+from echo_notes.speech.models import is_ready
+from echo_notes.vault.folder import Vault, find_vault
+
+Status = Literal["ok", "warning", "failed"]
+Finding = tuple[Status, str]
+_LOW_DISK_BYTES = 2 * 10**9
+
+
+class Check(NamedTuple):
+    name: str
+    status: Status
+    detail: str
+
+
+def check_setup(vault: Path | None, connect: bool) -> list[Check]:
+    try:
+        settings = load_settings()
+    except EchoNotesError as error:
+        return [Check("settings", "failed", str(error))]
+    probes: dict[str, Callable[[], Iterator[Finding]]] = {
+        "home": partial(_folder, home_folder()),
+        "vault": partial(_vault, vault, settings),
+        **{
+            purpose: partial(_provider, purpose, section, connect)
+            for purpose, section in settings.purposes().items()
+        },
+        "engine": _engine,
+    }
+    checks = [Check("settings", "ok", str(settings_path()))]
+    for name, probe in probes.items():
+        try:
+            for finding in probe():
+                checks.append(Check(name, *finding))
+        except (EchoNotesError, OSError) as error:
+            checks.append(Check(name, "failed", str(explain(error))))
+    return checks
+
+
+def _folder(folder: Path) -> Iterator[Finding]:
+    free = shutil.disk_usage(folder).free
+    if not os.access(folder, os.W_OK):
+        yield "failed", f"{folder} is read-only. Make it writable."
+    elif free < _LOW_DISK_BYTES:
+        yield "warning", f"{folder} has only {free / 10**6:.0f} MB free. Free some space."
+    else:
+        yield "ok", f"{folder}, {free / 10**9:.0f} GB free"
+
+
+def _vault(given: Path | None, settings: Settings) -> Iterator[Finding]:
+    try:
+        vault = find_vault(given, [Path()], settings)
+    except UsageError as error:
+        yield "failed" if given or settings.vault else "warning", str(error)
+        return
+    yield from _folder(vault.root)
+    yield from _templates(vault, settings.analysis.default_template)
+    if (plugin := Plugin.installed_in(vault.root)) and plugin.automation_warning:
+        yield "warning", plugin.automation_warning
+
+
+def _templates(vault: Vault, default: str) -> Iterator[Finding]:
+    shelf = Shelf(vault)
+    for name in dict.fromkeys([default, *shelf.files()]):
+        try:
+            shelf.load(shelf.find(name))
+        except EchoNotesError as error:
+            yield "failed", str(error)
+
+
+def _provider(purpose: str, section: ProviderSettings, connect: bool) -> Iterator[Finding]:
+    chosen = f"{section.provider}, {section.model}"
+    if section.row.is_embedded:
+        yield "ok", f"{chosen}, {_embedded(section)}"
+        return
+    endpoint, source = open_endpoint(purpose, section), key_source(purpose, section.provider)
+    yield "ok", f"{chosen}, at {endpoint.base_url}, {f'key from {source}' if source else 'no key'}"
+    for warning in filter(None, [endpoint.risk, section.row.note]):
+        yield "warning", warning
+    if connect:
+        listed = try_key(endpoint, section)
+        yield "ok", f"{section.provider} answered, and did not refuse the key."
+        if listed and section.model not in {*listed, *(m.removesuffix(":latest") for m in listed)}:
+            yield "warning", f"It does not list {section.model}: see `providers models {purpose}`."
+
+
+def _embedded(section: ProviderSettings) -> str:
+    if not isinstance(section, ChatSettings):
+        return "ready" if is_ready(section.model) else "prepared on first use"
+    if section.provider == "local":
+        if not find_spec("xllamacpp"):
+            raise EchoNotesError(INSTALL_ADVICE)
+        require_model_name(section.model)
+    return "on this machine"
+
+
+def _engine() -> Iterator[Finding]:
+    state = running_engine()
+    yield "ok", f"running at {state.url}" if state else "not running; it starts when needed"
