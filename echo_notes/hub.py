@@ -12,7 +12,9 @@ from echo_notes.errors import EchoNotesError, explain
 from echo_notes.progress import report
 
 
-def download(repository: str, name: str) -> Path:
+def download(
+    repository: str, name: str, revision: str | None = None, setting: str = "the model"
+) -> Path:
     """The file's path in the hub's cache, fetched first if need be."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import hf_hub_download
@@ -35,7 +37,7 @@ def download(repository: str, name: str) -> Path:
                 )
 
     try:
-        return Path(hf_hub_download(repository, name, tqdm_class=Bar))
+        return Path(hf_hub_download(repository, name, revision=revision, tqdm_class=Bar))
     except Exception as error:
         if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
             raise explain(error) from None
@@ -47,5 +49,5 @@ def download(repository: str, name: str) -> Path:
         )
         raise EchoNotesError(
             f"Could not download {name} of {repository}: {cause}. Check the model's name and the "
-            "network and try again, or set the model to a local path."
+            f"network and try again, or set {setting} to a local path."
         ) from None

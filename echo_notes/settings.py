@@ -41,6 +41,7 @@ Overrides = dict[str, dict[str, Any]]
 Language = Literal["en", "zh"]
 Effort = Literal["auto", "none", "low", "medium", "high"]
 ENV_PREFIX = "ECHO_NOTES_"
+PRESETS = {"fast": "base", "balanced": "small", "best": "large-v3-turbo"}
 _OF_ONE_PROVIDER = ("model", "base_url", "protocol")
 _ROUTES = "audio/transcriptions|chat/completions|responses|messages"
 
@@ -99,9 +100,14 @@ class ProviderSettings(Section, frozen=True):
             return given
         provider = str(given.get("provider", cls.model_fields["provider"].default)).strip().lower()
         usual = cls.providers.get(provider)
-        defaults = {"model": usual.model, "base_url": usual.base_url} if usual else {}
+        model = cls._usual_model(provider, given) if usual else ""
+        defaults = {"model": model, "base_url": usual.base_url} if usual else {}
         filled = {key: str(given.get(key, "")).strip() or value for key, value in defaults.items()}
         return given | filled | {"provider": provider}
+
+    @classmethod
+    def _usual_model(cls, provider: str, given: dict[str, Any]) -> str:
+        return cls.providers[provider].model
 
     @field_validator("provider")
     @classmethod
@@ -139,10 +145,19 @@ class TranscriptionSettings(ProviderSettings, frozen=True):
     provider: str = "local"
     language: Annotated[str, _primary_tag, Field(pattern="^([a-z]{2,3}|auto)$")] = "auto"
     chunk_s: float = Field(0, ge=0)
+    preset: Annotated[Literal["fast", "balanced", "best"], _any_case] = "balanced"
+    device: Annotated[Literal["auto", "cpu", "cuda"], _any_case] = "auto"
+    chinese_script: Annotated[Literal["simplified", "traditional"], _any_case] = "simplified"
 
     @property
     def row(self) -> SpeechProvider:
         return SPEECH[self.provider]
+
+    @classmethod
+    def _usual_model(cls, provider: str, given: dict[str, Any]) -> str:
+        preset = str(given.get("preset", "")).strip().lower()
+        is_local = provider == "local" and preset in PRESETS
+        return PRESETS[preset] if is_local else super()._usual_model(provider, given)
 
     @field_validator("chunk_s")
     @classmethod
@@ -150,6 +165,23 @@ class TranscriptionSettings(ProviderSettings, frozen=True):
         if 0 < chunk_s < 2:
             raise ValueError("Give at least 2 seconds, or 0 for the usual length")
         return chunk_s
+
+
+class SpeakerSettings(Section, frozen=True):
+    enabled: bool = True
+    model: str = ""
+    count: int = Field(0, ge=0, le=50)
+
+    @field_validator("model")
+    @classmethod
+    def _anchor_path(cls, model: str) -> str:
+        return str(Path(os.path.expanduser(model)).absolute()) if model else ""  # noqa: PTH111
+
+
+class GlossarySettings(Section, frozen=True):
+    enabled: bool = True
+    file: str = "Echo Notes/Glossary.md"
+    from_notes: bool = True
 
 
 class ChatSettings(ProviderSettings, frozen=True):
@@ -192,6 +224,8 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     vault: str = ""
     notes: NoteSettings = NoteSettings()
     transcription: TranscriptionSettings = TranscriptionSettings()
+    speakers: SpeakerSettings = SpeakerSettings()
+    glossary: GlossarySettings = GlossarySettings()
     analysis: AnalysisSettings = AnalysisSettings()
     memory: ChatSettings = ChatSettings()
     privacy: PrivacySettings = PrivacySettings()

@@ -63,14 +63,23 @@ def without_loops(text: str) -> str:
 
 def simplified(text: str) -> str:
     """Chinese in Simplified characters. Japanese is left alone."""
-    return text if text.isascii() or _KANA.search(text) else str(_converter().convert(text))
+    return _converted(text, "t2s")
+
+
+def traditional(text: str) -> str:
+    """Simplified Chinese in the Traditional characters of Taiwan, word for word."""
+    return _converted(text, "s2tw")
+
+
+def _converted(text: str, rules: str) -> str:
+    return text if text.isascii() or _KANA.search(text) else str(_converter(rules).convert(text))
 
 
 @cache
-def _converter() -> Any:
+def _converter(rules: str) -> Any:
     import opencc
 
-    return opencc.OpenCC("t2s")
+    return opencc.OpenCC(rules)
 
 
 def clock(seconds: float) -> str:

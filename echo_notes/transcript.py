@@ -25,6 +25,14 @@ class Word(NamedTuple):
     end_s: float
 
 
+class Replacement(NamedTuple):
+    """A glossary term in place of what was heard, from the word that starts at `start_s`."""
+
+    start_s: float
+    heard: str
+    term: str
+
+
 class Phrase(BaseModel, frozen=True):
     """Words from one voice as a source delivers them, before they are laid out as paragraphs."""
 

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,8 @@ class Chunk:
     """For each frame of `samples`, its number in the recording."""
     scores: NDArray[np.float64]
     """For each frame, the probability of speech."""
+    seams: tuple[int, ...] = ()
+    """In a chunk that was joined from several, the frames at which one follows another."""
 
     @property
     def length_s(self) -> float:
@@ -67,6 +70,10 @@ class Chunk:
         samples = self.samples[start * FRAME_SAMPLES : end * FRAME_SAMPLES]
         return Chunk(samples, self.frames[start:end], self.scores[start:end])
 
+    def parts(self) -> list["Chunk"]:
+        """The chunks that it was joined from."""
+        return [self.part(*span) for span in pairwise((0, *self.seams, len(self.frames)))]
+
     def place(self, start_s: float, end_s: float) -> tuple[float, float]:
         """Turn times within the chunk into times within the recording.
 
@@ -98,6 +105,23 @@ def speech_chunks(blocks: Iterable[Samples], max_length_s: float) -> Iterator[Ch
             yield from _chunk(held[:cut])
             held = held[cut:]
     yield from _chunk(held)
+
+
+def joined(chunks: Sequence[Chunk]) -> Chunk:
+    return Chunk(
+        np.concatenate([chunk.samples for chunk in chunks]),
+        np.concatenate([chunk.frames for chunk in chunks]),
+        np.concatenate([chunk.scores for chunk in chunks]),
+        tuple(accumulate(len(chunk.frames) for chunk in chunks[:-1])),
+    )
+
+
+def bundled(chunks: Iterator[Chunk], size: int, workers: int) -> Iterator[Chunk]:
+    """Join up to `size` chunks in a row. The last ones are shared out so that no worker idles."""
+    while held := list(islice(chunks, size * workers)):
+        count = min(workers, len(held))
+        edges = [-(-len(held) * share // count) for share in range(count + 1)]
+        yield from (joined(held[start:end]) for start, end in pairwise(edges))
 
 
 def best_pause(scores: NDArray[np.float64], earliest: int, latest: int) -> int:

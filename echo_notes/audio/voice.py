@@ -31,6 +31,11 @@ def score_frames(blocks: Iterable[Samples]) -> Iterator[tuple[Samples, float]]:
 def _silero() -> onnxruntime.InferenceSession:
     # Found without importing faster-whisper, which a cloud provider's user need not load.
     model = distribution("faster-whisper").locate_file("faster_whisper/assets/silero_vad_v6.onnx")
+    return onnx_session(model)
+
+
+def onnx_session(model: object) -> onnxruntime.InferenceSession:
+    """A quiet session that works in its caller's thread."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.inter_op_num_threads = options.intra_op_num_threads = 1

@@ -1,13 +1,24 @@
 """What the chunk pipeline needs from a recogniser, and the local one in that shape."""
 
-from typing import Literal, Protocol
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple, Protocol
 
 from pydantic import BaseModel
 
-from echo_notes.audio.chunks import Chunk
+from echo_notes.audio.chunks import Chunk, bundled, speech_chunks
+from echo_notes.audio.decode import Samples
 from echo_notes.parallel import core_count
 from echo_notes.settings import TranscriptionSettings
-from echo_notes.transcript import Phrase
+from echo_notes.speech.glossary.matching import Glossary
+from echo_notes.speech.languages import WINDOW_S
+from echo_notes.speech.speakers.encoder import VoiceSample
+from echo_notes.transcript import Phrase, Replacement
+
+
+class Doubt(NamedTuple):
+    kind: Literal["looped", "wordless", "guessed"]
+    start_s: float
+    end_s: float
 
 
 class Recognised(BaseModel, frozen=True):
@@ -15,29 +26,35 @@ class Recognised(BaseModel, frozen=True):
 
     phrases: tuple[Phrase, ...]
     trace_ids: tuple[str, ...] = ()
-    doubt: Literal["looped", "wordless"] | None = None
+    doubts: tuple[Doubt, ...] = ()
+    replacements: tuple[Replacement, ...] = ()
+    voices: tuple[VoiceSample, ...] = ()
 
 
 class Recogniser(Protocol):
-    max_chunk_s: float
     at_once: int
+
+    def chunks(self, blocks: Iterable[Samples]) -> Iterator[Chunk]: ...
 
     def recognise(self, chunk: Chunk) -> Recognised: ...
 
 
 class LocalRecogniser:
-    max_chunk_s = 29.9
+    _WINDOWS_A_CHUNK = 2
     _MAX_DEFAULT_WORKERS = 8  # each takes a few hundred MB; further cores become its threads
 
-    def __init__(self, settings: TranscriptionSettings) -> None:
-        self._model = settings.model
+    def __init__(self, settings: TranscriptionSettings, glossary: Glossary | None = None) -> None:
+        self._settings, self._glossary = settings, glossary
         self.at_once = settings.workers or min(core_count(), self._MAX_DEFAULT_WORKERS)
-        self._language = settings.language
+
+    def chunks(self, blocks: Iterable[Samples]) -> Iterator[Chunk]:
+        return bundled(speech_chunks(blocks, WINDOW_S), self._WINDOWS_A_CHUNK, self.at_once)
 
     def recognise(self, chunk: Chunk) -> Recognised:
         # Loaded by the first chunk that needs it: silence and checkpoints need no model.
+        from echo_notes.speech.hearing import hear
         from echo_notes.speech.whisper import load_whisper
 
-        whisper = load_whisper(self._model, self.at_once)
-        whisper.require_language(self._language)
-        return Recognised(phrases=tuple(whisper.recognise(chunk, self._language)))
+        whisper = load_whisper(self._settings.model, self.at_once, self._settings.device)
+        whisper.require_language(self._settings.language)
+        return hear(whisper, chunk, self._settings.language, self._glossary)

@@ -1,52 +1,86 @@
-"""The local recogniser: Whisper through CTranslate2, one chunk a core."""
+"""Whisper through CTranslate2: loading, and the few things that are asked of the model."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
+import ctranslate2
+import numpy as np
 from faster_whisper import WhisperModel
 from faster_whisper.audio import pad_or_trim
 from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_suppressed_tokens, merge_punctuations
+from numpy.typing import NDArray
 
 from echo_notes.audio.chunks import Chunk
+from echo_notes.audio.decode import SAMPLE_RATE, Samples
+from echo_notes.audio.voice import FRAME_S
 from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.parallel import core_count
-from echo_notes.speech.gaps import fill_gaps
+from echo_notes.progress import report
+from echo_notes.speech.languages import spoken_frames
 from echo_notes.speech.models import whisper_folder
-from echo_notes.text import simplified
-from echo_notes.transcript import Phrase, Word
+from echo_notes.text import without_loops
+from echo_notes.transcript import Word
+
+Encoded = NDArray[np.float32]
+"""The encoder's output for one window: a vector for each 20 ms."""
 
 BEAM_SIZE = 3
+FULL_WINDOW_S, SHORT_WINDOW_S = 30, 15
+_VECTOR_S = 0.02
+_LANGUAGE_VECTORS = 64
 _MAX_TOKENS = 448
 _LOOPING_RATIO = 2.4
 _OPENING_MARKS, _CLOSING_MARKS = "\"'“¿([{-", "\"'.。,，!！?？:：”)]}、"
+_RESTRAINTS = {"repetition_penalty": 1.2}, {"no_repeat_ngram_size": 4}
+_UNSPACED = ("zh", "yue")
 
 
-class _Hypothesis(NamedTuple):
-    tokens: list[int]
-    mean_log_probability: float
-    no_speech_probability: float
+class Window(NamedTuple):
+    chunk: Chunk
+    encoded: Encoded
+    language: str
+
+
+@dataclass
+class Reading:
+    words: list[Word] = field(default_factory=list)
+    """Timed within the window."""
+    certainty: dict[str, float] = field(default_factory=dict)
+    """For each word's text, the lowest probability that the model gave it."""
+    is_looping: bool = False
+    is_guesswork: bool = False
 
 
 class Whisper:
-    def __init__(self, model: str, workers: int) -> None:
+    def __init__(self, model: str, workers: int, device: str = "auto") -> None:
         folder = whisper_folder(model)
-        try:
-            self._model = WhisperModel(
-                str(folder),
-                device="cpu",
-                compute_type="int8",
-                num_workers=workers,
-                cpu_threads=max(1, core_count() // workers),
-            )
-        except Exception:
+        has_gpu = device != "cpu" and ctranslate2.get_cuda_device_count()
+        if has_gpu:
+            with suppress(Exception):
+                self._model = WhisperModel(str(folder), "cuda", num_workers=min(workers, 2))
+                # cuBLAS and cuDNN are looked for only at the first use.
+                self._run_encoder(np.zeros(SAMPLE_RATE, np.float32), FULL_WINDOW_S)
+                return
+        problem = "CUDA did not start: the GPU is full, or cuBLAS 12 or cuDNN 9 is missing."
+        if device == "cuda":
             raise EchoNotesError(
-                f"The speech model in {folder} is damaged or not Whisper. Replace that folder; "
-                "a downloaded model is made again once you delete it."
-            ) from None
+                f"{problem if has_gpu else 'No CUDA GPU was found.'} Mend that, or set "
+                "transcription.device to auto."
+            )
+        self._model = _on_cpu(folder, workers)
+        if has_gpu:
+            report(f"{problem} The CPU is used instead.")
+
+    @property
+    def is_multilingual(self) -> bool:
+        return bool(self._model.model.is_multilingual)
 
     def require_language(self, language: str) -> None:
         if language not in ("auto", *self._model.supported_languages):
@@ -54,75 +88,149 @@ class Whisper:
                 f"The speech model has no language {language!r}. Give a code such as en or zh."
             )
 
-    def recognise(self, chunk: Chunk, language: str) -> list[Phrase]:
-        """The chunk's words, timed within the recording."""
-        encoded = self._encode(chunk)
-        if language == "auto":
-            language = self._detect_language(encoded)
-        words = fill_gaps(
-            chunk,
-            self._words(chunk, encoded, language),
-            lambda part: self._words(part, self._encode(part), language),
-        )
-        placed = [Word(word.text, *chunk.place(word.start_s, word.end_s)) for word in words]
-        if language == "zh":
-            placed = [word._replace(text=simplified(word.text)) for word in placed]
-        return [Phrase(words=tuple(placed), language=language)] if placed else []
+    def encode(self, chunk: Chunk, least_s: int = FULL_WINDOW_S) -> Encoded:
+        """A shorter window costs less, but without silence at its end the model repeats itself."""
+        length_s = min(FULL_WINDOW_S, max(least_s, int(chunk.length_s) + 4))
+        return self._run_encoder(chunk.samples, length_s)
 
-    def _encode(self, chunk: Chunk) -> Any:
-        return self._model.encode(pad_or_trim(self._model.feature_extractor(chunk.samples)[:, :-1]))
+    def _run_encoder(self, samples: Samples, length_s: int) -> Encoded:
+        padded = pad_or_trim(samples, length_s * SAMPLE_RATE)
+        features = self._model.feature_extractor(padded)[:, :-1]
+        encoded = self._model.model.encode(_storage([features]), to_cpu=True)
+        return np.array(encoded.to(ctranslate2.DataType.float32))[0]  # type: ignore[no-any-return]
 
-    def _detect_language(self, encoded: Any) -> str:
-        if not self._model.model.is_multilingual:
-            return "en"
-        token, _ = self._model.model.detect_language(encoded)[0][0]
-        return str(token).strip("<|>")
+    def language_odds(
+        self, chunk: Chunk, encoded: Encoded, spans: Sequence[tuple[int, int]]
+    ) -> list[dict[str, float]]:
+        """For each range of frames, the probability of each language.
 
-    def _words(self, chunk: Chunk, encoded: Any, language: str) -> list[Word]:
-        """Words timed within the chunk."""
-        tokenizer = Tokenizer(
-            self._model.hf_tokenizer, self._model.model.is_multilingual, "transcribe", language
-        )
-        for hypothesis in self._hypotheses(chunk, encoded, tokenizer):
-            text = tokenizer.decode(hypothesis.tokens).encode()
-            if len(text) < _LOOPING_RATIO * len(zlib.compress(text)):
-                break
-        is_noise = hypothesis.no_speech_probability > 0.6 and hypothesis.mean_log_probability < -1
-        if is_noise or not text.strip():
-            return []
-        mel_frames = len(chunk.samples) // self._model.feature_extractor.hop_length
-        aligned = self._model.find_alignment(tokenizer, [hypothesis.tokens], encoded, mel_frames)[0]
-        merge_punctuations(aligned, _OPENING_MARKS, _CLOSING_MARKS)
+        The decoder is shown a sample of that range's vectors alone, so no audio is encoded twice.
+        """
+        samples = []
+        for span in spans:
+            frames = spoken_frames(chunk, *span)
+            chosen = np.linspace(0, len(frames), _LANGUAGE_VECTORS, endpoint=False)
+            times_s = (frames[chosen.astype(int)] + chosen % 1) * FRAME_S
+            samples.append(encoded[np.minimum(times_s / _VECTOR_S, len(encoded) - 1).astype(int)])
         return [
-            Word(word["word"], float(word["start"]), float(word["end"]))
-            for word in aligned
-            if word["word"].strip()
+            {token.strip("<|>"): probability for token, probability in row}
+            for row in self._model.model.detect_language(_storage(samples))
         ]
 
-    def _hypotheses(
-        self, chunk: Chunk, encoded: Any, tokenizer: Tokenizer
-    ) -> Iterator[_Hypothesis]:
-        """The best reading first; then, for when that one loops, readings that avoid repeats."""
-        for restraint in {}, {"repetition_penalty": 1.2}, {"no_repeat_ngram_size": 4}:
-            # Without timestamp tokens in the output, Whisper drops far more sentences.
-            result = self._model.model.generate(
-                encoded,
-                [tokenizer.sot_sequence],
-                beam_size=BEAM_SIZE,
-                max_length=min(_MAX_TOKENS, 48 + int(chunk.length_s * 30)),
-                suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
-                return_scores=True,
-                return_no_speech_prob=True,
-                **restraint,
-            )[0]
-            tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
-            yield _Hypothesis(tokens, result.scores[0], result.no_speech_prob)
+    def read(self, windows: Sequence[Window]) -> list[Reading]:
+        """Windows of one length are decoded together, which reads the weights once for all."""
+        return [
+            self._reading(window, result)
+            for window, result in zip(windows, self._generate(windows), strict=True)
+        ]
+
+    def likelihoods(
+        self, window: Window, hint: str, texts: Sequence[Sequence[str]]
+    ) -> Iterator[list[float]]:
+        """For each text, the log probability of each of its pieces, after `hint` as a prompt."""
+        tokenizer = self._tokenizer(window.language)
+        prompt = [tokenizer.sot_prev, *tokenizer.encode(hint)[:100], *tokenizer.sot_sequence]
+        for pieces in texts:
+            encoded = [tokenizer.encode(piece) for piece in pieces]
+            tokens = [token for piece in encoded for token in piece][: _MAX_TOKENS - len(prompt) - 2]
+            # The alignment is not needed, so it is asked for over as few frames as possible.
+            (result,) = self._model.model.align(
+                _storage([window.encoded]), prompt, [tokens], 4, median_filter_width=1
+            )
+            logs = np.log(np.maximum(result.text_token_probs, 1e-9))
+            edges = np.cumsum([len(piece) for piece in encoded])
+            parts = np.split(logs, edges[:-1])
+            yield [
+                float(part.sum()) if len(part) == len(piece) else -np.inf
+                for part, piece in zip(parts, encoded, strict=True)
+            ]
+
+    def _tokenizer(self, language: str) -> Tokenizer:
+        return Tokenizer(self._model.hf_tokenizer, self.is_multilingual, "transcribe", language)
+
+    def _generate(self, windows: Sequence[Window], **options: float) -> Any:
+        tokenizers = [self._tokenizer(window.language) for window in windows]
+        longest_s = max(window.chunk.length_s for window in windows)
+        # Without timestamp tokens in the output, Whisper drops far more sentences.
+        return self._model.model.generate(
+            _storage([window.encoded for window in windows]),
+            [tokenizer.sot_sequence for tokenizer in tokenizers],
+            **{"beam_size": BEAM_SIZE, **options},
+            max_length=min(_MAX_TOKENS, 48 + int(longest_s * 30)),
+            suppress_tokens=get_suppressed_tokens(tokenizers[0], [-1]),
+            return_scores=True,
+            return_no_speech_prob=True,
+        )
+
+    def _reading(self, window: Window, result: Any) -> Reading:
+        tokenizer = self._tokenizer(window.language)
+        tokens = _spoken_tokens(result.sequences_ids[0], tokenizer, window)
+        for restraint in _RESTRAINTS:
+            if _loops(tokenizer.decode(tokens)):
+                (result,) = self._generate([window], **restraint)
+                tokens = _spoken_tokens(result.sequences_ids[0], tokenizer, window)
+        text = tokenizer.decode(tokens)
+        is_guesswork = result.scores[0] < -1
+        if not text.strip() or (is_guesswork and result.no_speech_prob > 0.6):
+            return Reading()
+        reading = Reading(is_looping=_loops(text), is_guesswork=is_guesswork)
+        if reading.is_looping:
+            tokens = tokenizer.encode(without_loops(text))
+        mel_frames = len(window.chunk.samples) // self._model.feature_extractor.hop_length
+        tokens = tokens[: _MAX_TOKENS - 8]
+        (aligned,) = self._model.find_alignment(
+            tokenizer, [tokens], _storage([window.encoded]), mel_frames
+        )
+        merge_punctuations(aligned, _OPENING_MARKS, _CLOSING_MARKS)
+        space = ""
+        for word in aligned:
+            text = space + word["word"].replace("\ufffd", "")
+            space = " " if text.isspace() else ""
+            if text.strip():
+                reading.words.append(Word(text, float(word["start"]), float(word["end"])))
+                reading.certainty[text] = min(word["probability"], reading.certainty.get(text, 1))
+        return reading
 
 
-def load_whisper(model: str, workers: int) -> Whisper:
+def _spoken_tokens(generated: list[int], tokenizer: Tokenizer, window: Window) -> list[int]:
+    """The text's tokens, without segments that start after the audio has ended."""
+    tokens: list[int] = []
+    for before, token in zip([tokenizer.eot, *generated], generated, strict=False):
+        if token < tokenizer.eot:
+            if before >= tokenizer.timestamp_begin and tokens:
+                if (before - tokenizer.timestamp_begin) * _VECTOR_S > window.chunk.length_s - 0.2:
+                    break
+                if window.language in _UNSPACED and not tokenizer.decode([token]).startswith(" "):
+                    tokens += tokenizer.encode(" ")  # often the only sign that a clause has ended
+            tokens.append(token)
+    return tokens
+
+
+def _loops(text: str) -> bool:
+    return len(text.encode()) > _LOOPING_RATIO * len(zlib.compress(text.encode()))
+
+
+def _storage(rows: Sequence[NDArray[np.float32]]) -> Any:
+    return ctranslate2.StorageView.from_array(np.ascontiguousarray(rows, np.float32))
+
+
+def _on_cpu(folder: Path, workers: int) -> WhisperModel:
+    threads = max(1, core_count() // workers)
+    try:
+        return WhisperModel(
+            str(folder), "cpu", compute_type="int8", num_workers=workers, cpu_threads=threads
+        )
+    except Exception:
+        raise EchoNotesError(
+            f"The speech model in {folder} is damaged or not Whisper. Replace that folder; "
+            "a downloaded model is made again once you delete it."
+        ) from None
+
+
+def load_whisper(model: str, workers: int, device: str = "auto") -> Whisper:
     """One copy for all threads, which stays warm for the rest of a batch."""
     with _loading:
-        return _load(model, workers)
+        return _load(model, workers, device)
 
 
 _load = lru_cache(maxsize=1)(Whisper)

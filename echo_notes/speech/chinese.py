@@ -1,0 +1,68 @@
+"""Chinese in one script, with full-width punctuation also where Whisper wrote none."""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Literal
+
+from echo_notes.text import HAN, simplified, traditional
+from echo_notes.transcript import Word
+
+Script = Literal["simplified", "traditional"]
+
+_HAN = re.compile(f"[{HAN}]")
+_WIDE = dict(zip(",.?!:;﹐﹔﹖﹗", "，。？！：；，；？！", strict=True))
+_NARROW_MARK = re.compile(
+    rf"(?<=[{HAN}])(?:[,?!:;﹐﹔﹖﹗]|\.(?!\.))|(?<!\.)[,.?!:;﹐﹔﹖﹗](?=\s*[{HAN}])"
+)
+_SENTENCE_PAUSE_S, _CLAUSE_PAUSE_S = 0.6, 0.4
+_MIN_CLAUSE = 6
+
+
+def in_script(words: Sequence[Word], script: Script) -> tuple[Word, ...]:
+    """Converted as one text, since the right character can depend on its neighbours."""
+    text = simplified("".join(word.text for word in words))
+    return _respelled(words, traditional(text) if script == "traditional" else text)
+
+
+def punctuated(words: Sequence[Word]) -> tuple[Word, ...]:
+    """Whisper often marks the end of a clause with no more than a space or a new segment."""
+    text = "".join(word.text for word in words)
+    widened = _respelled(words, _NARROW_MARK.sub(lambda mark: _WIDE[mark[0]], text))
+    done: list[Word] = []
+    clause = 0
+    for word, following in zip(widened, [*widened[1:], None], strict=True):
+        text = word.text
+        if done and done[-1].text[-1] in _WIDE.values():
+            text = text.lstrip()
+        clause = clause + len(text) if text[-1].isalnum() else 0
+        if _HAN.match(text[-1]):
+            text += _mark(word, following, clause)
+            clause *= text[-1].isalnum()
+        done.append(word._replace(text=text))
+    return tuple(done)
+
+
+def _mark(word: Word, following: Word | None, clause: int) -> str:
+    ending = "？" if word.text[-1] in "吗嗎" else "。"
+    if not following:
+        return ending
+    pause_s = following.start_s - word.end_s
+    if following.text[0].isspace():
+        if pause_s >= _SENTENCE_PAUSE_S:
+            return ending
+        if _HAN.match(following.text.lstrip()):
+            return ending.replace("。", "，")
+    is_long = pause_s >= _CLAUSE_PAUSE_S and clause >= _MIN_CLAUSE
+    return "，" if is_long and following.text.lstrip()[0].isalnum() else ""
+
+
+def _respelled(words: Sequence[Word], text: str) -> tuple[Word, ...]:
+    """`text` has one character for each of the words' own."""
+    edges = [0, *accumulate(len(word.text) for word in words[:-1]), len(text)]
+    return tuple(
+        word._replace(text=text[start:end])
+        for word, (start, end) in zip(words, pairwise(edges), strict=True)
+    )
+
+

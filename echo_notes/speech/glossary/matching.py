@@ -1,0 +1,142 @@
+"""Finds the places in recognised text that sound like a glossary term."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from echo_notes.speech.glossary.sounds import broad, is_chinese, sound
+from echo_notes.text import HAN, fingerprint, simplified
+from echo_notes.transcript import Replacement, Word
+
+MIN_LIKENESS = 0.68
+_MIN_SOUNDS = 3
+_MAX_WORDS, _MAX_CHARACTERS = 5, 10
+_TERMS_A_PLACE = 2
+_UNIT = re.compile(rf"[{HAN}]|[^\W_{HAN}]+(?:['’](?!s\b)[^\W_{HAN}]+)?")
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    """Offsets in the joined text of the words."""
+    heard: str
+    term: str
+    likeness: float
+
+    def overlaps(self, other: "Match") -> bool:
+        return self.start < other.end and other.start < self.end
+
+    def replacement(self, words: Sequence[Word]) -> Replacement:
+        ends = accumulate(len(word.text) for word in words)
+        first = next(word for word, end in zip(words, ends, strict=True) if end > self.start)
+        return Replacement(first.start_s, self.heard, self.term)
+
+
+class Glossary:
+    def __init__(self, terms: Iterable[str]) -> None:
+        self.terms = sorted({simplified(term) for term in terms})
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def digest(self) -> str:
+        return fingerprint(self.terms)
+
+    def matches(self, words: Sequence[Word]) -> list[Match]:
+        """The likest first. Text that already spells a term is left alone."""
+        text = "".join(word.text for word in words)
+        spans = list(_spans(text))
+        spelled = [Match(*s, "", "", 1) for s in spans if self._is_spelled(text[slice(*s)])]
+        found = []
+        for start, end, term, likeness in self._alike(text, spans):
+            match = Match(start, end, text[start:end], term, likeness)
+            # A longer term may take in a shorter one that was spelled right.
+            if not _is_inflection(match.heard, term) and all(
+                text[right.start : right.end] in term and len(term) > right.end - right.start + 1
+                for right in spelled
+                if right.overlaps(match)
+            ):
+                found.append(match)
+        kept: list[Match] = []
+        for match in sorted(found, key=lambda match: (-match.likeness, match.start - match.end)):
+            rivals = [other for other in kept if other.overlaps(match)]
+            if len(rivals) < _TERMS_A_PLACE and match.term not in (r.term for r in rivals):
+                kept.append(match)
+        return kept
+
+    def _is_spelled(self, heard: str) -> bool:
+        """A capital alone is no reason to replace: a note "Budget" says nothing of budgets."""
+        return heard in self._spellings or (
+            heard.lower() in self._spellings or heard.title() in self._spellings
+        )
+
+    def _alike(
+        self, text: str, spans: list[tuple[int, int]]
+    ) -> Iterator[tuple[int, int, str, float]]:
+        from rapidfuzz.distance import Levenshtein
+        from rapidfuzz.process import cdist
+
+        terms, sounds, broad_sounds = self._alphabetic
+        alphabetic = []
+        for start, end in spans:
+            said = sound(text[start:end])
+            if is_chinese(text[start:end]):
+                yield from ((start, end, term, 1.0) for term in self._chinese.get(said, ()))
+            elif len(said) >= _MIN_SOUNDS:
+                alphabetic.append((start, end, said))
+        for first in range(0, len(alphabetic) if terms else 0, 200):
+            some = alphabetic[first : first + 200]
+            rough = cdist(
+                [broad(said) for *_, said in some],
+                broad_sounds,
+                scorer=Levenshtein.normalized_similarity,
+                score_cutoff=MIN_LIKENESS,
+            )
+            for row, column in np.argwhere(rough).tolist():
+                start, end, said = some[row]
+                exact = Levenshtein.normalized_similarity(said, sounds[column])
+                if (likeness := (float(rough[row, column]) + exact) / 2) >= MIN_LIKENESS:
+                    yield start, end, terms[column], likeness
+
+    @cached_property
+    def _spellings(self) -> set[str]:
+        plain = (term.lower() for term in self.terms if term[1:] == term[1:].lower())
+        return {*self.terms, *plain}
+
+    @cached_property
+    def _alphabetic(self) -> tuple[list[str], list[str], list[str]]:
+        sounds = {term: sound(term) for term in self.terms if not is_chinese(term)}
+        sounds = {term: said for term, said in sounds.items() if len(said) >= _MIN_SOUNDS}
+        return list(sounds), list(sounds.values()), list(map(broad, sounds.values()))
+
+    @cached_property
+    def _chinese(self) -> dict[str, list[str]]:
+        by_sound: dict[str, list[str]] = {}
+        for term in self.terms:
+            if is_chinese(term) and len(term) > 1:
+                by_sound.setdefault(sound(term), []).append(term)
+        return by_sound
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    """Each run of a few words, or of Chinese characters, that no punctuation divides."""
+    units = list(_UNIT.finditer(text))
+    for position, first in enumerate(units):
+        if text[: first.start()].endswith(("'", "’")) and first[0] == "s":
+            continue
+        end = first.start()
+        for unit in units[position:][: _MAX_CHARACTERS if is_chinese(first[0]) else _MAX_WORDS]:
+            if text[end : unit.start()] not in ("", " ", "-", " -", ".", "·"):
+                break
+            end = unit.end()
+            yield first.start(), end
+
+
+def _is_inflection(heard: str, term: str) -> bool:
+    """A note "Launch plans" must not put "launch plan" in the plural."""
+    shorter, longer = sorted((heard.casefold(), term.casefold()), key=len)
+    return longer.removeprefix(shorter) in ("s", "es", "d", "ed", "ing", "ly")

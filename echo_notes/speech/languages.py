@@ -1,0 +1,75 @@
+"""Which language each stretch of speech is in, and windows that hold one language each.
+
+Given two languages in one window, Whisper translates or drops one of them.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from echo_notes.audio.chunks import SPEECH_ENDS, SPEECH_STARTS, Chunk, best_pause, joined
+from echo_notes.audio.voice import FRAME_S
+from echo_notes.speech.smoothing import best_labels
+
+WINDOW_S = 29.9
+_USUAL = ("en", "zh")
+_MIN_PAUSE_FRAMES = 3
+_MIN_SPEECH_S, _MAX_STRETCH_S = 0.3, 5.0
+# These three are in units of log probability, times seconds where a stretch is weighed.
+_CHANGE_PRICE = 1.5
+_UNUSUAL_PRICE = 2.0
+_FULL_WEIGHT_S = 3.0
+
+
+def stretches(window: Chunk) -> list[tuple[int, int]]:
+    """Frame ranges that cover the window, cut in the middle of each pause."""
+    quiet = np.diff(window.scores < SPEECH_ENDS, prepend=False, append=False)
+    cuts = [0]
+    for start, end in np.flatnonzero(quiet).reshape(-1, 2).tolist():
+        middle = (start + end) // 2
+        sides = window.part(cuts[-1], middle), window.part(middle, len(window.frames))
+        if end - start >= _MIN_PAUSE_FRAMES and min(s.speech_s for s in sides) >= _MIN_SPEECH_S:
+            cuts.append(middle)
+    spans = pairwise([*cuts, len(window.frames)])
+    return [short for span in spans for short in _shortened(window, *span)]
+
+
+def _shortened(window: Chunk, start: int, end: int) -> Iterator[tuple[int, int]]:
+    if window.part(start, end).speech_s <= _MAX_STRETCH_S:
+        yield start, end
+    else:
+        third = (end - start) // 3
+        cut = best_pause(window.scores, start + third, end - third)
+        yield from _shortened(window, start, cut)
+        yield from _shortened(window, cut, end)
+
+
+def spoken_frames(window: Chunk, start: int, end: int) -> np.typing.NDArray[np.int64]:
+    spoken = start + np.flatnonzero(window.scores[start:end] >= SPEECH_STARTS)
+    return spoken if len(spoken) else np.arange(start, end)
+
+
+def choose_languages(parts: Sequence[Chunk], odds: Sequence[Mapping[str, float]]) -> list[str]:
+    """One language a stretch. An accent or a short word is not enough for a change."""
+    languages = sorted(odds[0])
+    fits = np.log([[max(row[language], 1e-4) for language in languages] for row in odds])
+    weights = np.minimum([max(part.speech_s, FRAME_S) for part in parts], _FULL_WEIGHT_S)
+    prices = np.where(np.isin(languages, _USUAL), 0, _UNUSUAL_PRICE)
+    # Another language pays in full only while there is little of it.
+    heard_s = weights @ np.exp(fits)
+    prices = prices * np.clip(1.5 - heard_s / min(8, weights.sum()), 0.2, 1)
+    labels = best_labels((fits - prices) * weights[:, None], _CHANGE_PRICE)
+    return [languages[label] for label in labels]
+
+
+def pack(parts: Sequence[Chunk]) -> Iterator[Chunk]:
+    """Windows that are as full as whole stretches make them."""
+    held: list[Chunk] = []
+    for part in parts:
+        if held and sum(chunk.length_s for chunk in [*held, part]) > WINDOW_S:
+            yield joined(held)
+            held = []
+        held.append(part)
+    if held:
+        yield joined(held)

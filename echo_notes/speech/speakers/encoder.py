@@ -1,0 +1,132 @@
+"""CAM++ through onnxruntime: a second or two of speech as a vector that stands for its voice."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from echo_notes.audio.chunks import SPEECH_ENDS, Chunk
+from echo_notes.audio.decode import SAMPLE_RATE, Samples
+from echo_notes.audio.voice import FRAME_S, FRAME_SAMPLES, onnx_session
+from echo_notes.errors import EchoNotesError, explain
+from echo_notes.hub import download
+from echo_notes.transcript import Phrase, Word
+from echo_notes.vault.recording import content_hash
+
+Vectors = NDArray[np.float32]
+
+REPOSITORY = "csukuangfj/speaker-embedding-models"
+REVISION = "0743f301363dec56491a490f6d6cbc9d67f9a3bf"
+FILE = "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx"
+SHA256 = "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2"
+
+PIECE_S = 1.5
+_MIN_PIECE_S = 0.25
+_PAUSE_S = 0.3
+_STEP, _WIDTH, _FFT, _BANDS = 160, 400, 512, 80
+
+
+class VoiceSample(NamedTuple):
+    start_s: float
+    end_s: float
+    speech_s: float
+    vector: str
+    """As `packed` writes it."""
+
+
+def packed(vector: Vectors) -> str:
+    return base64.b64encode(vector.astype("<f2").tobytes()).decode()
+
+
+def unpacked(vector: str) -> Vectors:
+    return np.frombuffer(base64.b64decode(vector), "<f2").astype(np.float32)
+
+
+def unit(vectors: Vectors) -> Vectors:
+    lengths: Vectors = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.maximum(lengths, 1e-9)
+
+
+class VoiceEncoder:
+    def __init__(self, path: Path) -> None:
+        try:
+            self._session = onnx_session(path)
+            self._input = self._session.get_inputs()[0].name
+            self.embed(np.random.default_rng(0).normal(0, 0.1, SAMPLE_RATE).astype(np.float32))
+        except Exception:
+            raise EchoNotesError(
+                f"The speaker model {path} is damaged or not CAM++. Replace that file."
+            ) from None
+        self.id = content_hash(path)[:16]
+        """Vectors of different models cannot be compared."""
+
+    def embed(self, samples: Samples) -> Vectors:
+        (vectors,) = self._session.run(None, {self._input: filter_banks(samples)[None]})
+        return unit(np.nan_to_num(vectors[0]))
+
+    def sample(self, chunk: Chunk, phrases: Sequence[Phrase]) -> tuple[VoiceSample, ...]:
+        """A vector for each piece of the words. No piece spans a likely change of speaker."""
+        frames, samples = chunk.samples.reshape(-1, FRAME_SAMPLES), []
+        for start_s, end_s in (span for phrase in phrases for span in _pieces(phrase.words)):
+            first, end = np.searchsorted(chunk.frames, np.round(np.divide([start_s, end_s], FRAME_S)))
+            spoken = first + np.flatnonzero(chunk.scores[first:end] >= SPEECH_ENDS)
+            if (speech_s := round(len(spoken) * FRAME_S, 3)) >= _MIN_PIECE_S:
+                vector = packed(self.embed(frames[spoken].ravel()))
+                samples.append(VoiceSample(start_s, end_s, speech_s, vector))
+        return tuple(samples)
+
+
+def ends_sentence(word: Word) -> bool:
+    return word.text.rstrip("\"'”’)」").endswith(tuple(".!?。！？"))
+
+
+def _pieces(words: Sequence[Word]) -> Iterator[tuple[float, float]]:
+    run: list[Word] = []
+    for word, following in zip(words, [*words[1:], None], strict=True):
+        run.append(word)
+        if following and following.start_s - word.end_s < _PAUSE_S and not ends_sentence(word):
+            continue
+        start_s, end_s = run[0].start_s, word.end_s
+        cuts = np.linspace(start_s, end_s, max(1, round((end_s - start_s) / PIECE_S)) + 1)
+        # A provider's "word" can be a whole sentence; a cut far from any edge stays where it is.
+        edges = np.array([start_s, *(word.end_s for word in run)])
+        nearest = edges[abs(edges - cuts[:, None]).argmin(axis=1)]
+        cuts = np.where(abs(nearest - cuts) < PIECE_S / 3, nearest, cuts)
+        yield from pairwise(cuts.round(3).tolist())
+        run = []
+
+
+def filter_banks(samples: Samples) -> NDArray[np.float32]:
+    """Kaldi's log mel filter banks without dither, less their mean over time."""
+    frames = np.lib.stride_tricks.sliding_window_view(samples, _WIDTH)[::_STEP]
+    frames = frames - frames.mean(axis=1, keepdims=True)
+    frames = frames - 0.97 * np.hstack([frames[:, :1], frames[:, :-1]])
+    spectrum = np.fft.rfft(frames * np.hanning(_WIDTH) ** 0.85, _FFT)
+    banks = np.log(np.maximum(abs(spectrum) ** 2 @ _mel_filters(), np.finfo(np.float32).eps))
+    return np.asarray(banks - banks.mean(axis=0), np.float32)
+
+
+@cache
+def _mel_filters() -> NDArray[np.float64]:
+    mels = np.log1p(np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE) / 700)
+    centres, width = np.linspace(np.log1p(20 / 700), mels[-1], _BANDS + 2, retstep=True)
+    return np.asarray(np.maximum(0, 1 - abs(mels[:, None] - centres[1:-1]) / width))
+
+
+@lru_cache(maxsize=1)
+def load_encoder(model: str) -> VoiceEncoder | str:
+    """The encoder from a file or else from the hub, or why there is none. A batch asks once."""
+    try:
+        if model and not Path(model).is_file():
+            return f"There is no file {model}. Correct the setting speakers.model."
+        path = Path(model) if model else download(REPOSITORY, FILE, REVISION, "speakers.model")
+        if not model and content_hash(path) != SHA256:
+            return f"The speaker model {path.resolve()} is damaged. Delete it to fetch it again."
+        return VoiceEncoder(path)
+    except (EchoNotesError, OSError) as error:
+        return str(explain(error))
