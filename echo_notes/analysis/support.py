@@ -199,6 +199,8 @@ class Support:
                 return False
             if any(test(reply.text) for test in confirms):
                 return True
+            if acts.is_proposal(reply.text):
+                break  # what follows answers that
         return says_so(sentence.text)
 
 

@@ -1,0 +1,29 @@
+"""Recordings that several tests share."""
+
+from tests.support.speech import join, speak, write_audio
+
+SIX_CHUNKS = {"chunk_s": 6, "workers": 1}
+_SENTENCES = [
+    f"This is the {number} thing that we should talk about this morning."
+    for number in ("first", "second", "third", "fourth", "fifth", "sixth")
+]
+
+
+def six_sentences(vault, path="call.flac"):
+    """With the settings `SIX_CHUNKS`, a chunk each."""
+    write_audio(vault.path(path), join(*map(speak, _SENTENCES), pause_s=2))
+    vault.forget_files()
+    return path
+
+
+def long_talk(decisions):
+    """Lines for `vtt`, with a decision in about every 500 characters."""
+    padding = "Ben: " + "Some people talked about the weather in town {} for a while. " * 6
+    return [
+        line
+        for number in range(decisions)
+        for line in (
+            f"Ana: We decided to ship zebra model {number + 10}.",
+            padding.format(*range(number * 6, number * 6 + 6)),
+        )
+    ]

@@ -1,0 +1,183 @@
+"""Failures, kills, retries and cancellation, through the command and the real engine."""
+
+import base64
+import pickle
+import re
+import shutil
+from collections import Counter
+
+import orjson
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.support.chat_server import ChatServer
+from tests.support.command import LIMIT_S, wait_for
+from tests.support.engine import api, await_state, runs_of, tasks_of
+from tests.support.loopback import KEY, Response, error
+from tests.support.meeting import SIX_CHUNKS, long_talk, six_sentences
+from tests.support.notes import files_holding, saved_transcript, vtt, write
+from tests.support.speech_server import SpeechServer
+
+TRANSCRIPT = "call/call.transcript.md"
+
+
+@pytest.fixture
+def speech():
+    with SpeechServer() as server:
+        yield server
+
+
+def refuse_third(request):
+    return request.number == 3 and error(401, f"Bad key {KEY} for zebra")
+
+
+def assert_each_chunk_paid_once(server, vault):
+    assert list(Counter(server.finished()).values()) == [1] * 6
+    text = vault.path(TRANSCRIPT).read_text()
+    assert "status: done" in text and all(name in text for name in server.finished())
+
+
+def test_a_retry_sends_no_finished_chunk_again(cli, vault, home, speech):
+    speech.fault, env = refuse_third, speech.environment(**SIX_CHUNKS)
+    failed = cli.run("process", six_sentences(vault), status=1, env=env)
+    assert "refused the key" in failed.stderr and len(speech.requests) == 3
+
+    [run] = cli.json("tasks", "--vault", vault.root)
+    assert (run["state"], run["stage"], run["model"]) == ("failed", "transcription", speech.model)
+    assert run["error"].startswith("call.flac: siliconflow refused the key")
+    cli.run("tasks", "retry", run["id"][:8], env=env)
+    assert_each_chunk_paid_once(speech, vault)
+    [run] = cli.json("tasks", "--vault", vault.root)
+    assert (run["state"], run["output"], run["error"]) == ("completed", TRANSCRIPT, None)
+    assert "completed" in cli.run("tasks", "retry", run["id"], status=2).stderr
+
+    wait_for(lambda: [task["state_name"] for task in tasks_of(run["id"])].count("Cached") == 2)
+    assert api("POST", "/artifacts/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
+    for secret in KEY, "zebra":
+        assert not files_holding(home, secret) and secret not in failed.stderr
+
+
+def test_a_killed_command_is_marked_crashed_and_resumes(cli, vault, speech):
+    speech.fault = lambda request: request.number == 3 and speech.stall()
+    env = speech.environment(**SIX_CHUNKS)
+    command = cli.start("transcribe", six_sentences(vault), env=env)
+    wait_for(lambda: len(speech.requests) == 3)
+    command.kill()
+    cli.run("transcribe", "call.flac", env=env)
+    assert_each_chunk_paid_once(speech, vault)
+    assert [run["state_type"] for run in runs_of(vault)] == ["CRASHED", "COMPLETED"]
+
+
+def test_analysis_resumes_after_a_failure_and_after_a_kill(cli, vault, home):
+    file = saved_transcript(vault, *long_talk(12))
+    with ChatServer() as chat:
+        env = chat.environment(chunk_characters=1000, workers=1)
+        chat.fault = lambda request: refuse_third(request) or (request.number == 5 and chat.stall())
+        cli.run("analyze", file.path, status=1, env=env)
+        assert file.properties()["analysis_status"] == "analysis_failed"
+        command = cli.start("analyze", file.path, env=env)
+        wait_for(lambda: len(chat.requests) == 5)
+        command.kill()
+        cli.run("analyze", file.path, env=env)
+        assert len(chat.finished()) > 6 and set(Counter(chat.finished()).values()) == {1}
+    assert file.file.read_text().count("- We decided to ship zebra") == 12
+    assert file.properties()["analysis_status"] == "analysis_done"
+    assert not files_holding(home, "zebra")
+
+
+def test_a_busy_provider_is_waited_for_within_one_run(cli, vault, speech):
+    busy = {2: error(429, "slow down", retry_after="1"), 4: Response(b"<html></html>", 503)}
+    speech.fault = lambda request: busy.get(request.number)
+    cli.run("transcribe", six_sentences(vault), env=speech.environment(**SIX_CHUNKS))
+    assert_each_chunk_paid_once(speech, vault)
+    assert len(speech.requests) == 8
+
+
+def test_a_damaged_or_pickled_checkpoint_is_redone_and_never_run(cli, vault, home, speech):
+    class Trap:
+        def __reduce__(self):
+            return open, (str(vault.path("unpickled")), "w")
+
+    speech.fault = lambda request: request.number == 4 and error(401, "no")
+    env = speech.environment(**SIX_CHUNKS)
+    cli.run("transcribe", six_sentences(vault), status=1, env=env)
+    cut_off, pickled, _ = (home / "checkpoints").rglob("*.json")
+    cut_off.write_bytes(cut_off.read_bytes()[:50])
+    record = orjson.loads(pickled.read_bytes())
+    record["metadata"]["serializer"] = {"type": "pickle", "picklelib": "cloudpickle"}
+    record["result"] = base64.b64encode(pickle.dumps(Trap())).decode()
+    pickled.write_bytes(orjson.dumps(record))
+    assert cli.run("transcribe", "call.flac", env=env).stderr.count("is damaged") == 2
+    assert len(speech.finished()) == 8 and not vault.path("unpickled").exists()
+
+
+def test_changed_settings_use_no_old_checkpoint(cli, vault, speech):
+    speech.fault, env = refuse_third, speech.environment(**SIX_CHUNKS)
+    cli.run("transcribe", six_sentences(vault), status=1, env=env)
+    cli.run("transcribe", "call.flac", "--language", "en", env=env)
+    assert len(speech.finished()) == 8
+
+
+def test_two_commands_on_one_recording_do_the_work_once(cli, vault, speech):
+    def wait_for_the_other(request):
+        wait_for(lambda: [run["state_type"] for run in runs_of(vault)].count("RUNNING") == 2)
+
+    speech.fault = lambda request: request.number == 1 and wait_for_the_other(request)
+    path, env = six_sentences(vault), speech.environment(**SIX_CHUNKS)
+    both = [cli.start("process", path, env=env) for _ in range(2)]
+    said = sorted(command.communicate(timeout=LIMIT_S)[0] for command in both)
+    assert "transcript reused" in said[0] and "transcript written" in said[1]
+    assert_each_chunk_paid_once(speech, vault)
+
+
+def test_cancel_stops_a_command_and_keeps_its_chunks(cli, vault, home, speech):
+    speech.fault = lambda request: request.number == 3 and speech.stall()
+    command = cli.start("transcribe", six_sentences(vault), env=speech.environment(**SIX_CHUNKS))
+    wait_for(lambda: len(speech.requests) == 3)
+    assert cli.json("tasks", "cancel", runs_of(vault)[0]["id"])["state"] == "cancelled"
+    assert "Cancelled" in command.communicate(timeout=LIMIT_S)[1] and command.returncode == 1
+    assert len(list((home / "checkpoints").rglob("*.json"))) == 2
+
+
+def test_a_block_chooses_the_provider_and_an_upload_needs_a_yes(cli, vault):
+    write(vault, "a.vtt", vtt("Ana: We decided to leave."))
+    with ChatServer("ollama") as chat:
+        cli.run("blocks", "save", "analysis", "mine", env=chat.environment())
+        assert {"name": "mine", "provider": "ollama"}.items() <= cli.json("blocks")[0].items()
+        env = {"ECHO_NOTES_PRIVACY__CONFIRM_UPLOADS": "true"}
+        assert "--yes" in cli.run("process", "a.vtt", "--block", "mine", status=1, env=env).stderr
+        assert not chat.requests
+        cli.run("process", "a.vtt", "--block", "mine", "--yes", env=env)
+    assert 'analysis_provider: "ollama"' in vault.path("a/a.transcript.md").read_text()
+
+
+def test_retry_and_cancel_work_in_the_prefect_ui(cli, vault):
+    engine = cli.json("engine", "open")
+    with SpeechServer("ollama") as speech, sync_playwright() as playwright:
+        speech.fault = lambda r: refuse_third(r) or (r.number == 5 and speech.stall())
+        env = speech.environment(**SIX_CHUNKS)
+        [outcome] = cli.json("process", six_sentences(vault), status=1, env=env)
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_default_timeout(LIMIT_S * 1000)
+        hosts = set()
+        page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
+        page.goto(engine["url"])
+        page.locator("input[type=password]").fill(engine["password"])
+        page.keyboard.press("Enter")
+        page.locator("input[type=password]").wait_for(state="detached")
+
+        def press(button):
+            page.goto(f"{engine['url']}/runs/flow-run/{outcome['run_id']}")
+            page.get_by_role("button", name=button, exact=True).click()
+            page.get_by_role("dialog").get_by_role(
+                "button", name=re.compile("Retry|Confirm")
+            ).click()
+
+        press("Retry")
+        wait_for(lambda: len(speech.requests) == 5)
+        press("Cancel")
+        await_state(outcome["run_id"], "CANCELLED")
+        press("Retry")
+        await_state(outcome["run_id"], "COMPLETED")
+        assert_each_chunk_paid_once(speech, vault)
+    assert hosts == {engine["url"].split("/")[2]}
