@@ -20,7 +20,7 @@ from corpus import read_clips
 from echo_notes.audio.decode import SAMPLE_RATE
 
 CLIPS = read_clips("speech-en", "librispeech-other")
-WORDS = " ".join(reference for _, reference in CLIPS).split()
+WORDS = " ".join(clip.reference for clip in CLIPS).split()
 
 
 class Recogniser(BaseHTTPRequestHandler):
@@ -40,7 +40,7 @@ class Recogniser(BaseHTTPRequestHandler):
 
 def write_speech(path: Path, seconds: float) -> Path:
     """The clips over and over, with no long pause that could be skipped."""
-    samples = np.concatenate([samples for samples, _ in CLIPS])
+    samples = np.concatenate([clip.samples for clip in CLIPS])
     with av.open(path, "w") as file:
         stream = file.add_stream("flac", SAMPLE_RATE, layout="mono")
         for start in range(0, total := int(seconds * SAMPLE_RATE), len(samples)):

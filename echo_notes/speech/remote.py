@@ -3,18 +3,19 @@
 import base64
 import io
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import soundfile
 
-from echo_notes.audio.chunks import Chunk
-from echo_notes.audio.decode import SAMPLE_RATE
+from echo_notes.audio.chunks import Chunk, speech_chunks
+from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.errors import TooMuchError, TransientError
 from echo_notes.providers.endpoint import Endpoint
 from echo_notes.providers.http import request
 from echo_notes.providers.replies import FormatRefusedError, Reply
 from echo_notes.settings import TranscriptionSettings
-from echo_notes.speech.recogniser import Recognised
+from echo_notes.speech.recogniser import Doubt, Recognised
 from echo_notes.speech.timing import Segment, time_phrases
 from echo_notes.text import simplified, without_loops
 
@@ -38,8 +39,11 @@ class RemoteRecogniser:
             self._fields["language"] = self._language
         wanted_s = settings.chunk_s or (SPEAKER_CHUNK_S if speaker_fields else USUAL_CHUNK_S)
         limits_s = row.max_s, row.max_bytes and row.max_bytes // _WAV_BYTES_PER_S - 1
-        self.max_chunk_s: float = min(wanted_s, *filter(None, limits_s))
+        self._max_chunk_s: float = min(wanted_s, *filter(None, limits_s))
         self.at_once = settings.requests_at_once
+
+    def chunks(self, blocks: Iterable[Samples]) -> Iterator[Chunk]:
+        return speech_chunks(blocks, self._max_chunk_s)
 
     def recognise(self, chunk: Chunk) -> Recognised:
         wav = io.BytesIO()
@@ -48,13 +52,13 @@ class RemoteRecogniser:
         reply = (self._send_as_chat if is_chat else self._send_as_form)(wav.getvalue())
         heard = _read_segments(reply)
         segments = without_repeats(heard)
-        doubt = None
+        doubts = []
         if segments != heard:
-            doubt = "looped"
+            doubts.append(Doubt("looped", chunk.start_s, chunk.end_s))
             if chunk.halves():
                 raise TooMuchError(reply.problem("repeated itself in a loop", "Try another model."))
         elif not segments and chunk.speech_s > _DOUBTFUL_SPEECH_S:
-            doubt = "wordless"
+            doubts.append(Doubt("wordless", chunk.start_s, chunk.end_s))
             if chunk.speech_s > _CERTAIN_SPEECH_S:
                 raise TransientError(
                     reply.problem("gave no words for speech", "Try another model.")
@@ -62,7 +66,7 @@ class RemoteRecogniser:
         return Recognised(
             phrases=time_phrases(chunk, segments, self._language),
             trace_ids=(reply.trace_id,) if reply.trace_id else (),
-            doubt=doubt,
+            doubts=tuple(doubts),
         )
 
     def _send_as_form(self, wav: bytes) -> Reply:
