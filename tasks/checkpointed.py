@@ -8,6 +8,7 @@ import orjson
 from prefect import Task, task
 from prefect.client.schemas.objects import State, TaskRun
 from prefect.serializers import JSONSerializer
+from prefect.transactions import CommitMode, transaction
 from pydantic import BaseModel
 
 from echo_notes.checkpoints import checkpoint_root
@@ -28,9 +29,11 @@ def run_checkpointed(
     if path.exists() and not _is_sound(path.read_bytes(), model):
         report(f"The checkpoint of {run_name} is damaged, so that part is done again.")
         path.unlink()
-    result = _checkpointed.with_options(
-        name=name, task_run_name=lambda: run_name, result_storage=checkpoint_root()
-    )(key, work)
+    # By default a task inside another is saved only when the outer one succeeds.
+    with transaction(commit_mode=CommitMode.EAGER):
+        result = _checkpointed.with_options(
+            name=name, task_run_name=lambda: run_name, result_storage=checkpoint_root()
+        )(key, work)
     # Prefect only logs a checkpoint that it could not save.
     if not (path.exists() and _is_sound(path.read_bytes(), model)):
         raise EchoNotesError(

@@ -31,7 +31,7 @@ def echoing(provider="custom-openai-compatible"):
     return ChatServer(provider, lambda instructions, material: {"said": material})
 
 
-def ask(server, material="the zebra plan", **settings):
+def ask(server, material="the quokka plan", **settings):
     chosen = ChatSettings(**server.settings(**settings))
     model = ChatModel("analysis", chosen, OPEN_GATE, "a note", lambda: False)
     return model.ask("Answer in JSON.", material, Echo)
@@ -41,9 +41,9 @@ def ask(server, material="the zebra plan", **settings):
 def test_every_preset_gets_an_answer(provider):
     with echoing(provider) as server:
         answer = ask(server)
-    assert answer.value.said == "the zebra plan"
+    assert answer.value.said == "the quokka plan"
     assert answer.trace_id == f"trace-{len(server.requests)}"
-    assert prompt_of(server.requests[-1]) == ("Answer in JSON.", "the zebra plan")
+    assert prompt_of(server.requests[-1]) == ("Answer in JSON.", "the quokka plan")
 
 
 @pytest.mark.parametrize(
@@ -73,9 +73,9 @@ def test_anthropic_gets_room_to_think():
     [
         (error(401, f"Bad key {KEY}"), "refused the key", EchoNotesError),
         (error(429, "No money", "insufficient_quota"), "quota or balance", EchoNotesError),
-        (error(404, "zebra", "model_not_found"), "has no model test-model", EchoNotesError),
+        (error(404, "quokka", "model_not_found"), "has no model test-model", EchoNotesError),
         (error(429, "Slow down", retry_after="2"), "limiting requests", TransientError),
-        (Response(b"<html>zebra</html>", 502), "error page", TransientError),
+        (Response(b"<html>quokka</html>", 502), "error page", TransientError),
         (Response(b"<html>Sign in</html>"), "web page", EchoNotesError),
         (Response(b""), "empty reply", TransientError),
         (Response(b'{"choices": [{"mess'), "cut-off", TransientError),
@@ -87,7 +87,7 @@ def test_a_failure_is_named_once_without_key_or_content(provider, response, caus
         server.fault = lambda request: response
         ask(server)
     assert type(raised.value) is kind
-    assert KEY not in str(raised.value) and "zebra" not in str(raised.value)
+    assert KEY not in str(raised.value) and "quokka" not in str(raised.value)
     assert len(server.requests) == 1
 
 

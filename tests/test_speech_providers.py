@@ -35,9 +35,9 @@ def said(file):
 def test_each_provider_gives_a_timed_transcript(vault, provider):
     with SpeechServer(provider) as server:
         file = through(server, vault, **SIX_CHUNKS)
-    turns = [turn for turn in file.read().utterances if "zebra" in turn.text]
+    turns = [turn for turn in file.read().utterances if "quokka" in turn.text]
     assert [turn.text for turn in turns] == [
-        f"We agreed to ship zebra {name}." for name in server.finished()
+        f"We agreed to ship quokka {name}." for name in server.finished()
     ]
     pace_s = (file.read().duration_s + 2) / 6
     assert [turn.start_s for turn in turns] == pytest.approx(np.arange(6) * pace_s, abs=1)
@@ -68,7 +68,7 @@ def test_plain_mosi_asks_for_no_speakers(vault):
 
 def test_a_model_without_times_is_asked_again_for_plain_json(vault):
     with SpeechServer("custom-openai-compatible", "gpt-transcribe") as server:
-        assert "zebra" in said(through(server, vault))
+        assert "quokka" in said(through(server, vault))
 
 
 def test_lm_studio_is_said_to_serve_no_transcription(vault):

@@ -28,7 +28,7 @@ def speech():
 
 
 def refuse_third(request):
-    return request.number == 3 and error(401, f"Bad key {KEY} for zebra")
+    return request.number == 3 and error(401, f"Bad key {KEY} for quokka")
 
 
 def assert_each_chunk_paid_once(server, vault):
@@ -53,7 +53,7 @@ def test_a_retry_sends_no_finished_chunk_again(cli, vault, home, speech):
 
     wait_for(lambda: [task["state_name"] for task in tasks_of(run["id"])].count("Cached") == 2)
     assert api("POST", "/artifacts/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
-    for secret in KEY, "zebra":
+    for secret in KEY, "quokka":
         assert not files_holding(home, secret) and secret not in failed.stderr
 
 
@@ -80,9 +80,9 @@ def test_analysis_resumes_after_a_failure_and_after_a_kill(cli, vault, home):
         command.kill()
         cli.run("analyze", file.path, env=env)
         assert len(chat.finished()) > 6 and set(Counter(chat.finished()).values()) == {1}
-    assert file.file.read_text().count("- We decided to ship zebra") == 12
+    assert file.file.read_text().count("- We decided to ship quokka") == 12
     assert file.properties()["analysis_status"] == "analysis_done"
-    assert not files_holding(home, "zebra")
+    assert not files_holding(home, "quokka")
 
 
 def test_a_busy_provider_is_waited_for_within_one_run(cli, vault, speech):

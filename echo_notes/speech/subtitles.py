@@ -66,6 +66,8 @@ def _read_cues(text: str) -> list[_Cue]:
     ):
         if timing := _TIMING.fullmatch(line):
             start_s, end_s = parse_clock(timing[1]), parse_clock(timing[2])
+            if end_s < start_s and number == len(lines):
+                raise _damaged(number)
             cues.append(_Cue(start_s, max(start_s, end_s)))
             skipping = False
         elif not line or (not above and _NOT_A_CUE.match(line)):
@@ -73,13 +75,17 @@ def _read_cues(text: str) -> list[_Cue]:
         elif skipping:
             continue
         elif _MEANT_AS_TIMING.match(line):
-            raise EchoNotesError(
-                f"Line {number} is cut off or damaged: it should read like "
-                "00:01:02.000 --> 00:01:05.000. Mend it, or export the file again."
-            )
+            raise _damaged(number)
         elif cues and not _is_cue_id(above, line, below):
             cues[-1].lines.append(line)
     return cues
+
+
+def _damaged(line_number: int) -> EchoNotesError:
+    return EchoNotesError(
+        f"Line {line_number} is cut off or damaged: it should read like "
+        "00:01:02.000 --> 00:01:05.000. Mend it, or export the file again."
+    )
 
 
 def _is_cue_id(above: str, line: str, below: str) -> bool:

@@ -23,7 +23,7 @@ def long_talk(decisions):
         line
         for number in range(decisions)
         for line in (
-            f"Ana: We decided to ship zebra model {number + 10}.",
+            f"Ana: We decided to ship quokka model {number + 10}.",
             padding.format(*range(number * 6, number * 6 + 6)),
         )
     ]

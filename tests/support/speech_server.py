@@ -41,7 +41,7 @@ class SpeechServer(LoopbackServer):
     def __init__(self, provider="siliconflow", model=None):
         self.provider, self.model = provider, model or MODELS[provider]
         self.prefix = "/compatible-mode/v1" if provider == "aliyun-bailian" else "/v1"
-        self.words = lambda request: f"We agreed to ship zebra {name_of(request)}."
+        self.words = lambda request: f"We agreed to ship quokka {name_of(request)}."
         super().__init__()
 
     def finished(self):
