@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from echo_notes.api import analyze, config, export, init, process, read_transcript, transcribe
+    from echo_notes.editing.api import Editor, delete_voice, glossary, voices
     from echo_notes.errors import EchoNotesError, UsageError
     from echo_notes.evidence import Evidence
     from echo_notes.outcome import Outcome
@@ -12,7 +13,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "EchoNotesError",
+    "Editor",
     "Evidence",
+    "delete_voice",
+    "glossary",
+    "voices",
     "Outcome",
     "Transcript",
     "UsageError",
@@ -31,7 +36,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that `--help` pays for none of it.
     if name in __all__:
-        for module in "errors", "transcript", "evidence", "outcome", "api":
+        for module in "errors", "transcript", "evidence", "outcome", "api", "editing.api":
             if found := getattr(import_module(f"echo_notes.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'echo_notes' has no attribute {name!r}")

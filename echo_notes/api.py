@@ -19,11 +19,10 @@ from echo_notes.settings import (
 )
 from echo_notes.transcript import Transcript
 from echo_notes.vault.folder import Vault, as_text, find_vault
-from echo_notes.vault.sources import Source, find_sources
+from echo_notes.vault.sources import AnyPath, Source, find_sources, locate, open_transcript
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.writer import write_text
 
-AnyPath = str | os.PathLike[str]
 
 
 @explained()
@@ -63,6 +62,7 @@ def process(
     vault: AnyPath | None = None,
     audio: str | None = None,
     language: str | None = None,
+    speakers: int | None = None,
     templates: Sequence[str] = (),
     force: bool = False,
     blocks: Sequence[str] = (),
@@ -70,11 +70,12 @@ def process(
 ) -> list[Outcome]:
     """Transcripts, links and minutes for notes, recordings, subtitles and folders.
 
-    A file that fails has `error` set in its outcome, and the rest go on. `blocks` names saved
-    provider settings, and `consent` agrees to uploads where `privacy.confirm_uploads` is on.
+    A file that fails has `error` set in its outcome, and the rest go on. `speakers` is their
+    number, if known. `blocks` names saved provider settings, and
+    `consent` agrees to uploads where `privacy.confirm_uploads` is on.
     """
     parameters = _parameters(force, blocks, consent, templates=list(templates) or None)
-    return _run_on_recordings("process", paths, vault, audio, language, parameters)
+    return _run_on_recordings("process", paths, vault, audio, _told(language, speakers), parameters)
 
 
 @explained()
@@ -83,13 +84,14 @@ def transcribe(
     vault: AnyPath | None = None,
     audio: str | None = None,
     language: str | None = None,
+    speakers: int | None = None,
     force: bool = False,
     blocks: Sequence[str] = (),
     consent: bool = False,
 ) -> list[Outcome]:
     """Like `process`, without the minutes."""
     parameters = _parameters(force, blocks, consent)
-    return _run_on_recordings("transcribe", paths, vault, audio, language, parameters)
+    return _run_on_recordings("transcribe", paths, vault, audio, _told(language, speakers), parameters)
 
 
 @explained()
@@ -102,14 +104,14 @@ def analyze(
     consent: bool = False,
 ) -> Outcome:
     """Minutes for a transcript as it stands in the vault, edits included."""
-    file = _open_transcript(transcript, vault)
+    file = open_transcript(transcript, vault, load_settings())
     parameters = _parameters(force, blocks, consent, templates=list(templates) or None)
     return _run("analyze", file.vault, [Source(file.path)], environment_overrides(), parameters)[0]
 
 
 @explained()
 def read_transcript(transcript: AnyPath, vault: AnyPath | None = None) -> Transcript:
-    return _open_transcript(transcript, vault).read()
+    return open_transcript(transcript, vault, load_settings()).read()
 
 
 @explained()
@@ -124,7 +126,7 @@ def export(
         raise UsageError(
             f"There is no format {format!r}. Choose from {', '.join(get_args(Format))}."
         )
-    file = _open_transcript(transcript, vault)
+    file = open_transcript(transcript, vault, load_settings())
     target = Path(output).absolute() if output else None
     text = render(file.read(), format, file.title, _audio_url(file, target))
     if target:
@@ -144,20 +146,27 @@ def _parameters(force: bool, blocks: Sequence[str], consent: bool, **own: Any) -
     return {"force": force, "blocks": list(blocks) or None, "consent": consent, **own}
 
 
+def _told(language: str | None, speakers: int | None) -> Overrides:
+    """The environment's settings, under what the caller knows of the recordings."""
+    overrides = environment_overrides()
+    if language:
+        overrides.setdefault("transcription", {})["language"] = language
+    if speakers is not None:
+        overrides.setdefault("speakers", {})["count"] = speakers
+    return overrides
+
+
 def _run_on_recordings(
     flow: str,
     paths: Iterable[AnyPath],
     vault: AnyPath | None,
     audio: str | None,
-    language: str | None,
+    overrides: Overrides,
     parameters: dict[str, Any],
 ) -> list[Outcome]:
-    overrides = environment_overrides()
-    if language:
-        overrides.setdefault("transcription", {})["language"] = language
     given = [Path(path).expanduser() for path in paths]
     opened = find_vault(Path(vault) if vault else None, given, load_settings(overrides))
-    sources = find_sources(opened, [_locate(path, opened) for path in given], audio)
+    sources = find_sources(opened, [locate(path, opened) for path in given], audio)
     return _run(flow, opened, sources, overrides, parameters)
 
 
@@ -183,24 +192,6 @@ def _run(
                 }
             outcomes.append(Outcome.model_validate(own | fields))
     return outcomes
-
-
-def _locate(path: Path, vault: Vault) -> Path:
-    """A relative path is tried from the current folder, then from the vault's root."""
-    in_vault = vault.root / path
-    return in_vault if not os.path.lexists(path) and os.path.lexists(in_vault) else path
-
-
-def _open_transcript(transcript: AnyPath, vault: AnyPath | None) -> TranscriptFile:
-    path = Path(transcript).expanduser()
-    opened = find_vault(Path(vault) if vault else None, [path], load_settings())
-    path = _locate(path, opened)
-    if not path.is_file() or path.suffix.lower() != ".md":
-        cause = "Not a transcript" if path.exists() else "No such file"
-        raise UsageError(f"{path}: {cause}. Give the .transcript.md file that `process` wrote.")
-    if not (inside := opened.relative(path)):
-        raise UsageError(f"{path}: Outside the vault {opened.root}. Add `--vault FOLDER`.")
-    return TranscriptFile(opened, inside)
 
 
 def _audio_url(file: TranscriptFile, page: Path | None) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from collections.abc import Iterator
 from functools import cache
 
 from pydantic import BaseModel
@@ -53,14 +54,24 @@ class Quotes:
             wanted, _ = _letters(wording)
             if len(wanted.encode()) < MIN_QUOTE_BYTES:
                 continue
-            for utterance, (said, offsets) in zip(
-                self._transcript.utterances, self._letters, strict=True
-            ):
-                for match in re.finditer(re.escape(wanted), said):
-                    start, end = offsets[match.start()], offsets[match.end() - 1] + 1
-                    if not _divides_word(utterance.text, start, end):
-                        return cite(self._transcript, utterance, start, end)
+            for utterance, letters in zip(self._transcript.utterances, self._letters, strict=True):
+                for span in _spans(utterance.text, letters, wanted):
+                    return cite(self._transcript, utterance, *span)
         return None
+
+
+def stands_in(utterance: Utterance, quote: str) -> bool:
+    """Whether a quote of any length is still there, after an edit."""
+    wanted, _ = _letters(quote)
+    return not wanted or any(_spans(utterance.text, _letters(utterance.text), wanted))
+
+
+def _spans(text: str, letters: tuple[str, "array[int]"], wanted: str) -> Iterator[tuple[int, int]]:
+    said, offsets = letters
+    for match in re.finditer(re.escape(wanted), said):
+        start, end = offsets[match.start()], offsets[match.end() - 1] + 1
+        if not _divides_word(text, start, end):
+            yield start, end
 
 
 def _letters(text: str) -> tuple[str, "array[int]"]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from echo_notes.text import sentence_spans, separator, tokens
 
@@ -24,13 +24,22 @@ class Word(NamedTuple):
     start_s: float
     end_s: float
 
+    @property
+    def middle_s(self) -> float:
+        return (self.start_s + self.end_s) / 2
 
-class Replacement(NamedTuple):
-    """A glossary term in place of what was heard, from the word that starts at `start_s`."""
+    @property
+    def ends_sentence(self) -> bool:
+        return self.text.rstrip("\"'”’)」").endswith(tuple(".!?。！？"))
+
+
+class Change(NamedTuple):
+    """Text in place of what was heard: a glossary term, or a user's correction."""
 
     start_s: float
+    end_s: float
     heard: str
-    term: str
+    text: str
 
 
 class Phrase(BaseModel, frozen=True):
@@ -73,10 +82,17 @@ class Transcript(BaseModel, frozen=True):
     """ISO 8601: a date alone where the time of day is unknown."""
     speakers: dict[str, str] = {}
     """Display names by speaker id."""
+    merged: dict[str, str] = Field({}, exclude=True)
+    """For a speaker whose turns all went to another, that one's id. Evidence may hold either."""
     utterances: tuple[Utterance, ...] = ()
 
+    @property
+    def names(self) -> dict[str, str]:
+        """By every id that evidence may hold."""
+        return self.speakers | {old: self.speakers[new] for old, new in self.merged.items()}
+
     def speaker_name(self, speaker_id: str | None) -> str | None:
-        return self.speakers.get(speaker_id or "")
+        return self.speakers.get(self.merged.get(speaker_id or "", speaker_id or ""))
 
 
 def assemble(
@@ -133,7 +149,7 @@ def _starts_paragraph(paragraph: Sequence[Word], word: Word) -> bool:
     length_s = word.end_s - paragraph[0].start_s
     if length_s > PARAGRAPH_LIMIT_S:
         return True
-    if paragraph[-1].text.rstrip("\"'”’)」").endswith(tuple(".!?。！？")):
+    if paragraph[-1].ends_sentence:
         return pause_s >= PARAGRAPH_PAUSE_S or length_s > PARAGRAPH_AIM_S
     # In mid-sentence it takes a longer pause, unless the paragraph is nearly full.
     nearly_full = length_s > PARAGRAPH_LIMIT_S - 10

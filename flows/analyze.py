@@ -1,5 +1,6 @@
 from prefect import flow
 
+from echo_notes.editing.following import follow_edits
 from echo_notes.outcome import Outcome
 from echo_notes.vault.transcript_file import TranscriptFile
 from flows import parameters
@@ -20,5 +21,7 @@ def analyze(
 ) -> Outcome:
     """Write cited minutes for a transcript, as its user has edited it."""
     with open_job(vault, source, settings, force, blocks, consent, background) as job:
-        write_minutes(job, TranscriptFile(job.vault, source), templates)
+        transcript = TranscriptFile(job.vault, source)
+        follow_edits(transcript, job.settings)
+        write_minutes(job, transcript, templates)
     return job.outcome

@@ -1,5 +1,7 @@
 """Transcription: a cached task a chunk, then the link in the source note."""
 
+from echo_notes.editing.following import follow_edits
+from echo_notes.editing.terms import vault_aids
 from echo_notes.speech.transcription import Transcribed, transcribe
 from echo_notes.vault.placement import link_from_note
 from echo_notes.vault.recording import Recording
@@ -12,8 +14,10 @@ def transcribe_and_link(job: Job, source: str, note: str | None) -> Transcribed:
     with job.stage("transcription") as force:
         recording = Recording.read(job.vault, source, note)
         settings = job.settings.transcription
-        transcribed = transcribe(recording, settings, force, run_checkpointed, job.gate)
+        aids = vault_aids(job.vault, job.settings)
+        transcribed = transcribe(recording, settings, force, run_checkpointed, job.gate, aids)
     job.outcome.transcript = transcribed.transcript.path
     job.outcome.transcription = transcribed.work
     link_from_note(transcribed.transcript, recording)
+    follow_edits(transcribed.transcript, job.settings)
     return transcribed

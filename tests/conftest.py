@@ -32,7 +32,7 @@ def home(request, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LANG", "C.UTF-8")
     # The developer's own keyring is never read or written.
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
-    (folder / "settings.toml").write_text('[transcription]\nmodel = "tiny"\n')
+    (folder / "settings.toml").write_text('[transcription]\nmodel = "tiny"\n[speakers]\nenabled = false\n')
     shutil.rmtree(folder / "checkpoints", ignore_errors=True)
     return folder
 

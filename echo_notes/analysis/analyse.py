@@ -57,6 +57,7 @@ def analyse(
                 generated_at=timestamp(),
                 trace_ids=tuple(trace_ids),
                 sections=sections,
+                speakers=transcript.names,
             )
             save_analysis(file, transcript, template, analysis)
         except Exception as error:

@@ -14,7 +14,7 @@ from echo_notes.progress import report
 from echo_notes.stored import Stored, read_stored, write_stored
 from echo_notes.text import clock, one_line
 from echo_notes.transcript import Transcript
-from echo_notes.vault.blocks import Block, escape, is_edited, seal, sealed_input
+from echo_notes.vault.blocks import Block, escape, is_edited, resealed, seal, sealed_input
 from echo_notes.vault.links import second_link
 from echo_notes.vault.properties import (
     Value,
@@ -38,6 +38,12 @@ class Analysis(BaseModel, frozen=True):
     generated_at: str
     trace_ids: tuple[str, ...] = ()
     sections: tuple[Section, ...]
+    speakers: dict[str, str] = {}
+    """The names that the page shows, by id."""
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for section in self.sections for line in section.lines]
 
 
 class SavedAnalyses(Stored):
@@ -76,6 +82,35 @@ def save_analysis(
         saved.by_template[template.id] = analysis
         write_stored(file.analysis_file, saved)
         update(file.file, change, create=False)
+
+
+def redraw(file: TranscriptFile, transcript: Transcript, revised: dict[str, Analysis]) -> None:
+    """Change only the lines that differ, so that the user's edits and ticks stay."""
+    saved = read_analyses(file)
+
+    def change(text: str) -> str:
+        for key, analysis in revised.items():
+            if (body := _item(key).read(text)) is not None:
+                before = _drawn(file, transcript, saved.by_template[key])
+                pairs = list(zip(before, _drawn(file, transcript, analysis), strict=True))
+                rows = (_redrawn(row, pairs) for row in body.split("\n"))
+                text = _item(key).write(text, resealed(body, "\n".join(rows)))
+        return text
+
+    update(file.file, change, create=False)
+    write_stored(file.analysis_file, SavedAnalyses(by_template=revised))
+
+
+def _drawn(file: TranscriptFile, transcript: Transcript, analysis: Analysis) -> list[str]:
+    named = transcript.model_copy(update={"speakers": analysis.speakers, "merged": {}})
+    return list(map(_Renderer(file, named).line, analysis.lines))
+
+
+def _redrawn(row: str, pairs: list[tuple[str, str]]) -> str:
+    """Of a line that the user has reworded, only the citations and marks at its end."""
+    ends = [(old[old.rfind(" — ") :], new[new.rfind(" — ") :]) for old, new in pairs if " — " in old]
+    found = (pair for choices in (pairs, ends) for pair in choices if pair[0] in row)
+    return row.replace(*pair, 1) if (pair := next(found, None)) else row
 
 
 def record_event(
@@ -161,7 +196,7 @@ class _Renderer:
             f"_{generated}_",
         ]
         for section in analysis.sections:
-            lines = "\n".join(map(self._line, section.lines))
+            lines = "\n".join(map(self.line, section.lines))
             parts += [f"### {escape(section.heading)}", lines or self._labels["nothing"]]
         filled = {section.heading for section in analysis.sections}
         if unfilled := [escape(s.heading) for s in template.sections if s.heading not in filled]:
@@ -169,7 +204,7 @@ class _Renderer:
             parts.insert(3, f"> [!info] {self._labels['needs_model'].format(headings=headings)}")
         return "\n\n".join(parts)
 
-    def _line(self, line: Line) -> str:
+    def line(self, line: Line) -> str:
         labels = self._labels
         topic = f"**{escape(line.topic)}**{labels['colon']}" if line.topic else ""
         owner = self._transcript.speaker_name(line.owner_id) or line.owner

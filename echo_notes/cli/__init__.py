@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from echo_notes.cli import engine, providers, recordings, setup, tasks, templates
+from echo_notes.cli import editing, engine, providers, recordings, setup, tasks, templates
 from echo_notes.cli.terminal import attending, warn
 from echo_notes.errors import explain
 
@@ -17,6 +17,9 @@ app = typer.Typer(
 )
 app.add_typer(recordings.app)
 app.add_typer(setup.app)
+app.add_typer(editing.speakers_app, name="speakers")
+app.add_typer(editing.glossary_app, name="glossary")
+app.add_typer(editing.app)
 app.add_typer(templates.app, name="templates")
 app.add_typer(providers.app, name="providers")
 app.add_typer(providers.keys_app, name="keys")

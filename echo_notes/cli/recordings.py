@@ -20,6 +20,9 @@ Audio = Annotated[str | None, typer.Option(metavar="NAME", help="Take only this 
 Language = Annotated[
     str | None, typer.Option(metavar="CODE", help="The spoken language, such as en or zh.")
 ]
+Speakers = Annotated[
+    int | None, typer.Option(metavar="N", help="How many people speak. Default: found out.")
+]
 Templates = Annotated[
     list[str] | None, typer.Option("--template", metavar="ID", help="May be given several times.")
 ]
@@ -37,6 +40,7 @@ def process(
     paths: Paths,
     audio: Audio = None,
     language: Language = None,
+    speakers: Speakers = None,
     templates: Templates = None,
     force: Force = False,
     blocks: Blocks = None,
@@ -50,6 +54,7 @@ def process(
         vault=vault,
         audio=audio,
         language=language,
+        speakers=speakers,
         templates=templates or (),
         force=force,
         blocks=blocks or (),
@@ -63,6 +68,7 @@ def transcribe(
     paths: Paths,
     audio: Audio = None,
     language: Language = None,
+    speakers: Speakers = None,
     force: Force = False,
     blocks: Blocks = None,
     yes: Yes = False,
@@ -75,6 +81,7 @@ def transcribe(
         vault=vault,
         audio=audio,
         language=language,
+        speakers=speakers,
         force=force,
         blocks=blocks or (),
         consent=yes,

@@ -20,6 +20,7 @@ from echo_notes.settings import (
     ChatSettings,
     ProviderSettings,
     Settings,
+    SpeakerSettings,
     load_settings,
     settings_path,
 )
@@ -50,6 +51,7 @@ def check_setup(vault: Path | None, connect: bool) -> list[Check]:
             purpose: partial(_provider, purpose, section, connect)
             for purpose, section in settings.purposes().items()
         },
+        "speakers": partial(_speakers, settings.speakers),
         "engine": _engine,
     }
     checks = [Check("settings", "ok", str(settings_path()))]
@@ -117,6 +119,16 @@ def _embedded(section: ProviderSettings) -> str:
             raise EchoNotesError(INSTALL_ADVICE)
         require_model_name(section.model)
     return "on this machine"
+
+
+def _speakers(settings: SpeakerSettings) -> Iterator[Finding]:
+    if not (settings.enabled and settings.model):
+        yield "ok", "CAM++, from the model hub on first use" if settings.enabled else "off"
+        return
+    from echo_notes.speech.speakers.encoder import load_encoder
+
+    problem = load_encoder(settings.model)
+    yield ("warning", problem) if isinstance(problem, str) else ("ok", settings.model)
 
 
 def _engine() -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from typing import Literal
 
 from echo_notes.text import HAN, simplified, traditional
-from echo_notes.transcript import Word
+from echo_notes.transcript import Change, Phrase, Word
 
 Script = Literal["simplified", "traditional"]
 
@@ -21,8 +21,22 @@ _MIN_CLAUSE = 6
 
 def in_script(words: Sequence[Word], script: Script) -> tuple[Word, ...]:
     """Converted as one text, since the right character can depend on its neighbours."""
-    text = simplified("".join(word.text for word in words))
-    return _respelled(words, traditional(text) if script == "traditional" else text)
+    return _respelled(words, _converted("".join(word.text for word in words), script))
+
+
+def phrase_in_script(phrase: Phrase, script: Script) -> Phrase:
+    if phrase.language not in (None, "zh", "yue") or not phrase.words:
+        return phrase
+    return phrase.model_copy(update={"words": in_script(phrase.words, script)})
+
+
+def change_in_script(change: Change, script: Script) -> Change:
+    heard, text = _converted(change.heard, script), _converted(change.text, script)
+    return change._replace(heard=heard, text=text)
+
+
+def _converted(text: str, script: Script) -> str:
+    return traditional(simplified(text)) if script == "traditional" else simplified(text)
 
 
 def punctuated(words: Sequence[Word]) -> tuple[Word, ...]:

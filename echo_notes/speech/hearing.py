@@ -6,12 +6,12 @@ from itertools import groupby
 from echo_notes.audio.chunks import Chunk
 from echo_notes.speech.chinese import in_script, punctuated
 from echo_notes.speech.gaps import fill_gaps
-from echo_notes.speech.glossary.matching import Glossary
+from echo_notes.speech.glossary.matching import Glossary, replaced
 from echo_notes.speech.glossary.weighing import confirmed_matches
 from echo_notes.speech.languages import choose_languages, pack, stretches
 from echo_notes.speech.recogniser import Doubt, Recognised
 from echo_notes.speech.whisper import FULL_WINDOW_S, SHORT_WINDOW_S, Reading, Whisper, Window
-from echo_notes.transcript import Phrase, Replacement, Word
+from echo_notes.transcript import Change, Phrase, Word
 
 DECODED_TOGETHER = 2
 
@@ -25,7 +25,7 @@ def hear(
 ) -> Recognised:
     """The words of a chunk, each of whose parts fits a window, timed within the recording."""
     placed: list[tuple[str, Word]] = []
-    replacements: list[Replacement] = []
+    replacements: list[Change] = []
     doubts: list[Doubt] = []
     windows = _windows(whisper, chunk, language, window_s)
     for window, reading in _readings(whisper, windows):
@@ -35,7 +35,8 @@ def hear(
             words = list(in_script(words, "simplified"))
         if glossary:
             matches = confirmed_matches(whisper, window, reading, glossary.matches(words))
-            replacements += [match.replacement(words) for match in matches]
+            words, changes = replaced(words, matches)
+            replacements += changes
         placed += [(window.language, word) for word in words]
         if words and (reading.is_looping or reading.is_guesswork):
             kind = "looped" if reading.is_looping else "guessed"

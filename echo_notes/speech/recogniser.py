@@ -11,8 +11,7 @@ from echo_notes.parallel import core_count
 from echo_notes.settings import TranscriptionSettings
 from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.languages import WINDOW_S
-from echo_notes.speech.speakers.encoder import VoiceSample
-from echo_notes.transcript import Phrase, Replacement
+from echo_notes.transcript import Change, Phrase
 
 
 class Doubt(NamedTuple):
@@ -27,8 +26,8 @@ class Recognised(BaseModel, frozen=True):
     phrases: tuple[Phrase, ...]
     trace_ids: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()
-    replacements: tuple[Replacement, ...] = ()
-    voices: tuple[VoiceSample, ...] = ()
+    replacements: tuple[Change, ...] = ()
+    """Glossary terms that stand in `phrases`."""
 
 
 class Recogniser(Protocol):

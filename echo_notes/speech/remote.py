@@ -15,6 +15,8 @@ from echo_notes.providers.endpoint import Endpoint
 from echo_notes.providers.http import request
 from echo_notes.providers.replies import FormatRefusedError, Reply
 from echo_notes.settings import TranscriptionSettings
+from echo_notes.speech.glossary.matching import Glossary, replaced
+from echo_notes.transcript import Change
 from echo_notes.speech.recogniser import Doubt, Recognised
 from echo_notes.speech.timing import Segment, time_phrases
 from echo_notes.text import simplified, without_loops
@@ -28,7 +30,10 @@ _SOUND_MARKS = re.compile(r"<\|[^|<>]*\|>|[😊😔😡😰🤢😮🎼👏😀�
 
 
 class RemoteRecogniser:
-    def __init__(self, settings: TranscriptionSettings, endpoint: Endpoint) -> None:
+    def __init__(
+        self, settings: TranscriptionSettings, endpoint: Endpoint, glossary: Glossary | None = None
+    ) -> None:
+        self._glossary = glossary
         self._settings, self._endpoint, row = settings, endpoint, settings.row
         self._language = settings.language if settings.language != "auto" else None
         speaker_fields = row.speaker_fields if "diarize" in settings.model else {}
@@ -63,8 +68,15 @@ class RemoteRecogniser:
                 raise TransientError(
                     reply.problem("gave no words for speech", "Try another model.")
                 )
+        phrases, replacements = [], list[Change]()
+        for phrase in time_phrases(chunk, segments, self._language):
+            matches = self._glossary.plain_matches(phrase.words) if self._glossary else ()
+            words, changes = replaced(phrase.words, matches)
+            phrases.append(phrase.model_copy(update={"words": tuple(words)}))
+            replacements += changes
         return Recognised(
-            phrases=time_phrases(chunk, segments, self._language),
+            phrases=tuple(phrases),
+            replacements=tuple(replacements),
             trace_ids=(reply.trace_id,) if reply.trace_id else (),
             doubts=tuple(doubts),
         )

@@ -10,6 +10,8 @@ from echo_notes.outbound import Gate
 from echo_notes.outcome import Work
 from echo_notes.progress import holding, report
 from echo_notes.settings import TranscriptionSettings
+from echo_notes.speech.aids import NO_AIDS, Aids
+from echo_notes.speech.corrections import with_users_changes
 from echo_notes.speech.subtitles import parse_subtitles
 from echo_notes.text import fingerprint
 from echo_notes.transcript import assemble
@@ -37,7 +39,12 @@ class Transcribed(NamedTuple):
 
 
 def transcribe(
-    recording: Recording, settings: TranscriptionSettings, force: bool, task: CachedTask, gate: Gate
+    recording: Recording,
+    settings: TranscriptionSettings,
+    force: bool,
+    task: CachedTask,
+    gate: Gate,
+    aids: Aids = NO_AIDS,
 ) -> Transcribed:
     """Two commands on one recording take turns here, and the second finds the work done."""
     # Namesakes such as a.mp4 and a.vtt compete for one transcript path, so they take turns too.
@@ -57,12 +64,12 @@ def transcribe(
                 return Transcribed(transcript, "reused", heard.damage if heard else None)
         transcript.require_replaceable()
         if is_subtitles(recording.path):
-            heard = _import_subtitles(recording)
+            heard = with_users_changes(transcript, _import_subtitles(recording), {})
             transcript.save(recording, heard)
         else:
             from echo_notes.speech.pipeline import recognise_into
 
-            heard = recognise_into(transcript, recording, settings, task, gate)
+            heard = recognise_into(transcript, recording, settings, task, gate, aids)
         return Transcribed(transcript, "written", heard.damage)
 
 

@@ -1,10 +1,12 @@
 """Whisper through CTranslate2: loading, and the few things that are asked of the model."""
 
+import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -60,6 +62,7 @@ class Reading:
 
 class Whisper:
     def __init__(self, model: str, workers: int, device: str = "auto") -> None:
+        _tune_runtime()
         folder = whisper_folder(model)
         has_gpu = device != "cpu" and ctranslate2.get_cuda_device_count()
         if has_gpu:
@@ -212,6 +215,19 @@ def _loops(text: str) -> bool:
 
 def _storage(rows: Sequence[NDArray[np.float32]]) -> Any:
     return ctranslate2.StorageView.from_array(np.ascontiguousarray(rows, np.float32))
+
+
+def _tune_runtime() -> None:
+    """CTranslate2 reads these at its first use. A value that the user has set stays."""
+    # Otherwise each layer's large buffers go back to the system, which zeroes them again.
+    os.environ.setdefault("CT2_CPU_ALLOCATOR_CACHE_MB", "256")
+    if "AVX512_SKX" in _cpu_features():
+        os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
+
+
+def _cpu_features() -> set[str]:
+    features = import_module("numpy._core._multiarray_umath").__cpu_features__
+    return {name for name, is_there in features.items() if is_there}
 
 
 def _on_cpu(folder: Path, workers: int) -> WhisperModel:

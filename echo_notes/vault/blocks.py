@@ -90,6 +90,13 @@ def is_edited(body: str) -> bool:
     return not found or found[1] != _digest(_SEAL.sub("", body))
 
 
+def resealed(before: str, after: str) -> str:
+    """`after`, which we made from `before`, counts as edited only if `before` did."""
+    if is_edited(before) or not (found := _SEAL.search(after)):
+        return after
+    return after.replace(found[0].strip(), seal(_SEAL.sub("", after), found[2]))
+
+
 def sealed_input(body: str) -> str | None:
     found = _SEAL.search(body)
     return found[2] if found else None

@@ -1,5 +1,6 @@
 """From the paths that a user names to the recordings that they mean."""
 
+import os
 import posixpath
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,18 +8,40 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from echo_notes.audio.formats import is_recording, is_subtitles
-from echo_notes.errors import EchoNotesError, about, explain
-from echo_notes.vault.folder import Vault, as_text, fold, walk
+from echo_notes.errors import EchoNotesError, UsageError, about, explain
+from echo_notes.settings import Settings
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.folder import Vault, as_text, find_vault, fold, walk
 from echo_notes.vault.links import Link, find_links, resolve
 from echo_notes.vault.properties import read_properties
 from echo_notes.vault.recording import copy_into
 from echo_notes.vault.writer import read_text
+
+AnyPath = str | os.PathLike[str]
 
 
 class Source(NamedTuple):
     path: str
     note: str | None = None
     error: EchoNotesError | None = None
+
+
+def locate(path: Path, vault: Vault) -> Path:
+    """A relative path is tried from the current folder, then from the vault's root."""
+    in_vault = vault.root / path
+    return in_vault if not os.path.lexists(path) and os.path.lexists(in_vault) else path
+
+
+def open_transcript(transcript: AnyPath, vault: AnyPath | None, settings: Settings) -> TranscriptFile:
+    path = Path(transcript).expanduser()
+    opened = find_vault(Path(vault) if vault else None, [path], settings)
+    path = locate(path, opened)
+    if not path.is_file() or path.suffix.lower() != ".md":
+        cause = "Not a transcript" if path.exists() else "No such file"
+        raise UsageError(f"{path}: {cause}. Give the .transcript.md file that `process` wrote.")
+    if not (inside := opened.relative(path)):
+        raise UsageError(f"{path}: Outside the vault {opened.root}. Add `--vault FOLDER`.")
+    return TranscriptFile(opened, inside)
 
 
 def find_sources(vault: Vault, paths: list[Path], audio: str | None = None) -> list[Source]:

@@ -1,6 +1,7 @@
 """A `.transcript.md` file, and the `.transcript.json` beside it that keeps what was heard."""
 
 import posixpath
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from echo_notes.labels import LABELS
 from echo_notes.progress import report
 from echo_notes.stored import DamagedError, Stored, read_stored
 from echo_notes.text import fingerprint, one_line
-from echo_notes.transcript import Transcript
+from echo_notes.transcript import Change, Transcript
 from echo_notes.vault.blocks import Block, escape, is_edited, seal
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.folder import Vault
@@ -42,7 +43,7 @@ _NOT_SPEECH = [
 
 
 class Heard(Stored):
-    """What the recogniser or the import gave, before any edit."""
+    """The transcript as it was written into the note, before any edit there."""
 
     audio_sha256: str
     provider: str
@@ -52,6 +53,14 @@ class Heard(Stored):
     warnings: tuple[str, ...] = ()
     damage: str | None = None
     """Why part of the recording is missing from the transcript."""
+    replacements: tuple[Change, ...] = ()
+    """Glossary terms that stand in `transcript`."""
+    corrections: tuple[Change, ...] = ()
+    """The user's words, carried over into `transcript` from an earlier one."""
+    given_names: tuple[str, ...] = ()
+    """The speakers' names in `transcript` that the user gave."""
+    moved_turns: tuple[tuple[float, float], ...] = ()
+    """The times of turns that the user gave to another speaker."""
     transcript: Transcript
 
 
@@ -147,6 +156,17 @@ class TranscriptFile:
         labels = LABELS[self.vault.notes.label_language]
         notices = [f"> {notice}", *([labels["error"], escape(error)] if error else [])]
         self._write(recording, heard, "failed" if error else "transcribing", notices, error)
+
+    def edit_turns(self, change: Callable[[str], str]) -> None:
+        """Change the turns' Markdown as the user could by hand."""
+
+        def edited(text: str) -> str:
+            for block in _PROOFREAD_BLOCK, TRANSCRIPT_BLOCK:
+                if (body := block.read(text)) is not None:
+                    return block.write(text, change(body))
+            raise EchoNotesError("It is in an old format. Run `echo-notes process` on its audio.")
+
+        update(self.file, edited, create=False)
 
     def require_replaceable(self) -> None:
         """Refuse broken markers and newer formats, and set damaged times aside."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import count
 
 from echo_notes.labels import LABELS
 from echo_notes.text import clock, fingerprint, join_lines, parse_clock
@@ -13,7 +14,7 @@ _CLOCK = r"\d{1,3}(?::\d\d){1,2}"
 _RANGE = rf"(?P<start>{_CLOCK}) ?[-–] ?(?P<end>{_CLOCK})"
 _BOLD = re.compile(r"\*\*(?P<label>(?:[^*\\]|\\.){1,300})\*\*(?P<rest>.*)")
 _TIMED = re.compile(rf"(?P<name>.*?) ?[(（]?(?<![\d:]){_RANGE}[)）]?")
-_NUMBERED = re.compile(r"(?:Speaker|说话人) ?\d+", re.IGNORECASE)
+_NUMBERED = re.compile(r"(?:Speaker|Participant|说话人|参会者) ?\d+", re.IGNORECASE)
 _SEGMENT = re.compile(rf"#+ (?:Segment|分段) \d+ ?[(（]{_RANGE}[)）]")
 _PLAY_LINK = re.compile(r"^ ?(?:\[\[[^\]]*#t=[^\]]*\]\]|\[[^\]]*\]\([^#]*#t=[^)]*\))")
 _ID = re.compile(r"(?<!\S)\^([A-Za-z0-9-]+)(?!\S)")
@@ -78,10 +79,53 @@ def parse_turns(body: str, heard: Transcript) -> Transcript:
         update={
             "utterances": tuple(utterances.values()),
             "speakers": {speaker_id: name for name, speaker_id in speaker_ids.items()},
+            "merged": {
+                original.speaker_id: utterance.speaker_id
+                for original, utterance in zip(originals, utterances.values(), strict=True)
+                if original and original.speaker_id not in (None, *speaker_ids.values())
+                if utterance.speaker_id
+            },
             "duration_s": heard.duration_s
             or max((u.end_s for u in utterances.values()), default=0.0),
         }
     )
+
+
+def is_numbered(name: str) -> bool:
+    """Whether it is a label such as "Speaker 2", and so nobody's name."""
+    return bool(_NUMBERED.fullmatch(name))
+
+
+def with_names(body: str, name_of: Callable[[str | None, str], str]) -> str:
+    """Relabel each turn that has a speaker, given its id and its present name."""
+
+    def relabelled(line: str) -> str:
+        turn = _read_label(line.strip())
+        if not (turn and turn.name) or (name := name_of(turn.id, turn.name)) == turn.name:
+            return line
+        bold = _BOLD.fullmatch(line.strip())
+        assert bold
+        timed = _TIMED.fullmatch(label := bold["label"].strip())
+        times = label[len(timed["name"]) :] if timed else ""
+        # Without times or an id, a name in bold would read as speech.
+        needs_id = not (timed or turn.id or is_numbered(name))
+        mark = f" ^n{next(numbers)}" if needs_id else ""
+        return f"**{escape(name)}{times}**{mark}{bold['rest']}"
+
+    numbers = (number for number in count(1) if f"^n{number}" not in body)
+    return "\n".join(map(relabelled, body.split("\n")))
+
+
+def with_text(body: str, utterance_id: str, text: str) -> str:
+    """Put other words under the label that has this id."""
+    lines = body.split("\n")
+    labels = [(at, turn) for at, line in enumerate(lines) if (turn := _read_label(line.strip()))]
+    for (at, turn), end in zip(labels, [*(at for at, _ in labels[1:]), len(lines)], strict=False):
+        if turn.id == utterance_id:
+            label = lines[at].removesuffix(turn.lines[0]).rstrip() if turn.lines else lines[at]
+            lines[at:end] = [label, "", escape(text), *([""] if end < len(lines) else [])]
+            break
+    return "\n".join(lines)
 
 
 def _label_times(utterance: Utterance) -> tuple[float, float]:

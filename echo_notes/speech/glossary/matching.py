@@ -1,6 +1,7 @@
 """Finds the places in recognised text that sound like a glossary term."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -8,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from echo_notes.speech.glossary.sounds import broad, is_chinese, sound
-from echo_notes.text import HAN, fingerprint, simplified
-from echo_notes.transcript import Replacement, Word
+from echo_notes.speech.glossary.sounds import broad, is_chinese, likeness, sound
+from echo_notes.text import HAN, simplified
+from echo_notes.transcript import Change, Word
 
 MIN_LIKENESS = 0.68
 _MIN_SOUNDS = 3
 _MAX_WORDS, _MAX_CHARACTERS = 5, 10
 _TERMS_A_PLACE = 2
+_PLAIN_LIKENESS, _PLAIN_SOUNDS, _PLAIN_CHARACTERS = 0.85, 6, 3
 _UNIT = re.compile(rf"[{HAN}]|[^\W_{HAN}]+(?:['’](?!s\b)[^\W_{HAN}]+)?")
 
 
@@ -30,10 +32,19 @@ class Match(NamedTuple):
     def overlaps(self, other: "Match") -> bool:
         return self.start < other.end and other.start < self.end
 
-    def replacement(self, words: Sequence[Word]) -> Replacement:
-        ends = accumulate(len(word.text) for word in words)
-        first = next(word for word, end in zip(words, ends, strict=True) if end > self.start)
-        return Replacement(first.start_s, self.heard, self.term)
+
+def replaced(words: Sequence[Word], matches: Iterable[Match]) -> tuple[list[Word], list[Change]]:
+    """A term takes the time of the words that it replaces. The matches must not overlap."""
+    done, changes = list(words), []
+    edges = [0, *accumulate(len(word.text) for word in words)]
+    for match in sorted(matches, reverse=True):
+        first, end = bisect_right(edges, match.start) - 1, bisect_left(edges, match.end)
+        text = "".join(word.text for word in done[first:end])
+        text = text[: match.start - edges[first]] + match.term + text[match.end - edges[first] :]
+        times = done[first].start_s, done[first:end][-1].end_s
+        changes.append(Change(*times, match.heard, match.term))
+        done[first:end] = [Word(text, *times)]
+    return done, changes[::-1]
 
 
 class Glossary:
@@ -43,17 +54,14 @@ class Glossary:
     def __bool__(self) -> bool:
         return bool(self.terms)
 
-    def digest(self) -> str:
-        return fingerprint(self.terms)
-
     def matches(self, words: Sequence[Word]) -> list[Match]:
         """The likest first. Text that already spells a term is left alone."""
         text = "".join(word.text for word in words)
         spans = list(_spans(text))
         spelled = [Match(*s, "", "", 1) for s in spans if self._is_spelled(text[slice(*s)])]
         found = []
-        for start, end, term, likeness in self._alike(text, spans):
-            match = Match(start, end, text[start:end], term, likeness)
+        for start, end, term, score in self._alike(text, spans):
+            match = Match(start, end, text[start:end], term, score)
             # A longer term may take in a shorter one that was spelled right.
             if not _is_inflection(match.heard, term) and all(
                 text[right.start : right.end] in term and len(term) > right.end - right.start + 1
@@ -65,6 +73,14 @@ class Glossary:
         for match in sorted(found, key=lambda match: (-match.likeness, match.start - match.end)):
             rivals = [other for other in kept if other.overlaps(match)]
             if len(rivals) < _TERMS_A_PLACE and match.term not in (r.term for r in rivals):
+                kept.append(match)
+        return kept
+
+    def plain_matches(self, words: Sequence[Word]) -> list[Match]:
+        """Those that are safe where no model can be asked about the audio."""
+        text, kept = "".join(word.text for word in words), list[Match]()
+        for match in self.matches(words):
+            if _is_plain(match, text[: match.start]) and not any(map(match.overlaps, kept)):
                 kept.append(match)
         return kept
 
@@ -80,7 +96,7 @@ class Glossary:
         from rapidfuzz.distance import Levenshtein
         from rapidfuzz.process import cdist
 
-        terms, sounds, broad_sounds = self._alphabetic
+        terms, broad_sounds = self._alphabetic
         alphabetic = []
         for start, end in spans:
             said = sound(text[start:end])
@@ -97,10 +113,9 @@ class Glossary:
                 score_cutoff=MIN_LIKENESS,
             )
             for row, column in np.argwhere(rough).tolist():
-                start, end, said = some[row]
-                exact = Levenshtein.normalized_similarity(said, sounds[column])
-                if (likeness := (float(rough[row, column]) + exact) / 2) >= MIN_LIKENESS:
-                    yield start, end, terms[column], likeness
+                start, end, _ = some[row]
+                if (score := likeness(text[start:end], terms[column])) >= MIN_LIKENESS:
+                    yield start, end, terms[column], score
 
     @cached_property
     def _spellings(self) -> set[str]:
@@ -108,10 +123,10 @@ class Glossary:
         return {*self.terms, *plain}
 
     @cached_property
-    def _alphabetic(self) -> tuple[list[str], list[str], list[str]]:
+    def _alphabetic(self) -> tuple[list[str], list[str]]:
         sounds = {term: sound(term) for term in self.terms if not is_chinese(term)}
         sounds = {term: said for term, said in sounds.items() if len(said) >= _MIN_SOUNDS}
-        return list(sounds), list(sounds.values()), list(map(broad, sounds.values()))
+        return list(sounds), list(map(broad, sounds.values()))
 
     @cached_property
     def _chinese(self) -> dict[str, list[str]]:
@@ -140,3 +155,12 @@ def _is_inflection(heard: str, term: str) -> bool:
     """A note "Launch plans" must not put "launch plan" in the plural."""
     shorter, longer = sorted((heard.casefold(), term.casefold()), key=len)
     return longer.removeprefix(shorter) in ("s", "es", "d", "ed", "ing", "ly")
+
+
+def _is_plain(match: Match, before: str) -> bool:
+    if is_chinese(match.term):
+        return len(match.term) >= _PLAIN_CHARACTERS
+    is_taken_for_a_name = match.heard[0].isupper() and before.rstrip()[-1:] not in ".?!"
+    if is_taken_for_a_name:
+        return match.likeness >= _PLAIN_LIKENESS
+    return match.likeness == 1 and len(sound(match.term)) >= _PLAIN_SOUNDS

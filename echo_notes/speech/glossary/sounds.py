@@ -53,6 +53,14 @@ def broad(sound: str) -> str:
     return re.sub(r"(.)\1+", r"\1", sound.translate(_BROAD))
 
 
+def likeness(one: str, other: str) -> float:
+    """From 0 to 1, of two texts by their sound."""
+    from rapidfuzz.distance.Levenshtein import normalized_similarity
+
+    sounds = sound(one), sound(other)
+    return (normalized_similarity(*sounds) + normalized_similarity(*map(broad, sounds))) / 2
+
+
 @lru_cache(maxsize=20_000)
 def _piece_sound(piece: str) -> str:
     if is_chinese(piece):

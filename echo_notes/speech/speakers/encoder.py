@@ -1,6 +1,5 @@
 """CAM++ through onnxruntime: a second or two of speech as a vector that stands for its voice."""
 
-import base64
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -15,10 +14,9 @@ from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.audio.voice import FRAME_S, FRAME_SAMPLES, onnx_session
 from echo_notes.errors import EchoNotesError, explain
 from echo_notes.hub import download
-from echo_notes.transcript import Phrase, Word
+from echo_notes.speech.speakers.vectors import Vectors, unit
+from echo_notes.transcript import Word
 from echo_notes.vault.recording import content_hash
-
-Vectors = NDArray[np.float32]
 
 REPOSITORY = "csukuangfj/speaker-embedding-models"
 REVISION = "0743f301363dec56491a490f6d6cbc9d67f9a3bf"
@@ -27,7 +25,7 @@ SHA256 = "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2"
 
 PIECE_S = 1.5
 _MIN_PIECE_S = 0.25
-_PAUSE_S = 0.3
+PAUSE_S = 0.3
 _STEP, _WIDTH, _FFT, _BANDS = 160, 400, 512, 80
 
 
@@ -35,21 +33,7 @@ class VoiceSample(NamedTuple):
     start_s: float
     end_s: float
     speech_s: float
-    vector: str
-    """As `packed` writes it."""
-
-
-def packed(vector: Vectors) -> str:
-    return base64.b64encode(vector.astype("<f2").tobytes()).decode()
-
-
-def unpacked(vector: str) -> Vectors:
-    return np.frombuffer(base64.b64decode(vector), "<f2").astype(np.float32)
-
-
-def unit(vectors: Vectors) -> Vectors:
-    lengths: Vectors = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.maximum(lengths, 1e-9)
+    vector: Vectors
 
 
 class VoiceEncoder:
@@ -69,27 +53,22 @@ class VoiceEncoder:
         (vectors,) = self._session.run(None, {self._input: filter_banks(samples)[None]})
         return unit(np.nan_to_num(vectors[0]))
 
-    def sample(self, chunk: Chunk, phrases: Sequence[Phrase]) -> tuple[VoiceSample, ...]:
-        """A vector for each piece of the words. No piece spans a likely change of speaker."""
-        frames, samples = chunk.samples.reshape(-1, FRAME_SAMPLES), []
-        for start_s, end_s in (span for phrase in phrases for span in _pieces(phrase.words)):
-            first, end = np.searchsorted(chunk.frames, np.round(np.divide([start_s, end_s], FRAME_S)))
-            spoken = first + np.flatnonzero(chunk.scores[first:end] >= SPEECH_ENDS)
-            if (speech_s := round(len(spoken) * FRAME_S, 3)) >= _MIN_PIECE_S:
-                vector = packed(self.embed(frames[spoken].ravel()))
-                samples.append(VoiceSample(start_s, end_s, speech_s, vector))
-        return tuple(samples)
+    def sample(self, chunk: Chunk, span: tuple[float, float]) -> VoiceSample | None:
+        """None if the span holds too little speech."""
+        first, end = np.searchsorted(chunk.frames, np.round(np.divide(span, FRAME_S)))
+        spoken = first + np.flatnonzero(chunk.scores[first:end] >= SPEECH_ENDS)
+        if (speech_s := len(spoken) * FRAME_S) < _MIN_PIECE_S:
+            return None
+        frames = chunk.samples.reshape(-1, FRAME_SAMPLES)
+        return VoiceSample(*span, speech_s, self.embed(frames[spoken].ravel()))
 
 
-def ends_sentence(word: Word) -> bool:
-    return word.text.rstrip("\"'”’)」").endswith(tuple(".!?。！？"))
-
-
-def _pieces(words: Sequence[Word]) -> Iterator[tuple[float, float]]:
+def pieces(words: Sequence[Word]) -> Iterator[tuple[float, float]]:
+    """Spans of about `PIECE_S`, none across a pause or a sentence's end, where speakers change."""
     run: list[Word] = []
     for word, following in zip(words, [*words[1:], None], strict=True):
         run.append(word)
-        if following and following.start_s - word.end_s < _PAUSE_S and not ends_sentence(word):
+        if following and following.start_s - word.end_s < PAUSE_S and not word.ends_sentence:
             continue
         start_s, end_s = run[0].start_s, word.end_s
         cuts = np.linspace(start_s, end_s, max(1, round((end_s - start_s) / PIECE_S)) + 1)

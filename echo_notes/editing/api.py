@@ -1,0 +1,103 @@
+"""Speakers, voices, corrections and the glossary, as the commands and the Python API use them."""
+
+from pathlib import Path
+from typing import Any
+
+from echo_notes.editing import names, terms
+from echo_notes.editing.following import follow_edits, mention_flagged
+from echo_notes.errors import UsageError, explained
+from echo_notes.settings import load_settings
+from echo_notes.speech.corrections import corrections
+from echo_notes.speech.glossary.terms import add_terms
+from echo_notes.transcript import Change
+from echo_notes.vault.folder import find_vault, fold
+from echo_notes.vault.sources import AnyPath, open_transcript
+
+
+class Editor:
+    """Changes one transcript. Its minutes, memory and voice prints follow; no model is called."""
+
+    @explained()
+    def __init__(self, transcript: AnyPath, vault: AnyPath | None = None) -> None:
+        self._settings = load_settings()
+        self._file = open_transcript(transcript, vault, self._settings)
+
+    @explained()
+    def speakers(self) -> list[names.Speaker]:
+        """Each with a clip of their voice, as a WAV file in the home folder."""
+        return names.list_speakers(self._file)
+
+    @explained()
+    def rename(self, speaker: str, name: str) -> None:
+        """A speaker is given by name, or by the number in its label."""
+        names.rename(self._file, speaker, name)
+        self._follow(learns=True)
+
+    @explained()
+    def merge(self, *speakers: str) -> None:
+        names.merge(self._file, speakers)
+        self._follow(learns=True)
+
+    @explained()
+    def reset(self, speaker: str) -> None:
+        """Undo a name or a merge, and what it taught about the voice."""
+        names.reset(self._file, speaker)
+        self._follow()
+
+    @explained()
+    def corrections(self) -> list[dict[str, Any]]:
+        """Take in the edits made in the Markdown, and list them with the terms that they offer."""
+        self._follow()
+        transcript, heard = self._file.read(), self._file.heard()
+        known = set(map(fold, terms.vault_terms(self._file.vault, self._settings)))
+        return [
+            {**change._asdict(), "offer": None if fold(term or "") in known else term}
+            for change in (corrections(heard, transcript) if heard else [])
+            for term in [terms.offered_term(change, transcript)]
+        ]
+
+    @explained()
+    def replacements(self) -> list[Change]:
+        """Where a glossary term stands in place of what was heard."""
+        return terms.standing_replacements(self._file)
+
+    @explained()
+    def undo(self, *chosen: str) -> list[Change]:
+        """Undo the replacements by these terms, or by all."""
+        undone = terms.undo_replacements(self._file, chosen)
+        self._follow()
+        return undone
+
+    def _follow(self, learns: bool = False) -> None:
+        mention_flagged(self._file, follow_edits(self._file, self._settings, learns))
+
+
+@explained()
+def glossary(*new_terms: str, vault: AnyPath | None = None) -> dict[str, str]:
+    """Where each term that guides recognition comes from, after adding any new ones."""
+    settings = load_settings()
+    opened = find_vault(Path(vault) if vault else None, [Path()], settings)
+    add_terms(opened, settings.glossary.file, new_terms)
+    return terms.vault_terms(opened, settings)
+
+
+@explained()
+def voices() -> list[dict[str, Any]]:
+    """The voice prints on this machine, with the transcript that taught each."""
+    from echo_notes.speech.speakers.prints import all_taught
+
+    return [
+        {"name": own.name, "speech_s": own.speech_s, "transcript": taught.transcript, "file": str(file)}
+        for file, taught in all_taught()
+        for own in taught.prints
+    ]
+
+
+@explained()
+def delete_voice(name: str | None) -> int:
+    """Delete a person's prints, or with None all. Names in transcripts stay."""
+    from echo_notes.speech.speakers.prints import delete_prints
+
+    if not (count := delete_prints(name)) and name is not None:
+        raise UsageError(f"There is no voice {name!r}. `echo-notes speakers voices` lists them.")
+    return count

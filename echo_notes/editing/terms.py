@@ -1,0 +1,94 @@
+"""A vault's terms from all their sources, the terms that corrections suggest, and undoing one."""
+
+import string
+from collections.abc import Iterable
+from functools import partial
+
+from echo_notes.errors import UsageError
+from echo_notes.settings import Settings
+from echo_notes.speech.aids import Aids
+from echo_notes.speech.glossary.terms import is_name, note_names, read_glossary, wanted
+from echo_notes.text import one_line
+from echo_notes.transcript import Change, Transcript, Utterance
+from echo_notes.vault.folder import Vault, fold
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.turns import with_text
+
+_MARKS = string.punctuation.replace("+", "").replace("#", "") + "，。？！：；、“”‘’「」 "
+
+
+def vault_aids(vault: Vault, settings: Settings) -> Aids:
+    return Aids(settings.speakers, partial(vault_terms, vault, settings))
+
+
+def vault_terms(vault: Vault, settings: Settings) -> dict[str, str]:
+    """Where each term comes from: `glossary`, `note`, `memory` or `voice`."""
+    from echo_notes.speech.speakers.prints import readable_prints
+
+    if not settings.glossary.enabled:
+        return {}
+    others = dict.fromkeys((own.name for own in readable_prints()), "voice")
+    if settings.glossary.from_notes:
+        own = settings.glossary.file, f"{vault.notes.templates_folder}/"
+        others |= dict.fromkeys(note_names(vault, own), "note")
+    return wanted(read_glossary(vault, settings.glossary.file), others)
+
+
+def offered_term(correction: Change, transcript: Transcript) -> str | None:
+    """The corrected words, if they look like a name and sound like what was heard."""
+    from echo_notes.speech.glossary.sounds import is_chinese, likeness
+
+    heard, term = correction.heard.strip(_MARKS), correction.text.strip(_MARKS)
+    term = term.removesuffix("'s").removesuffix("’s")
+    if is_chinese(term):
+        heard, term = _whole_word(correction, transcript)
+    elif term.islower() and term.replace(" ", "").isalpha():
+        return None
+    is_new = term[1:] != heard[1:] or fold(term) != fold(heard)
+    return term if is_new and len(term) > 1 and is_name(term) and likeness(heard, term) >= 0.5 else None
+
+
+def standing_replacements(file: TranscriptFile) -> list[Change]:
+    """The glossary's replacements that the user has not edited away."""
+    transcript, heard = file.read(), file.heard()
+    return [own for own in (heard.replacements if heard else ()) if _place(transcript, own)]
+
+
+def undo_replacements(file: TranscriptFile, terms: Iterable[str]) -> list[Change]:
+    """Put back what was heard: for these terms, or without any for all. That is a correction."""
+    chosen = {fold(one_line(term)) for term in terms}
+    undone = [own for own in standing_replacements(file) if not chosen or fold(own.text) in chosen]
+    if chosen - {fold(own.text) for own in undone}:
+        raise UsageError("That term replaced nothing here. `glossary changes` lists those that did.")
+    for change in reversed(undone):
+        if place := _place(file.read(), change):
+            turn, at = place
+            text = turn.text[:at] + change.heard + turn.text[at + len(change.text) :]
+            file.edit_turns(partial(with_text, utterance_id=turn.id, text=text))
+    return undone
+
+
+def _place(transcript: Transcript, change: Change) -> tuple[Utterance, int] | None:
+    """The turn and the offset at which its text stands."""
+    for turn in transcript.utterances:
+        if turn.start_s <= change.end_s and change.start_s <= turn.end_s:
+            at = turn.text.find(change.text)
+            while at >= 0:
+                start_s, end_s = turn.time_span(at, at + len(change.text))
+                if start_s < change.end_s and change.start_s < end_s:
+                    return turn, at
+                at = turn.text.find(change.text, at + 1)
+    return None
+
+
+def _whole_word(correction: Change, transcript: Transcript) -> tuple[str, str]:
+    """A Chinese correction is often one character of a name."""
+    import rjieba
+
+    heard, term = correction.heard.strip(_MARKS), correction.text.strip(_MARKS)
+    if not (place := _place(transcript, correction._replace(text=term))):
+        return heard, term
+    text, start, end = place[0].text, place[1], place[1] + len(term)
+    spans = [(a, b) for _, a, b in rjieba.tokenize(text) if a < end and start < b]
+    before, after = text[spans[0][0] : start], text[end : spans[-1][1]]
+    return before + heard + after, before + term + after

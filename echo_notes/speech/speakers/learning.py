@@ -1,0 +1,145 @@
+"""Takes clips and voice prints from a recording, for the speakers that its transcript shows."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from echo_notes.audio.decode import SAMPLE_RATE, Decoding, Samples, probe
+from echo_notes.audio.formats import is_subtitles
+from echo_notes.errors import EchoNotesError
+from echo_notes.progress import report
+from echo_notes.settings import SpeakerSettings
+from echo_notes.speech.corrections import Span, given_names
+from echo_notes.speech.speakers.encoder import PIECE_S, load_encoder, pieces
+from echo_notes.speech.speakers.prints import (
+    MIN_SPEECH_S,
+    Print,
+    Taught,
+    prints_file,
+    read_taught,
+    voices_folder,
+)
+from echo_notes.speech.speakers.vectors import packed, unit
+from echo_notes.stored import write_stored
+from echo_notes.text import fingerprint
+from echo_notes.transcript import Transcript, Utterance
+from echo_notes.vault.recording import Recording
+from echo_notes.vault.transcript_file import TranscriptFile
+
+CLIP_S = 6.0
+_PIECES_A_PRINT = 40
+
+
+def learn(file: TranscriptFile, transcript: Transcript, settings: SpeakerSettings) -> None:
+    """Make this recording's prints those of the names that the user has given in it, no more."""
+    given, stored = given_names(file.heard(), transcript), prints_file(transcript.recording_id)
+    spans = {name: _spread(_turns_of(transcript, name)) for name in sorted(given)}
+    before = read_taught(stored)
+    known = {own.name: own for own in before.prints} if before else {}
+    made_from = {name: fingerprint(own) for name, own in spans.items()}
+    settled = {name for name in spans if before and before.made_from.get(name) == made_from[name]}
+    prints = [known[name] for name in sorted(settled & known.keys())]
+    due = {name: own for name, own in spans.items() if name not in settled}
+    if due and (taken := _prints(file, transcript, due, settings)) is not None:
+        prints += taken
+        settled |= due.keys()
+    if settled:
+        made_from = {name: made_from[name] for name in sorted(settled)}
+        write_stored(stored, Taught(transcript=file.path, prints=prints, made_from=made_from))
+    else:
+        stored.unlink(missing_ok=True)
+
+
+def sample_of(turns: Sequence[Utterance]) -> Utterance:
+    """The start of the longest turn."""
+    turn = max(turns, key=lambda turn: turn.end_s - turn.start_s)
+    words = tuple(word for word in turn.words if word.end_s <= turn.start_s + CLIP_S)
+    words = words or turn.words[:1]
+    end_s = min(words[-1].end_s, turn.start_s + CLIP_S)
+    return turn.model_copy(update={"words": words, "end_s": end_s})
+
+
+def write_clips(
+    file: TranscriptFile, transcript: Transcript, samples: Sequence[Utterance]
+) -> list[Path]:
+    """A WAV file for each, in the home folder. None at all without the audio."""
+    with warnings.catch_warnings(action="ignore"):  # it looks for ffmpeg, which WAV does not need
+        from pydub import AudioSegment
+
+    if not (audio := _audio(file, transcript)):
+        return []
+    folder = voices_folder(transcript.recording_id) / "clips"
+    folder.mkdir(parents=True, exist_ok=True)
+    clips = [folder / f"{sample.speaker_id}.wav" for sample in samples]
+    for place, sound in _excerpts(audio, [(s.start_s - 0.1, s.end_s + 0.1) for s in samples]):
+        data = (sound * 32767).astype("<i2").tobytes()
+        clip = AudioSegment(data, sample_width=2, frame_rate=SAMPLE_RATE, channels=1)
+        with clips[place].open("wb") as target:
+            clip.normalize(3).fade_in(20).fade_out(20).export(target, "wav")
+    return clips
+
+
+def _turns_of(transcript: Transcript, name: str) -> list[Utterance]:
+    return [u for u in transcript.utterances if transcript.speaker_name(u.speaker_id) == name]
+
+
+def _spread(turns: Sequence[Utterance]) -> list[Span]:
+    spans = [span for turn in turns for span in pieces(turn.words) if span[1] - span[0] > PIECE_S / 2]
+    return spans[:: max(1, -(-len(spans) // _PIECES_A_PRINT))]
+
+
+def _prints(
+    file: TranscriptFile, transcript: Transcript, due: dict[str, list[Span]], settings: SpeakerSettings
+) -> list[Print] | None:
+    """None if they cannot be taken now."""
+    if not (settings.enabled and (audio := _audio(file, transcript))):
+        return None
+    if isinstance(encoder := load_encoder(settings.model), str):
+        report(f"{file.path}: Its named voices are not learned. {encoder}")
+        return None
+    jobs = [(name, span) for name, spans in due.items() for span in spans]
+    vectors = {name: list[Samples]() for name in due}
+    for place, sound in _excerpts(audio, [span for _, span in jobs]):
+        if len(sound) > PIECE_S / 3 * SAMPLE_RATE:
+            vectors[jobs[place][0]].append(encoder.embed(sound) * (len(sound) / SAMPLE_RATE))
+    prints = []
+    for name, own in vectors.items():
+        if (speech_s := round(float(sum(map(np.linalg.norm, own))), 1)) >= MIN_SPEECH_S:
+            vector = packed(unit(np.sum(own, axis=0)))
+            prints.append(Print(name=name, model=encoder.id, speech_s=speech_s, vector=vector))
+    if len(prints) < len(due):
+        report(f"{file.path}: A voice with under {MIN_SPEECH_S:.0f} s of speech is not learned.")
+    return prints
+
+
+def _audio(file: TranscriptFile, transcript: Transcript) -> Path | None:
+    if not (path := file.recording_path()) or is_subtitles(path):
+        return None
+    try:
+        recording = Recording.read(file.vault, path)
+        if not file.heard() or recording.id == transcript.recording_id:
+            return recording.file
+    except (EchoNotesError, OSError):
+        pass
+    report(f"{file.path}: Its recording {path} is gone or has changed, so voices cannot be heard.")
+    return None
+
+
+def _excerpts(audio: Path, spans: Sequence[Span]) -> Iterator[tuple[int, Samples]]:
+    """Each span's place and samples, from one pass through the file."""
+    edges = np.maximum(0, np.reshape(spans, (-1, 2)) * SAMPLE_RATE).astype(int)
+    parts: dict[int, list[Samples]] = {place: [] for place in range(len(edges))}
+    position = 0
+    for block in Decoding(probe(audio)):
+        for place in list(parts):
+            start, end = np.maximum(0, edges[place] - position)
+            if start < len(block):
+                parts[place].append(block[start:end])
+            if end <= len(block):
+                yield place, np.concatenate([block[:0], *parts.pop(place)])
+        position += len(block)
+        if not parts:
+            return
+    yield from ((place, np.concatenate([block[:0], *held])) for place, held in parts.items())

@@ -1,0 +1,117 @@
+"""Voice prints: `voices/<recording>/prints.json` in the home folder, for named voices only."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, field_validator
+
+from echo_notes.errors import EchoNotesError
+from echo_notes.home import home_folder
+from echo_notes.progress import report
+from echo_notes.speech.speakers.vectors import Vectors, unit, unpacked
+from echo_notes.stored import Stored, read_stored, write_stored
+from echo_notes.text import fingerprint
+from echo_notes.vault.folder import fold
+
+SAME_PERSON = 0.62
+"""The cosine between a voice and a print from which the name is given."""
+_CLEAR_LEAD = 0.1
+MIN_SPEECH_S = 3.0
+
+
+class Print(BaseModel, frozen=True):
+    name: str
+    model: str
+    speech_s: float
+    vector: str
+
+    @field_validator("vector")
+    @classmethod
+    def _require_readable(cls, vector: str) -> str:
+        if not (len(values := unpacked(vector)) and np.isfinite(values).all()):
+            raise ValueError("not a vector")
+        return vector
+
+
+class Taught(Stored):
+    """What one recording has taught."""
+
+    transcript: str
+    prints: list[Print]
+    made_from: dict[str, str]
+    """For each name, a fingerprint of the times that it stood for."""
+
+
+class Voice(NamedTuple):
+    centre: Vectors
+    speech_s: float
+
+
+def voices_folder(recording_id: str) -> Path:
+    return home_folder("voices") / fingerprint(recording_id)
+
+
+def prints_file(recording_id: str) -> Path:
+    return voices_folder(recording_id) / "prints.json"
+
+
+def read_taught(file: Path) -> Taught | None:
+    return read_stored(file, Taught, "Delete it, and name that recording's speakers again.")
+
+
+def print_files() -> list[Path]:
+    return sorted(home_folder("voices").glob("*/prints.json"))
+
+
+def all_taught() -> Iterator[tuple[Path, Taught]]:
+    return ((file, taught) for file in print_files() if (taught := read_taught(file)))
+
+
+def delete_prints(name: str | None) -> int:
+    """Those of one person, or with None all. Returns their number."""
+    count = 0
+    for file, taught in all_taught():
+        kept = [own for own in taught.prints if name and fold(own.name) != fold(name)]
+        count += len(taught.prints) - len(kept)
+        # The file stays, or the name in its transcript would teach the voice again.
+        write_stored(file, taught.model_copy(update={"prints": kept}))
+        shutil.rmtree(file.with_name("clips"), ignore_errors=True)
+    return count
+
+
+def readable_prints() -> list[Print]:
+    """A damaged file of prints is reported, and the others still count."""
+    prints = []
+    for file in print_files():
+        try:
+            prints += taught.prints if (taught := read_taught(file)) else []
+        except EchoNotesError as error:
+            report(f"Warning: {error}")
+    return prints
+
+
+def known_voices(voices: Mapping[str, Voice], model: str) -> dict[str, str]:
+    return recognise(voices, [own for own in readable_prints() if own.model == model])
+
+
+def recognise(voices: Mapping[str, Voice], prints: list[Print]) -> dict[str, str]:
+    """Names by label. A voice that is like two people, or like nobody, gets none."""
+    likeness: dict[tuple[str, str], float] = {}
+    for label, voice in voices.items():
+        for own in prints if voice.speech_s >= MIN_SPEECH_S else ():
+            if (vector := unpacked(own.vector)).shape == voice.centre.shape:
+                cosine = float(unit(vector) @ voice.centre)
+                likeness[label, own.name] = max(cosine, likeness.get((label, own.name), -1))
+    return {
+        label: name
+        for (label, name), cosine in likeness.items()
+        if cosine >= SAME_PERSON
+        and all(
+            cosine - rival >= _CLEAR_LEAD
+            for (other_label, other_name), rival in likeness.items()
+            if (other_label == label) != (other_name == name)
+        )
+    }
