@@ -4,8 +4,6 @@ import time
 import uuid
 from typing import Any
 
-import httpx
-
 from echo_notes.engine.state import EngineState, log_path
 from echo_notes.errors import EchoNotesError
 
@@ -15,6 +13,8 @@ _ATTEMPTS = 9
 
 class EngineClient:
     def __init__(self, state: EngineState) -> None:
+        import httpx  # only now, so that it loads while the executor starts
+
         self.state = state
         user, _, secret = state.password.partition(":")
         self._http = httpx.Client(
@@ -30,6 +30,8 @@ class EngineClient:
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         """The reply's JSON, or None if the server has no such thing."""
+        import httpx
+
         try:
             for attempt in range(_ATTEMPTS):
                 response = self._http.request(method, path, json=body)

@@ -4,6 +4,7 @@ Run ids come in on standard input, a line each, and so do answers; progress, que
 outcomes go out as JSON lines.
 """
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -13,19 +14,18 @@ from typing import Any, cast
 from uuid import UUID
 
 import orjson
-from prefect.client.orchestration import get_client
-from prefect.client.schemas.objects import State
-from prefect.flow_engine import run_flow
-from prefect.flows import Flow, load_flow_from_entrypoint
 
 from echo_notes.engine.catalogue import entrypoints
 from echo_notes.errors import explain
 from echo_notes.progress import answering, listening
 
 END = "end"
+_ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 def main() -> None:
+    # What Prefect's import allocates all stays, so frequent collections are wasted time.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     events, sending = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0), Lock()
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
@@ -42,6 +42,7 @@ def main() -> None:
     with listening(lambda progress: send({"progress": list(progress)})), answering(ask):
         for request in iter(requests.get, END):
             send({"outcome": _execute(*request.split())})
+    gc.freeze()  # or the command waits while the exit frees every object
 
 
 def _read_requests(put: Callable[[str], None]) -> None:
@@ -54,6 +55,11 @@ def _read_requests(put: Callable[[str], None]) -> None:
 
 
 def _execute(flow_name: str, run_id: str) -> dict[str, Any]:
+    from prefect.client.orchestration import get_client
+    from prefect.client.schemas.objects import State
+    from prefect.flow_engine import run_flow
+    from prefect.flows import Flow, load_flow_from_entrypoint
+
     try:
         flow: Flow[..., Any] = load_flow_from_entrypoint(entrypoints()[flow_name])
         with get_client(sync_client=True) as client:
