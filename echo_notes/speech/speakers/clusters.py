@@ -1,6 +1,9 @@
 """Sorts voice samples into speakers, in time and memory that grow with their number."""
 
 from collections.abc import Sequence
+from functools import reduce
+from itertools import compress, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +11,20 @@ import numpy as np
 from echo_notes.speech.speakers.encoder import VoiceSample
 from echo_notes.speech.speakers.vectors import Vectors, unit
 
-SAME_VOICE = 0.4
-"""The mean cosine between two groups of samples, above which they are one voice."""
-SAME_CENTRE = 0.6
-MIN_VOICE_S = 3.0
-_BLOCK = 300
-_MAX_GROUPS = 200
+SAME_VOICE = 0.6
+"""The likeness from which two groups are one voice. One voice with itself gives about 1."""
+_OTHER_VOICE, _SURELY_SAME = 0.3, 0.8
+_HALF_NOISE_S = 1.1
+"""A sample of this length is half voice and half chance, by the square of its vector."""
+_LEAST_S, _ENOUGH_S, _LEAST_SHARE = 3.0, 10.0, 0.01
+_BLOCK, _MAX_GROUPS = 300, 200
 
 
 class Group(NamedTuple):
     total: Vectors
     """The sum of its vectors, each times its seconds."""
+    signal: float
+    """The length that `total` would have without chance, were it all one voice."""
     speech_s: float
     members: tuple[int, ...]
     sources: frozenset[int] = frozenset()
@@ -28,48 +34,103 @@ class Group(NamedTuple):
     def centre(self) -> Vectors:
         return unit(self.total)
 
+    @property
+    def point(self) -> Vectors:
+        """The product of two of these is their likeness, however short their samples are."""
+        return self.total / self.signal
 
-def group_of(samples: Sequence[VoiceSample], *members: int) -> Group:
-    total = np.sum([sample.vector * sample.speech_s for sample in samples], axis=0)
-    return Group(total, sum(sample.speech_s for sample in samples), members)
+    def joined(self, other: "Group") -> "Group":
+        sums = (one + another for one, another in zip(self[:-1], other[:-1], strict=True))
+        return Group._make([*sums, self.sources | other.sources])
+
+
+def group_of(samples: Sequence[VoiceSample], member: int) -> Group:
+    seconds = np.array([sample.speech_s for sample in samples], np.float32)
+    signal = seconds @ np.sqrt(seconds / (seconds + _HALF_NOISE_S))
+    total = seconds @ np.array([sample.vector for sample in samples])
+    return Group(total, float(signal), float(seconds.sum()), (member,))
 
 
 def find_voices(samples: Sequence[VoiceSample], count: int = 0) -> list[Group]:
-    """The groups that are speakers. Stray samples are in none."""
-    groups: list[Group] = []
-    for start in range(0, len(samples), _BLOCK):
-        block = enumerate(samples[start : start + _BLOCK], start)
-        groups = merged([*groups, *(group_of([own], at) for at, own in block)], SAME_VOICE)
+    """The groups that are speakers: `count` of them if the sound allows. Strays are in none."""
+    singles, groups = _calibrated(samples), list[Group]()
+    for start in range(0, len(singles), _BLOCK):
+        groups = merged([*groups, *singles[start : start + _BLOCK]], SAME_VOICE)
         groups = _longest_first(groups)[:_MAX_GROUPS]
-    return groups
+    least_s = np.clip(_LEAST_SHARE * sum(group.speech_s for group in groups), _LEAST_S, _ENOUGH_S)
+    voices = groups[:1]
+    for group in groups[1:]:
+        # The more a group is like a longer one, the more speech it takes to be a voice of its own.
+        likeness = max(voice.point @ group.point for voice in voices)
+        if group.speech_s >= least_s * np.interp(likeness, [_OTHER_VOICE, SAME_VOICE], [0.5, 2]):
+            voices.append(group)
+    while len(voices) < count and (parts := _best_split(voices, groups, singles)):
+        voices = parts
+    return merged(voices, -np.inf, count) if count else voices
 
 
-def merged(groups: Sequence[Group], above: float, fewest: int = 1, centres: bool = False) -> list[Group]:
-    """Join the likest two again and again: by the mean cosine of their samples, or of centres."""
-
-    def point(group: Group) -> Vectors:
-        return group.centre if centres else group.total / group.speech_s
-
+def merged(groups: Sequence[Group], above: float, fewest: int = 1) -> list[Group]:
+    """Join the likest two, again and again."""
     left = dict(enumerate(groups))
-    points = np.array([point(group) for group in groups])
+    points = np.array([group.point for group in groups])
     allowed = np.array([[a.sources.isdisjoint(b.sources) for b in groups] for a in groups])
     np.fill_diagonal(allowed, False)
     likeness = np.where(allowed, points @ points.T, -np.inf)
     while len(left) > fewest and likeness.max() > above:
         kept, gone = divmod(int(likeness.argmax()), len(groups))
-        one, other = left[kept], left.pop(gone)
-        left[kept] = Group(
-            one.total + other.total,
-            one.speech_s + other.speech_s,
-            one.members + other.members,
-            one.sources | other.sources,
-        )
-        points[kept] = point(left[kept])
+        left[kept] = left[kept].joined(left.pop(gone))
+        points[kept] = left[kept].point
         allowed[kept] = allowed[:, kept] = allowed[kept] & allowed[gone]
         allowed[gone] = allowed[:, gone] = False
         likeness[gone] = likeness[:, gone] = -np.inf
         likeness[kept] = likeness[:, kept] = np.where(allowed[kept], points @ points[kept], -np.inf)
     return list(left.values())
+
+
+def _calibrated(samples: Sequence[VoiceSample]) -> list[Group]:
+    """Noise and echo make a voice less like itself. Samples with no pause between show how much."""
+    singles = [group_of([sample], place) for place, sample in enumerate(samples)]
+    in_a_row = [
+        singles[place].point @ singles[place + 1].point
+        for place, (sample, following) in enumerate(pairwise(samples))
+        if sample.end_s == following.start_s
+    ]
+    scale = np.sqrt(np.clip(np.median([*in_a_row, 1, 1, 1]), 0.5, 1.2))
+    return [single._replace(signal=float(single.signal * scale)) for single in singles]
+
+
+def _best_split(
+    voices: list[Group], groups: list[Group], singles: Sequence[Group]
+) -> list[Group] | None:
+    """One voice more: a group that seemed too small, or the halves of one that is two."""
+    taken = {member for voice in voices for member in voice.members}
+    choices = [
+        (_distinction(group, voices), [*voices, group])
+        for group in groups
+        if taken.isdisjoint(group.members)
+    ]
+    for place, voice in enumerate(voices):
+        if halves := _halves(voice, singles):
+            choice = [*voices[:place], *halves, *voices[place + 1 :]]
+            choices.append((_distinction(halves[1], halves[:1]), choice))
+    worth, best = max(choices, key=itemgetter(0), default=(0, None))
+    return best if worth > 0 else None
+
+
+def _distinction(group: Group, others: Sequence[Group]) -> float:
+    """Positive for a group that differs from the others by more than one voice varies."""
+    likeness = max(float(other.point @ group.point) for other in others)
+    return (_SURELY_SAME - likeness) * group.speech_s if group.speech_s >= _LEAST_S / 3 else 0
+
+
+def _halves(voice: Group, singles: Sequence[Group]) -> list[Group]:
+    """Divided along the direction in which its samples differ most; the longer half first."""
+    own = [singles[member] for member in voice.members]
+    spread = np.array([group.total - group.signal * voice.point for group in own])
+    sides = spread @ np.linalg.eigh(spread.T @ spread).eigenvectors[:, -1] > 0
+    if sides.all() or not sides.any():
+        return []
+    return _longest_first([reduce(Group.joined, compress(own, side)) for side in (sides, ~sides)])
 
 
 def _longest_first(groups: Sequence[Group]) -> list[Group]:

@@ -9,12 +9,12 @@ import numpy as np
 from echo_notes.audio.chunks import Chunk
 from echo_notes.parallel import core_count, map_in_order
 from echo_notes.speech.smoothing import best_labels
-from echo_notes.speech.speakers.clusters import SAME_CENTRE, Group, find_voices, group_of, merged
+from echo_notes.speech.speakers.clusters import SAME_VOICE, Group, find_voices, group_of, merged
 from echo_notes.speech.speakers.encoder import PAUSE_S, VoiceEncoder, VoiceSample, pieces
 from echo_notes.speech.speakers.prints import Voice
 from echo_notes.transcript import Phrase, Word
 
-PRICE_AT_BREAK, PRICE_IN_FLOW = 0.05, 0.3
+PRICE_AT_BREAK, PRICE_IN_FLOW = 0.05, 0.15
 """Of a change of speaker, in cosine times seconds."""
 
 
@@ -67,7 +67,7 @@ class Speakers:
             for number, (request, samples) in enumerate(self._given.values())
             if samples
         ]
-        groups = groups and merged(groups, -1 if count else SAME_CENTRE, count or 1, centres=True)
+        groups = groups and merged(groups, -np.inf if count else SAME_VOICE, count or 1)
         joined = {member: group.members[0] for group in groups for member in group.members}
         numbers = {label: joined.get(number, number) for number, label in enumerate(self._given)}
         turns = [(numbers.get(phrase.speaker or ""), phrase) for phrase in self.phrases]
