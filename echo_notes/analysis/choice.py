@@ -81,6 +81,8 @@ def _plain(text: str) -> str:
 
 
 def _occurs(keyword: str, text: str) -> bool:
+    if keyword not in text:
+        return False
     letter = rf"[^\W{HAN}]"
     start, end = (
         letter if re.match(letter, edge) else "(?!)" for edge in (keyword[0], keyword[-1])

@@ -20,12 +20,10 @@ from echo_notes.errors import explain
 from echo_notes.progress import answering, listening
 
 END = "end"
-_ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 def main() -> None:
-    # What Prefect's import allocates all stays, so frequent collections are wasted time.
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.disable()  # until the flow is loaded: what imports allocate all stays
     events, sending = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0), Lock()
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
@@ -62,6 +60,9 @@ def _execute(flow_name: str, run_id: str) -> dict[str, Any]:
 
     try:
         flow: Flow[..., Any] = load_flow_from_entrypoint(entrypoints()[flow_name])
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
         with get_client(sync_client=True) as client:
             run = client.read_flow_run(UUID(run_id))
         state = run_flow(flow, flow_run=run, parameters=run.parameters, return_type="state")

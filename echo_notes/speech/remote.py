@@ -42,10 +42,10 @@ class RemoteRecogniser:
         self.at_once = settings.requests_at_once
 
     def recognise(self, chunk: Chunk) -> Recognised:
-        wav = io.BytesIO()
-        soundfile.write(wav, chunk.samples, SAMPLE_RATE, "PCM_16", format="WAV")
         is_chat = self._settings.row.protocol == "chat-audio"
-        reply = (self._send_as_chat if is_chat else self._send_as_form)(wav.getvalue())
+        with io.BytesIO() as wav:  # closed here, since httpx's objects outlive the request
+            soundfile.write(wav, chunk.samples, SAMPLE_RATE, "PCM_16", format="WAV")
+            reply = (self._send_as_chat if is_chat else self._send_as_form)(wav)
         heard = _read_segments(reply)
         segments = without_repeats(heard)
         doubt = None
@@ -65,7 +65,7 @@ class RemoteRecogniser:
             doubt=doubt,
         )
 
-    def _send_as_form(self, wav: bytes) -> Reply:
+    def _send_as_form(self, wav: io.BytesIO) -> Reply:
         fields, files = self._fields, {"file": ("audio.wav", wav, "audio/wav")}
         try:
             return self._post("/audio/transcriptions", data=fields, files=files)
@@ -75,8 +75,8 @@ class RemoteRecogniser:
             self._fields = fields | {"response_format": "json"}  # which every server has
             return self._send_as_form(wav)
 
-    def _send_as_chat(self, wav: bytes) -> Reply:
-        audio = {"data": f"data:audio/wav;base64,{base64.b64encode(wav).decode()}"}
+    def _send_as_chat(self, wav: io.BytesIO) -> Reply:
+        audio = {"data": f"data:audio/wav;base64,{base64.b64encode(wav.getvalue()).decode()}"}
         body = {
             "model": self._settings.model,
             "stream": False,
