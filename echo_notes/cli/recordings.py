@@ -8,6 +8,7 @@ import typer
 
 import echo_notes
 from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
+from echo_notes.engine.spawn import start_executor_early
 
 if TYPE_CHECKING:
     from echo_notes.exporting import Format
@@ -45,6 +46,7 @@ def process(
     as_json: JsonOption = False,
 ) -> None:
     """Transcribe recordings, link the transcripts and write cited minutes."""
+    start_executor_early()
     outcomes = echo_notes.process(
         *paths,
         vault=vault,
@@ -70,6 +72,7 @@ def transcribe(
     as_json: JsonOption = False,
 ) -> None:
     """Transcribe recordings and link the transcripts, without minutes."""
+    start_executor_early()
     outcomes = echo_notes.transcribe(
         *paths,
         vault=vault,
@@ -93,6 +96,7 @@ def analyze(
     as_json: JsonOption = False,
 ) -> None:
     """Write cited minutes for a transcript, as you have edited it."""
+    start_executor_early()
     outcome = echo_notes.analyze(transcript, vault, templates or (), force, blocks or (), yes)
     finish([outcome], as_json)
 

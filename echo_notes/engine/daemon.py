@@ -29,6 +29,8 @@ def main() -> None:
     with lock(ALIVE_LOCK).acquire(timeout=5):
         former = read_state()
         listener = _listen(former.port if former else 0)
+        # Or each reply on a kept connection waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         state = EngineState(
             port=listener.getsockname()[1],
             password=former.password if former else f"echo:{secrets.token_urlsafe(24)}",

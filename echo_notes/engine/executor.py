@@ -1,13 +1,15 @@
 """The process in which a command's runs execute. It keeps Prefect out of the caller's process.
 
-Run ids come in on standard input, a line each, and so do answers; progress, questions and
-outcomes go out as JSON lines.
+Its environment comes in on standard input, then run ids and answers, a line each. Progress,
+questions and outcomes go out as JSON lines.
 """
 
 import gc
+import json
 import os
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any, cast
@@ -16,16 +18,19 @@ from uuid import UUID
 import orjson
 
 from echo_notes.engine.catalogue import entrypoints
+from echo_notes.engine.state import log_path
 from echo_notes.errors import explain
+from echo_notes.home import home_folder
 from echo_notes.progress import answering, listening
 
 END = "end"
+# What every flow needs, and can load before the environment is known.
+_LOADED_EARLY = "httpx", "echo_notes.settings", "echo_notes.vault.transcript_file"
 
 
 def main() -> None:
     gc.disable()  # until the flow is loaded: what imports allocate all stays
     events, sending = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0), Lock()
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     def send(event: dict[str, Any]) -> None:
         with sending:
@@ -37,10 +42,22 @@ def main() -> None:
 
     requests: SimpleQueue[str] = SimpleQueue()
     Thread(target=_read_requests, args=(requests.put,), daemon=True).start()
+    for module in _LOADED_EARLY:
+        import_module(module)
+    _settle_in(json.loads(requests.get()))
     with listening(lambda progress: send({"progress": list(progress)})), answering(ask):
         for request in iter(requests.get, END):
             send({"outcome": _execute(*request.split())})
     gc.freeze()  # or the command waits while the exit frees every object
+
+
+def _settle_in(environment: dict[str, str]) -> None:
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(home_folder("engine"))  # Prefect reads settings files in the current folder
+    with log_path().open("ab") as log:
+        for stream in sys.stdout, sys.stderr:
+            os.dup2(log.fileno(), stream.fileno())
 
 
 def _read_requests(put: Callable[[str], None]) -> None:

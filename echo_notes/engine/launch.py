@@ -1,7 +1,7 @@
 """Runs flows for a command: each run is made from its deployment and watched to its end."""
 
+import json
 import subprocess
-import sys
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -12,14 +12,9 @@ import orjson
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import start_engine
 from echo_notes.engine.liveness import close_dead_runs, owning
-from echo_notes.engine.state import (
-    EngineState,
-    inherited_environment,
-    log_path,
-    prefect_environment,
-)
+from echo_notes.engine.spawn import take_executor
+from echo_notes.engine.state import EngineState, inherited_environment, prefect_environment
 from echo_notes.errors import EchoNotesError
-from echo_notes.home import home_folder
 from echo_notes.progress import ask, report
 
 _CANCEL_POLL_S = 1
@@ -96,16 +91,8 @@ class _Executor:
     def __init__(self, state: EngineState) -> None:
         self._state = state
         self.events: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
-        with log_path().open("ab") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-m", "echo_notes.engine.executor"],
-                env=inherited_environment() | prefect_environment(state),
-                cwd=home_folder("engine"),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                bufsize=0,
-            )
+        self._process = take_executor()
+        self.send(json.dumps(inherited_environment() | prefect_environment(state)))
         Thread(target=self._read, args=(self._process.stdout,), daemon=True).start()
 
     def serves(self, state: EngineState) -> bool:
