@@ -144,7 +144,7 @@ class Support:
             "owner": actor and not all(self._is_owner(n, cited) for n in _JOINED.split(actor) if n),
             "decision": kind == "decisions" and not self._is_settled(main),
             "action": kind == "actions" and not self._is_taken_on(main),
-            "denial": kind != "questions" and _contradicts(text, main.text),
+            "denial": kind != "questions" and all(_contradicts(text, s) for s in (main.text, said)),
         }
         return tuple(doubt for doubt, found in failed.items() if found)
 
