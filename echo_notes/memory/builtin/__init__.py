@@ -1,0 +1,5 @@
+"""The `builtin` memory provider: claims made by selecting sentences, with no model."""
+
+from echo_notes.memory.builtin.selection import select_claims
+
+__all__ = ["select_claims"]

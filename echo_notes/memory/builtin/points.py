@@ -1,0 +1,145 @@
+"""Finds the decisions, commitments and lasting facts that a meeting states clearly."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from echo_notes.analysis.builtin import acts, lexicon
+from echo_notes.analysis.builtin.findings import Finding
+from echo_notes.analysis.builtin.sentences import Sentence, replies
+from echo_notes.analysis.builtin.terms import terms
+from echo_notes.memory.builtin.rules import find, first, has, predicate
+from echo_notes.memory.builtin.statements import statement, without_asking
+from echo_notes.memory.builtin.subjects import is_name, named_project
+
+ATTRIBUTES = ("budget", "price", "launch", "deadline")
+# In the order they are tried.
+_ABOUT_PEOPLE = (
+    *("role", "responsibility", "manager", "employer", "location", "background"),
+    *("constraint", "preference", "aim", "relationship"),
+)
+_ABOUT_WORK = (*ATTRIBUTES, "goal", "requirement", "lesson", "fact")
+_SMALL_TALK_REACH = 2
+
+
+@dataclass(frozen=True)
+class Point:
+    key: str
+    """A table of `predicates.toml`."""
+    sentence: Sentence
+    value: str
+    subject: str = ""
+    speaker_id: str | None = None
+    """Who is meant where a person has no name. It is not always who said the sentence."""
+    decided: bool = False
+    firm: bool = True
+
+
+def decision(finding: Finding) -> Point | None:
+    """The decision, filed under the date, budget or price that it sets, if it sets one."""
+    sentence = next((each for each in finding.said if each.terms), finding.said[0])
+    text = sentence.text
+    cues = (match for cue in ("decision", "plan") for match in lexicon.find(cue, text))
+    if cue := next(cues, None):
+        value = statement(text, cue.start(), _end_of_object(text, cue.end()))
+    else:
+        text = without_asking(text)
+        value = statement(text, 0, _end_of_object(text, 0))
+    if not value or _is_unsure(value) or has("mechanics", value) or has("private_life", value):
+        return None
+    if len(terms(value)) < (1 if finding.explicit and has("proper_inside", value) else 2):
+        return None
+    key = next((key for key in ATTRIBUTES if has(f"sets_{key}", value)), "decision")
+    return Point(key, sentence, value, named_project(value), decided=True, firm=finding.explicit)
+
+
+def commitment(finding: Finding) -> Point | None:
+    """The task of someone who promised it, accepted it or was told to do it."""
+    sentence = finding.said[0]
+    promised = acts.is_commitment(finding.said[-1].text)
+    if not (finding.owner or finding.owner_id or promised):
+        return None
+    if len(finding.said) == 1 and acts.is_question(sentence.text):
+        return None
+    text = sentence.text if acts.is_commitment(sentence.text) else without_asking(sentence.text)
+    if text == sentence.text and acts.is_question(text):
+        return None
+    cue = next(lexicon.find("commitment", text), None)
+    start = cue.start() if cue else max(0, text.find(finding.owner or ""))
+    value = statement(text, start, _end_of_object(text, cue.end() if cue else start))
+    if not value or _is_unsure(text) or has("errand", value) or has("private_life", value):
+        return None
+    task = terms(value) - terms(f"{finding.due or ''} {finding.owner or ''}")
+    if len(task) < 2:
+        return None
+    if finding.due and finding.due not in value:
+        value += f" ({finding.due})"
+    firm = bool(finding.due or finding.owner) and finding.explicit
+    return Point("commitment", sentence, value, finding.owner or "", finding.owner_id, firm=firm)
+
+
+def stated(sentences: Sequence[Sentence], sentence: Sentence) -> Iterator[Point]:
+    """What a sentence says outright about people, or else about the work."""
+    text = sentence.text
+    if acts.is_question(text) or _is_unsure(text) or has("supposition", text):
+        return
+    if has("private_life", text) or _is_denied(sentences, sentence):
+        return
+    people = [point for key in _ABOUT_PEOPLE for point in _matched(key, sentence)]
+    points = people or [point for key in _ABOUT_WORK for point in _matched(key, sentence)][:1]
+    if acts.is_proposal(text) or has("mechanics", text):
+        points = [point for point in points if point.key in ("role", "responsibility")]
+    if _amid_small_talk(sentences, sentence):
+        points = [point for point in points if not has("casual", point.value)]
+    yield from points
+
+
+def _matched(key: str, sentence: Sentence) -> Iterator[Point]:
+    text = sentence.text
+    for match in find(key, text):
+        who = _group(match, "who", text)
+        if (who and not is_name(who)) or not acts.is_affirmed(text, match.start()):
+            continue
+        value = statement(text, match.start(), match.end())
+        if not value or len(terms(value)) < (2 if key in _ABOUT_WORK else 1):
+            continue
+        project = named_project(value) or _group(match, "what", text)
+        if key == "responsibility" and who and project:
+            yield Point("owner", sentence, value, project)
+        elif predicate(key).subject_type == "project":
+            yield Point(key, sentence, value, project, firm=not has("passing_fact", value))
+        else:
+            yield Point(key, sentence, value, who, sentence.speaker_id)
+
+
+def _group(match: re.Match[str], name: str, text: str) -> str:
+    return text[slice(*match.span(name))] if match.groupdict().get(name) else ""
+
+
+def _end_of_object(text: str, offset: int) -> int:
+    """Far enough to take in what follows a cue, even across "we decided, after a vote, to"."""
+    reached = offset
+    for joint in _ends(find("joint", text), text):
+        if joint > offset:
+            reached = joint
+            if len(terms(text[offset:joint])) >= (1 if offset else 2):
+                break
+    return reached
+
+
+def _ends(joints: Iterable[re.Match[str]], text: str) -> list[int]:
+    return sorted({len(text), *(joint.end() for joint in joints)})
+
+
+def _is_unsure(text: str) -> bool:
+    return has("doubtful", text) or acts.is_unsettled(text)
+
+
+def _is_denied(sentences: Sequence[Sentence], sentence: Sentence) -> bool:
+    return any(first("contradiction", reply.text) for reply in replies(sentences, sentence, 1))
+
+
+def _amid_small_talk(sentences: Sequence[Sentence], sentence: Sentence) -> bool:
+    start = max(0, sentence.position - _SMALL_TALK_REACH)
+    near = sentences[start : sentence.position + _SMALL_TALK_REACH + 1]
+    return any(has("private_life", each.text) for each in near)

@@ -1,0 +1,64 @@
+"""Who or what a statement is about."""
+
+from collections.abc import Iterable
+
+from echo_notes.analysis.builtin import lexicon
+from echo_notes.analysis.builtin.terms import Term, find_terms, terms
+from echo_notes.memory.builtin.rules import find, has
+
+_MOST_MATTER_TERMS = 3
+
+
+def is_name(words: str) -> bool:
+    """Whether words in a name's place are more than "Everyone" or "Customers"."""
+    if has("nobody", words) or lexicon.has("time", words):
+        return False
+    if lexicon.is_chinese(words):
+        return lexicon.fold(words) not in lexicon.word_list("stop")
+    return bool(terms(words.split()[0]) or len(words.split()[0]) <= 3 and "." in words)
+
+
+def named_project(text: str) -> str:
+    """The name in "Project Atlas" or "星河项目", if the text has just one."""
+    names = {text[slice(*match.span("what"))] for match in find("project", text)}
+    names = set(filter(is_name, names))
+    return names.pop() if len(names) == 1 else ""
+
+
+def matter(text: str, subject: str, attribute: str | None = None) -> str:
+    """A few words that tell a statement from others of its kind, and outlast a change of value.
+
+    "Use Postgres for the billing database" and "move the billing database to MySQL" both give
+    "billing database". The words that make the text an `attribute`, such as "budget", are left out.
+    """
+    cues = ["generic", "figure", *([f"{attribute}_word"] if attribute else [])]
+    skipped = [match.span() for cue in cues for match in find(cue, text)]
+    skipped += [match.span() for match in lexicon.find("moment", text)]
+    if subject in text:
+        skipped.append((text.index(subject), text.index(subject) + len(subject)))
+    reason = min((match.start() for match in find("reason", text)), default=len(text))
+    telling = [
+        term
+        for term in find_terms(text[:reason] or text)
+        if not any(start <= term.start < end for start, end in skipped)
+    ]
+    phrases = _phrases(text, telling)
+    if not phrases:
+        return ""
+    head = next((phrase for phrase in phrases if any(term.noun for term in phrase)), phrases[0])
+    # A verb of its own tells "translate the app" from "sell the app"; a chosen name does not.
+    opening = phrases[0][0]
+    is_verb = phrases[0] is not head and text[opening.start].islower() and not attribute
+    chosen = ([opening] if is_verb else []) + head[:_MOST_MATTER_TERMS]
+    gap = "" if lexicon.is_chinese(text) else " "
+    return gap.join(lexicon.fold(text)[term.start : term.end] for term in chosen)
+
+
+def _phrases(text: str, found: Iterable[Term]) -> list[list[Term]]:
+    phrases: list[list[Term]] = []
+    for term in found:
+        if phrases and not text[phrases[-1][-1].end : term.start].strip():
+            phrases[-1].append(term)
+        else:
+            phrases.append([term])
+    return phrases
