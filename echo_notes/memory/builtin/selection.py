@@ -10,8 +10,8 @@ from echo_notes.analysis.builtin.selection import SHORT_MEETING_WORDS
 from echo_notes.analysis.builtin.sentences import Sentence, Span, read_sentences
 from echo_notes.analysis.builtin.terms import terms, word_count
 from echo_notes.evidence import cite
-from echo_notes.memory.builtin.points import ATTRIBUTES, Point, commitment, decision, stated
-from echo_notes.memory.builtin.rules import Language, find, predicate
+from echo_notes.memory.builtin.points import Point, commitment, decision, stated
+from echo_notes.memory.builtin.rules import Language, find, has, predicate
 from echo_notes.memory.builtin.subjects import matter
 from echo_notes.memory.claim import Claim
 from echo_notes.transcript import Transcript
@@ -60,10 +60,9 @@ def _find_points(transcript: Transcript, sentences: Sequence[Sentence]) -> list[
 
 
 def _is_crisp(point: Point) -> bool:
-    """In a long meeting a loose cue is mostly musing, unless it is a whole, specific sentence."""
-    spoken = sum(word_count(span.quote) for span in point.sentence.spans)
-    specific = len(terms(point.value)) >= 4 or any(find("figure", point.value))
-    return specific and word_count(point.value) >= 0.85 * spoken
+    """In a long meeting a loose cue is mostly musing, unless it is specific and no aside."""
+    specific = len(terms(point.value)) >= 4 or has("figure", point.value)
+    return specific and word_count(point.value) >= point.sentence.words / 2
 
 
 def _is_quotable(point: Point) -> bool:
@@ -101,7 +100,7 @@ def _figures(point: Point) -> set[str]:
 
 
 def _matter(point: Point) -> str:
-    return matter(point.value, point.subject, point.key if point.key in ATTRIBUTES else None)
+    return matter(point.value, point.subject, point.key)
 
 
 def _claim(transcript: Transcript, point: Point, language: Language) -> Claim:
@@ -110,24 +109,25 @@ def _claim(transcript: Transcript, point: Point, language: Language) -> Claim:
     if kind.matter and (about := _matter(point)):
         wording = _BRACKETS[language].format(wording, about)
     filed = predicate("decision") if point.decided else kind
+    subject, span = _attribution(transcript, point)
     return Claim(
         subject_type=kind.subject_type,
-        subject_name=_subject_name(transcript, point),
+        subject_name=subject,
         category=kind.category,
         predicate=wording,
         value=point.value,
         memory_type=filed.memory_type,
         confidence=round(filed.confidence * (1 if point.firm else _INFERRED_DISCOUNT), 2),
-        evidence=cite(transcript, *_span(point)),
+        evidence=cite(transcript, *span),
     )
 
 
-def _subject_name(transcript: Transcript, point: Point) -> str:
-    if predicate(point.key).subject_type != "person":
-        return point.subject
-    if point.subject:
-        speaker = transcript.speaker_name(point.sentence.speaker_id) or ""
-        return "" if fold(point.subject) in fold(speaker).split() else point.subject
-    if point.speaker_id == point.sentence.speaker_id:
-        return ""
-    return transcript.speaker_name(point.speaker_id) or ""
+def _attribution(transcript: Transcript, point: Point) -> tuple[str, Span]:
+    """The subject's name and the quote. With no name, the quote must be the subject's own words."""
+    speaker = transcript.speaker_name(point.speaker_id) or ""
+    if point.acceptance:
+        is_named = speaker and not has("speaker_label", speaker)
+        return (speaker, _span(point)) if is_named else ("", point.acceptance.spans[0])
+    is_person = predicate(point.key).subject_type == "person"
+    is_speaker = is_person and fold(point.subject) in fold(speaker).split()
+    return "" if is_speaker else point.subject, _span(point)

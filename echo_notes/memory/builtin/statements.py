@@ -13,9 +13,18 @@ _EDGES = " ,，、;；:：.。!！?？"
 _ELLIPSIS = re.compile(r"\.\.\.|…| - |@|--")
 
 
+def plain(text: str) -> str:
+    """The sentence without the padding that minutes keep, such as "sort of" and "的话"."""
+    kept, offset = [], 0
+    for filler in sorted(find("filler", text), key=lambda match: match.start()):
+        kept.append(text[offset : filler.start()])
+        offset = max(offset, filler.end())
+    return "".join([*kept, text[offset:]])
+
+
 def statement(text: str, start: int, end: int) -> str | None:
     """The clauses of `text[start:end]` with their clear neighbours, if they are clear too."""
-    joints = sorted({0, len(text), *(joint.end() for joint in find("joint", text))})
+    joints = clause_edges(text)
     left = max(joint for joint in joints if joint <= start)
     right = min(joint for joint in joints if joint >= end)
     for before, after in reversed(list(pairwise(joints))):
@@ -33,6 +42,10 @@ def statement(text: str, start: int, end: int) -> str | None:
     return _trimmed(text[left:right])
 
 
+def clause_edges(text: str) -> list[int]:
+    return sorted({0, len(text), *(joint.end() for joint in find("joint", text))})
+
+
 def is_clear(text: str) -> bool:
     """Whether the words are fluent and point at nothing outside themselves."""
     if not text or word_count(text) > _LONGEST_WORDS or _ELLIPSIS.search(text):
@@ -46,9 +59,9 @@ def is_clear(text: str) -> bool:
 
 
 def without_asking(text: str) -> str:
-    """ "Send it to Ana" from "Could you send it to Ana?" or "Let's send it to Ana."."""
+    """What is asked for, without "Could you" or "Let's"."""
     asking = first("asking", text)
-    return text[asking.end() :] if asking else text
+    return text[asking.end() :].lstrip() if asking else text
 
 
 def _sets_the_scene(clause: str) -> bool:

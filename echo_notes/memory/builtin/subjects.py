@@ -7,6 +7,9 @@ from echo_notes.analysis.builtin.terms import Term, find_terms, terms
 from echo_notes.memory.builtin.rules import find, has
 
 _MOST_MATTER_TERMS = 3
+_LONGEST_WORDING = 40
+# Much can be true of "users" at once, so these need more words to be told apart.
+_MANY_PER_MATTER = ("fact", "requirement", "lesson", "goal", "background")
 
 
 def is_name(words: str) -> bool:
@@ -15,7 +18,7 @@ def is_name(words: str) -> bool:
         return False
     if lexicon.is_chinese(words):
         return lexicon.fold(words) not in lexicon.word_list("stop")
-    return bool(terms(words.split()[0]) or len(words.split()[0]) <= 3 and "." in words)
+    return bool(terms(words.split()[0]) or has("honorific", words))
 
 
 def named_project(text: str) -> str:
@@ -25,13 +28,13 @@ def named_project(text: str) -> str:
     return names.pop() if len(names) == 1 else ""
 
 
-def matter(text: str, subject: str, attribute: str | None = None) -> str:
+def matter(text: str, subject: str, key: str) -> str:
     """A few words that tell a statement from others of its kind, and outlast a change of value.
 
     "Use Postgres for the billing database" and "move the billing database to MySQL" both give
-    "billing database". The words that make the text an `attribute`, such as "budget", are left out.
+    "billing database". What the predicate `key` says already, such as "budget", is left out.
     """
-    cues = ["generic", "figure", *([f"{attribute}_word"] if attribute else [])]
+    cues = ["generic", "figure", f"{key}_word"]
     skipped = [match.span() for cue in cues for match in find(cue, text)]
     skipped += [match.span() for match in lexicon.find("moment", text)]
     if subject in text:
@@ -44,14 +47,24 @@ def matter(text: str, subject: str, attribute: str | None = None) -> str:
     ]
     phrases = _phrases(text, telling)
     if not phrases:
-        return ""
+        # "The budget is $5,000" is about the budget as a whole; "never call me" is not about all.
+        return "" if has(f"{key}_word", text) else lexicon.fold(text)[:_LONGEST_WORDING].strip()
+    gap = "" if lexicon.is_chinese(text) else " "
+    chosen = _whole(phrases) if key in _MANY_PER_MATTER else _head(text, phrases, key)
+    return gap.join(lexicon.fold(text)[term.start : term.end] for term in chosen)
+
+
+def _whole(phrases: list[list[Term]]) -> list[Term]:
+    return [term for phrase in phrases for term in phrase][: _MOST_MATTER_TERMS + 2]
+
+
+def _head(text: str, phrases: list[list[Term]], key: str) -> list[Term]:
     head = next((phrase for phrase in phrases if any(term.noun for term in phrase)), phrases[0])
     # A verb of its own tells "translate the app" from "sell the app"; a chosen name does not.
     opening = phrases[0][0]
-    is_verb = phrases[0] is not head and text[opening.start].islower() and not attribute
-    chosen = ([opening] if is_verb else []) + head[:_MOST_MATTER_TERMS]
-    gap = "" if lexicon.is_chinese(text) else " "
-    return gap.join(lexicon.fold(text)[term.start : term.end] for term in chosen)
+    is_chosen = opening.start > 0 and text[opening.start].isupper()
+    has_verb = phrases[0] is not head and not is_chosen and key in ("decision", "commitment")
+    return ([opening] if has_verb else []) + head[:_MOST_MATTER_TERMS]
 
 
 def _phrases(text: str, found: Iterable[Term]) -> list[list[Term]]:
