@@ -1,6 +1,6 @@
 """Chooses what to propose for memory, and words it as claims."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from echo_notes.analysis.builtin.actions import find_actions
@@ -8,7 +8,7 @@ from echo_notes.analysis.builtin.decisions import find_decisions
 from echo_notes.analysis.builtin.lexicon import fold
 from echo_notes.analysis.builtin.selection import SHORT_MEETING_WORDS
 from echo_notes.analysis.builtin.sentences import Sentence, Span, read_sentences
-from echo_notes.analysis.builtin.terms import terms, word_count
+from echo_notes.analysis.builtin.terms import terms
 from echo_notes.evidence import cite
 from echo_notes.memory.builtin.points import Point, commitment, decision, stated
 from echo_notes.memory.builtin.rules import Language, find, has, predicate
@@ -17,6 +17,7 @@ from echo_notes.memory.claim import Claim
 from echo_notes.transcript import Transcript
 
 _INFERRED_DISCOUNT = 0.85
+_RECURRING_MENTIONS = 4
 _LEAST_QUOTED_SHARE = 0.6
 _BRACKETS: dict[Language, str] = {"en": "{} ({})", "zh": "{}（{}）"}
 # How many claims about a subject are checked for a repeat. It keeps the work linear.
@@ -28,7 +29,8 @@ def select_claims(transcript: Transcript, language: Language) -> list[Claim]:
     sentences = read_sentences(transcript)
     points = _find_points(transcript, sentences)
     if sum(sentence.words for sentence in sentences) > SHORT_MEETING_WORDS:
-        points = [point for point in points if point.firm or _is_crisp(point)]
+        mentions = Counter(term for sentence in sentences for term in sentence.terms)
+        points = [point for point in points if point.firm or _is_weighty(point, mentions)]
     quoted = [point for point in points if _is_quotable(point)]
     claims = [_claim(transcript, point, language) for point in _without_repeats(quoted)]
     return sorted(claims, key=lambda claim: (-claim.confidence, claim.evidence.start_s))
@@ -52,17 +54,19 @@ def _find_points(transcript: Transcript, sentences: Sequence[Sentence]) -> list[
         choice, task = decided.get(sentence), promised.get(sentence)
         if task and task.firm and not personal and not (choice and choice.firm):
             points.append(task)
-        elif act := choice or task:
+        elif (act := choice or task) and (act.firm or not facts):
             points += personal or [act]
         else:
             points += facts
     return points
 
 
-def _is_crisp(point: Point) -> bool:
-    """In a long meeting a loose cue is mostly musing, unless it is specific and no aside."""
-    specific = len(terms(point.value)) >= 4 or has("figure", point.value)
-    return specific and word_count(point.value) >= point.sentence.words / 2
+def _is_weighty(point: Point, mentions: Counter[str]) -> bool:
+    """In a long meeting a loose cue is mostly musing, unless it is about what keeps coming up."""
+    if point.key == "commitment" or (point.decided and not has("plain_plan", point.value)):
+        return False
+    recurring = sum(mentions[term] >= _RECURRING_MENTIONS for term in terms(point.value))
+    return recurring >= 3 or has("quantity", point.value)
 
 
 def _is_quotable(point: Point) -> bool:
