@@ -8,3 +8,7 @@ deployments:
     entrypoint: flows.transcribe.transcribe
   - name: local
     entrypoint: flows.analyze.analyze
+  - name: local
+    entrypoint: flows.extract_memory.extract_memory
+  - name: local
+    entrypoint: flows.apply_inbox.apply_inbox

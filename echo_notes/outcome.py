@@ -16,6 +16,9 @@ class Outcome(BaseModel):
     transcription: Work | None = None
     analyses: dict[str, Work] = {}
     """By template id."""
+    memory: Work | None = None
+    candidates: int | None = None
+    """How many of the recording's memory candidates wait for review."""
     error: str | None = None
     exit_status: int = 0
     run_id: str | None = None

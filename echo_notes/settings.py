@@ -181,6 +181,12 @@ class AnalysisSettings(ChatSettings, frozen=True):
     default_template: str = "work-minutes"
 
 
+class MemorySettings(ChatSettings, frozen=True):
+    enabled: bool = True
+    folder: str = ""
+    rebuild: Annotated[Literal["after-review", "on-request"], _any_case] = "after-review"
+
+
 class PrivacySettings(Section, frozen=True):
     confirm_uploads: bool = False
     redact: bool = False
@@ -193,7 +199,7 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     notes: NoteSettings = NoteSettings()
     transcription: TranscriptionSettings = TranscriptionSettings()
     analysis: AnalysisSettings = AnalysisSettings()
-    memory: ChatSettings = ChatSettings()
+    memory: MemorySettings = MemorySettings()
     privacy: PrivacySettings = PrivacySettings()
 
     def purposes(self) -> dict[str, ProviderSettings]:

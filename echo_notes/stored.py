@@ -23,11 +23,16 @@ S = TypeVar("S", bound=Stored)
 
 def read_stored(path: Path, model: type[S], next_step: str) -> S | None:
     """The file's content, or None if there is no such file."""
-    if not path.exists():
-        return None
+    return parse_stored(read_text(path), path, model, next_step) if path.exists() else None
+
+
+def parse_stored(text: str, path: Path, model: type[S], next_step: str) -> S:
+    """The JSON `text`, which was found in the file `path`."""
     try:
-        data = orjson.loads(read_text(path).removeprefix("\ufeff"))
-        require_known_version(path, Stored.model_validate(data).version, model)
+        data = orjson.loads(text.removeprefix("\ufeff"))
+        key = model.model_fields["version"].alias or "version"
+        if isinstance(data, dict) and isinstance(version := data.get(key), int):
+            require_known_version(path, version, model)
         return model.model_validate(data)
     except (orjson.JSONDecodeError, ValidationError):
         raise DamagedError(f"{path}: This file is damaged. {next_step}") from None

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from echo_notes.analysis.closing import Actions, settle, with_ticks
 from echo_notes.analysis.minutes import Line, Section
 from echo_notes.analysis.template import Template
 from echo_notes.errors import about
@@ -43,6 +44,13 @@ class Analysis(BaseModel, frozen=True):
 class SavedAnalyses(Stored):
     by_template: dict[str, Analysis] = {}
 
+    @property
+    def actions(self) -> Actions:
+        return {
+            _item(key): [line for s in analysis.sections if s.kind == "actions" for line in s.lines]
+            for key, analysis in self.by_template.items()
+        }
+
 
 def read_analyses(file: TranscriptFile) -> SavedAnalyses:
     next_step = "Remove it, then run `echo-notes analyze --force` on the transcript."
@@ -69,10 +77,12 @@ def save_analysis(
         block = item.write(block, f"{body}\n{seal(body, analysis.made_from)}").rstrip("\n")
         below = TRANSCRIPT_BLOCK.span(text)
         text = ANALYSIS_BLOCK.write(text, block, before=below[0] if below else body_start(text))
+        text = with_ticks(text, saved.actions, closed)
         return _with_event(text, template.id, "done", analysis.provider, analysis.model)
 
     with lock("writer"):
         saved = read_analyses(file)
+        closed = settle(file, saved.actions)
         saved.by_template[template.id] = analysis
         write_stored(file.analysis_file, saved)
         update(file.file, change, create=False)
@@ -161,7 +171,8 @@ class _Renderer:
             f"_{generated}_",
         ]
         for section in analysis.sections:
-            lines = "\n".join(map(self._line, section.lines))
+            bullet = "- [ ] " if section.kind == "actions" else "- "
+            lines = "\n".join(bullet + self._line(line) for line in section.lines)
             parts += [f"### {escape(section.heading)}", lines or self._labels["nothing"]]
         filled = {section.heading for section in analysis.sections}
         if unfilled := [escape(s.heading) for s in template.sections if s.heading not in filled]:
@@ -180,7 +191,7 @@ class _Renderer:
         )
         details = labels["details"].format(details=details) if details else ""
         citations = ", ".join(dict.fromkeys(map(self._citation, line.evidence)))
-        text = f"- {topic}{escape(line.text)}{details}" + (f" — {citations}" if citations else "")
+        text = f"{topic}{escape(line.text)}{details}" + (f" — {citations}" if citations else "")
         if not line.doubts:
             return text
         reasons = labels["between"].join(labels[f"doubt_{doubt}"] for doubt in line.doubts)

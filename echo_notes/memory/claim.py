@@ -1,6 +1,7 @@
 """What an extractor proposes to remember. The values are those of the plugin's format."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -34,3 +35,12 @@ class Claim(BaseModel, frozen=True):
     memory_type: MemoryType
     confidence: float = Field(ge=0, le=1)
     evidence: Evidence
+    topic: str | None = None
+
+
+class Proposal(NamedTuple):
+    claims: Sequence[Claim]
+    """Best first."""
+    rejected: int = 0
+    """How many more were malformed, or had a quote that nobody said."""
+    trace_ids: Sequence[str] = ()

@@ -16,6 +16,7 @@ _MARKUP = re.compile(
 )
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 _SEAL = re.compile(r"^<!-- echo-notes-seal:1 text=(\w+) input=(\w+) -->$\n?", re.MULTILINE)
+_TICK = re.compile(r"^- \[[^ \]]\] | ✅ \d{4}-\d\d-\d\d$", re.MULTILINE)
 _TIMED_LINK = re.compile(r"\[\[[^\[\]#|\n]+(?=#t=)|\]\([^()#\n]+(?=#t=)")
 
 
@@ -96,5 +97,5 @@ def sealed_input(body: str) -> str | None:
 
 
 def _digest(body: str) -> str:
-    # Obsidian rewrites link targets when a file moves; that is no edit of the words.
-    return fingerprint(_TIMED_LINK.sub("", body).split())
+    # Obsidian rewrites link targets when a file moves. That is no edit, and nor is a tick.
+    return fingerprint(_TIMED_LINK.sub("", _TICK.sub("", body.replace("- [ ] ", ""))).split())

@@ -85,12 +85,17 @@ def content_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def plugin_hash(text: str, seed: int = 0x811C9DC5) -> int:
+    """The plugin's hash: 32-bit FNV-1a over UTF-16 code units."""
+    state, encoded = seed, text.encode("utf-16-le")
+    for low, high in zip(encoded[::2], encoded[1::2], strict=True):
+        state = (state ^ low ^ high << 8) * 0x01000193 & 0xFFFFFFFF
+    return state
+
+
 def path_hash(path: str) -> str:
-    """The plugin's hash of a path: 32-bit FNV-1a over UTF-16 code units, in base 36."""
-    state, encoded = 0x811C9DC5, path.encode("utf-16-le")
-    for offset in range(0, len(encoded), 2):
-        unit = int.from_bytes(encoded[offset : offset + 2], "little")
-        state = (state ^ unit) * 0x01000193 & 0xFFFFFFFF
+    """The plugin's hash of a path, in base 36."""
+    state = plugin_hash(path)
     digits = "0123456789abcdefghijklmnopqrstuvwxyz"
     return "".join(digits[state // 36**place % 36] for place in reversed(range(7)))
 

@@ -33,6 +33,11 @@ def find_sources(vault: Vault, paths: list[Path], audio: str | None = None) -> l
     return [source for source in dict.fromkeys(found) if source.note or source.path not in linked]
 
 
+def is_generated(text: str) -> bool:
+    """Whether Echo Memory wrote this note. Its links to recordings are citations, not sources."""
+    return "<!-- echo-memory" in text
+
+
 def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Iterator[Source]:
     """In a folder, files that are none of our business are passed over; a named one never is."""
     inside = vault.relative(file)
@@ -59,8 +64,10 @@ def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Ite
 
 def _linked(vault: Vault, note: str, audio: str | None, named: bool) -> Iterator[Source]:
     text = read_text(vault.path(note))
-    if not named and not is_recording(text, anywhere=True):
+    if not named and (is_generated(text) or not is_recording(text, anywhere=True)):
         return
+    if is_generated(text):
+        raise EchoNotesError("Echo Memory wrote this page. Name the recording or its own note.")
     read_properties(text)
     links = [link for link in find_links(text) if is_recording(link.target)]
     chosen = [link for link in links if _is_chosen(unquote(link.target), audio)]

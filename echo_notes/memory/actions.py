@@ -1,0 +1,167 @@
+"""The page that lists the actions of all minutes. Its ticks and theirs are kept in step."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from echo_notes.analysis.closing import best_match, closed_among, closed_path, settle
+from echo_notes.analysis.minutes import Line
+from echo_notes.analysis.page import read_analyses
+from echo_notes.errors import about
+from echo_notes.labels import LABELS
+from echo_notes.memory.cache import remembered, signature
+from echo_notes.memory.ledger import Ledger
+from echo_notes.memory.lines import Writer
+from echo_notes.memory.pages import ACTIONS_BLOCK, Page
+from echo_notes.memory.subjects import resolve, speaking
+from echo_notes.text import fingerprint
+from echo_notes.vault.blocks import escape
+from echo_notes.vault.recording import TRANSCRIPT_SUFFIX
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.writer import read_text, update
+
+MOST_DONE = 200
+# The id ends in the state that was written, so that a box which differs from it is the user's.
+_BOX = re.compile(
+    r"^\s*[-*+] +\[(?P<mark>.?)\].*\^(?P<key>\w+-\d+-\w+)-(?P<state>open|done)\b", re.MULTILINE
+)
+_SAME_SPOT_S = 10
+
+
+class _Action(NamedTuple):
+    key: str
+    """Codes for its recording and its words, and between them the second at which it was said."""
+    owner: str
+    day: str
+    done: bool
+    text: str
+    transcript: str
+    recording: str
+
+    @property
+    def second(self) -> int:
+        return int(self.key.split("-")[1])
+
+
+class ActionsPage:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._workspace = ledger, ledger.workspace
+        self._vault, self._path = ledger.workspace.vault, ledger.workspace.path("actions")
+        self._by_transcript: dict[str, list[_Action]] = {}
+        self._has_changed = False
+
+    def take_ticks(self) -> bool:
+        """Carry ticks from the page to the minutes and back, and say whether there were any."""
+        files = set(self._vault.files)
+        for path in sorted(files):
+            base = path.removesuffix(TRANSCRIPT_SUFFIX)
+            if base != path and f"{base}.analysis.json" in files:
+                with self._ledger.noting_damage():
+                    self._by_transcript[path] = self._remembered(path, f"{base}.analysis.json")
+        file = self._vault.path(self._path)
+        with about(file):
+            ticks = self._ticks(read_text(file) if file.exists() else "")
+        for action, is_done in ticks.items():
+            with self._ledger.noting_damage():
+                path = action.transcript
+                self._by_transcript[path] = list(self._read(path, {action.key: is_done}))
+        return self._has_changed
+
+    def write(self) -> None:
+        words, actions = self._workspace.words["actions"], self._actions()
+        page = Page(self._path, ACTIONS_BLOCK, self._workspace.words["titles"]["actions"])
+        by_date = sorted(actions, key=lambda action: (action.day, action.transcript, action.second))
+        done = [action for action in reversed(by_date) if action.done][:MOST_DONE]
+        still_open = [action for action in by_date if not action.done]
+        still_open.sort(key=lambda action: (not action.owner, action.owner.casefold()))
+        private = any(
+            not self._ledger.private.isdisjoint((action.transcript, action.recording))
+            for action in actions
+        )
+
+        def change(text: str) -> str:
+            ticks = self._ticks(text)  # made in the moment since they were taken
+
+            def box(action: _Action) -> str:
+                mark = "x" if ticks.get(action, action.done) else " "
+                return f"- [{mark}] {action.text} ^{action.key}-{'done' if action.done else 'open'}"
+
+            parts = [words["guide"], words["open"], *([] if still_open else [words["empty"]])]
+            for _, found in groupby(still_open, key=lambda action: action.owner.casefold()):
+                group = list(found)
+                parts += [f"### {escape(group[0].owner) or words['no_owner']}"]
+                parts += ["\n".join(map(box, group))]
+            parts += [words["done"], "\n".join(map(box, done))] if done else []
+            return page.filled(self._workspace, text, "\n\n".join(parts), private)
+
+        update(self._vault.path(self._path), change)
+
+    def _actions(self) -> list[_Action]:
+        """A copy of a transcript adds none."""
+        found = (action for actions in reversed(self._by_transcript.values()) for action in actions)
+        return list({action.key: action for action in found}.values())
+
+    def _ticks(self, text: str) -> dict[_Action, bool]:
+        changed = {
+            box["key"]: is_ticked
+            for box in _BOX.finditer(ACTIONS_BLOCK.read(text) or "")
+            if (is_ticked := bool(box["mark"].strip())) != (box["state"] == "done")
+        }
+        actions = self._actions() if changed else []
+        found = ((_find(key, actions), is_done) for key, is_done in changed.items())
+        return {action: is_done for action, is_done in found if action and action.done != is_done}
+
+    def _remembered(self, path: str, analyses: str) -> list[_Action]:
+        watched = [path, analyses, closed_path(TranscriptFile(self._vault, path))]
+        made_from = f"{self._ledger.setting} {signature(self._vault, watched)}"
+        rows = remembered(
+            self._ledger.cache, f"actions {path}", made_from, lambda: self._read(path, {})
+        )
+        return list(map(_Action._make, rows))
+
+    def _read(self, path: str, changes: dict[str, bool]) -> Iterator[_Action]:
+        file = TranscriptFile(self._vault, path)
+        if str(file.properties().get("status", "done")).lower() != "done":
+            return
+        by_template, transcript = read_analyses(file).actions, file.read()
+        lines: list[Line] = []
+        for own in by_template.values():
+            listed = {best_match(line, own) for line in lines}
+            lines += [line for line in own if line not in listed]
+        keys = {line: _key(transcript.recording_id, line) for line in lines}
+        before = signature(self._vault, [closed_path(file)])
+        wanted = {line: changes[key] for line, key in keys.items() if key in changes}
+        closed = settle(file, by_template, wanted)
+        self._has_changed |= before != signature(self._vault, [closed_path(file)])
+        done = {line for own in by_template.values() for line in closed_among(own, closed)}
+        workspace, writer = self._workspace, Writer(self._workspace, self._path)
+        recording, day = file.recording_path(), (transcript.recorded_at or "")[:10]
+        for line in lines:
+            if owner := transcript.speaker_name(line.owner_id) or line.owner or "":
+                subject = speaking(workspace, owner, file.title, transcript.recording_id)
+                owner = resolve(workspace, self._ledger.aliases, subject).name
+            due = workspace.words["actions"]["due"].format(due=escape(line.due)) if line.due else ""
+            sources = [
+                writer.heard(transcript.speaker_name(said.speaker_id), recording, said.start_s)
+                for said in line.evidence[:1]
+            ]
+            sources.append(writer.link(path, file.title))
+            sources += [LABELS[workspace.manifest.language]["unverified"]] if line.doubts else []
+            text = f"{day} · {escape(line.text)}{due} — {' · '.join(sources)}".removeprefix(" · ")
+            yield _Action(keys[line], owner, day, line in done, text, path, recording)
+
+
+def _key(recording_id: str, line: Line) -> str:
+    second = int(line.evidence[0].start_s) if line.evidence else 0
+    return f"{fingerprint(recording_id)[:8]}-{second}-{fingerprint(line.text, line.owner)[:6]}"
+
+
+def _find(key: str, actions: list[_Action]) -> _Action | None:
+    """The minutes may have been written anew since the tick, in other words."""
+    recording, second, code = key.split("-")
+    own = [action for action in actions if action.key.startswith(f"{recording}-")]
+    distance = {action: abs(action.second - int(second)) for action in own}
+    same = [action for action in own if action.key.endswith(f"-{code}")]
+    near = [action for action in own if distance[action] < _SAME_SPOT_S]
+    return min(same or near, key=distance.__getitem__, default=None)

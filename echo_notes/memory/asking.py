@@ -1,0 +1,131 @@
+"""Claims from a language model, a cached task a window. Code finds each quote, or rejects it."""
+
+from collections.abc import Callable
+from typing import Annotated, NamedTuple, get_args
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, WrapValidator
+
+from echo_notes.checkpoints import CachedTask, Checkpoints, Piecework
+from echo_notes.evidence import Quotes
+from echo_notes.llm.client import ChatModel
+from echo_notes.llm.prompts import render_prompt
+from echo_notes.llm.windows import Window, windows
+from echo_notes.memory.claim import Category, Claim, MemoryType, Proposal, SubjectType
+from echo_notes.memory.workspace import Manifest
+from echo_notes.progress import report
+from echo_notes.text import one_line
+from echo_notes.transcript import Transcript
+
+_MOST_A_WINDOW = 25
+_LONGEST_TEXT = 2_000
+_LANGUAGES = {"en": "English", "zh": "Chinese"}
+
+
+def _share(value: object) -> float:
+    try:
+        number = float(str(value))
+    except ValueError:
+        return 0.5
+    return number if 0 <= number <= 1 else 0.5
+
+
+def _or_blank(value: object, validate: Callable[[object], "Said"]) -> "Said":
+    """One malformed claim is rejected alone."""
+    try:
+        return validate(value)
+    except ValidationError:
+        return Said()
+
+
+_Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else one_line(str(value)))]
+
+
+class Said(BaseModel):
+    """A claim as the model wrote it. Nothing in it is believed yet."""
+
+    quote: _Text = ""
+    subject_type: _Text = Field("", json_schema_extra={"enum": [*get_args(SubjectType)[1:]]})
+    subject: _Text = ""
+    predicate: _Text = ""
+    value: _Text = ""
+    kind: _Text = Field("", json_schema_extra={"enum": [*get_args(MemoryType)]})
+    category: _Text = Field("", json_schema_extra={"enum": [*get_args(Category)]})
+    topic: _Text = ""
+    confidence: Annotated[float, BeforeValidator(_share)] = 0.5
+
+
+class Claims(BaseModel):
+    claims: list[Annotated[Said, WrapValidator(_or_blank)]]
+
+
+class _Saved(Claims):
+    trace_id: str | None
+
+
+def instructions_for(manifest: Manifest) -> str:
+    return render_prompt(
+        "echo_notes.memory",
+        "claims",
+        user=manifest.user,
+        language=_LANGUAGES[manifest.language],
+        kinds=get_args(MemoryType),
+        categories=get_args(Category),
+        most=_MOST_A_WINDOW,
+    )
+
+
+class Asking(NamedTuple):
+    model: ChatModel
+    instructions: str
+    task: CachedTask
+    checkpoints: Checkpoints
+    inputs: object
+
+    def propose(self, transcript: Transcript, max_characters: int) -> Proposal:
+        model, quotes = self.model, Quotes(transcript)
+        model.protect("\n".join(utterance.text for utterance in transcript.utterances))
+
+        def answer(window: Window) -> _Saved:
+            value, trace_id = model.ask(self.instructions, window.text, Claims)
+            return _Saved(claims=value.claims, trace_id=trace_id)
+
+        inputs = self.inputs, self.instructions
+        work = Piecework("memory-claims", self.task, self.checkpoints, inputs, _Saved, answer)
+        pieces = windows(transcript, "memory", model.room(self.instructions), max_characters)
+        title, total = "Extracting memory", sum(len(piece.rows) for piece in pieces)
+        report(title, done := 0, total)
+        checked, trace_ids = [], []
+        for window, saved in work.results(pieces, model.at_once):
+            report(title, done := done + len(window.rows), total)
+            checked += [_checked(said, quotes) for said in saved.claims]
+            trace_ids += [saved.trace_id] if saved.trace_id else []
+        claims = sorted(filter(None, checked), key=lambda claim: -claim.confidence)
+        return Proposal(claims, rejected=len(checked) - len(claims), trace_ids=trace_ids)
+
+
+def _checked(said: Said, quotes: Quotes) -> Claim | None:
+    subject_type = said.subject_type.lower().replace("isation", "ization")
+    # Who the user is follows from their name, not from the model's word.
+    subject_type = "person" if subject_type == "user" else subject_type
+    texts = said.subject, said.predicate, said.value, said.topic
+    if (
+        subject_type not in get_args(SubjectType)
+        or not (said.predicate and said.value and (said.subject or subject_type != "organization"))
+        or max(map(len, texts)) > _LONGEST_TEXT
+        or not (evidence := quotes.locate(said.quote))
+    ):
+        return None
+    kind, category = said.kind.lower(), said.category.lower().replace("_", "-")
+    return Claim.model_validate(
+        {
+            "subject_type": subject_type,
+            "subject_name": said.subject,
+            "category": category if category in get_args(Category) else "other",
+            "predicate": said.predicate,
+            "value": said.value,
+            "memory_type": kind if kind in get_args(MemoryType) else "fact",
+            "confidence": said.confidence,
+            "evidence": evidence,
+            "topic": said.topic or None,
+        }
+    )

@@ -1,0 +1,203 @@
+"""The inbox page. Its ticks become decisions, and what is only half done survives a rewrite."""
+
+from collections.abc import Iterator
+from typing import cast
+
+from echo_notes.errors import UsageError, about
+from echo_notes.memory.cache import column
+from echo_notes.memory.decisions import Verdict, decide, relate
+from echo_notes.memory.entry import Entry
+from echo_notes.memory.ledger import Ledger
+from echo_notes.memory.lines import INDENT, SHORT_ID, Writer, item
+from echo_notes.memory.marks import PAIR_PREFIX, Marks, read_marks
+from echo_notes.memory.pages import INBOX_BLOCK, Page
+from echo_notes.memory.relations import RelationType
+from echo_notes.memory.suggestions import Suggestion, dismiss, suggest
+from echo_notes.memory.views import read_lines, sections
+from echo_notes.progress import report
+from echo_notes.text import one_line
+from echo_notes.vault.blocks import escape, splice
+from echo_notes.vault.writer import read_text, update
+
+MOST_SUGGESTIONS = 30
+
+
+class Inbox:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._workspace = ledger, ledger.workspace
+        self._path, self._words = ledger.workspace.path("inbox"), ledger.workspace.words["inbox"]
+        self._file = ledger.workspace.vault.path(self._path)
+        query = "SELECT text FROM lines WHERE page = ?"
+        self._as_written = set(column(ledger.cache, query, self._path))
+        self._problems: list[str] = []
+
+    def take_ticks(self) -> int:
+        """Apply what is ticked, and say how many decisions that made."""
+        with about(self._file):
+            items, _ = self._read(read_text(self._file) if self._file.exists() else "")
+        verdicts: dict[str, list[Verdict]] = {}
+        for marks in items:
+            if (marks.keep or marks.reject) and (verdict := self._verdict(marks)):
+                verdicts.setdefault(verdict.entry.candidate, []).append(verdict)
+        taken = 0
+        for of_one_package in verdicts.values():
+            with self._ledger.noting_damage():
+                decide(self._ledger, of_one_package)
+                taken += len(of_one_package)
+        return taken + sum(self._answer(marks) for marks in items if marks.choices)
+
+    def write(self) -> None:
+        ledger, words = self._ledger, self._words
+        page = Page(self._path, INBOX_BLOCK, self._workspace.words["titles"]["inbox"])
+        lines, suggestions = read_lines(ledger, self._path), suggest(ledger)
+        listed = {line.text.partition("\n")[0].rpartition("^")[2] for line in lines}
+
+        def change(text: str) -> str:
+            items, strays = self._read(text)
+            by_id = {marks.id: marks for marks in items}
+            pending = [
+                line._replace(text=self._redrawn(line.text, marks)) if marks else line
+                for line in lines
+                for marks in [by_id.get(line.text.partition("\n")[0].rpartition("^")[2])]
+            ]
+            pairs = list(self._pairs(suggestions, by_id))
+            # What was marked on an item that cannot be read just now waits for it.
+            gone = [marks for marks in items if marks.id not in listed and not marks.pair]
+            waiting = [marks for marks in gone if self._is_waiting(marks)]
+            strays += [
+                line for marks in gone if marks not in waiting for line in self._unsaved(marks)
+            ]
+            problems = [
+                f"> - {escape(p)}" for p in [*self._problems, *ledger.damage, *ledger.conflicts]
+            ]
+            parts = [
+                words["guide"],
+                *(["\n".join([words["problems"], *problems])] if problems else []),
+                *(marks.text for marks in waiting),
+                *(sections(pending) or [words["empty"]]),
+                *([words["suggestions"], words["suggestion_guide"]] if pairs else []),
+                "\n".join(text for text, _ in pairs),
+            ]
+            private = any(line.private for line in lines) or any(private for _, private in pairs)
+            body = "\n\n".join(filter(None, parts))
+            text = page._replace(has_manual_notes=False).filled(
+                self._workspace, text, body, private
+            )
+            return (
+                splice(text, len(text), len(text), "\n".join(["", *strays, ""])) if strays else text
+            )
+
+        update(self._file, change)
+
+    def _read(self, text: str) -> tuple[list[Marks], list[str]]:
+        return read_marks(INBOX_BLOCK.read(text) or "", self._workspace.words, self._as_written)
+
+    def _entry(self, entry_id: str) -> Entry | None:
+        is_known = column(self._ledger.cache, "SELECT 1 FROM entries WHERE id = ?", entry_id)
+        return self._ledger.stored(entry_id) if is_known else None
+
+    def _verdict(self, marks: Marks) -> Verdict | None:
+        if not (entry := self._entry(marks.id)):
+            return None
+        verdict = Verdict(entry, "approved" if marks.keep else "rejected", None, marks.note)
+        if entry.status != "pending":
+            # An old copy of the page has come back. The decision made since then stands.
+            if entry.status != verdict.status:
+                report(f"{entry.id} is ticked in the inbox, but stays {entry.status}.")
+        elif marks.keep and marks.reject:
+            self._note_problem("both_ticked", marks.id)
+        elif marks.reject:
+            return verdict
+        elif not self._has_own_label(marks, entry):
+            self._note_problem("label_changed", marks.id)
+        elif not marks.value:
+            self._note_problem("value_missing", marks.id)
+        else:
+            return verdict._replace(
+                value=None if marks.value == one_line(entry.value) else marks.value
+            )
+        return None
+
+    def _has_own_label(self, marks: Marks, entry: Entry) -> bool:
+        """The subject may have been renamed since the page was written."""
+        if marks.label == escape(f"{entry.subject} · {entry.predicate}"):
+            return True
+        start, end = f"- [ ] **{marks.label}**", f"^{entry.id}\n"
+        return any(text.startswith(start) and end in text for text in self._as_written)
+
+    def _answer(self, marks: Marks) -> bool:
+        ends = [entry for entry in map(self._entry, marks.pair) if entry]
+        if len(marks.choices) > 1:
+            self._note_problem("several_ticked", marks.pair[0] if marks.pair else marks.id)
+        elif marks.choices == ["unrelated"] and len(ends) == 2:
+            dismiss(self._workspace, *marks.pair)
+            return True
+        elif [entry.status for entry in ends] == ["approved"] * 2 and self._is_open(marks.pair):
+            type = cast("RelationType", marks.choices[0])
+            try:
+                return bool(relate(self._ledger, ends[0], type, ends[1], marks.note or ""))
+            except UsageError as error:
+                self._problems.append(f"{ends[0].id[:SHORT_ID]}: {error}")
+        return False
+
+    def _is_open(self, pair: list[str]) -> bool:
+        """Whether both are still candidates for memory, and nothing is settled between them."""
+        rows = [self._ledger.rows.get(entry_id) for entry_id in pair]
+        keys = {
+            f"{row.package}\n{row.assertion_id}" for row in rows if row and row.status != "rejected"
+        }
+        return len(keys) == 2 and all({tie.source, tie.target} != keys for tie in self._ledger.ties)
+
+    def _pairs(
+        self, suggestions: list[Suggestion], by_id: dict[str, Marks]
+    ) -> Iterator[tuple[str, bool]]:
+        """Each suggestion's text, and whether it is private. A ticked one stays until used."""
+        shown = {f"{PAIR_PREFIX}{s.later}--{s.earlier}": s for s in suggestions[:MOST_SUGGESTIONS]}
+        for marks in by_id.values():
+            if {*marks.choices} - {"unrelated"} and self._is_open(marks.pair):
+                shown.setdefault(marks.id, Suggestion(marks.pair[0], "supersedes", marks.pair[1]))
+        writer, words = Writer(self._workspace, self._path), self._words
+        for pair_id, suggestion in shown.items():
+            marks = by_id.get(pair_id, Marks(pair_id, ""))
+            ends = [self._ledger.stored(end) for end in (suggestion.later, suggestion.earlier)]
+            later, earlier = (
+                f"{writer.statement(end)} ({writer.link(end.transcript, end.day)})" for end in ends
+            )
+            boxes = [
+                f"[{'x' if key in marks.choices else ' '}] {words['choices'][key]}"
+                for key in dict.fromkeys([suggestion.type, *words["choices"]])
+            ]
+            details = [
+                words["earlier"].format(statement=earlier),
+                *boxes,
+                *map(escape, marks.notes),
+            ]
+            head = f"{words['later'].format(statement=later)} ^{pair_id}"
+            yield item(head, details), any(end.private for end in ends)
+
+    def _redrawn(self, text: str, marks: Marks) -> str:
+        """A fresh item, with the user's unfinished work on it."""
+        if marks.keep or marks.reject:
+            return marks.text
+        head, _, details = text.partition("\n")
+        if marks.value:
+            label = head[: head.index("**" + self._workspace.words["colon"], 8)]
+            head = f"{label}**{self._workspace.words['colon']}{escape(marks.value)} ^{marks.id}"
+        return "\n".join([head, details, *(INDENT + escape(note) for note in marks.notes)])
+
+    def _is_waiting(self, marks: Marks) -> bool:
+        is_marked = marks.keep or marks.reject or marks.notes
+        entry = self._entry(marks.id)
+        return bool(is_marked and (not entry or (entry.status == "pending" and marks.keep)))
+
+    def _unsaved(self, marks: Marks) -> list[str]:
+        """The user's words on an item that was decided elsewhere."""
+        if not (entry := self._entry(marks.id)):
+            return []
+        saved = {"", *map(one_line, [entry.value, entry.original_value, entry.note])}
+        typed = (words for words in (marks.value, marks.note or "") if words not in saved)
+        return [f"- {entry.id[:SHORT_ID]}: {escape(words)}" for words in typed]
+
+    def _note_problem(self, key: str, entry_id: str) -> None:
+        self._problems.append(self._words[key].format(id=entry_id[:SHORT_ID]))
+        report(f"{self._path}: {self._problems[-1]}")

@@ -1,0 +1,84 @@
+"""The one memory store. Opening it takes in the user's ticks, and closing it mends the pages."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from echo_notes.errors import EchoNotesError
+from echo_notes.memory.actions import ActionsPage
+from echo_notes.memory.cache import column, open_cache, remembered
+from echo_notes.memory.drawing import draw
+from echo_notes.memory.inbox import Inbox
+from echo_notes.memory.ledger import Ledger
+from echo_notes.memory.package import read_package, review_path
+from echo_notes.memory.review import save_decisions
+from echo_notes.memory.views import mark_all_stale, write_views
+from echo_notes.memory.workspace import Workspace
+from echo_notes.progress import holding, report
+from echo_notes.settings import MemorySettings
+
+Purpose = Literal["look", "change", "rebuild"]
+"""A look writes only if there were ticks. A rebuild trusts nothing that is cached."""
+
+
+@contextmanager
+def reading(workspace: Workspace, afresh: bool = False) -> Iterator[Ledger]:
+    """Memory as its files have it. This writes nothing in the vault."""
+    with holding(workspace.lock, "another memory command"), open_cache(workspace.vault) as cache:
+        workspace.vault.forget_files()
+        workspace.reload()
+        if afresh:
+            cache.execute("UPDATE packages SET signature = ''")
+            cache.execute("DELETE FROM memos")
+        yield Ledger(workspace, cache)
+
+
+@contextmanager
+def open_memory(
+    workspace: Workspace, settings: MemorySettings, purpose: Purpose = "change"
+) -> Iterator[Ledger]:
+    with reading(workspace, afresh=purpose == "rebuild") as ledger:
+        inbox, actions = Inbox(ledger), ActionsPage(ledger)
+        is_ticked = False
+        with ledger.noting_damage():
+            if is_ticked := actions.take_ticks():
+                ledger.refresh()
+        with ledger.noting_damage():
+            if taken := inbox.take_ticks():
+                report(f"Decisions taken from the inbox: {taken}.")
+                is_ticked = True
+        failure = None
+        try:
+            yield ledger
+        except EchoNotesError as error:
+            failure = error
+        if is_ticked or (purpose != "look" and not failure):
+            if purpose == "rebuild":
+                _add_missing_reviews(ledger)
+            _draw(ledger)
+            if purpose == "rebuild" or settings.rebuild == "after-review":
+                write_views(ledger)
+            for page in actions, inbox:
+                with ledger.noting_damage():
+                    page.write()
+    if failure:
+        raise failure
+
+
+def _draw(ledger: Ledger) -> None:
+    workspace, known = ledger.workspace, len(ledger.workspace.manifest.entity_index)
+    draw(ledger)
+    # A new cache cannot know which pages are out of date.
+    remembered(ledger.cache, "views", ledger.setting, lambda: mark_all_stale(ledger))
+    if len(pages := workspace.manifest.entity_index) > known:
+        workspace.change_manifest(lambda manifest: manifest.entity_index.update(pages))
+    ledger.cache.commit()  # so that a page stays marked as stale if writing it is cut short
+
+
+def _add_missing_reviews(ledger: Ledger) -> None:
+    """Older plugin versions wrote none, and the views link to them."""
+    vault = ledger.workspace.vault
+    for path in column(ledger.cache, "SELECT path FROM packages"):
+        if not vault.path(review_path(path)).exists():
+            with ledger.noting_damage():
+                save_decisions(ledger.workspace, path, read_package(vault, path), [])
