@@ -16,7 +16,7 @@ _ATTRIBUTES = ("budget", "price", "launch", "deadline")
 # In the order they are tried.
 _ABOUT_PEOPLE = (
     *("role", "responsibility", "manager", "employer", "location", "background"),
-    *("constraint", "preference", "aim", "relationship"),
+    *("constraint", "preference", "aim", "relationship", "organization_fact"),
 )
 _ABOUT_WORK = (*_ATTRIBUTES, "decision", "goal", "requirement", "lesson", "fact")
 _SMALL_TALK_REACH = 2
@@ -31,6 +31,7 @@ class Point:
     subject: str = ""
     acceptance: Sentence | None = None
     """The reply of someone who takes on a request that named nobody."""
+    heading: str | None = None
     decided: bool = False
     firm: bool = True
 
@@ -39,22 +40,38 @@ class Point:
         return (self.acceptance or self.sentence).speaker_id
 
 
-def decision(finding: Finding) -> Point | None:
-    """The decision, filed under the date, budget or price that it sets, if it sets one."""
+def decision(finding: Finding, heading: str | None) -> Point | None:
+    """The decision, filed under the date, budget or price that it sets, if it sets one.
+
+    `heading` is the subject that was announced before it, where it does not name that itself.
+    """
     sentence = next((each for each in finding.said if each.terms), finding.said[0])
     text = plain(sentence.text)
     cues = (match for cue in ("decision", "plan") for match in lexicon.find(cue, text))
-    if cue := max(cues, key=lambda match: match.start(), default=None):
-        value = statement(text, cue.start(), _end_of_object(text, cue.end()))
+    values = [statement(text, cue.start(), _end_of_object(text, cue.end())) for cue in cues]
+    if values:
+        value = max(filter(None, values), key=lambda each: len(terms(each)), default=None)
     else:
         text = without_asking(text)
         value = statement(text, 0, _end_of_object(text, 0))
-    if not value or _is_unsure(text, value) or has("mechanics", value) or has("private_life", value):
+    if (
+        not value
+        or _is_unsure(text, value)
+        or has("mechanics", value)
+        or has("private_life", value)
+    ):
         return None
+    if heading:
+        value += f"（{heading}）" if lexicon.is_chinese(heading) else f" ({heading})"
     if len(terms(value)) < (1 if finding.explicit and has("proper_inside", value) else 2):
         return None
+    if not _specifics(value):
+        return None
     key = next((key for key in _ATTRIBUTES if has(f"sets_{key}", value)), "decision")
-    return Point(key, sentence, value, named_project(value), decided=True, firm=finding.explicit)
+    project = named_project(value)
+    return Point(
+        key, sentence, value, project, heading=heading, decided=True, firm=finding.explicit
+    )
 
 
 def commitment(finding: Finding) -> Point | None:
@@ -75,12 +92,12 @@ def commitment(finding: Finding) -> Point | None:
     if not value or _is_unsure(text, value) or has("errand", value) or has("private_life", value):
         return None
     task = terms(value) - terms(f"{finding.due or ''} {finding.owner or ''}")
-    if len(task) < 2:
+    if len(task) < 2 or (len(task) == 2 and not task <= _specifics(value)):
         return None
     if finding.due and finding.due not in value:
         value += f" ({finding.due})"
     firm = bool(finding.due or finding.owner) and (finding.explicit or promised)
-    reply = finding.said[-1]
+    reply = finding.said[:2][-1]
     acceptance = reply if not finding.owner and reply.speaker_id != sentence.speaker_id else None
     return Point("commitment", sentence, value, finding.owner or "", acceptance, firm=firm)
 
@@ -91,12 +108,14 @@ def stated(sentences: Sequence[Sentence], sentence: Sentence) -> Iterator[Point]
     if acts.is_question(text) or has("private_life", text) or _is_denied(sentences, sentence):
         return
     points: list[Point] = []
-    for point in (point for key in _ABOUT_PEOPLE + _ABOUT_WORK for point in _matched(key, sentence, text)):
+    for point in (
+        point for key in _ABOUT_PEOPLE + _ABOUT_WORK for point in _matched(key, sentence, text)
+    ):
         words = point.value[1:]
         if not any(words in other.value or other.value[1:] in words for other in points):
             points.append(point)
     if _amid_small_talk(sentences, sentence):
-        points = [point for point in points if not has("casual", point.value)]
+        points = [point for point in points if not _is_casual(point.value)]
     yield from points
 
 
@@ -122,6 +141,16 @@ def _matched(key: str, sentence: Sentence, text: str) -> Iterator[Point]:
             yield Point(key, sentence, value, who)
 
 
+def _specifics(value: str) -> frozenset[str]:
+    """The terms that tell what it is about, which those of "make it two days" do not."""
+    vague = " ".join(match[0] for match in find("unspecific", value))
+    return frozenset(term for term in terms(value) - terms(vague) if not has("figure", term))
+
+
+def _is_casual(value: str) -> bool:
+    return has("casual", value) and not has("about_work", value)
+
+
 def _group(match: re.Match[str], name: str, text: str) -> str:
     return text[slice(*match.span(name))] if match.groupdict().get(name) else ""
 
@@ -134,7 +163,7 @@ def _end_of_object(text: str, offset: int) -> int:
 
 
 def _is_unsure(text: str, value: str) -> bool:
-    """A condition counts anywhere in the sentence, and a doubt unless it is about a later clause."""
+    """A condition counts anywhere in the sentence; a doubt, unless it is about a later clause."""
     end = max(0, text.find(value[1:]) - 1) + len(value)
     reach = text[:end] if has("digression", text[end:].lstrip(" ,，")) else text
     return has("conditional", text) or has("doubtful", reach) or acts.is_unsettled(value)

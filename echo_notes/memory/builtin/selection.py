@@ -2,20 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from echo_notes.analysis.builtin.actions import find_actions
 from echo_notes.analysis.builtin.decisions import find_decisions
 from echo_notes.analysis.builtin.lexicon import fold
+from echo_notes.analysis.builtin.lines import finding_line
 from echo_notes.analysis.builtin.selection import SHORT_MEETING_WORDS
 from echo_notes.analysis.builtin.sentences import Sentence, Span, read_sentences
 from echo_notes.analysis.builtin.terms import terms
 from echo_notes.evidence import cite
 from echo_notes.memory.builtin.points import Point, commitment, decision, stated
 from echo_notes.memory.builtin.rules import Language, find, has, predicate
-from echo_notes.memory.builtin.subjects import matter
+from echo_notes.memory.builtin.subjects import employers, matter
 from echo_notes.memory.claim import Claim
 from echo_notes.transcript import Transcript
 
+MOST_PER_HOUR = 40
 _INFERRED_DISCOUNT = 0.85
 _RECURRING_MENTIONS = 4
 _LEAST_QUOTED_SHARE = 0.6
@@ -33,13 +36,19 @@ def select_claims(transcript: Transcript, language: Language) -> list[Claim]:
         points = [point for point in points if point.firm or _is_weighty(point, mentions)]
     quoted = [point for point in points if _is_quotable(point)]
     claims = [_claim(transcript, point, language) for point in _without_repeats(quoted)]
-    return sorted(claims, key=lambda claim: (-claim.confidence, claim.evidence.start_s))
+    claims.sort(key=lambda claim: (-claim.confidence, claim.evidence.start_s))
+    hours = sum(each.end_s - each.start_s for each in transcript.utterances) / 3600
+    return claims[: int(MOST_PER_HOUR * max(1, hours))]
 
 
 def _find_points(transcript: Transcript, sentences: Sequence[Sentence]) -> list[Point]:
     decisions, overruled = find_decisions(sentences)
     actions = find_actions(sentences, transcript.speakers.values())
-    decided = {point.sentence: point for point in map(decision, decisions) if point}
+    choices = (
+        decision(each, finding_line(transcript, sentences, each, with_subject=True).topic)
+        for each in decisions
+    )
+    decided = {point.sentence: point for point in choices if point}
     promised = {point.sentence: point for point in map(commitment, actions) if point}
     points: list[Point] = []
     for sentence in sentences:
@@ -58,15 +67,28 @@ def _find_points(transcript: Transcript, sentences: Sequence[Sentence]) -> list[
             points += personal or [act]
         else:
             points += facts
-    return points
+    employer_of = employers(sentences)
+    return [_with_employer(point, employer_of.get(point.speaker_id)) for point in points]
+
+
+def _with_employer(point: Point, employer: str | None) -> Point:
+    """The "we" of someone who said where they are from is their organisation."""
+    if point.key != "fact" or point.subject:
+        return point
+    if employer and has("ours", point.value):
+        return replace(point, key="organization_fact", subject=employer)
+    # A firm that nobody named is known only by who speaks for it.
+    return replace(point, key="background") if has("own_firm", point.value) else point
 
 
 def _is_weighty(point: Point, mentions: Counter[str]) -> bool:
     """In a long meeting a loose cue is mostly musing, unless it is about what keeps coming up."""
+    if point.decided and has("chosen_name", point.value):
+        return True
     if point.key == "commitment" or (point.decided and not has("plain_plan", point.value)):
         return False
     recurring = sum(mentions[term] >= _RECURRING_MENTIONS for term in terms(point.value))
-    return recurring >= 3 or has("quantity", point.value)
+    return recurring >= 3 or has("quantity", point.value) or has("rule", point.value)
 
 
 def _is_quotable(point: Point) -> bool:
@@ -104,7 +126,8 @@ def _figures(point: Point) -> set[str]:
 
 
 def _matter(point: Point) -> str:
-    return matter(point.value, point.subject, point.key)
+    about = matter(point.value, point.subject, point.key)
+    return about if not point.heading or fold(point.heading) in about else fold(point.heading)
 
 
 def _claim(transcript: Transcript, point: Point, language: Language) -> Claim:
