@@ -5,7 +5,6 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from echo_notes.memory.builtin import select_claims
-from echo_notes.memory.builtin.selection import MOST_PER_HOUR
 from tests.test_builtin_minutes import meeting
 
 
@@ -127,18 +126,13 @@ def test_we_is_the_organisation_that_the_speaker_named(introduction, fact, firm)
     assert (last.subject_type, last.subject_name, last.value) == ("organization", firm, fact[:-1])
 
 
-@pytest.mark.parametrize(("idle_turns", "hours"), [(0, 1), (1140, 2)])
-def test_the_best_come_first_and_an_hour_of_speech_has_a_limit(idle_turns, hours):
-    # Each turn lasts six seconds.
-    promises = [f"Ana> I'll audit the Depot{n} accounts by Friday." for n in range(59)]
-    promises = [
-        f"{each} I'll inspect the Yard{n} fence by Monday." for n, each in enumerate(promises)
-    ]
-    idle = [f"{'Ben' if n % 2 else 'Kim'}> Right." for n in range(idle_turns)]
-    found = claims(*promises, *idle, "Ana> We decided to close the Leeds office.")
-    assert len(found) == MOST_PER_HOUR * hours
-    assert kind(found[0]) == "decision"
-    assert sorted(found, key=lambda claim: -claim.confidence) == found
+def test_the_best_come_first():
+    found = claims(
+        "Ana> We have 140 paying customers.",
+        "Ana> I'll audit the depot accounts by Friday.",
+        "Ana> We decided to close the Leeds office.",
+    )
+    assert [kind(claim) for claim in found] == ["decision", "commitment", "fact"]
 
 
 PIECES = [

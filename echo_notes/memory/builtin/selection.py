@@ -18,7 +18,6 @@ from echo_notes.memory.builtin.subjects import employers, matter
 from echo_notes.memory.claim import Claim
 from echo_notes.transcript import Transcript
 
-MOST_PER_HOUR = 40
 _INFERRED_DISCOUNT = 0.85
 _RECURRING_MENTIONS = 4
 _LEAST_QUOTED_SHARE = 0.6
@@ -36,9 +35,7 @@ def select_claims(transcript: Transcript, language: Language) -> list[Claim]:
         points = [point for point in points if point.firm or _is_weighty(point, mentions)]
     quoted = [point for point in points if _is_quotable(point)]
     claims = [_claim(transcript, point, language) for point in _without_repeats(quoted)]
-    claims.sort(key=lambda claim: (-claim.confidence, claim.evidence.start_s))
-    hours = sum(each.end_s - each.start_s for each in transcript.utterances) / 3600
-    return claims[: int(MOST_PER_HOUR * max(1, hours))]
+    return sorted(claims, key=lambda claim: (-claim.confidence, claim.evidence.start_s))
 
 
 def _find_points(transcript: Transcript, sentences: Sequence[Sentence]) -> list[Point]:
