@@ -4,15 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from echo_notes.api import analyze, config, export, init, process, read_transcript, transcribe
+    from echo_notes.api import (
+        analyze,
+        config,
+        export,
+        extract_memory,
+        forget,
+        init,
+        process,
+        read_transcript,
+        transcribe,
+    )
     from echo_notes.errors import EchoNotesError, UsageError
     from echo_notes.evidence import Evidence
+    from echo_notes.memory.api import Memory
     from echo_notes.outcome import Outcome
     from echo_notes.transcript import Transcript, Utterance, Word
 
 __all__ = [
     "EchoNotesError",
     "Evidence",
+    "Memory",
     "Outcome",
     "Transcript",
     "UsageError",
@@ -21,6 +33,8 @@ __all__ = [
     "analyze",
     "config",
     "export",
+    "extract_memory",
+    "forget",
     "init",
     "process",
     "read_transcript",
@@ -31,7 +45,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that `--help` pays for none of it.
     if name in __all__:
-        for module in "errors", "transcript", "evidence", "outcome", "api":
+        for module in "errors", "transcript", "evidence", "outcome", "api", "memory.api":
             if found := getattr(import_module(f"echo_notes.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'echo_notes' has no attribute {name!r}")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 from urllib.parse import quote
 
 from echo_notes.audio.formats import is_subtitles
@@ -19,9 +19,12 @@ from echo_notes.settings import (
 )
 from echo_notes.transcript import Transcript
 from echo_notes.vault.folder import Vault, as_text, find_vault
-from echo_notes.vault.sources import Source, find_sources
+from echo_notes.vault.sources import Source, find_sources, find_transcripts
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.writer import write_text
+
+if TYPE_CHECKING:
+    from echo_notes.forgetting.forget import Forgetting
 
 AnyPath = str | os.PathLike[str]
 
@@ -138,6 +141,43 @@ def export(
             raise UsageError(f"{target}: The export would replace its source. Choose another name.")
         write_text(target, text)
     return text
+
+
+@explained()
+def extract_memory(
+    *paths: AnyPath,
+    vault: AnyPath | None = None,
+    force: bool = False,
+    blocks: Sequence[str] = (),
+    consent: bool = False,
+) -> list[Outcome]:
+    """Memory candidates for transcripts and folders, or with no path for the whole vault."""
+    from echo_notes.memory.workspace import require_workspace
+
+    given, settings = [Path(path).expanduser() for path in paths], load_settings()
+    opened = find_vault(Path(vault) if vault else None, given or [Path()], settings)
+    require_workspace(opened, settings.memory.folder)
+    sources = find_transcripts(opened, [_locate(path, opened) for path in given] or [opened.root])
+    parameters = _parameters(force, blocks, consent)
+    return _run("extract_memory", opened, sources, environment_overrides(), parameters)
+
+
+@explained()
+def forget(
+    path: AnyPath, vault: AnyPath | None = None, audio: bool = False, confirm: bool = False
+) -> "Forgetting":
+    """List all that was derived from a recording, and with `confirm` remove it for good."""
+    from echo_notes.forgetting import forget
+
+    given, settings = Path(path).expanduser(), load_settings()
+    opened = find_vault(Path(vault) if vault else None, [given], settings)
+    located = _locate(given, opened)
+    inside = opened.relative(located) or (
+        not located.exists() and opened.relative(opened.root / given)
+    )
+    if not inside:
+        raise UsageError(f"{given}: Outside the vault {opened.root}. Name its copy in the vault.")
+    return forget.forget(opened, settings, inside, audio, confirm)
 
 
 def _parameters(force: bool, blocks: Sequence[str], consent: bool, **own: Any) -> dict[str, Any]:

@@ -44,6 +44,10 @@ def checkpoint_root() -> Path:
     return home_folder("checkpoints")
 
 
+def checkpoints_of(recording_id: str) -> Path:
+    return checkpoint_root() / fingerprint(recording_id)
+
+
 @dataclass(frozen=True)
 class Checkpoints:
     recording_id: str

@@ -1,6 +1,8 @@
 """Transcription: a cached task a chunk, then the link in the source note."""
 
+from echo_notes.errors import EchoNotesError
 from echo_notes.speech.transcription import Transcribed, transcribe
+from echo_notes.vault.forgotten import is_forgotten
 from echo_notes.vault.placement import link_from_note
 from echo_notes.vault.recording import Recording
 from tasks.checkpointed import run_checkpointed
@@ -11,6 +13,8 @@ def transcribe_and_link(job: Job, source: str, note: str | None) -> Transcribed:
     job.outcome.note = note
     with job.stage("transcription") as force:
         recording = Recording.read(job.vault, source, note)
+        if job.gate.background and is_forgotten(job.vault, recording.id):
+            raise EchoNotesError(f"{source} was forgotten. To have it again, process it yourself.")
         settings = job.settings.transcription
         transcribed = transcribe(recording, settings, force, run_checkpointed, job.gate)
     job.outcome.transcript = transcribed.transcript.path

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from echo_notes.cli import engine, providers, recordings, setup, tasks, templates
+from echo_notes.cli import engine, forget, memory, providers, recordings, setup, tasks, templates
 from echo_notes.cli.terminal import attending, warn
 from echo_notes.errors import explain
 
@@ -16,7 +16,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(recordings.app)
+app.add_typer(forget.app)
 app.add_typer(setup.app)
+app.add_typer(memory.app, name="memory")
 app.add_typer(templates.app, name="templates")
 app.add_typer(providers.app, name="providers")
 app.add_typer(providers.keys_app, name="keys")

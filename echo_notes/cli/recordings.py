@@ -126,6 +126,7 @@ def finish(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None:
     for outcome in outcomes:
         done = [f"transcript {outcome.transcription}"] if outcome.transcription else []
         done += [f"{template} {work}" for template, work in outcome.analyses.items()]
+        done += [f"memory {outcome.memory} ({outcome.candidates} to review)"] * bool(outcome.memory)
         if done:
             lines.append(f"{outcome.transcript}: {', '.join(done)}")
     show(as_json, [outcome.model_dump() for outcome in outcomes], "\n".join(lines))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, get_args
 
-from echo_notes.errors import EchoNotesError, UsageError
+from echo_notes.errors import UsageError
 from echo_notes.memory.claim import SubjectType
 from echo_notes.memory.entry import Entry
 from echo_notes.memory.formats import normal_name
@@ -86,8 +86,8 @@ def revoke(ledger: Ledger, given: str, note: str = "") -> str:
 def add_aliases(ledger: Ledger, name: str, spellings: Sequence[str]) -> None:
     """File all that is about the other spellings under `name`."""
     name, names = one_line(name), [name, *spellings]
-    if not all(map(one_line, names)):
-        raise UsageError("A name is empty. Give the preferred name, then its other spellings.")
+    if not spellings or not all(map(one_line, names)):
+        raise UsageError("A name is missing. Give the preferred name, then its other spellings.")
     known = {row.subject for row in ledger.rows.values()} | ledger.aliases.names.keys()
     known.add(Subject("person", ledger.workspace.manifest.user.display_name).key)
     kinds: list[SubjectType] = [
@@ -96,7 +96,7 @@ def add_aliases(ledger: Ledger, name: str, spellings: Sequence[str]) -> None:
         if any(f"{kind}:{normal_name(n)}" in known for n in names)
     ]
     if not kinds:
-        raise EchoNotesError(
+        raise UsageError(
             "No candidate is about any of these. `echo-notes memory list` shows the subjects."
         )
     for kind in kinds:

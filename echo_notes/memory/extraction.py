@@ -54,10 +54,9 @@ def extract(
             work = _Extraction(workspace, origin, transcript, settings).run(force, task, gate)
         with open_memory(workspace, settings) as ledger:
             pending = sum(
-                row.status == "pending" and not (bearing.repeat_of or bearing.outdated)
+                ledger.standing(row) == "pending"
                 for row in ledger.rows.values()
                 if row.recording_id == transcript.recording_id
-                for bearing in [ledger.bearing(row.id)]
             )
     for problem in *ledger.damage, *ledger.conflicts:
         report(f"Warning: {problem}")

@@ -84,6 +84,10 @@ class Ledger:
     def bearing(self, entry_id: str) -> Bearing:
         return self.bearings.get(entry_id, _NO_BEARING)
 
+    def standing(self, row: Row) -> str:
+        bearing = self.bearing(row.id)
+        return "outdated" if bearing.outdated else "repeat" if bearing.repeat_of else row.status
+
     def find(self, given: str) -> Entry:
         """The entry whose id starts with `given`, as it is stored: without what bears on it."""
         start = given.strip().removeprefix("^").lower()

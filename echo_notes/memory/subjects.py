@@ -85,9 +85,13 @@ def speaking(workspace: Workspace, speaker: str | None, title: str, recording: s
     name = workspace.words["in_recording"].format(
         speaker=speaker or workspace.words["unnamed_speaker"],
         title=title[:40].strip(),
-        code=fingerprint(recording)[:6],
+        code=recording_code(recording),
     )
     return Subject("person", name)
+
+
+def recording_code(recording_id: str) -> str:
+    return fingerprint(recording_id)[:6]
 
 
 def series_name(*titles: str) -> str:

@@ -35,9 +35,7 @@ def suggest(ledger: Ledger) -> list[Suggestion]:
     rows = [
         row
         for row in ledger.rows.values()
-        for bearing in [ledger.bearing(row.id)]
-        if row.status != "rejected"
-        and not (bearing.hidden or bearing.repeat_of or bearing.outdated)
+        if ledger.standing(row) in ("pending", "approved") and not ledger.bearing(row.id).hidden
     ]
     rows.sort(key=lambda row: row.position)
     made_from = fingerprint([(row.position, row.claim, row.subject) for row in rows])

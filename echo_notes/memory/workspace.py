@@ -75,7 +75,7 @@ class Workspace:
 
     @property
     def lock(self) -> FileLock:
-        return lock(f"memory-{self.vault.id}")
+        return memory_lock(self.vault)
 
     def path(self, key: str) -> str:
         """The vault path for a key of the manifest's `paths`."""
@@ -130,6 +130,10 @@ class Workspace:
             self.vault.path(f"{self.path('logsDir')}/{now[:10]}.md"),
             lambda text: (text or f"# {self.words['titles']['log']} {now[:10]}\n\n") + line,
         )
+
+
+def memory_lock(vault: Vault) -> FileLock:
+    return lock(f"memory-{vault.id}")
 
 
 def file_title(transcript: str) -> str:

@@ -10,6 +10,7 @@ from echo_notes.stored import Stored, write_stored
 from echo_notes.text import fingerprint
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.properties import timestamp
+from echo_notes.vault.recording import Recording
 
 FOLDER = ".echo-notes/forgotten"
 
@@ -20,6 +21,13 @@ class _Forgotten(Stored):
 
 def is_forgotten(vault: Vault, recording_id: str) -> bool:
     return _marker(vault, recording_id).exists()
+
+
+def holds_forgotten(vault: Vault, recording: str) -> bool:
+    """Whether the file at this path is one. It is hashed only where something was forgotten."""
+    if not (vault.path(FOLDER).exists() and vault.path(recording).is_file()):
+        return False
+    return is_forgotten(vault, Recording.read(vault, recording).id)
 
 
 def mark_forgotten(vault: Vault, recording_id: str) -> None:

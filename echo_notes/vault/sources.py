@@ -7,11 +7,12 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from echo_notes.audio.formats import is_recording, is_subtitles
-from echo_notes.errors import EchoNotesError, about, explain
+from echo_notes.errors import EchoNotesError, UsageError, about, explain
 from echo_notes.vault.folder import Vault, as_text, fold, walk
+from echo_notes.vault.forgotten import holds_forgotten
 from echo_notes.vault.links import Link, find_links, resolve
 from echo_notes.vault.properties import read_properties
-from echo_notes.vault.recording import copy_into
+from echo_notes.vault.recording import TRANSCRIPT_SUFFIX, copy_into
 from echo_notes.vault.writer import read_text
 
 
@@ -28,9 +29,24 @@ def find_sources(vault: Vault, paths: list[Path], audio: str | None = None) -> l
         for path in paths
         for file in (walk(path) if posixpath.isdir(path) else [path])
         for source in _sources_in(vault, file, audio, named=file is path)
+        if file is path or source.error or not holds_forgotten(vault, source.path)
     ]
     linked = {source.path for source in found if source.note}
     return [source for source in dict.fromkeys(found) if source.note or source.path not in linked]
+
+
+def find_transcripts(vault: Vault, paths: list[Path]) -> list[Source]:
+    found = []
+    for path in paths:
+        for file in walk(path) if path.is_dir() else [path]:
+            inside = vault.relative(file)
+            if inside and file.is_file() and file.name.endswith(TRANSCRIPT_SUFFIX):
+                found.append(Source(inside))
+            elif file is path:
+                cause = "Not a transcript of this vault" if file.exists() else "No such file"
+                error = UsageError(f"{file}: {cause}. Give a {TRANSCRIPT_SUFFIX} file or a folder.")
+                found.append(Source(inside or as_text(str(file)), error=error))
+    return list(dict.fromkeys(found))
 
 
 def is_generated(text: str) -> bool:

@@ -1,0 +1,34 @@
+"""`forget`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import echo_notes
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
+from echo_notes.progress import ask
+
+app = typer.Typer()
+
+
+@app.command()
+def forget(
+    path: Annotated[Path, typer.Argument(help="A recording or its transcript.")],
+    audio: Annotated[bool, typer.Option("--audio", help="Delete the recording too.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Remove without being asked.")] = False,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show, then remove, all that was derived from a recording. It cannot be undone."""
+    result = echo_notes.forget(path, vault, audio)
+    show(
+        False, None, "" if as_json else "\n".join(f"{c.action:6}  {c.path}" for c in result.changes)
+    )
+    if yes or ask(f"Forget it for good? Files to delete or edit: {len(result.changes)}."):
+        result = echo_notes.forget(path, vault, audio, confirm=True)
+    show(as_json, result.model_dump(), "Forgotten." if result.removed else "")
+    if not result.removed:
+        warn("This was a preview, and nothing was removed. To remove it all, add --yes.")
+    for recording in result.kept:
+        warn(f"The recording {recording} stays. To delete it too, add --audio.")

@@ -1,0 +1,1 @@
+"""Removes all that was derived from one recording, from every store."""

@@ -1,0 +1,86 @@
+"""The list of stores, and the preview and removal across them."""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from typing import Literal
+
+from pydantic import BaseModel
+
+from echo_notes.errors import UsageError
+from echo_notes.forgetting import memory, transcripts
+from echo_notes.forgetting.target import Removal, Target, find_target
+from echo_notes.home import lock
+from echo_notes.memory.workspace import memory_lock
+from echo_notes.progress import holding
+from echo_notes.settings import Settings
+from echo_notes.text import fingerprint
+from echo_notes.vault.folder import Vault, as_text
+from echo_notes.vault.forgotten import is_forgotten, mark_forgotten
+
+Store = Callable[[Target], Iterable[Removal]]
+"""Says what a store holds of a recording, and changes nothing itself."""
+
+STORES: list[Store] = [
+    memory.memory,
+    transcripts.checkpoints,
+    transcripts.links_in_notes,
+    transcripts.transcripts,
+    memory.memory_views,
+]
+"""Every store of words, voices or audio belongs here, and in `tests/test_forget.py`."""
+
+
+class Change(BaseModel):
+    action: Literal["delete", "edit"]
+    path: str
+    """Relative to the vault, or absolute in the home folder."""
+
+
+class Forgetting(BaseModel):
+    removed: bool
+    """False for a preview."""
+    changes: list[Change]
+    kept: list[str]
+    """The recording, unless it is to go too."""
+
+
+def forget(vault: Vault, settings: Settings, path: str, audio: bool, confirm: bool) -> Forgetting:
+    target = find_target(vault, settings, path)
+    with ExitStack() as held:
+        for name in _locks(target) if confirm else ():
+            held.enter_context(holding(lock(name), "the work on this recording"))
+        held.enter_context(memory_lock(vault))
+        vault.forget_files()
+        stores = [*STORES, transcripts.recordings] if audio else STORES
+        removals = [removal for store in stores for removal in store(target)]
+        _require_known(target, path, removals)
+        if confirm:
+            # First, so that automation does not rebuild what is being removed.
+            for recording_id in target.recording_ids:
+                mark_forgotten(vault, recording_id)
+            for removal in removals:
+                removal.do()
+    changes = [
+        Change(action=action, path=vault.relative(file) or as_text(str(file)))
+        for action, file, _ in removals
+    ]
+    kept = [] if audio else sorted(p for p in target.recordings if vault.path(p).is_file())
+    return Forgetting(removed=confirm, changes=changes, kept=kept)
+
+
+def _locks(target: Target) -> list[str]:
+    """Those of the stages, so that none of them writes again what has just been removed."""
+    ids = sorted(target.recording_ids)
+    return [
+        *(f"recording-{recording_id}" for recording_id in ids if recording_id.isalnum()),
+        *(f"analysis-{fingerprint(target.vault.id, path)}" for path in sorted(target.transcripts)),
+        *(f"extraction-{fingerprint(recording_id)}" for recording_id in ids),
+    ]
+
+
+def _require_known(target: Target, path: str, removals: list[Removal]) -> None:
+    vault = target.vault
+    is_held = any(vault.relative(removal.file) for removal in removals)
+    was_forgotten = any(is_forgotten(vault, known) for known in target.recording_ids)
+    if not (vault.path(path).exists() or is_held or was_forgotten):
+        raise UsageError(f"{path}: No such file, and nothing in the vault was made from it.")

@@ -1,0 +1,188 @@
+"""Echo Memory as the commands and the Python API use it. It starts no engine and calls no model."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, get_args
+
+from echo_notes.errors import UsageError, explained
+from echo_notes.memory import decisions
+from echo_notes.memory.context import (
+    DEFAULT_BUDGET,
+    ContextPackage,
+    Scope,
+    make_context,
+    subject_keys,
+)
+from echo_notes.memory.decisions import Verdict
+from echo_notes.memory.entry import Entry, Standing
+from echo_notes.memory.ledger import Ledger
+from echo_notes.memory.relations import RelationType
+from echo_notes.memory.review import Status
+from echo_notes.memory.standing import ends_of, is_in_force
+from echo_notes.memory.store import Purpose, open_memory, reading
+from echo_notes.memory.suggestions import suggest
+from echo_notes.memory.workspace import User, create_workspace, find_workspace, require_workspace
+from echo_notes.progress import report
+from echo_notes.settings import load_settings, save_setting
+from echo_notes.stored import DamagedError
+from echo_notes.text import one_line
+from echo_notes.vault.folder import find_vault
+
+_REVIEWED_OR_DUE = ("pending", "approved", "rejected")
+
+
+class Memory:
+    """The memory of one vault. Each call first applies the ticks that were made in its pages.
+
+    A damaged file stops none of the other work. Once that is done the call raises, unless
+    `on_damage` is given, which is then told of each such file.
+    """
+
+    @explained()
+    def __init__(
+        self,
+        vault: str | os.PathLike[str] | None = None,
+        on_damage: Callable[[str], None] | None = None,
+    ) -> None:
+        settings = load_settings()
+        self.vault = find_vault(Path(vault) if vault else None, [Path()], settings)
+        self._settings, self._on_damage = settings.memory, on_damage or _raise_damage
+
+    @explained()
+    def init(
+        self, name: str = "", role: str = "", goal: str = "", language: str = "", folder: str = ""
+    ) -> dict[str, Any]:
+        """Make a workspace, or adopt the one that is there. Returns where its main pages are."""
+        chosen = {"notes": {"language": language}} if language else None
+        language = load_settings(chosen).notes.label_language
+        place = folder or self._settings.folder
+        if found := find_workspace(self.vault, place):
+            workspace, user = found, found.manifest.user
+            if name and (name, role, goal) != (user.display_name, user.role, user.recent_goal):
+                report(f"This workspace keeps its user. To change it, edit {found.manifest_path}.")
+        else:
+            user = User(display_name=one_line(name), role=role, recent_goal=goal)
+            workspace = create_workspace(self.vault, place, language, user)
+        if folder and workspace.root != self._settings.folder:
+            save_setting("memory.folder", workspace.root)
+            self._settings = self._settings.model_copy(update={"folder": workspace.root})
+        self.vault.register()
+        self.rebuild()
+        return {
+            "folder": workspace.root,
+            "language": workspace.manifest.language,
+            "adopted": found is not None,
+            **{page: workspace.path(page) for page in ("home", "inbox", "actions")},
+        }
+
+    def entries(
+        self, status: str | None = None, projects: Sequence[str] = (), people: Sequence[str] = ()
+    ) -> list[Entry]:
+        """Candidates in the order they were said. Repeats are listed only if `status` asks."""
+        choices = (*get_args(Standing), "all")
+        if status and (status := status.strip().lower()) not in choices:
+            raise UsageError(f"There is no status {status!r}. Choose from {', '.join(choices)}.")
+        wanted = choices if status == "all" else [status] if status else _REVIEWED_OR_DUE
+        with self._open("look") as ledger:
+            keys = subject_keys(ledger, projects, people)
+            found = (entry for entry in ledger.entries() if entry.status in wanted)
+            about = (entry for entry in found if not keys or entry.subject_key in keys)
+            return sorted(about, key=lambda entry: entry.order)
+
+    def approve(self, *ids: str, note: str | None = None) -> list[Entry]:
+        """An id may be cut short, as long as it fits only one candidate."""
+        return self._decide(ids, "approved", None, note)
+
+    def reject(self, *ids: str, note: str | None = None) -> list[Entry]:
+        return self._decide(ids, "rejected", None, note)
+
+    def correct(self, id: str, value: str, note: str | None = None) -> Entry:
+        """Approve with another value."""
+        return self._decide([id], "approved", value, note)[0]
+
+    def reset(self, *ids: str) -> list[Entry]:
+        """Back to pending, with the value as it was proposed. The history stays."""
+        return self._decide(ids, "pending", None, None)
+
+    def relate(self, source: str, type: RelationType, target: str, note: str = "") -> str:
+        """Confirm that `source` supersedes (or whichever) `target`. Returns the relation's id."""
+        with self._open() as ledger:
+            return decisions.relate(ledger, ledger.find(source), type, ledger.find(target), note)
+
+    def revoke(self, relation: str, note: str = "") -> str:
+        with self._open() as ledger:
+            return decisions.revoke(ledger, relation, note)
+
+    def relations(self) -> list[dict[str, Any]]:
+        """Each with its status: active, inactive (an end has changed), revoked or suggested."""
+        with self._open("look") as ledger:
+            found: list[tuple[str | None, ...]] = [
+                (tie.id, status, source.id, tie.type, target.id)
+                for tie, source, target in ends_of(ledger.rows.values(), ledger.ties)
+                for active in ["active" if is_in_force(tie, source, target) else "inactive"]
+                for status in [active if tie.active else "revoked"]
+            ]
+            found += [(None, "suggested", *suggestion) for suggestion in suggest(ledger)]
+        keys = "id", "status", "source", "type", "target"
+        return [dict(zip(keys, row, strict=True)) for row in found]
+
+    def alias(self, name: str, *spellings: str) -> None:
+        """File all that is about the other spellings of a person or project under `name`."""
+        with self._open() as ledger:
+            decisions.add_aliases(ledger, name, spellings)
+
+    def unalias(self, *spellings: str) -> None:
+        with self._open() as ledger:
+            decisions.remove_aliases(ledger, spellings)
+
+    def aliases(self) -> dict[str, str]:
+        """The preferred name, by `type:spelling`."""
+        with self._open("look") as ledger:
+            return ledger.aliases.names
+
+    def rebuild(self) -> dict[str, int]:
+        """Write every view anew from the packages, reviews and relations. Returns counts."""
+        with self._open("rebuild") as ledger:
+            statuses = [ledger.standing(row) for row in ledger.rows.values()]
+            return {status: statuses.count(status) for status in get_args(Standing)}
+
+    def context(
+        self,
+        projects: Sequence[str] = (),
+        people: Sequence[str] = (),
+        since: str | None = None,
+        until: str | None = None,
+        budget: int = DEFAULT_BUDGET,
+        include_private: bool = False,
+        preview: bool = False,
+    ) -> ContextPackage:
+        """A preview writes nothing, so it does not take in ticks either."""
+        scope = Scope(projects, people, since, until, budget, include_private)
+        with self._open(None if preview else "look") as ledger:
+            return make_context(ledger, scope, preview)
+
+    def _decide(
+        self, ids: Sequence[str], status: Status, value: str | None, note: str | None
+    ) -> list[Entry]:
+        with self._open() as ledger:
+            entries = {entry.id: entry for entry in map(ledger.find, ids)}
+            decisions.decide(ledger, [Verdict(e, status, value, note) for e in entries.values()])
+            return list(map(ledger.entry, entries))
+
+    @contextmanager
+    def _open(self, purpose: Purpose | None = "change") -> Iterator[Ledger]:
+        with explained():
+            workspace = require_workspace(self.vault, self._settings.folder)
+            opened = open_memory(workspace, self._settings, purpose) if purpose else None
+            with opened or reading(workspace) as ledger:
+                yield ledger
+        for copy in ledger.conflicts:
+            report(f"Warning: {copy}")
+        for problem in ledger.damage:
+            self._on_damage(problem)
+
+
+def _raise_damage(problem: str) -> None:
+    raise DamagedError(problem)
