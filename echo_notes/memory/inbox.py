@@ -30,19 +30,22 @@ class Inbox:
         query = "SELECT text FROM lines WHERE page = ?"
         self._as_written = set(column(ledger.cache, query, self._path))
         self._problems: list[str] = []
+        self._spent: set[str] = set()
+        """Items whose ticks have counted, and must not count again after a reset."""
 
     def take_ticks(self) -> int:
         """Apply what is ticked, and say how many decisions that made."""
         with about(self._file):
             items, _ = self._read(read_text(self._file) if self._file.exists() else "")
-        verdicts: dict[str, list[Verdict]] = {}
+        verdicts: dict[str, dict[str, Verdict]] = {}
         for marks in items:
             if (marks.keep or marks.reject) and (verdict := self._verdict(marks)):
-                verdicts.setdefault(verdict.entry.candidate, []).append(verdict)
+                verdicts.setdefault(verdict.entry.candidate, {})[marks.text] = verdict
         taken = 0
         for of_one_package in verdicts.values():
             with self._ledger.noting_damage():
-                decide(self._ledger, of_one_package)
+                decide(self._ledger, of_one_package.values())
+                self._spent.update(of_one_package)
                 taken += len(of_one_package)
         return taken + sum(self._answer(marks) for marks in items if marks.choices)
 
@@ -54,7 +57,7 @@ class Inbox:
 
         def change(text: str) -> str:
             items, strays = self._read(text)
-            by_id = {marks.id: marks for marks in items}
+            by_id = {marks.id: marks for marks in items if marks.text not in self._spent}
             pending = [
                 line._replace(text=self._redrawn(line.text, marks)) if marks else line
                 for line in lines
@@ -102,6 +105,7 @@ class Inbox:
         verdict = Verdict(entry, "approved" if marks.keep else "rejected", None, marks.note)
         if entry.status != "pending":
             # An old copy of the page has come back. The decision made since then stands.
+            self._spent.add(marks.text)
             if entry.status != verdict.status:
                 report(f"{entry.id} is ticked in the inbox, but stays {entry.status}.")
         elif marks.keep and marks.reject:

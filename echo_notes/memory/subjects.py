@@ -23,6 +23,11 @@ _DATE_OR_TIME = re.compile(
     r"(?:GMT)?\d{4}[-_./年]?\d\d?[-_./月]?\d\d?日?"
     r"(?:[-_ T]?(?:at )?\d\d[-_.:]?\d\d(?:[-_.:]?\d\d)?)?"
 )
+_KIND_OF_MEETING = re.compile(
+    r"(?<=\S)(?:[ _-]+(?:project|weekly|daily|monthly|sync|stand-?up|meeting|call|review|planning"
+    r"|kick-?off|retro|check-in|update)|(?:项目)?[ _-]*(?:[周例晨早月]+会|会议|同步会?|评审会?|启动会))+$",
+    re.IGNORECASE,
+)
 _SAYS_NOTHING = re.compile(
     r"(?:new |voice |audio )?(?:recording|meeting|memo|audio|call|录音|新录音|会议)?[\W\d_]*",
     re.IGNORECASE,
@@ -95,6 +100,8 @@ def recording_code(recording_id: str) -> str:
 
 
 def series_name(*titles: str) -> str:
-    """A name for a meeting's project: the first title that says something, without its date."""
+    """A name for a meeting's project: "2026-03-09 Atlas weekly sync" gives Atlas."""
     bare = (one_line(_DATE_OR_TIME.sub(" ", title)).strip(" -_,.") for title in titles)
-    return next((name for name in bare if not _SAYS_NOTHING.fullmatch(name)), titles[0])
+    name = next((name for name in bare if not _SAYS_NOTHING.fullmatch(name)), titles[0])
+    project = _KIND_OF_MEETING.sub("", name)
+    return name if len(project) < 2 or _KIND_OF_MEETING.fullmatch(f"x {project}", 1) else project

@@ -1,0 +1,76 @@
+import pytest
+
+from tests.support.chat_server import ChatServer
+from tests.support.loopback import KEY
+from tests.support.memory import edit, extracted, new_memory, page, showing, tick
+from tests.support.notes import saved_transcript
+from tests.support.stages import analysed
+
+QUOTE, PLAN = (
+    "I'll send the quote to Acme by Friday.",
+    "I will write the migration plan by Tuesday.",
+)
+
+
+@pytest.fixture
+def memory(vault):
+    return new_memory(vault)
+
+
+@pytest.fixture
+def file(vault, memory):
+    file = saved_transcript(vault, f"Chen: {PLAN}", f"Ben: {QUOTE}")
+    analysed(file)
+    extracted(file)
+    return file
+
+
+def boxes(file):
+    lines = file.read_text().splitlines()
+    return {
+        word: [line[3] == "x" for line in lines if line.startswith("- [") and word in line.lower()]
+        for word in ("quote", "migration")
+    }
+
+
+def test_actions_are_listed_by_owner_with_date_and_citation(vault, file):
+    text = page(vault, "actions").read_text()
+    assert text.index("### Ben") < text.index("send the quote") < text.index("### Chen")
+    assert "- [ ] 2026-06-01 · " in text and "Ben [[meeting.vtt#t=10|00:10]]" in text
+
+
+@pytest.mark.parametrize("in_minutes", [False, True])
+def test_a_tick_closes_the_action_everywhere_and_can_be_taken_back(vault, memory, file, in_minutes):
+    analysed(file, "project-manager-minutes")
+    memory.approve(*(entry.id for entry in memory.entries()))
+    actions = page(vault, "actions")
+    for mark in "x ":
+        tick(file.file if in_minutes else actions, "send the quote", mark=mark)
+        memory.entries()
+        assert boxes(actions) == {"quote": [mark == "x"], "migration": [False]}
+        assert boxes(file.file) == {"quote": [mark == "x"] * 2, "migration": [False] * 2}
+        assert bool(showing(vault, "by Friday (done)")) == (mark == "x")
+
+
+@pytest.mark.parametrize("in_minutes", [False, True])
+def test_a_tick_survives_an_analysis_in_other_words(vault, memory, file, monkeypatch, in_minutes):
+    tick(file.file if in_minutes else page(vault, "actions"), "send the quote")
+    lines = [
+        {"section": "Action items", "quote": QUOTE, "text": "Acme gets our quote", "owner": "Ben"},
+        {"section": "Action items", "quote": PLAN, "text": "Migration plan", "owner": "Chen"},
+    ]
+    monkeypatch.setenv("ECHO_NOTES_ANALYSIS__API_KEY", KEY)
+    with ChatServer(answer=lambda *_: {"lines": lines}) as server:
+        analysed(file, **server.settings())
+    memory.rebuild()
+    assert "Acme gets our quote" in page(vault, "actions").read_text()
+    assert boxes(page(vault, "actions")) == {"quote": [True], "migration": [False]}
+    assert boxes(file.file) == {"quote": [True], "migration": [False]}
+    assert not list(file.file.parent.glob("*.backup-*")), "A tick is no edit of the minutes."
+
+
+def test_an_action_reworded_in_the_minutes_is_still_closed(vault, memory, file):
+    edit(file.file, "send the quote to Acme", "mail our quote")
+    tick(file.file, "mail our quote")
+    memory.entries()
+    assert boxes(page(vault, "actions")) == {"quote": [True], "migration": [False]}

@@ -1,0 +1,156 @@
+import pytest
+
+from echo_notes.errors import EchoNotesError
+from echo_notes.memory.subjects import series_name
+from echo_notes.outbound import Gate, WithheldError
+from echo_notes.settings import PrivacySettings
+from echo_notes.vault.sources import find_sources
+from echo_notes.vault.transcript_file import TranscriptFile
+from tests.support.chat_server import ChatServer, prompt_of
+from tests.support.loopback import KEY
+from tests.support.memory import edit, extracted, new_memory, page
+from tests.support.notes import saved_transcript, write
+
+DECISION = "We decided to use Postgres for the billing database."
+
+
+def claim(quote, **more):
+    fields = {"subject_type": "project", "subject": "Atlas", "predicate": "decision"}
+    return fields | {"quote": quote, "value": quote, "confidence": 0.9} | more
+
+
+@pytest.fixture
+def memory(vault):
+    return new_memory(vault)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("ECHO_NOTES_MEMORY__API_KEY", KEY)
+    with ChatServer(answer=lambda *_: {"claims": [claim(DECISION)]}) as server:
+        yield server
+
+
+@pytest.fixture
+def file(vault, memory):
+    lines = "Ana: Hi all, how was the weekend?", f"Ben: {DECISION}"
+    return saved_transcript(vault, *lines, path="Atlas sync.vtt", recorded_at="2024-02-29")
+
+
+def run_log(vault):
+    return "".join(log.read_text() for log in page(vault, "logsDir").iterdir())
+
+
+def test_builtin_stores_speaker_second_and_the_day_of_the_recording(memory, file):
+    assert extracted(file) == ("written", 1)
+    (entry,) = memory.entries()
+    assert (entry.status, entry.subject, entry.quote) == ("pending", "Atlas", DECISION)
+    assert (entry.speaker, entry.start_s, entry.observed_at) == ("Ben", 10, "2024-02-29")
+    assert extracted(file, force=True) == ("reused", 1)
+
+
+def test_chinese_speech_in_a_chinese_workspace(vault):
+    memory = new_memory(vault, "zh")
+    extracted(saved_transcript(vault, "张伟: 大家好，今天天气不错。", "张伟: 我对花生过敏。"))
+    (entry,) = memory.entries()
+    assert (entry.subject, entry.quote) == ("张伟", "我对花生过敏。")
+    assert entry.candidate.startswith("Echo Memory/02 记忆候选/2026-06-01 ")
+
+
+def test_invented_empty_and_malformed_claims_are_rejected_and_counted(vault, memory, file, server):
+    claims = [
+        claim("we decided to use postgres", kind="nonsense", confidence="high"),
+        claim("We decided to use Oracle for everything."),
+        claim(""),
+        claim(DECISION, value=None),
+        "not a claim",
+    ]
+    server.answer = lambda *_: {"claims": claims}
+    extracted(file, **server.settings())
+    (entry,) = memory.entries()
+    assert (entry.quote, entry.speaker, entry.start_s) == ("We decided to use Postgres", "Ben", 10)
+    assert '"rejectedAssertionCount": 4' in vault.path(entry.candidate).read_text()
+    assert "4 rejected" in run_log(vault) and "Postgres" not in run_log(vault)
+
+
+def test_the_same_input_calls_no_model_again(vault, memory, file, server):
+    extracted(file, **server.settings())
+    memory.approve(memory.entries()[0].id)
+    edit(file.file, "**Ben", "**Benjamin")
+    file.file.parent.rename(vault.path("Moved"))
+    moved = TranscriptFile(vault, "Moved/Atlas sync.transcript.md")
+    assert extracted(moved, **server.settings()) == ("reused", 0)
+    assert len(server.requests) == 1
+    assert extracted(moved, force=True, **server.settings()) == ("written", 0)
+    assert len(server.requests) == 2
+    assert [(entry.status, entry.also_said) for entry in memory.entries()] == [("approved", [])]
+
+
+def test_an_edit_of_the_transcript_replaces_what_it_outdates(memory, file):
+    extracted(file)
+    edit(file.file, "Postgres", "Firebird")
+    assert extracted(file) == ("written", 1)
+    assert ["Firebird" in entry.value for entry in memory.entries()] == [True]
+
+
+def test_forty_candidates_an_hour_best_first(vault, memory, server):
+    lines = [f"Ben: Rule number {number} holds for good." for number in range(450)]  # 8 s each
+
+    def answer(instructions, material):
+        said = [line.partition(": ")[2] for line in material.splitlines()]
+        return {"claims": [claim(s, confidence=int(s.split()[2]) / 1000) for s in said[::3]]}
+
+    server.answer = answer
+    file = saved_transcript(vault, *lines)
+    extracted(file, **server.settings(chunk_characters=6000))
+    confidences = [entry.confidence for entry in memory.entries()]
+    assert len(server.requests) > 2 and len(confidences) == 40 and min(confidences) > 0.3
+    inbox = page(vault, "inbox").read_text()
+    assert f"number {round(max(confidences) * 1000)} " in inbox[inbox.index("- [ ]") :][:80]
+
+
+def test_the_time_limit_ends_the_run_and_is_logged(vault, memory, file, server):
+    server.fault = server.stall
+    with pytest.raises(EchoNotesError, match="time limit"):
+        extracted(file, **server.settings(time_limit_s=0.3))
+    assert memory.entries() == [] and "failed" in run_log(vault)
+
+
+def test_the_key_of_analysis_is_not_used(file, server, monkeypatch):
+    monkeypatch.delenv("ECHO_NOTES_MEMORY__API_KEY")
+    monkeypatch.setenv("ECHO_NOTES_ANALYSIS__API_KEY", KEY)
+    with pytest.raises(EchoNotesError, match="memory"):
+        extracted(file, **server.settings())
+    assert not any(KEY in str(request.headers) for request in server.requests)
+
+
+def test_extraction_passes_the_gate(vault, memory, file, server):
+    extracted(
+        file, gate=Gate(PrivacySettings(redact=True, redact_terms="Postgres")), **server.settings()
+    )
+    assert "Postgres" not in "".join(prompt_of(server.requests[0]))
+    write(vault, "Diary.md", "#echo-notes-private ![[Atlas sync.vtt]]")
+    with pytest.raises(WithheldError):
+        extracted(file, gate=Gate(PrivacySettings(), background=True), **server.settings())
+    assert len(server.requests) == 1
+
+
+def test_our_own_pages_are_never_a_source(vault, memory, file):
+    extracted(file)
+    memory.approve(memory.entries()[0].id)
+    assert [source.note for source in find_sources(vault, [vault.root])] == [None]
+    with pytest.raises(EchoNotesError, match="Not a transcript"):
+        extracted(TranscriptFile(vault, "Echo Memory/05 Aggregations/Timeline.md"))
+
+
+@pytest.mark.parametrize(
+    ("titles", "name"),
+    [
+        (["2026-03-09 Atlas weekly sync"], "Atlas"),
+        (["星河项目周会 2026年3月9日"], "星河"),
+        (["Recording 20260309100000", "Pricing"], "Pricing"),
+        (["Weekly sync 2026-03-09"], "Weekly sync"),
+    ],
+)
+def test_an_unnamed_project_is_named_after_its_meeting(titles, name):
+    assert series_name(*titles) == name
