@@ -62,6 +62,9 @@ class Checkpoints:
         """The file, under the root, for the result of exactly these inputs."""
         return f"{self._folder}/v{_FORMAT_VERSION}-{fingerprint(*inputs)}.json"
 
+    def exist(self) -> bool:
+        return any((checkpoint_root() / self._folder).glob("*.json"))
+
     def clear(self) -> None:
         """Once the result is in the vault, these are only a second copy of private words."""
         folder = checkpoint_root() / self._folder

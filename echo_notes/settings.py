@@ -186,6 +186,14 @@ class MemorySettings(ChatSettings, frozen=True):
     folder: str = ""
     rebuild: Annotated[Literal["after-review", "on-request"], _any_case] = "after-review"
 
+    @field_validator("folder")
+    @classmethod
+    def _require_visible_folder(cls, folder: str) -> str:
+        parts = [part.strip() for part in folder.replace("\\", "/").split("/") if part.strip()]
+        if any(part.startswith(".") for part in parts):
+            raise ValueError("Give a visible folder inside the vault, such as Echo Memory")
+        return "/".join(parts)
+
 
 class PrivacySettings(Section, frozen=True):
     confirm_uploads: bool = False

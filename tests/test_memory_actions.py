@@ -1,8 +1,10 @@
+import re
+
 import pytest
 
 from tests.support.chat_server import ChatServer
 from tests.support.loopback import KEY
-from tests.support.memory import edit, extracted, new_memory, page, showing, tick
+from tests.support.memory import extracted, new_memory, page, showing, tick
 from tests.support.notes import saved_transcript
 from tests.support.stages import analysed
 
@@ -70,7 +72,6 @@ def test_a_tick_survives_an_analysis_in_other_words(vault, memory, file, monkeyp
 
 
 def test_an_action_reworded_in_the_minutes_is_still_closed(vault, memory, file):
-    edit(file.file, "send the quote to Acme", "mail our quote")
-    tick(file.file, "mail our quote")
+    file.file.write_text(re.sub(r"\[ \] .*send the quote", "[x] Mail it", file.file.read_text()))
     memory.entries()
     assert boxes(page(vault, "actions")) == {"quote": [True], "migration": [False]}

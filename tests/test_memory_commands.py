@@ -58,6 +58,8 @@ def test_a_failed_extraction_goes_on_from_its_finished_chunks(cli, vault, home):
         assert memory.entries() == []
         (outcome,) = cli.json("memory", "extract", env=env)
         assert outcome["candidates"] == len(server.finished()) == len(set(server.finished())) > 2
+    log = "".join(file.read_text() for file in sorted(page(vault, "logsDir").iterdir()))
+    assert log.index("started") < log.index("failed") < log.index("retried")
     assert not any((home / "checkpoints").iterdir())
 
 
@@ -78,6 +80,7 @@ def test_review_commands_need_no_prefect_and_no_terminal(vault):
         done = command.run(*arguments, env=imports)
         assert "echo_notes.memory" in done.stderr and "prefect" not in done.stderr
     assert "MariaDB" in done.stdout and "security" in done.stdout and "Postgres" not in done.stdout
+    assert command.json("memory", "open", "timeline")["url"].endswith("%2FTimeline.md")
     assert "No candidate" in command.run("memory", "reject", "zzzzzz", status=2).stderr
     next(page(vault, "candidatesDir").glob("*.review.md")).write_text("")
     assert "damaged" in command.run("memory", "list", "--json", status=1).stderr

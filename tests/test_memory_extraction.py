@@ -109,6 +109,22 @@ def test_forty_candidates_an_hour_best_first(vault, memory, server):
     assert f"number {round(max(confidences) * 1000)} " in inbox[inbox.index("- [ ]") :][:80]
 
 
+def test_a_short_dense_meeting_loses_no_decision(vault, memory):
+    tools = [
+        f"{first}{last}" for first in "BDKMT" for last in ("olar", "inex", "umo", "avio", "ek")
+    ]
+    areas = ["billing", "search", "payroll", "login", "shipping"]
+    parts = ["database", "queue", "dashboard", "gateway", "backups"]
+    matters = [f"{area} {part}" for area in areas for part in parts]
+    lines = [
+        f"Ben: We decided to use {tool} for the {matter}."
+        for tool, matter in zip(tools, matters, strict=True)
+    ]
+    extracted(saved_transcript(vault, "Ben: Priya is our new head of security.", *lines))
+    values = " ".join(entry.value for entry in memory.entries())
+    assert [tool for tool in tools if tool not in values] == []
+
+
 def test_the_time_limit_ends_the_run_and_is_logged(vault, memory, file, server):
     server.fault = server.stall
     with pytest.raises(EchoNotesError, match="time limit"):

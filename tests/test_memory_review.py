@@ -84,7 +84,7 @@ def test_text_outside_our_block_stays_byte_for_byte(vault, memory):
     entry_id = approved(memory, PRIYA)
     (profile,) = page(vault, "peopleDir").iterdir()
     above, below = "\ufeff# Priya\r\nMet at the fair.\r\n\r\n", "\r\nBirthday in May."
-    block = profile.read_text().partition("<!--")[2].strip().replace("\n", "\r\n")
+    block = profile.read_text().partition("<!--")[2].rstrip().replace("\n", "\r\n")
     profile.write_bytes(f"{above}<!--{block}{below}".encode())
     memory.reject(entry_id)
     text = profile.read_bytes().decode()

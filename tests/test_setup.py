@@ -182,3 +182,19 @@ def test_damaged_plugin_settings_are_reported(vault):
     write(vault, PLUGIN_FILE, '{"outputStrategy": ')
     with pytest.raises(EchoNotesError, match="plugin's settings are damaged"):
         echo_notes.init(vault.root)
+
+
+@pytest.mark.parametrize(
+    ("folder", "used"), [(" 记忆/Mine/", "记忆/Mine"), ("../out", "Echo Memory")]
+)
+def test_memory_goes_into_the_plugins_folder(vault, folder, used):
+    write(vault, PLUGIN_FILE, json.dumps({"memoryRootFolder": folder}))
+    echo_notes.init(vault.root)
+    assert echo_notes.Memory(vault.root).init("Ana")["folder"] == used
+
+
+def test_doctor_names_damaged_memory(vault):
+    echo_notes.Memory(vault.root).init("Ana")
+    write(vault, "Echo Memory/02 Memory Candidates/cut off.md", "")
+    [failed] = [check for check in check_setup(vault.root, False) if check.status == "failed"]
+    assert "cut off.md" in failed.detail

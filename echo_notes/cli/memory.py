@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
+from urllib.parse import quote
 
 import typer
 
@@ -236,6 +237,23 @@ def context(
         counts = f"{made.included} included, {made.omitted} left out for the budget"
         counts += f", {made.omitted_private} as private" if made.omitted_private else ""
         show(as_json, made.model_dump(), made.text if preview else f"{made.path}: {counts}.")
+
+
+@app.command("open")
+def open_page(
+    page: Annotated[
+        str, typer.Argument(help="home, inbox, actions, timeline, projects, people or topics.")
+    ] = "home",
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Open a page in Obsidian. Without a terminal, only print its address."""
+    with _opened(vault, fails_on_damage=False) as memory:
+        file = memory.page(page)
+        url = f"obsidian://open?path={quote(bytes(file), safe='')}"
+        show(as_json, {"path": memory.vault.relative(file), "url": url}, url)
+        if sys.stdout.isatty() and not as_json:
+            typer.launch(url)
 
 
 @contextmanager

@@ -73,8 +73,8 @@ def _left_behind(target: Target) -> set[str]:
     """Obsidian moves and deletes a note without the JSON files beside it."""
     vault, files, found = target.vault, set(target.vault.files), set()
     for path in files:
-        base = re.sub(f"{_DERIVED}$", "", path)
-        if base != path and base + TRANSCRIPT_SUFFIX not in files:
+        base, is_derived = re.subn(f"{_DERIVED}$", "", original_of(path, files) or path)
+        if is_derived and base + TRANSCRIPT_SUFFIX not in files:
             content = vault.path(path).read_bytes()
             if any(recording_id.encode() in content for recording_id in target.recording_ids):
                 found.add(path)

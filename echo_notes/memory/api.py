@@ -23,14 +23,18 @@ from echo_notes.memory.review import Status
 from echo_notes.memory.standing import ends_of, is_in_force
 from echo_notes.memory.store import Purpose, open_memory, reading
 from echo_notes.memory.suggestions import suggest
+from echo_notes.memory.views import AGGREGATIONS
 from echo_notes.memory.workspace import User, create_workspace, find_workspace, require_workspace
 from echo_notes.progress import report
-from echo_notes.settings import load_settings, save_setting
+from echo_notes.settings import environment_overrides, load_settings, save_setting
 from echo_notes.stored import DamagedError
 from echo_notes.text import one_line
 from echo_notes.vault.folder import find_vault
 
 _REVIEWED_OR_DUE = ("pending", "approved", "rejected")
+_PAGES = {name: name for name in ("home", "inbox", "actions")} | {
+    name: key for key, name in AGGREGATIONS.items()
+}
 
 
 class Memory:
@@ -55,9 +59,11 @@ class Memory:
         self, name: str = "", role: str = "", goal: str = "", language: str = "", folder: str = ""
     ) -> dict[str, Any]:
         """Make a workspace, or adopt the one that is there. Returns where its main pages are."""
-        chosen = {"notes": {"language": language}} if language else None
-        language = load_settings(chosen).notes.label_language
-        place = folder or self._settings.folder
+        chosen = environment_overrides()
+        for section, key, value in ("notes", "language", language), ("memory", "folder", folder):
+            chosen.setdefault(section, {}).update({key: value} if value else {})
+        settings = load_settings(chosen)
+        language, place = settings.notes.label_language, settings.memory.folder
         if found := find_workspace(self.vault, place):
             workspace, user = found, found.manifest.user
             if name and (name, role, goal) != (user.display_name, user.role, user.recent_goal):
@@ -76,6 +82,14 @@ class Memory:
             "adopted": found is not None,
             **{page: workspace.path(page) for page in ("home", "inbox", "actions")},
         }
+
+    @explained()
+    def page(self, name: str = "home") -> Path:
+        """The file of one of the main pages, such as `inbox` or `timeline`."""
+        if not (key := _PAGES.get(name.strip().lower())):
+            raise UsageError(f"There is no page {name!r}. Choose from {', '.join(_PAGES)}.")
+        with self._open("look") as ledger:
+            return self.vault.path(ledger.workspace.path(key))
 
     def entries(
         self, status: str | None = None, projects: Sequence[str] = (), people: Sequence[str] = ()

@@ -71,7 +71,8 @@ def _extract(
         if is_builtin or not force:
             return "reused"
         code = plugin_fingerprint(fingerprint(code, timestamp()))
-    workspace.log(path, "started", provider=settings.provider, model=model)
+    event = "resumed" if checkpoints.exist() else "started"
+    workspace.log(path, event, provider=settings.provider, model=model)
     try:
         proposal = propose()
         packer = Packer(workspace, origin, code, origin.file.is_private())
@@ -85,6 +86,8 @@ def _extract(
     workspace.log(path, "done", count=count, rejected=proposal.rejected, dropped=dropped)
     if proposal.rejected:
         report(f"{path}: Claims rejected for want of evidence: {proposal.rejected}.")
+    if dropped:
+        report(f"{path}: The best {count} candidates were kept; {dropped} were past the limit.")
     return "written"
 
 

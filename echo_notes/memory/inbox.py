@@ -30,6 +30,7 @@ class Inbox:
         query = "SELECT text FROM lines WHERE page = ?"
         self._as_written = set(column(ledger.cache, query, self._path))
         self._problems: list[str] = []
+        self._answers: list[Marks] = []
         self._spent: set[str] = set()
         """Items whose ticks have counted, and must not count again after a reset."""
 
@@ -47,7 +48,14 @@ class Inbox:
                 decide(self._ledger, of_one_package.values())
                 self._spent.update(of_one_package)
                 taken += len(of_one_package)
-        return taken + sum(self._answer(marks) for marks in items if marks.choices)
+        self._answers = [marks for marks in items if marks.choices]
+        return taken + self.take_answers()
+
+    def take_answers(self) -> int:
+        """Confirm the ticked relations whose two ends are approved by now."""
+        answers = self._answers
+        self._answers = [marks for marks in answers if not self._answer(marks)]
+        return len(answers) - len(self._answers)
 
     def write(self) -> None:
         ledger, words = self._ledger, self._words
@@ -141,7 +149,7 @@ class Inbox:
             try:
                 return bool(relate(self._ledger, ends[0], type, ends[1], marks.note or ""))
             except UsageError as error:
-                self._problems.append(f"{ends[0].id[:SHORT_ID]}: {error}")
+                self._report(f"{ends[0].id[:SHORT_ID]}: {error}")
         return False
 
     def _is_open(self, pair: list[str]) -> bool:
@@ -203,5 +211,9 @@ class Inbox:
         return [f"- {entry.id[:SHORT_ID]}: {escape(words)}" for words in typed]
 
     def _note_problem(self, key: str, entry_id: str) -> None:
-        self._problems.append(self._words[key].format(id=entry_id[:SHORT_ID]))
-        report(f"{self._path}: {self._problems[-1]}")
+        self._report(self._words[key].format(id=entry_id[:SHORT_ID]))
+
+    def _report(self, problem: str) -> None:
+        if problem not in self._problems:
+            self._problems.append(problem)
+            report(f"{self._path}: {problem}")

@@ -11,7 +11,8 @@ from echo_notes.vault.blocks import unescape
 PAIR_PREFIX = "pair--"
 _ITEM_START = re.compile(r"\n(?=[-*+] |#+ |> \[!)")
 _BULLET = re.compile(r"\s*(?:[-*+]\s+)?(?:\[(?P<mark>.?)\]\s*)?(?P<text>.*)")
-_ID = re.compile(r"(?<!\\)\^([A-Za-z0-9-]+)(?!\S)")
+# An edit may have cost an id the space before it. Its length then tells it from `x^2`.
+_ID = re.compile(r"(?:(?<!\S)\^|(?<!\\)\^(?=\S{20}))([A-Za-z0-9-]+)(?!\S)")
 _STATEMENT = re.compile(r"\*\*(?P<label>(?:[^*\\]|\\.)*)\*\*\s*[:：]?(?P<value>.*)")
 # The Tasks plugin dates what is ticked or cancelled.
 _DONE_DATE = re.compile(r"\s*[✅❌] ?\d{4}-\d\d-\d\d")

@@ -15,8 +15,8 @@ from echo_notes.transcript import Transcript
 from echo_notes.vault.properties import timestamp
 
 CANDIDATES_AN_HOUR = 40
-SHORTEST_COUNTED_S = 900
-"""A dense voice memo may hold more than its share, so it counts as this long."""
+SHORTEST_COUNTED_S = 1800
+"""A dense stand-up or voice memo may hold more than its share, so it counts as this long."""
 _SECONDS_A_WORD = 0.4
 
 
@@ -25,6 +25,12 @@ def candidate_limit(transcript: Transcript) -> int:
     if not (spoken_s := min(spoken_s, transcript.duration_s)):
         spoken_s = _SECONDS_A_WORD * sum(word_count(u.text) for u in transcript.utterances)
     return int(CANDIDATES_AN_HOUR * max(spoken_s, SHORTEST_COUNTED_S) / 3600)
+
+
+def within_limit(assertions: list[Assertion], limit: int) -> list[Assertion]:
+    """The best. A short meeting also keeps its further decisions, up to an hour's worth in all."""
+    decisions = [item for item in assertions[limit:] if item.memory_type == "decision"]
+    return assertions[:limit] + decisions[: max(0, CANDIDATES_AN_HOUR - limit)]
 
 
 class Packer:
@@ -56,7 +62,7 @@ class Packer:
                 recording_path=self._origin.recording or None,
                 private=self._private or None,
             ),
-            assertions=list(distinct.values())[: candidate_limit(self._transcript)],
+            assertions=within_limit(list(distinct.values()), candidate_limit(self._transcript)),
         )
         with self._workspace.lock:
             self._write(package)

@@ -18,7 +18,7 @@ from echo_notes.progress import holding, report
 from echo_notes.settings import MemorySettings
 
 Purpose = Literal["look", "change", "rebuild"]
-"""A look writes only if there were ticks. A rebuild trusts nothing that is cached."""
+"""A look writes only after ticks, or a change of files. A rebuild trusts nothing that is cached."""
 
 
 @contextmanager
@@ -52,7 +52,10 @@ def open_memory(
             yield ledger
         except EchoNotesError as error:
             failure = error
-        if is_ticked or (purpose != "look" and not failure):
+        is_behind = column(ledger.cache, "SELECT 1 FROM packages WHERE drawn IS NULL LIMIT 1")
+        if is_ticked or (not failure and (purpose != "look" or is_behind)):
+            with ledger.noting_damage():
+                inbox.take_answers()
             if purpose == "rebuild":
                 _add_missing_reviews(ledger)
             _draw(ledger)

@@ -25,7 +25,8 @@ _DATE_OR_TIME = re.compile(
 )
 _KIND_OF_MEETING = re.compile(
     r"(?<=\S)(?:[ _-]+(?:project|weekly|daily|monthly|sync|stand-?up|meeting|call|review|planning"
-    r"|kick-?off|retro|check-in|update)|(?:项目)?[ _-]*(?:[周例晨早月]+会|会议|同步会?|评审会?|启动会))+$",
+    r"|kick-?off|retro|check-in|update)"
+    r"|(?:项目)?[ _-]*(?:[周例晨早月]+会|会议|同步会?|评审会?|启动会))+$",
     re.IGNORECASE,
 )
 _SAYS_NOTHING = re.compile(

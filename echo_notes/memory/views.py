@@ -27,7 +27,7 @@ from echo_notes.vault.writer import read_text
 ENTRIES_A_PAGE = 1000
 """An aggregation with more is divided by month, so that a phone can still open it."""
 _LATEST_MEETINGS = 10
-_AGGREGATIONS = {
+AGGREGATIONS = {
     "timelineAggregation": "timeline",
     "projectAggregation": "projects",
     "peopleAggregation": "people",
@@ -41,7 +41,7 @@ def mark_all_stale(ledger: Ledger) -> None:
     workspace, files = ledger.workspace, workspace_files(ledger.workspace)
     folders = tuple(f"{workspace.path(key)}/" for key in ("meetingsDir", *PROFILE_FOLDERS.values()))
     pages = [
-        *map(workspace.path, ["soul", *_AGGREGATIONS]),
+        *map(workspace.path, ["soul", *AGGREGATIONS]),
         *workspace.user_profiles.values(),
         *(
             path
@@ -89,7 +89,7 @@ def sections(lines: Iterable[Line]) -> list[str]:
 
 def _write_view(ledger: Ledger, path: str, months: set[str]) -> None:
     workspace, words = ledger.workspace, ledger.workspace.words
-    if key := next((key for key in _AGGREGATIONS if workspace.path(key) == path), None):
+    if key := next((key for key in AGGREGATIONS if workspace.path(key) == path), None):
         _write_aggregation(ledger, key, months)
         return
     lines, heading = read_lines(ledger, path), words["headings"]["profile"]
@@ -114,7 +114,7 @@ def _write_aggregation(ledger: Ledger, key: str, stale_months: set[str]) -> None
     workspace, words = ledger.workspace, ledger.workspace.words
     properties: dict[str, Value] = {
         "echo_memory_type": Bare("aggregation"),
-        "echo_memory_aggregation": Bare(_AGGREGATIONS[key]),
+        "echo_memory_aggregation": Bare(AGGREGATIONS[key]),
     }
     page = Page(workspace.path(key), AGGREGATION_BLOCK, words["titles"][key], properties)
     heading, file = words["headings"]["aggregation"], workspace.vault.path(page.path)
@@ -161,7 +161,7 @@ def _write_home(ledger: Ledger) -> None:
     links = [
         *(writer.link(workspace.path(key), words["titles"][key]) for key in ("inbox", "actions")),
         writer.link(workspace.path("soul"), user),
-        *(writer.link(workspace.path(key), words["titles"][key]) for key in _AGGREGATIONS),
+        *(writer.link(workspace.path(key), words["titles"][key]) for key in AGGREGATIONS),
     ]
     query = "SELECT 1 FROM lines WHERE page = ? LIMIT 1"
     groups = {

@@ -15,6 +15,7 @@ from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.home import lock
 from echo_notes.memory.formats import Absent, PluginFile, Record, plugin_fingerprint, safe_name
 from echo_notes.memory.wording import wording
+from echo_notes.settings import MemorySettings
 from echo_notes.stored import DamagedError, parse_stored, write_stored
 from echo_notes.text import one_line
 from echo_notes.vault.blocks import escape
@@ -142,7 +143,7 @@ def file_title(transcript: str) -> str:
 
 def find_workspace(vault: Vault, folder: str = "") -> Workspace | None:
     """The workspace in `folder`, else in the plugin's folder, else in the default one."""
-    roots = dict.fromkeys(filter(None, [_clean(folder), _plugin_folder(vault), DEFAULT_FOLDER]))
+    roots = dict.fromkeys(filter(None, [folder, _plugin_folder(vault), DEFAULT_FOLDER]))
     for root, language in product(roots, ["en", "zh"]):
         paths = _under(root, wording(language)["paths"])
         if (file := vault.path(paths["manifest"])).exists():
@@ -163,7 +164,7 @@ def require_workspace(vault: Vault, folder: str = "") -> Workspace:
 def create_workspace(vault: Vault, folder: str, language: str, user: User) -> Workspace:
     if not one_line(user.display_name):
         raise UsageError("Echo Memory needs to know what you are called. Add `--name NAME`.")
-    root, words = _clean(folder) or DEFAULT_FOLDER, wording(language)
+    root, words = folder or DEFAULT_FOLDER, wording(language)
     paths = _under(root, words["paths"])
     manifest = Manifest.model_validate(
         {
@@ -197,17 +198,11 @@ def _in_place(file: Path, root: str) -> Manifest:
 
 def _plugin_folder(vault: Vault) -> str:
     try:
-        return _clean(orjson.loads(read_text(vault.path(_PLUGIN_SETTINGS)))["memoryRootFolder"])
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, EchoNotesError):
+        plugin = orjson.loads(read_text(vault.path(_PLUGIN_SETTINGS)).removeprefix("\ufeff"))
+        return MemorySettings(folder=plugin["memoryRootFolder"]).folder
+    except (OSError, ValueError, LookupError, TypeError, EchoNotesError):
         return ""  # only a hint at where to look
 
 
 def _under(root: str, paths: dict[str, str]) -> dict[str, str]:
     return {key: f"{root}/{path}" for key, path in paths.items()}
-
-
-def _clean(folder: str) -> str:
-    parts = [part.strip() for part in folder.replace("\\", "/").split("/") if part.strip()]
-    if any(part.startswith(".") for part in parts):
-        raise UsageError(f"{folder}: Give a visible folder inside the vault, such as Echo Memory.")
-    return "/".join(parts)

@@ -14,6 +14,8 @@ from echo_notes.errors import EchoNotesError, UsageError, explain
 from echo_notes.home import home_folder
 from echo_notes.keys import key_source
 from echo_notes.llm.local import INSTALL_ADVICE, require_model_name
+from echo_notes.memory.store import reading
+from echo_notes.memory.workspace import find_workspace
 from echo_notes.providers.endpoint import open_endpoint
 from echo_notes.providers.listing import try_key
 from echo_notes.settings import (
@@ -80,6 +82,10 @@ def _vault(given: Path | None, settings: Settings) -> Iterator[Finding]:
         return
     yield from _folder(vault.root)
     yield from _templates(vault, settings.analysis.default_template)
+    if workspace := find_workspace(vault, settings.memory.folder):
+        with reading(workspace) as ledger:
+            yield from (("failed", problem) for problem in ledger.damage)
+            yield from (("warning", copy) for copy in ledger.conflicts)
     if (plugin := Plugin.installed_in(vault.root)) and plugin.automation_warning:
         yield "warning", plugin.automation_warning
 

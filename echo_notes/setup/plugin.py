@@ -58,6 +58,7 @@ class Plugin(PluginProvider, frozen=True):
     analysis_base_url: str = ""
     analysis_model: str = ""
     memory_enabled: bool = False
+    memory_root_folder: str = ""
     memory_provider: str = ""
     memory_base_url: str = ""
     memory_model: str = ""

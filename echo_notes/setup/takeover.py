@@ -22,6 +22,7 @@ def take_over(vault: Vault, plugin: Plugin, language: str | None, adopt_provider
         "notes.output_folder": plugin.custom_output_folder,
         "notes.insert_style": "callout" if plugin.insert_style == "callout" else "link",
         "analysis.default_template": plugin.default_template and id_for(plugin.default_template),
+        "memory.folder": plugin.memory_root_folder,
         # A vault may turn a safeguard on, never off.
         "privacy.confirm_uploads": "true" if plugin.confirm_before_transcription else "",
         "privacy.redact": "true" if plugin.redact_transcript_before_analysis else "",
@@ -40,7 +41,7 @@ def take_over(vault: Vault, plugin: Plugin, language: str | None, adopt_provider
 
 def _save(wanted: dict[str, str]) -> None:
     for name, value in wanted.items():
-        if not value.strip() or value == str(flatten(load_settings({}))[name]).lower():
+        if not value.strip() or value.lower() == str(flatten(load_settings({}))[name]).lower():
             continue
         try:
             save_setting(name, value)

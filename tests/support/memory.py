@@ -39,7 +39,14 @@ def new_memory(vault, language="en"):
     return memory
 
 
-def meeting(vault, day, *facts, title="Weekly", note=None):
+def meeting(vault, day, *facts, **details):
+    """A transcript whose facts wait in the inbox."""
+    file = proposed(vault, day, *facts, **details)
+    with open_memory(require_workspace(vault), load_settings().memory):
+        return file
+
+
+def proposed(vault, day, *facts, title="Weekly", note=None):
     """A transcript with a package that proposes exactly these facts."""
     lines = [f"{fact.speaker}: {fact.value}" for fact in facts]
     file = saved_transcript(
@@ -68,8 +75,7 @@ def meeting(vault, day, *facts, title="Weekly", note=None):
     ]
     packer = Packer(workspace, origin, plugin_fingerprint(file.path), file.is_private())
     packer.store(Proposal(claims), "builtin", "test")
-    with open_memory(workspace, load_settings().memory):
-        return file
+    return file
 
 
 def extracted(file, force=False, gate=OPEN_GATE, **settings):
@@ -112,8 +118,8 @@ def edit(file, old, new):
 
 
 def tick(file, after, box="", mark="x"):
-    """Set the box of the first line that holds `after`, or the next box labelled `box`."""
+    """Set the box of the first item that holds `after`, or the next box labelled `box`."""
     text = file.read_bytes().decode()
-    start = text.rfind("\n", 0, text.index(after))
+    start = re.search(rf"(?m)^- (?:\[.\] .*)?{re.escape(after)}", text).start()
     at = re.compile(rf"\[(.)\] {re.escape(box)}").search(text, start).start(1)
     file.write_bytes((text[:at] + mark + text[at + 1 :]).encode())
