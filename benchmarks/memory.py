@@ -43,7 +43,8 @@ def fill(vault: Vault, assertions: int) -> None:
     vocabulary = ["".join(chance.choices("abdegiklmnoprstu", k=6)) for _ in range(3000)]
     for number in range(meetings):
         day = (date(2023, 1, 2) + timedelta(days=2 * number)).isoformat()
-        proposed(vault, day, *(invented_fact(chance, vocabulary) for _ in range(A_MEETING)))
+        facts = [invented_fact(chance, vocabulary) for _ in range(A_MEETING)]
+        proposed(vault, day, *facts, may_be_private=False)
     workspace = require_workspace(vault)
     for run in list(workspace.manifest.runs.values())[:-PENDING_MEETINGS]:
         package = read_package(vault, run.candidate_path)

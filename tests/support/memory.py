@@ -46,7 +46,7 @@ def meeting(vault, day, *facts, **details):
         return file
 
 
-def proposed(vault, day, *facts, title="Weekly", note=None):
+def proposed(vault, day, *facts, title="Weekly", note=None, may_be_private=True):
     """A transcript with a package that proposes exactly these facts."""
     lines = [f"{fact.speaker}: {fact.value}" for fact in facts]
     file = saved_transcript(
@@ -73,7 +73,8 @@ def proposed(vault, day, *facts, title="Weekly", note=None):
         for said in [next(u for u in origin.transcript.utterances if fact.value in u.text)]
         for start in [said.text.index(fact.value)]
     ]
-    packer = Packer(workspace, origin, plugin_fingerprint(file.path), file.is_private())
+    private = may_be_private and file.is_private()  # which reads every note
+    packer = Packer(workspace, origin, plugin_fingerprint(file.path), private)
     packer.store(Proposal(claims), "builtin", "test")
     return file
 
