@@ -62,8 +62,9 @@ def test_ticks_corrections_and_notes_are_applied(vault, memory, inbox):
         lambda text: text.replace("- [x]", "  - [✓]"),
         lambda text: text.replace("Postgres ^", "Postgres\n  ^"),
         lambda text: text.replace("**: We", "**：We"),
+        lambda text: text.replace("\n", "\r"),
     ],
-    ids=["windows", "capital-and-tabs", "stars-and-spaces", "tasks", "indented", "enter", "colon"],
+    ids=["windows", "capitals-tabs", "stars-spaces", "tasks", "indented", "enter", "colon", "cr"],
 )
 def test_the_page_as_editors_save_it(memory, inbox, saved):
     tick(inbox, "Postgres")

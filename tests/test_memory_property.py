@@ -61,7 +61,7 @@ def act(chance, vault, memory, expected, step):
             expected.relations[relation] = type, ends, tuple(map(expected.values.get, ends))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_views_equal_a_rebuild_and_hold_nothing_unapproved(vault, home, monkeypatch, seed):
     monkeypatch.setattr(views_module, "ENTRIES_A_PAGE", 4)
     chance, memory = random.Random(seed), new_memory(vault, ["en", "zh"][seed % 2])

@@ -70,7 +70,8 @@ class ActionsPage:
 
     def write(self) -> None:
         words, actions = self._workspace.words["actions"], self._actions()
-        page = Page(self._path, ACTIONS_BLOCK, self._workspace.words["titles"]["actions"])
+        title = self._workspace.words["titles"]["actions"]
+        page = Page(self._path, ACTIONS_BLOCK, title, has_manual_notes=False)
         by_date = sorted(actions, key=lambda action: (action.day, action.transcript, action.second))
         done = [action for action in reversed(by_date) if action.done][:MOST_DONE]
         still_open = [action for action in by_date if not action.done]

@@ -66,7 +66,7 @@ class Block:
         if not (span := self.span(text)):
             return None
         body = text[span[0] + len(self.marker("start")) : span[1] - len(self.marker("end"))]
-        return body.replace("\r\n", "\n").strip("\n")
+        return body.replace("\r\n", "\n").replace("\r", "\n").strip("\n")
 
     def write(self, text: str, body: str, before: int | None = None) -> str:
         """Replace the body. A new block goes at the offset `before`, or else at the end."""
