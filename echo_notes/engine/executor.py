@@ -4,6 +4,7 @@ Run ids come in on standard input, a line each, and so do answers; progress, que
 outcomes go out as JSON lines.
 """
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -13,10 +14,6 @@ from typing import Any, cast
 from uuid import UUID
 
 import orjson
-from prefect.client.orchestration import get_client
-from prefect.client.schemas.objects import State
-from prefect.flow_engine import run_flow
-from prefect.flows import Flow, load_flow_from_entrypoint
 
 from echo_notes.engine.catalogue import entrypoints
 from echo_notes.errors import explain
@@ -26,6 +23,7 @@ END = "end"
 
 
 def main() -> None:
+    gc.disable()  # until the flow is loaded: what imports allocate all stays
     events, sending = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0), Lock()
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
@@ -42,6 +40,7 @@ def main() -> None:
     with listening(lambda progress: send({"progress": list(progress)})), answering(ask):
         for request in iter(requests.get, END):
             send({"outcome": _execute(*request.split())})
+    gc.freeze()  # or the command waits while the exit frees every object
 
 
 def _read_requests(put: Callable[[str], None]) -> None:
@@ -54,8 +53,16 @@ def _read_requests(put: Callable[[str], None]) -> None:
 
 
 def _execute(flow_name: str, run_id: str) -> dict[str, Any]:
+    from prefect.client.orchestration import get_client
+    from prefect.client.schemas.objects import State
+    from prefect.flow_engine import run_flow
+    from prefect.flows import Flow, load_flow_from_entrypoint
+
     try:
         flow: Flow[..., Any] = load_flow_from_entrypoint(entrypoints()[flow_name])
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
         with get_client(sync_client=True) as client:
             run = client.read_flow_run(UUID(run_id))
         state = run_flow(flow, flow_run=run, parameters=run.parameters, return_type="state")
