@@ -4,10 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from echo_notes.api import analyze, config, export, init, process, read_transcript, transcribe
+    from echo_notes.api import (
+        analyze,
+        config,
+        export,
+        extract_memory,
+        forget,
+        init,
+        process,
+        read_transcript,
+        transcribe,
+    )
     from echo_notes.editing.api import Editor, delete_voice, glossary, voices
     from echo_notes.errors import EchoNotesError, UsageError
     from echo_notes.evidence import Evidence
+    from echo_notes.memory.api import Memory
     from echo_notes.outcome import Outcome
     from echo_notes.transcript import Transcript, Utterance, Word
 
@@ -15,9 +26,7 @@ __all__ = [
     "EchoNotesError",
     "Editor",
     "Evidence",
-    "delete_voice",
-    "glossary",
-    "voices",
+    "Memory",
     "Outcome",
     "Transcript",
     "UsageError",
@@ -25,18 +34,24 @@ __all__ = [
     "Word",
     "analyze",
     "config",
+    "delete_voice",
     "export",
+    "extract_memory",
+    "forget",
+    "glossary",
     "init",
     "process",
     "read_transcript",
     "transcribe",
+    "voices",
 ]
+_MODULES = "errors", "transcript", "evidence", "outcome", "api", "memory.api", "editing.api"
 
 
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that `--help` pays for none of it.
     if name in __all__:
-        for module in "errors", "transcript", "evidence", "outcome", "api", "editing.api":
+        for module in _MODULES:
             if found := getattr(import_module(f"echo_notes.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'echo_notes' has no attribute {name!r}")

@@ -44,6 +44,10 @@ def checkpoint_root() -> Path:
     return home_folder("checkpoints")
 
 
+def checkpoints_of(recording_id: str) -> Path:
+    return checkpoint_root() / fingerprint(recording_id)
+
+
 @dataclass(frozen=True)
 class Checkpoints:
     recording_id: str
@@ -57,6 +61,9 @@ class Checkpoints:
     def key(self, *inputs: object) -> str:
         """The file, under the root, for the result of exactly these inputs."""
         return f"{self._folder}/v{_FORMAT_VERSION}-{fingerprint(*inputs)}.json"
+
+    def exist(self) -> bool:
+        return any((checkpoint_root() / self._folder).glob("*.json"))
 
     def clear(self) -> None:
         """Once the result is in the vault, these are only a second copy of private words."""

@@ -213,6 +213,20 @@ class AnalysisSettings(ChatSettings, frozen=True):
     default_template: str = "work-minutes"
 
 
+class MemorySettings(ChatSettings, frozen=True):
+    enabled: bool = True
+    folder: str = ""
+    rebuild: Annotated[Literal["after-review", "on-request"], _any_case] = "after-review"
+
+    @field_validator("folder")
+    @classmethod
+    def _require_visible_folder(cls, folder: str) -> str:
+        parts = [part.strip() for part in folder.replace("\\", "/").split("/") if part.strip()]
+        if any(part.startswith(".") for part in parts):
+            raise ValueError("Give a visible folder inside the vault, such as Echo Memory")
+        return "/".join(parts)
+
+
 class PrivacySettings(Section, frozen=True):
     confirm_uploads: bool = False
     redact: bool = False
@@ -227,7 +241,7 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     speakers: SpeakerSettings = SpeakerSettings()
     glossary: GlossarySettings = GlossarySettings()
     analysis: AnalysisSettings = AnalysisSettings()
-    memory: ChatSettings = ChatSettings()
+    memory: MemorySettings = MemorySettings()
     privacy: PrivacySettings = PrivacySettings()
 
     def purposes(self) -> dict[str, ProviderSettings]:

@@ -6,6 +6,7 @@ from echo_notes.vault.transcript_file import TranscriptFile
 from flows import parameters
 from tasks.analysis import write_minutes
 from tasks.job import open_job
+from tasks.memory import update_pages
 
 
 @flow(flow_run_name="analyze {source}")
@@ -24,4 +25,5 @@ def analyze(
         transcript = TranscriptFile(job.vault, source)
         follow_edits(transcript, job.settings)
         write_minutes(job, transcript, templates)
+        update_pages(job)
     return job.outcome

@@ -2,7 +2,9 @@
 
 from echo_notes.editing.following import follow_edits
 from echo_notes.editing.terms import vault_aids
+from echo_notes.errors import EchoNotesError
 from echo_notes.speech.transcription import Transcribed, transcribe
+from echo_notes.vault.forgotten import is_forgotten
 from echo_notes.vault.placement import link_from_note
 from echo_notes.vault.recording import Recording
 from tasks.checkpointed import run_checkpointed
@@ -13,6 +15,8 @@ def transcribe_and_link(job: Job, source: str, note: str | None) -> Transcribed:
     job.outcome.note = note
     with job.stage("transcription") as force:
         recording = Recording.read(job.vault, source, note)
+        if job.gate.background and is_forgotten(job.vault, recording.id):
+            raise EchoNotesError(f"{source} was forgotten. To have it again, process it yourself.")
         settings = job.settings.transcription
         aids = vault_aids(job.vault, job.settings)
         transcribed = transcribe(recording, settings, force, run_checkpointed, job.gate, aids)

@@ -46,7 +46,9 @@ class _Reviser:
         found = [self._today(evidence) for evidence in line.evidence]
         evidence = tuple(now or old for now, old in zip(found, line.evidence, strict=True))
         # Whoever said "I will" is the owner, also once that turn has gone to another speaker.
-        ids = {old.speaker_id: new.speaker_id for old, new in zip(line.evidence, evidence, strict=True)}
+        ids = {
+            old.speaker_id: new.speaker_id for old, new in zip(line.evidence, evidence, strict=True)
+        }
         doubts = [doubt for doubt in line.doubts if doubt != "corrected"]
         return line.model_copy(
             update={

@@ -4,7 +4,17 @@ import sys
 
 import typer
 
-from echo_notes.cli import editing, engine, providers, recordings, setup, tasks, templates
+from echo_notes.cli import (
+    editing,
+    engine,
+    forget,
+    memory,
+    providers,
+    recordings,
+    setup,
+    tasks,
+    templates,
+)
 from echo_notes.cli.terminal import attending, warn
 from echo_notes.errors import explain
 
@@ -16,10 +26,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(recordings.app)
+app.add_typer(forget.app)
 app.add_typer(setup.app)
 app.add_typer(editing.speakers_app, name="speakers")
 app.add_typer(editing.glossary_app, name="glossary")
 app.add_typer(editing.app)
+app.add_typer(memory.app, name="memory")
 app.add_typer(templates.app, name="templates")
 app.add_typer(providers.app, name="providers")
 app.add_typer(providers.keys_app, name="keys")

@@ -87,7 +87,12 @@ def voices() -> list[dict[str, Any]]:
     from echo_notes.speech.speakers.prints import all_taught
 
     return [
-        {"name": own.name, "speech_s": own.speech_s, "transcript": taught.transcript, "file": str(file)}
+        {
+            "name": own.name,
+            "speech_s": own.speech_s,
+            "transcript": taught.transcript,
+            "file": str(file),
+        }
         for file, taught in all_taught()
         for own in taught.prints
     ]

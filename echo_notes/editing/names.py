@@ -43,7 +43,13 @@ def list_speakers(file: TranscriptFile) -> list[Speaker]:
     return [
         Speaker(
             name=name,
-            named_by=None if is_numbered(name) else "you" if name in given else "voice" if clips else "source",
+            named_by=None
+            if is_numbered(name)
+            else "you"
+            if name in given
+            else "voice"
+            if clips
+            else "source",
             turns=len(own),
             speech_s=round(sum(turn.end_s - turn.start_s for turn in own), 1),
             start_s=sample.start_s,

@@ -45,7 +45,11 @@ def offered_term(correction: Change, transcript: Transcript) -> str | None:
     elif term.islower() and term.replace(" ", "").isalpha():
         return None
     is_new = term[1:] != heard[1:] or fold(term) != fold(heard)
-    return term if is_new and len(term) > 1 and is_name(term) and likeness(heard, term) >= 0.5 else None
+    return (
+        term
+        if is_new and len(term) > 1 and is_name(term) and likeness(heard, term) >= 0.5
+        else None
+    )
 
 
 def standing_replacements(file: TranscriptFile) -> list[Change]:
@@ -59,7 +63,9 @@ def undo_replacements(file: TranscriptFile, terms: Iterable[str]) -> list[Change
     chosen = {fold(one_line(term)) for term in terms}
     undone = [own for own in standing_replacements(file) if not chosen or fold(own.text) in chosen]
     if chosen - {fold(own.text) for own in undone}:
-        raise UsageError("That term replaced nothing here. `glossary changes` lists those that did.")
+        raise UsageError(
+            "That term replaced nothing here. `glossary changes` lists those that did."
+        )
     for change in reversed(undone):
         if place := _place(file.read(), change):
             turn, at = place

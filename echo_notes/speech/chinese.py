@@ -78,5 +78,3 @@ def _respelled(words: Sequence[Word], text: str) -> tuple[Word, ...]:
         word._replace(text=text[start:end])
         for word, (start, end) in zip(words, pairwise(edges), strict=True)
     )
-
-

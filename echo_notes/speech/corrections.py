@@ -207,13 +207,18 @@ def _speaker_edits(former: Heard, shown: Transcript) -> tuple[set[str], set[Span
     for turn in originals.keys() & names.keys():
         fates.setdefault(originals[turn], set()).add(names[turn])
     whole = {old: min(new, key=str) for old, new in fates.items() if old and len(new) == 1}
-    renamed = {new for old, new in whole.items() if new and (new != old or old in former.given_names)}
+    renamed = {
+        new for old, new in whole.items() if new and (new != old or old in former.given_names)
+    }
     moved = {
         (turn.start_s, turn.end_s)
         for turn in shown.utterances
         for old in [originals.get(turn.id)]
         if names[turn.id] != whole.get(old or "", old)
-        or any(start_s <= (turn.start_s + turn.end_s) / 2 <= end_s for start_s, end_s in former.moved_turns)
+        or any(
+            start_s <= (turn.start_s + turn.end_s) / 2 <= end_s
+            for start_s, end_s in former.moved_turns
+        )
     }
     return renamed | (set(former.given_names) & set(shown.speakers.values())), moved
 

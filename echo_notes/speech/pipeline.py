@@ -16,11 +16,11 @@ from echo_notes.speech.aids import NO_AIDS, Aids
 from echo_notes.speech.chinese import change_in_script, phrase_in_script
 from echo_notes.speech.corrections import with_users_changes
 from echo_notes.speech.glossary.matching import Glossary
+from echo_notes.speech.recogniser import LocalRecogniser, Recognised, Recogniser
+from echo_notes.speech.remote import RemoteRecogniser
 from echo_notes.speech.speakers.encoder import VoiceEncoder, load_encoder
 from echo_notes.speech.speakers.labelling import Speakers
 from echo_notes.speech.speakers.prints import known_voices
-from echo_notes.speech.recogniser import LocalRecogniser, Recognised, Recogniser
-from echo_notes.speech.remote import RemoteRecogniser
 from echo_notes.text import clock
 from echo_notes.transcript import Change, Phrase, assemble
 from echo_notes.vault.dates import recorded_at

@@ -16,10 +16,10 @@ from echo_notes.providers.http import request
 from echo_notes.providers.replies import FormatRefusedError, Reply
 from echo_notes.settings import TranscriptionSettings
 from echo_notes.speech.glossary.matching import Glossary, replaced
-from echo_notes.transcript import Change
 from echo_notes.speech.recogniser import Doubt, Recognised
 from echo_notes.speech.timing import Segment, time_phrases
 from echo_notes.text import simplified, without_loops
+from echo_notes.transcript import Change
 
 USUAL_CHUNK_S = 180
 SPEAKER_CHUNK_S = 600  # longer, since a provider tells voices apart within one request only

@@ -135,7 +135,9 @@ class Whisper:
         prompt = [tokenizer.sot_prev, *tokenizer.encode(hint)[:100], *tokenizer.sot_sequence]
         for pieces in texts:
             encoded = [tokenizer.encode(piece) for piece in pieces]
-            tokens = [token for piece in encoded for token in piece][: _MAX_TOKENS - len(prompt) - 2]
+            tokens = [token for piece in encoded for token in piece][
+                : _MAX_TOKENS - len(prompt) - 2
+            ]
             # The alignment is not needed, so it is asked for over as few frames as possible.
             (result,) = self._model.model.align(
                 _storage([window.encoded]), prompt, [tokens], 4, median_filter_width=1

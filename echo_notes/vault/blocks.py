@@ -16,6 +16,7 @@ _MARKUP = re.compile(
 )
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 _SEAL = re.compile(r"^<!-- echo-notes-seal:1 text=(\w+) input=(\w+) -->$\n?", re.MULTILINE)
+_TICK = re.compile(r"^- \[[^ \]]\] | ✅ \d{4}-\d\d-\d\d$", re.MULTILINE)
 _TIMED_LINK = re.compile(r"\[\[[^\[\]#|\n]+(?=#t=)|\]\([^()#\n]+(?=#t=)")
 
 
@@ -65,7 +66,7 @@ class Block:
         if not (span := self.span(text)):
             return None
         body = text[span[0] + len(self.marker("start")) : span[1] - len(self.marker("end"))]
-        return body.replace("\r\n", "\n").strip("\n")
+        return body.replace("\r\n", "\n").replace("\r", "\n").strip("\n")
 
     def write(self, text: str, body: str, before: int | None = None) -> str:
         """Replace the body. A new block goes at the offset `before`, or else at the end."""
@@ -103,5 +104,5 @@ def sealed_input(body: str) -> str | None:
 
 
 def _digest(body: str) -> str:
-    # Obsidian rewrites link targets when a file moves; that is no edit of the words.
-    return fingerprint(_TIMED_LINK.sub("", body).split())
+    # Obsidian rewrites link targets when a file moves. That is no edit, and nor is a tick.
+    return fingerprint(_TIMED_LINK.sub("", _TICK.sub("", body.replace("- [ ] ", ""))).split())

@@ -44,7 +44,9 @@ def add_terms(vault: Vault, path: str, terms: Iterable[str]) -> list[str]:
     """Append those that the glossary lacks, and return them."""
     given = list(dict.fromkeys(map(one_line, terms)))
     if not all(map(is_term, given)):
-        raise UsageError(f"A term needs a letter, and has at most {MAX_TERM_CHARACTERS} characters.")
+        raise UsageError(
+            f"A term needs a letter, and has at most {MAX_TERM_CHARACTERS} characters."
+        )
     known = read_glossary(vault, path)
     new = [term for term in given if not known.get(term)]
 

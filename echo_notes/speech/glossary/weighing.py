@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from echo_notes.speech.glossary.matching import Match
-from echo_notes.speech.glossary.sounds import is_chinese
 from echo_notes.speech.whisper import Reading, Whisper, Window
 from echo_notes.text import tokens
 
@@ -26,7 +25,9 @@ def confirmed_matches(
         before, after = whisper.likelihoods(window, hint, versions)
         for number, match in enumerate(group):
             gains[match] = after[2 * number + 1] - before[2 * number + 1]
-            DEBUG.append((match, before[2 * number + 1], after[2 * number + 1], _certainty(match, reading)))
+            DEBUG.append(
+                (match, before[2 * number + 1], after[2 * number + 1], _certainty(match, reading))
+            )
     confirmed: list[Match] = []
     for match in sorted(gains, key=gains.__getitem__, reverse=True):
         if gains[match] > 0 and not any(map(match.overlaps, confirmed)):

@@ -91,7 +91,10 @@ def _turns(
 ) -> Iterator[tuple[int, Phrase]]:
     words = [word for phrase in phrases for word in phrase.words]
     fits = np.array([s.vector for s in samples]) @ np.array([voice.centre for voice in voices]).T
-    prices = [0, *(PRICE_AT_BREAK if _is_break(*pair) else PRICE_IN_FLOW for pair in pairwise(words))]
+    prices = [
+        0,
+        *(PRICE_AT_BREAK if _is_break(*pair) else PRICE_IN_FLOW for pair in pairwise(words)),
+    ]
     labels = iter(best_labels(_by_word(words, samples, fits), prices))
     for phrase in phrases:
         labelled = [(next(labels), word) for word in phrase.words]

@@ -86,12 +86,17 @@ def _turns_of(transcript: Transcript, name: str) -> list[Utterance]:
 
 
 def _spread(turns: Sequence[Utterance]) -> list[Span]:
-    spans = [span for turn in turns for span in pieces(turn.words) if span[1] - span[0] > PIECE_S / 2]
+    spans = [
+        span for turn in turns for span in pieces(turn.words) if span[1] - span[0] > PIECE_S / 2
+    ]
     return spans[:: max(1, -(-len(spans) // _PIECES_A_PRINT))]
 
 
 def _prints(
-    file: TranscriptFile, transcript: Transcript, due: dict[str, list[Span]], settings: SpeakerSettings
+    file: TranscriptFile,
+    transcript: Transcript,
+    due: dict[str, list[Span]],
+    settings: SpeakerSettings,
 ) -> list[Print] | None:
     """None if they cannot be taken now."""
     if not (settings.enabled and (audio := _audio(file, transcript))):
