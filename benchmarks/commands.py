@@ -22,6 +22,10 @@ class Measured(NamedTuple):
     peak_mb: float
     """The highest sum of resident memory over the command and its children."""
 
+    @property
+    def data(self) -> Any:
+        return json.loads(self.output)
+
 
 def measure(*command: object, env: dict[str, str] | None = None) -> Measured:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
@@ -55,11 +59,11 @@ class Workspace:
     def transcribe(self, audio: Path, **settings: str) -> tuple[Measured, dict[str, Any]]:
         """The command's cost, and its transcript as `export` gives it."""
         measured = self.run("transcribe", audio, "--force", **settings)
-        transcript = self.vault / json.loads(measured.output)[0]["transcript"]
-        return measured, json.loads(self.run("export", transcript).output)
+        transcript = self.vault / measured.data[0]["transcript"]
+        return measured, self.run("export", transcript).data
 
     def engine_mb(self) -> float:
-        pid = json.loads(self.run("engine", "status").output)["pid"]
+        pid = self.run("engine", "status").data["pid"]
         family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
         return sum(member.memory_info().rss for member in family) / 10**6
 

@@ -67,6 +67,14 @@ def bilingual() -> list[Clip]:
     return [clip for pair in zip(english, mandarin(), strict=False) for clip in pair]
 
 
+SETS = {
+    "readers": readers,
+    "ljspeech": lambda: read_clips("speech-en", "ljspeech"),
+    "mandarin": mandarin,
+    "bilingual": bilingual,
+}
+
+
 def join(clips: list[Clip], path: Path, pause_s: float = 0.5) -> list[Turn]:
     """Write the clips as one WAV file."""
     pause, turns = np.zeros(int(pause_s * SAMPLE_RATE), np.float32), []

@@ -2,7 +2,7 @@
 
 from itertools import permutations
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from corpus import Turn
@@ -21,6 +21,14 @@ class Score(NamedTuple):
     """Overlapping speech counts once for each speaker."""
     errors: float
     """Missed, added and confused speech."""
+
+    def __str__(self) -> str:
+        wrong = 100 * self.wrong / (self.labelled or 1)
+        return f"wrong voice {wrong:.1f}% of {self.labelled:.0f} s, DER {100 * self.errors / self.spoken:.1f}%"
+
+
+def turns_of(exported: dict[str, Any]) -> list[Turn]:
+    return [Turn(u["start_s"], u["end_s"], u["speaker"]) for u in exported["utterances"]]
 
 
 def read_rttm(file: Path) -> list[Turn]:

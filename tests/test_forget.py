@@ -6,6 +6,8 @@ import echo_notes
 from echo_notes.checkpoints import Checkpoints, checkpoint_root
 from echo_notes.errors import UsageError
 from echo_notes.settings import NoteSettings, save_setting
+from echo_notes.speech.speakers.prints import Taught, voices_folder
+from echo_notes.stored import write_stored
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.forgotten import is_forgotten
 from echo_notes.vault.sources import find_sources
@@ -63,6 +65,8 @@ def fill_every_store(vault):
     checkpoint = checkpoint_root() / Checkpoints(file.read().recording_id, "memory").key(1)
     checkpoint.parent.mkdir(parents=True)
     checkpoint.write_text(MARKER)
+    voices = voices_folder(file.read().recording_id)
+    write_stored(voices / "prints.json", Taught(transcript=MARKER, prints=[], made_from={}))
     return memory, file, package
 
 
@@ -71,7 +75,7 @@ def test_the_marker_is_nowhere_afterwards_and_the_rest_stays(vault, home, link_s
     save_setting("notes.link_style", link_style)
     vault = Vault(vault.root, NoteSettings(link_style=link_style))
     memory, file, package = fill_every_store(vault)
-    assert len(files_holding(vault.root, MARKER)) > 20 and len(files_holding(home, MARKER)) == 2
+    assert len(files_holding(vault.root, MARKER)) > 20 and len(files_holding(home, MARKER)) == 3
     before = snapshot(vault.root)
     preview = echo_notes.forget(vault.path(AUDIO), audio=True)
     assert not preview.removed and snapshot(vault.root) == before

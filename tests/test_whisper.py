@@ -64,14 +64,15 @@ def test_speech_on_each_track_of_a_video_is_heard(tmp_path):
 def test_a_sentence_that_the_model_drops_is_heard_again(tmp_path, monkeypatch, dropped):
     sentences = [BUDGET, REPORT, WEATHER]
     start = len(bare(" ".join(sentences[: sentences.index(dropped)])))
-    faithful, calls = Whisper._words, []
+    faithful, calls = Whisper._reading, []
 
     def forgetful(*arguments):
-        words = faithful(*arguments)
-        calls.append(words)
-        return words if calls[1:] else words[:start] + words[start + len(bare(dropped)) :]
+        calls.append(reading := faithful(*arguments))
+        if not calls[1:]:
+            del reading.words[start : start + len(bare(dropped))]
+        return reading
 
-    monkeypatch.setattr(Whisper, "_words", forgetful)
+    monkeypatch.setattr(Whisper, "_reading", forgetful)
     words = hear(write_audio(tmp_path / "a.wav", join(*map(speak, sentences))))
     assert said(words) == bare(" ".join(sentences))
     assert len(calls) == 2

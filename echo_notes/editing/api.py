@@ -6,6 +6,9 @@ from typing import Any
 from echo_notes.editing import names, terms
 from echo_notes.editing.following import follow_edits, mention_flagged
 from echo_notes.errors import UsageError, explained
+from echo_notes.memory.store import open_memory
+from echo_notes.memory.workspace import find_workspace
+from echo_notes.progress import report
 from echo_notes.settings import load_settings
 from echo_notes.speech.corrections import corrections
 from echo_notes.speech.glossary.terms import add_terms
@@ -70,6 +73,16 @@ class Editor:
 
     def _follow(self, learns: bool = False) -> None:
         mention_flagged(self._file, follow_edits(self._file, self._settings, learns))
+        if workspace := find_workspace(self._file.vault, self._settings.memory.folder):
+            with open_memory(workspace, self._settings.memory) as ledger:
+                reopened = sum(
+                    entry.reopened and entry.transcript == self._file.path
+                    for entry in map(ledger.stored, ledger.rows)
+                )
+            for problem in ledger.damage:
+                report(f"Warning: {problem}")
+            if reopened:
+                report(f"Memories back in the inbox, as their quote was corrected: {reopened}.")
 
 
 @explained()

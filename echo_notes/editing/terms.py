@@ -4,7 +4,10 @@ import string
 from collections.abc import Iterable
 from functools import partial
 
-from echo_notes.errors import UsageError
+from echo_notes.errors import EchoNotesError, UsageError
+from echo_notes.memory.store import reading
+from echo_notes.memory.workspace import Workspace, find_workspace
+from echo_notes.progress import report
 from echo_notes.settings import Settings
 from echo_notes.speech.aids import Aids
 from echo_notes.speech.glossary.terms import is_name, note_names, read_glossary, wanted
@@ -14,6 +17,7 @@ from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import with_text
 
+_PLUGIN_GLOSSARIES = "07 Transcription Enhancement/Terms and Context.md", "07 转写增强/术语与上下文.md"
 _MARKS = string.punctuation.replace("+", "").replace("#", "") + "，。？！：；、“”‘’「」 "
 
 
@@ -27,11 +31,29 @@ def vault_terms(vault: Vault, settings: Settings) -> dict[str, str]:
 
     if not settings.glossary.enabled:
         return {}
+    glossary = read_glossary(vault, settings.glossary.file)
     others = dict.fromkeys((own.name for own in readable_prints()), "voice")
+    skipped = [settings.glossary.file, f"{vault.notes.templates_folder}/"]
+    try:
+        if workspace := find_workspace(vault, settings.memory.folder):
+            skipped.append(f"{workspace.root}/")
+            for path in _PLUGIN_GLOSSARIES:
+                glossary = read_glossary(vault, f"{workspace.root}/{path}") | glossary
+            others |= dict.fromkeys(filter(is_name, _approved_names(workspace)), "memory")
+    except EchoNotesError as error:
+        report(f"Warning: The names in memory do not guide recognition. {error}")
     if settings.glossary.from_notes:
-        own = settings.glossary.file, f"{vault.notes.templates_folder}/"
-        others |= dict.fromkeys(note_names(vault, own), "note")
-    return wanted(read_glossary(vault, settings.glossary.file), others)
+        others |= dict.fromkeys(note_names(vault, tuple(skipped)), "note")
+    return wanted(glossary, others)
+
+
+def _approved_names(workspace: Workspace) -> list[str]:
+    with reading(workspace) as ledger:
+        approved = (row.id for row in ledger.rows.values() if row.status == "approved")
+        entries = [entry for entry in map(ledger.stored, approved) if not entry.private]
+    names = [entry.subject for entry in entries if not entry.filed_by_meeting]
+    # An unnamed speaker's subject has the recording's name in brackets.
+    return [workspace.manifest.user.display_name, *(n for n in names if n[-1] not in ")）")]
 
 
 def offered_term(correction: Change, transcript: Transcript) -> str | None:

@@ -40,7 +40,8 @@ def decide(ledger: Ledger, verdicts: Iterable[Verdict]) -> None:
         if value is not None and not (value := _checked("value", value, MAX_VALUE_CHARACTERS)):
             raise UsageError("The corrected value is empty. Write one, or reject the candidate.")
         note = note and _checked("note", note, MAX_NOTE_CHARACTERS)
-        by_package[entry.candidate].append(Decision(entry.assertion_id, status, value, note))
+        decision = Decision(entry.assertion_id, status, value, note, entry.quote_is_gone)
+        by_package[entry.candidate].append(decision)
     for path, decisions in by_package.items():
         save_decisions(workspace, path, read_package(workspace.vault, path), decisions)
         ledger.reload([path])

@@ -128,7 +128,8 @@ def _inbox_line(ledger: Ledger, entry: Entry, rank: int) -> Line:
     workspace = ledger.workspace
     page, words = workspace.path("inbox"), workspace.words
     writer = Writer(workspace, page)
-    details = [writer.quote(entry), *writer.mentions(entry), f"[ ] {words['inbox']['reject']}"]
+    quote = writer.quote(entry) + words["inbox"]["reopened"] * entry.reopened
+    details = [quote, *writer.mentions(entry), f"[ ] {words['inbox']['reject']}"]
     title = title_of(entry.transcript).removesuffix(".transcript")
     return Line(
         page=page,

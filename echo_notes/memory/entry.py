@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from echo_notes.analysis.closing import share_quote
-from echo_notes.evidence import Evidence
+from echo_notes.evidence import Evidence, stands_in
 from echo_notes.memory.claim import Category, SubjectType
 from echo_notes.memory.origin import Origin
 from echo_notes.memory.package import Assertion, Package, review_path
@@ -85,6 +85,8 @@ class Entry(Mention):
     done: bool
     """A commitment whose action was ticked."""
     quote_is_gone: bool
+    reopened: bool = False
+    """Approved, and pending again because its quote has since been corrected."""
     hidden: bool = False
     """Superseded or invalidated."""
     repeat_of: str | None = None
@@ -130,10 +132,16 @@ def read_entries(
         speaker = assertion.speaker
         if transcript and evidence:
             speaker = transcript.speaker_name(evidence.speaker_id)
+        elif transcript and (turn := origin.utterances.get(assertion.utterance_id or "")):
+            speaker = transcript.speaker_name(turn.speaker_id)
         named = _subject(workspace, assertion, origin, speaker, recording_id)
         subject = resolve(workspace, aliases, named)
         promise = [evidence] if evidence and assertion.memory_type == "goal" else []
         tier = (review and review.effective_tier) or assertion.proposed_tier
+        status = review.status if review else "pending"
+        # The plugin's quotes have no place, and may never have been in the speech.
+        is_corrected = bool(transcript and assertion.utterance_id and not evidence)
+        reopened = is_corrected and status == "approved" and not (review and review.without_quote)
         entries.append(
             Entry(
                 id=assertion.id,
@@ -147,7 +155,7 @@ def read_entries(
                 candidate=candidate,
                 review=review_path(candidate),
                 private=private,
-                status=review.status if review else "pending",
+                status="pending" if reopened else status,
                 subject=one_line(subject.name),
                 subject_type=subject.type,
                 predicate=assertion.predicate,
@@ -166,6 +174,7 @@ def read_entries(
                 valid=_validity(assertion, review),
                 done=any(share_quote(promise, action.evidence) for action in origin.closed),
                 quote_is_gone=bool(transcript and not evidence),
+                reopened=reopened,
             )
         )
     return entries
@@ -176,7 +185,7 @@ def _evidence(assertion: Assertion, origin: Origin) -> Evidence | None:
     if not origin.transcript:
         return None
     utterance = origin.utterances.get(assertion.utterance_id or "")
-    if utterance and assertion.evidence_quote in utterance.text:
+    if utterance and stands_in(utterance, assertion.evidence_quote):
         return Evidence(
             recording_id=origin.transcript.recording_id,
             utterance_id=utterance.id,

@@ -39,6 +39,7 @@ class Decision(NamedTuple):
     value: str | None = None
     """None keeps the effective value, except that a reset restores the original."""
     note: str | None = None
+    quote_is_gone: bool = False
 
 
 class Event(Record):
@@ -60,6 +61,8 @@ class Review(Record):
     authority: Absent[str] = None
     valid_from: Absent[str] = None
     valid_until: Absent[str] = None
+    without_quote: Absent[bool] = None
+    """It was approved when the transcript no longer held its quote."""
 
     @model_validator(mode="after")
     def _ends_as_its_history(self) -> Self:
@@ -150,8 +153,11 @@ def _decide(review: Review, assertion: Assertion, decision: Decision, now: str) 
     status, is_reset = decision.status, decision.status == "pending"
     value = assertion.value if is_reset else decision.value or review.effective_value
     note = decision.note if decision.note is not None else "" if is_reset else review.note
-    if (status, value, note) == (review.status, review.effective_value, review.note):
+    without_quote = (status == "approved" and decision.quote_is_gone) or None
+    before = review.status, review.effective_value, review.note, review.without_quote
+    if (status, value, note, without_quote) == before:
         return False
+    review.without_quote = without_quote
     corrected = status == "approved" and value != review.effective_value
     review.status, review.effective_value, review.note = status, value, note
     review.reviewed_at = now

@@ -98,7 +98,7 @@ def row_of(entry: Entry, extracted_at: str) -> Row:
         words=" ".join(sorted(_telling_words(entry.value))),
         recording_id=entry.recording_id,
         extracted_at=extracted_at,
-        quote_is_gone=entry.quote_is_gone,
+        quote_is_gone=entry.quote_is_gone and not entry.reopened,
     )
 
 

@@ -15,7 +15,7 @@ _WIDE = dict(zip(",.?!:;﹐﹔﹖﹗", "，。？！：；，；？！", strict=
 _NARROW_MARK = re.compile(
     rf"(?<=[{HAN}])(?:[,?!:;﹐﹔﹖﹗]|\.(?!\.))|(?<!\.)[,.?!:;﹐﹔﹖﹗](?=\s*[{HAN}])"
 )
-_SENTENCE_PAUSE_S, _CLAUSE_PAUSE_S = 0.6, 0.4
+_SENTENCE_PAUSE_S, _CLAUSE_PAUSE_S = 0.9, 0.4
 _MIN_CLAUSE = 6
 
 

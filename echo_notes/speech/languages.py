@@ -15,9 +15,10 @@ from echo_notes.speech.smoothing import best_labels
 WINDOW_S = 29.9
 _USUAL = ("en", "zh")
 _MIN_PAUSE_FRAMES = 3
+_CLEAR_PAUSE_S = 0.5
 _MIN_SPEECH_S, _MAX_STRETCH_S = 0.3, 5.0
-# These three are in units of log probability, times seconds where a stretch is weighed.
-_CHANGE_PRICE = 1.5
+# These are in units of log probability, times seconds where a stretch is weighed.
+_PRICE_AT_PAUSE, _PRICE_IN_FLOW = 1.5, 4.0
 _UNUSUAL_PRICE = 2.0
 _FULL_WEIGHT_S = 3.0
 
@@ -59,8 +60,14 @@ def choose_languages(parts: Sequence[Chunk], odds: Sequence[Mapping[str, float]]
     # Another language pays in full only while there is little of it.
     heard_s = weights @ np.exp(fits)
     prices = prices * np.clip(1.5 - heard_s / min(8, weights.sum()), 0.2, 1)
-    labels = best_labels((fits - prices) * weights[:, None], _CHANGE_PRICE)
+    pauses_s = [0, *(_quiet_s(a.scores[::-1]) + _quiet_s(b.scores) for a, b in pairwise(parts))]
+    changes = np.interp(pauses_s, [0, _CLEAR_PAUSE_S], [_PRICE_IN_FLOW, _PRICE_AT_PAUSE])
+    labels = best_labels((fits - prices) * weights[:, None], changes)
     return [languages[label] for label in labels]
+
+
+def _quiet_s(scores: np.typing.NDArray[np.float64]) -> float:
+    return float(np.argmax(scores >= SPEECH_ENDS)) * FRAME_S
 
 
 def pack(parts: Sequence[Chunk]) -> Iterator[Chunk]:

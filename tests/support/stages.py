@@ -5,6 +5,7 @@ from echo_notes.analysis.page import read_analyses
 from echo_notes.analysis.shelf import Shelf
 from echo_notes.outbound import Gate
 from echo_notes.settings import AnalysisSettings, PrivacySettings, TranscriptionSettings
+from echo_notes.speech.aids import NO_AIDS
 from echo_notes.speech.transcription import transcribe
 from echo_notes.vault.placement import link_from_note
 from echo_notes.vault.recording import Recording
@@ -16,9 +17,10 @@ def run_directly(name, run_name, key, model, work):
     return work()
 
 
-def transcribed(vault, path, note=None, force=False, gate=OPEN_GATE, **settings):
+def transcribed(vault, path, note=None, force=False, gate=OPEN_GATE, aids=NO_AIDS, **settings):
     recording = Recording.read(vault, path, note)
-    result = transcribe(recording, TranscriptionSettings(**settings), force, run_directly, gate)
+    chosen = TranscriptionSettings(**settings)
+    result = transcribe(recording, chosen, force, run_directly, gate, aids)
     link_from_note(result.transcript, recording)
     vault.forget_files()
     return result
