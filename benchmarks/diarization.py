@@ -23,8 +23,8 @@ class Score(NamedTuple):
     """Missed, added and confused speech."""
 
     def __str__(self) -> str:
-        wrong = 100 * self.wrong / (self.labelled or 1)
-        return f"wrong voice {wrong:.1f}% of {self.labelled:.0f} s, DER {100 * self.errors / self.spoken:.1f}%"
+        wrong, der = self.wrong / (self.labelled or 1), self.errors / self.spoken
+        return f"wrong voice {wrong:.1%} of {self.labelled:.0f} s, DER {der:.1%}"
 
 
 def turns_of(exported: dict[str, Any]) -> list[Turn]:

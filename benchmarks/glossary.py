@@ -15,11 +15,13 @@ from corpus import DATA, SETS, join, normalise, reference_of
 from echo_notes.text import HAN, tokens
 
 # Model-labelled: the people, places and bodies in the references that are not household names.
-NAMES = (
-    "Hale, Thornton, Helstone, Zau al-Makan, Nuzhat al-Zaman, Merneptah, Ephraim, Manasseh, "
-    "Newberg, Delmonico, Gutenberg, Maintz, Schoeffer, Strasburg, Basle, Lubeck, Sweynheim, "
-    "Pannartz, Subiaco, 左小蕾, 浑水公司, 证监会, 火鸟, 读卖新闻, 奥组委, 佐野, 卓阳, 武隆, 上坎镇, 马龙, 蔡康永"
-).split(", ")
+NAMES = re.split(
+    r",\s+",
+    """Hale, Thornton, Helstone, Zau al-Makan, Nuzhat al-Zaman, Merneptah, Ephraim, Manasseh,
+    Newberg, Delmonico, Gutenberg, Maintz, Schoeffer, Strasburg, Basle, Lubeck, Sweynheim,
+    Pannartz, Subiaco, 左小蕾, 浑水公司, 证监会, 火鸟, 读卖新闻, 奥组委, 佐野, 卓阳, 武隆,
+    上坎镇, 马龙, 蔡康永""",
+)
 
 
 class Errors(NamedTuple):

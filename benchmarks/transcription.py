@@ -33,7 +33,7 @@ def main() -> None:
     folders = {run: whisper_folder(PRESETS.get(run, PRESETS["balanced"])) for run in options.runs}
     with workspace() as space:
         clips, audio = SETS[options.set]()[: options.clips], space.vault / "speech.wav"
-        turns, times_s = join(clips, audio), []
+        turns, reference, times_s = join(clips, audio), reference_of(clips), []
         print(f"{turns[-1].end_s:.0f} s of audio in {len(clips)} clips")
         for run, folder in folders.items():
             if run in PRESETS:
@@ -46,7 +46,7 @@ def main() -> None:
             times_s.append(measured.wall_s)
             print(
                 f"{run:9} {measured.wall_s:6.1f} s  {times_s[0] / measured.wall_s:.2f}x  "
-                f"{measured.peak_mb:5.0f} MB  {errors(options.set, reference_of(clips), text)}{voices}",
+                f"{measured.peak_mb:5.0f} MB  {errors(options.set, reference, text)}{voices}",
                 flush=True,
             )
         print(f"The engine holds another {space.engine_mb():.0f} MB.")

@@ -65,7 +65,9 @@ def test_a_correction_outlives_transcriptions_and_keeps_its_time(vault, late_s):
     edit(file.file, "cooper netties", "Kubernetes")
     edit(file.file, " um ", " ")
     for heard in "Kubernetes", "Cuban eighties":
-        again = f"Speaker 1: We ran it on {heard} {'' if ' ' in heard else 'uh '}from March um onwards."
+        again = (
+            f"Speaker 1: We ran it on {heard} {'' if ' ' in heard else 'uh '}from March um onwards."
+        )
         recognised(vault, again, late_s=late_s)
         assert turns_of(file) == ["Speaker 1: We ran it on Kubernetes from March onwards."]
     [word] = [w for w in file.read().utterances[0].words if "Kubernetes" in w.text]
@@ -81,7 +83,7 @@ def test_a_correction_outlives_transcriptions_and_keeps_its_time(vault, late_s):
 def test_any_edit_of_words_comes_through_unharmed(vault, edits):
     for stale in vault.root.glob("a/*"):
         stale.unlink()
-    words = "so the plan is that we ship the plan".split()
+    words = ["so", "the", "plan", "is", "that", "we", "ship", "the", "plan"]
     file = recognised(vault, said := f"Speaker 1: {' '.join(words)}")
     forms = {"keep": "{}", "change": "new{}", "drop": "", "add": "extra {}"}
     mine = " ".join([*(forms[e].format(w) for e, w in zip(edits, words, strict=False)), "plan"])
@@ -199,8 +201,9 @@ def test_a_wrong_renaming_changes_nothing(vault, speaker, name, cause):
 
 def test_speakers_are_renamed_in_a_plugins_transcript_without_times(vault):
     text = (
-        "\ufeff---\ntype: audio-transcript\nstatus: done\n---\n<!-- echo-notes-transcript:start -->\n"
-        "# 转写稿 a\n\n**说话人 1**\n\n上线吧。\n\n**说话人 1**\n\n好。\n<!-- echo-notes-transcript:end -->\n"
+        "\ufeff---\ntype: audio-transcript\nstatus: done\n---\n"
+        "<!-- echo-notes-transcript:start -->\n# 转写稿 a\n\n**说话人 1**\n\n上线吧。\n\n"
+        "**说话人 1**\n\n好。\n<!-- echo-notes-transcript:end -->\n"
     )
     file = write(vault, "a.transcript.md", text.replace("\n", "\r\n"))
     echo_notes.Editor(file).rename("1", "李明")

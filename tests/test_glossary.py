@@ -115,7 +115,9 @@ def test_a_replacement_is_recorded_and_stays_undone(vault, monkeypatch):
 
 def test_whisper_takes_the_term_that_was_said_and_none_of_ten_thousand_others(vault):
     others = [f"{a}{b}{c}x".title() for a in SYLLABLES for b in SYLLABLES for c in SYLLABLES]
-    sound = join(hiss(3), speak("Please send the contract to Peter Schoeffer before Friday."), hiss(5))
+    sound = join(
+        hiss(3), speak("Please send the contract to Peter Schoeffer before Friday."), hiss(5)
+    )
     aids = with_terms("Schoeffer", "Contact", "Fridge", *others[:10_000])
     path = write_audio(vault.path("a.wav"), sound).name
     file = transcribed(vault, path, aids=aids, model="tiny").transcript

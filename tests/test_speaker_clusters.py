@@ -69,7 +69,9 @@ def test_a_doubtful_voice_stays_unnamed(voices, names):
 @given(st.lists(st.tuples(*[st.integers(0, 9)] * 4), min_size=1, max_size=5))
 def test_smoothing_finds_the_best_sequence(rows):
     def worth(labels):
-        changes = (row[3] for row, a, b in zip(rows[1:], labels, labels[1:], strict=False) if a != b)
+        changes = (
+            row[3] for row, a, b in zip(rows[1:], labels, labels[1:], strict=False) if a != b
+        )
         return sum(row[label] for row, label in zip(rows, labels, strict=True)) - sum(changes)
 
     found = best_labels([row[:3] for row in rows], [row[3] for row in rows])

@@ -143,5 +143,7 @@ def test_the_commands(cli, vault):
     cli.run("speakers", "rename", note, "2", "Ben Li", env=env)
     assert "(Owner: Ben Li" in vault.path(note).read_text()
     assert "Ben Li" in json.dumps(cli.json("speakers", "voices"))
-    assert "Choose from Speaker 1, Ben Li" in cli.run("speakers", "reset", note, "9", status=2).stderr
+    assert (
+        "Choose from Speaker 1, Ben Li" in cli.run("speakers", "reset", note, "9", status=2).stderr
+    )
     assert cli.json("speakers", "delete", "--all") == {"deleted": 1}

@@ -17,7 +17,10 @@ from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import with_text
 
-_PLUGIN_GLOSSARIES = "07 Transcription Enhancement/Terms and Context.md", "07 转写增强/术语与上下文.md"
+_PLUGIN_GLOSSARIES = (
+    "07 Transcription Enhancement/Terms and Context.md",
+    "07 转写增强/术语与上下文.md",
+)
 _MARKS = string.punctuation.replace("+", "").replace("#", "") + "，。？！：；、“”‘’「」 "
 
 

@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from echo_notes.audio.chunks import Chunk
+import numpy as np
+
+from echo_notes.audio.chunks import SPEECH_ENDS, Chunk
+from echo_notes.audio.voice import FRAME_S
 from echo_notes.speech.chinese import in_script, punctuated
 from echo_notes.speech.gaps import fill_gaps
 from echo_notes.speech.glossary.matching import Glossary, replaced
@@ -14,6 +17,7 @@ from echo_notes.speech.whisper import FULL_WINDOW_S, SHORT_WINDOW_S, Reading, Wh
 from echo_notes.transcript import Change, Phrase, Word
 
 DECODED_TOGETHER = 2
+_PAUSE_FRAMES = 6
 
 
 def hear(
@@ -30,7 +34,7 @@ def hear(
     windows = _windows(whisper, chunk, language, window_s)
     for window, reading in _readings(whisper, windows):
         _redo_dropped(whisper, window, reading)
-        words = [Word(w.text, *window.chunk.place(w.start_s, w.end_s)) for w in reading.words]
+        words = [_placed(window.chunk, word) for word in reading.words]
         if window.language == "zh":
             words = list(in_script(words, "simplified"))
         if glossary:
@@ -49,6 +53,15 @@ def hear(
     return Recognised(
         phrases=tuple(phrases), replacements=tuple(replacements), doubts=tuple(doubts)
     )
+
+
+def _placed(chunk: Chunk, word: Word) -> Word:
+    """The aligner starts a word where the one before ends, even across a pause and a new voice."""
+    first, end = round(word.start_s / FRAME_S), round(word.end_s / FRAME_S)
+    spoken = first + np.flatnonzero(chunk.scores[first:end] >= SPEECH_ENDS)
+    onsets = spoken[1:][np.diff(spoken) > _PAUSE_FRAMES]
+    start_s = onsets[-1] * FRAME_S if len(onsets) else word.start_s
+    return Word(word.text, *chunk.place(start_s, word.end_s))
 
 
 def _windows(whisper: Whisper, chunk: Chunk, language: str, window_s: int) -> list[Window]:
