@@ -2,6 +2,7 @@
 
 import re
 from itertools import groupby
+from types import SimpleNamespace
 
 import pytest
 
@@ -62,7 +63,8 @@ def test_a_looping_line_is_redone_or_flagged_and_the_rest_is_kept(vault, monkeyp
         calls.append(options)
         loop = whisper._tokenizer("en").encode(" Thank you.") * 40 * (len(calls) <= loops)
         fields = {"scores": result.scores, "no_speech_prob": result.no_speech_prob}
-        return [type("Result", (), {"sequences_ids": [result.sequences_ids[0] + loop], **fields})]
+        *spoken, end = result.sequences_ids[0]
+        return [SimpleNamespace(sequences_ids=[[*spoken, *loop, end]], **fields)]
 
     monkeypatch.setattr(Whisper, "_generate", looping)
     file, found = turns(vault, speak(BUDGET), language="en")

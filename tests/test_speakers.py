@@ -12,12 +12,15 @@ from echo_notes.settings import SpeakerSettings, save_setting
 from echo_notes.speech.aids import Aids
 from echo_notes.speech.speakers.prints import prints_file
 from tests.support.loopback import KEY, Response
+from tests.support.meeting import SENTENCES, SIX_CHUNKS
 from tests.support.memory import edit
 from tests.support.notes import write
 from tests.support.speech import RATE, join, music, speak, write_audio
 from tests.support.speech_server import SpeechServer, seconds_of
 from tests.support.stages import transcribed
 from tests.support.voices import PLANNING, REVIEW, conversation, speaker_settings
+
+A_TURN_A_CHUNK = list(zip(["linda", "john"] * 2, SENTENCES, strict=False))
 
 
 @pytest.fixture
@@ -101,14 +104,14 @@ def test_a_second_of_speech_music_and_crosstalk(vault, heard):
 
 
 def test_a_provider_without_speakers_gets_them_across_requests(vault, heard):
-    path = conversation(vault, "call.wav", PLANNING, pause_s=2)
+    path = conversation(vault, "call.wav", A_TURN_A_CHUNK, pause_s=2)
     with SpeechServer() as server:
-        file = heard(path, **server.settings(chunk_s=7))
+        file = heard(path, **server.settings(**SIX_CHUNKS))
     assert len(server.requests) == 4 and speakers_of(file) == ["Speaker 1", "Speaker 2"] * 2
 
 
 def test_a_providers_speakers_are_joined_across_requests(vault, heard):
-    path = conversation(vault, "call.wav", PLANNING, pause_s=2)
+    path = conversation(vault, "call.wav", A_TURN_A_CHUNK, pause_s=2)
     with SpeechServer("mosi") as server:
         server.respond = lambda request: Response(
             {
@@ -118,7 +121,7 @@ def test_a_providers_speakers_are_joined_across_requests(vault, heard):
                 ],
             }
         )
-        file = heard(path, **server.settings(chunk_s=7))
+        file = heard(path, **server.settings(**SIX_CHUNKS))
     assert speakers_of(file) == ["Speaker 1", "Speaker 2"] * 2
 
 

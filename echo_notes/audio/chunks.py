@@ -21,6 +21,8 @@ MARGIN_FRAMES = 14
 _MIN_SPEECH_FRAMES = 4
 _PAUSE_FRAMES = 13
 _MIN_DIVISIBLE_S = 30
+_WORTH_OF_FULL_CHUNK = 2.5
+"""Against a pause's quiet, which goes from 0 in silence to 7 in speech."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ def speech_chunks(blocks: Iterable[Samples], max_length_s: float) -> Iterator[Ch
     for frame in _near_speech(blocks):
         held.append(frame)
         if len(held) > limit:
-            cut = best_pause(np.array([frame.score for frame in held]), limit * 2 // 3, limit)
+            scores = np.array([frame.score for frame in held])
+            cut = best_pause(scores, limit * 2 // 3, limit, _WORTH_OF_FULL_CHUNK)
             yield from _chunk(held[:cut])
             held = held[cut:]
     yield from _chunk(held)
@@ -124,12 +127,14 @@ def bundled(chunks: Iterator[Chunk], size: int, workers: int) -> Iterator[Chunk]
         yield from (joined(held[start:end]) for start, end in pairwise(edges))
 
 
-def best_pause(scores: NDArray[np.float64], earliest: int, latest: int) -> int:
+def best_pause(
+    scores: NDArray[np.float64], earliest: int, latest: int, lateness: float = 0.5
+) -> int:
     """The frame in a range around which it is quietest; of equally good ones, a late one."""
     padded = np.pad(scores, _PAUSE_FRAMES // 2, constant_values=1)
     around = np.convolve(padded, np.hanning(_PAUSE_FRAMES + 2)[1:-1], mode="valid")
     candidates = around[earliest : latest + 1]
-    return earliest + int(np.argmin(candidates + np.linspace(0.5, 0, len(candidates))))
+    return earliest + int(np.argmin(candidates + np.linspace(lateness, 0, len(candidates))))
 
 
 def _near_speech(blocks: Iterable[Samples]) -> Iterator[_Frame]:

@@ -54,6 +54,8 @@ def main() -> None:
 def _settle_in(environment: dict[str, str]) -> None:
     os.environ.clear()
     os.environ.update(environment)
+    # Chunks have the cores. NumPy's own threads would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.chdir(home_folder("engine"))  # Prefect reads settings files in the current folder
     with log_path().open("ab") as log:
         for stream in sys.stdout, sys.stderr:

@@ -13,7 +13,7 @@ from echo_notes.audio.voice import FRAME_S
 from echo_notes.speech.smoothing import best_labels
 
 WINDOW_S = 29.9
-_USUAL = ("en", "zh")
+USUAL = ("en", "zh")
 _MIN_PAUSE_FRAMES = 3
 _CLEAR_PAUSE_S = 0.5
 _MIN_SPEECH_S, _MAX_STRETCH_S = 0.3, 5.0
@@ -51,12 +51,23 @@ def spoken_frames(window: Chunk, start: int, end: int) -> np.typing.NDArray[np.i
     return spoken if len(spoken) else np.arange(start, end)
 
 
+def with_one_other(
+    odds: Sequence[dict[str, float]], whole: Mapping[str, float]
+) -> list[dict[str, float]]:
+    """All that speaks for an unusual language goes to the one that the whole window is in."""
+    other = max(whole, key=whole.__getitem__)
+    if other in USUAL:
+        return list(odds)
+    usual = [{language: row[language] for language in USUAL} for row in odds]
+    return [dict.fromkeys(whole, 0.0) | row | {other: 1 - sum(row.values())} for row in usual]
+
+
 def choose_languages(parts: Sequence[Chunk], odds: Sequence[Mapping[str, float]]) -> list[str]:
     """One language a stretch. An accent or a short word is not enough for a change."""
     languages = sorted(odds[0])
     fits = np.log([[max(row[language], 1e-4) for language in languages] for row in odds])
     weights = np.minimum([max(part.speech_s, FRAME_S) for part in parts], _FULL_WEIGHT_S)
-    prices = np.where(np.isin(languages, _USUAL), 0, _UNUSUAL_PRICE)
+    prices = np.where(np.isin(languages, USUAL), 0, _UNUSUAL_PRICE)
     # Another language pays in full only while there is little of it.
     heard_s = weights @ np.exp(fits)
     prices = prices * np.clip(1.5 - heard_s / min(8, weights.sum()), 0.2, 1)

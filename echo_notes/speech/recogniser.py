@@ -39,8 +39,8 @@ class Recogniser(Protocol):
 
 
 class LocalRecogniser:
-    _WINDOWS_A_CHUNK = 2
-    _MAX_DEFAULT_WORKERS = 8  # each takes a few hundred MB; further cores become its threads
+    _WINDOWS_A_CHUNK = 4
+    _MAX_DEFAULT_WORKERS = 4  # each takes most of a GB; further cores become its threads
 
     def __init__(self, settings: TranscriptionSettings, glossary: Glossary | None = None) -> None:
         self._settings, self._glossary = settings, glossary

@@ -25,7 +25,7 @@ from echo_notes.audio.voice import FRAME_S
 from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.parallel import core_count
 from echo_notes.progress import report
-from echo_notes.speech.languages import spoken_frames
+from echo_notes.speech.languages import USUAL, spoken_frames, with_one_other
 from echo_notes.speech.models import whisper_folder
 from echo_notes.text import without_loops
 from echo_notes.transcript import Word
@@ -91,6 +91,10 @@ class Whisper:
                 f"The speech model has no language {language!r}. Give a code such as en or zh."
             )
 
+    def has_word(self, word: str) -> bool:
+        """Whether it is common enough to be one token."""
+        return len(self._tokenizer("en").encode(f" {word}")) == 1
+
     def encode(self, chunk: Chunk, least_s: int = FULL_WINDOW_S) -> Encoded:
         """A shorter window costs less, but without silence at its end the model repeats itself."""
         length_s = min(FULL_WINDOW_S, max(least_s, int(chunk.length_s) + 4))
@@ -115,9 +119,16 @@ class Whisper:
             chosen = np.linspace(0, len(frames), _LANGUAGE_VECTORS, endpoint=False)
             times_s = (frames[chosen.astype(int)] + chosen % 1) * FRAME_S
             samples.append(encoded[np.minimum(times_s / _VECTOR_S, len(encoded) - 1).astype(int)])
+        odds = self._odds(samples)
+        if any(max(row, key=row.__getitem__) not in USUAL for row in odds):
+            # So few vectors tell Danish from English, but not from Norwegian.
+            odds = with_one_other(odds, self._odds([encoded])[0])
+        return odds
+
+    def _odds(self, rows: Sequence[Encoded]) -> list[dict[str, float]]:
         return [
             {token.strip("<|>"): probability for token, probability in row}
-            for row in self._model.model.detect_language(_storage(samples))
+            for row in self._model.model.detect_language(_storage(rows))
         ]
 
     def read(self, windows: Sequence[Window]) -> list[Reading]:
@@ -222,7 +233,7 @@ def _storage(rows: Sequence[NDArray[np.float32]]) -> Any:
 def _tune_runtime() -> None:
     """CTranslate2 reads these at its first use. A value that the user has set stays."""
     # Otherwise each layer's large buffers go back to the system, which zeroes them again.
-    os.environ.setdefault("CT2_CPU_ALLOCATOR_CACHE_MB", "256")
+    os.environ.setdefault("CT2_CPU_ALLOCATOR_CACHE_MB", "512")
     if "AVX512_SKX" in _cpu_features():
         os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
 

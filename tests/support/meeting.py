@@ -3,7 +3,7 @@
 from tests.support.speech import join, speak, write_audio
 
 SIX_CHUNKS = {"chunk_s": 6, "workers": 1}
-_SENTENCES = [
+SENTENCES = [
     f"This is the {number} thing that we should talk about this morning."
     for number in ("first", "second", "third", "fourth", "fifth", "sixth")
 ]
@@ -11,7 +11,7 @@ _SENTENCES = [
 
 def six_sentences(vault, path="call.flac"):
     """With the settings `SIX_CHUNKS`, a chunk each."""
-    write_audio(vault.path(path), join(*map(speak, _SENTENCES), pause_s=2))
+    write_audio(vault.path(path), join(*map(speak, SENTENCES), pause_s=2))
     vault.forget_files()
     return path
 

@@ -97,11 +97,13 @@ class Glossary:
         from rapidfuzz.process import cdist
 
         terms, broad_sounds = self._alphabetic
-        alphabetic = []
+        alphabetic, edges = [], _word_edges(text) if self._chinese and is_chinese(text) else set()
         for start, end in spans:
             said = sound(text[start:end])
             if is_chinese(text[start:end]):
-                yield from ((start, end, term, 1.0) for term in self._chinese.get(said, ()))
+                # Any two syllables sound like something, so they must not straddle words.
+                if said.count(".") > 2 or {start, end} <= edges:
+                    yield from ((start, end, term, 1.0) for term in self._chinese.get(said, ()))
             elif len(said) >= _MIN_SOUNDS:
                 alphabetic.append((start, end, said))
         for first in range(0, len(alphabetic) if terms else 0, 200):
@@ -149,6 +151,12 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
                 break
             end = unit.end()
             yield first.start(), end
+
+
+def _word_edges(text: str) -> set[int]:
+    import rjieba
+
+    return {0, *accumulate(map(len, rjieba.cut(text, hmm=False)))}
 
 
 def _is_inflection(heard: str, term: str) -> bool:

@@ -22,6 +22,7 @@ _ITEM = re.compile(r"^[ \t>]*(?:[-*+]|\d+[.)])[ \t\u3000\xa0]+(?:\[(.)\] +)?(.+)
 _LINK = re.compile(r"\[\[(?:[^\[\]|]*[|/])?([^\[\]|#]*)[^\[\]]*\]\]|\[([^\[\]]*)\]\([^()]*\)")
 _REMARK = re.compile(r"(?<!\\)(?::\s|：|\s[-–—]\s|\s*[({（]|\s[#^]\w)")
 _EMPHASIS = re.compile(r"(?<!\\)(?:\*+|`|~~|==|(?<!\w)_+|_+(?!\w))")
+_CODE_SPAN = re.compile(r"(?<![`\\])`([^`\n]+)`(?!`)")
 _NOT_A_NAME = re.compile(r"\d{3}|^\d|[.,?!:，。？！：]")
 _OWN_NOTES = (".transcript.md", ".excalidraw.md")
 
@@ -32,7 +33,7 @@ def read_glossary(vault: Vault, path: str) -> dict[str, bool]:
         return {}
     with about(path):
         text = read_text(file)
-        shown = visible_text(text.replace("`", "*") if "```" not in text else text)
+        shown = visible_text(_CODE_SPAN.sub(r"\1", text))
         items = _ITEM.findall(shown)
         if len(items) > MAX_TERMS:
             raise EchoNotesError(f"More than the limit of {MAX_TERMS:,} terms. Remove some.")

@@ -4,35 +4,48 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from echo_notes.speech.glossary.matching import Match
+from echo_notes.speech.glossary.sounds import is_chinese
 from echo_notes.speech.whisper import Reading, Whisper, Window
 from echo_notes.text import tokens
 
 _SURE = 0.9
+_CLEAR_GAIN = 2.5
+"""In log probability. The prompt favours a term, so against ordinary words it must win by this."""
 _MAX_MATCHES = 12
-DEBUG = []
 
 
 def confirmed_matches(
     whisper: Whisper, window: Window, reading: Reading, matches: Sequence[Match]
 ) -> list[Match]:
-    """Those that, with the terms as its prompt, the model finds about as likely as what it wrote."""
+    """Those that the model, with the terms as its prompt, finds likelier than what it wrote."""
     text = "".join(word.text for word in reading.words)
-    matches = [match for match in matches if _is_open(match, reading, text)][:_MAX_MATCHES]
-    hint = " " + ", ".join(dict.fromkeys(match.term for match in matches)) + "."
+    needs: dict[Match, float] = {}
+    for match in matches:
+        is_ordinary = _is_ordinary(whisper, match.heard)
+        is_open = _certainty(match, reading) < _SURE or (match.likeness == 1 and not is_ordinary)
+        # A term that is an everyday word would have been written if it had been heard.
+        if is_open and not whisper.has_word(match.term.lower()) and len(needs) < _MAX_MATCHES:
+            needs[match] = _CLEAR_GAIN if is_ordinary else 0
+    hint = " " + ", ".join(dict.fromkeys(match.term for match in needs)) + "."
     gains: dict[Match, float] = {}
-    for group in _without_overlaps(matches):
+    for group in _without_overlaps(list(needs)):
         versions = [_pieces(text, group, replaced) for replaced in (False, True)]
         before, after = whisper.likelihoods(window, hint, versions)
-        for number, match in enumerate(group):
-            gains[match] = after[2 * number + 1] - before[2 * number + 1]
-            DEBUG.append(
-                (match, before[2 * number + 1], after[2 * number + 1], _certainty(match, reading))
-            )
+        gains |= {match: after[2 * n + 1] - before[2 * n + 1] for n, match in enumerate(group)}
     confirmed: list[Match] = []
     for match in sorted(gains, key=gains.__getitem__, reverse=True):
-        if gains[match] > 0 and not any(map(match.overlaps, confirmed)):
+        if gains[match] > needs[match] and not any(map(match.overlaps, confirmed)):
             confirmed.append(match)
     return sorted(confirmed)
+
+
+def _is_ordinary(whisper: Whisper, heard: str) -> bool:
+    """Unlike a name that the recogniser had to spell by ear."""
+    if is_chinese(heard):
+        import rjieba
+
+        return len(rjieba.cut(heard, hmm=False)) == 1
+    return heard.islower() or whisper.has_word(heard)
 
 
 def _certainty(match: Match, reading: Reading) -> float:
@@ -42,10 +55,6 @@ def _certainty(match: Match, reading: Reading) -> float:
         for word, end in zip(reading.words, ends, strict=True)
         if match.start < end and end - len(word.text) < match.end
     )
-
-
-def _is_open(match: Match, reading: Reading, text: str) -> bool:
-    return match.likeness == 1 or _certainty(match, reading) < _SURE
 
 
 def _without_overlaps(matches: Sequence[Match]) -> Iterator[list[Match]]:
