@@ -6,7 +6,8 @@ import echo_notes
 from echo_notes.checkpoints import Checkpoints, checkpoint_root
 from echo_notes.errors import UsageError
 from echo_notes.settings import NoteSettings, save_setting
-from echo_notes.speech.speakers.prints import Taught, voices_folder
+from echo_notes.speech.speakers.places import voices_folder
+from echo_notes.speech.speakers.prints import Taught
 from echo_notes.stored import write_stored
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.forgotten import is_forgotten

@@ -10,7 +10,7 @@ from echo_notes.errors import EchoNotesError
 from echo_notes.progress import listening
 from echo_notes.settings import SpeakerSettings, save_setting
 from echo_notes.speech.aids import Aids
-from echo_notes.speech.speakers.prints import prints_file
+from echo_notes.speech.speakers.places import prints_file
 from tests.support.loopback import KEY, Response
 from tests.support.meeting import SENTENCES, SIX_CHUNKS
 from tests.support.memory import edit

@@ -4,6 +4,7 @@ from echo_notes.analysis.revising import revise_minutes
 from echo_notes.progress import report
 from echo_notes.settings import Settings
 from echo_notes.speech.corrections import given_names
+from echo_notes.speech.speakers.places import prints_file
 from echo_notes.vault.transcript_file import TranscriptFile
 
 
@@ -12,8 +13,6 @@ def follow_edits(file: TranscriptFile, settings: Settings, learns: bool = False)
 
     Unless `learns`, the names in a transcript that we did not write teach no voice.
     """
-    from echo_notes.speech.speakers.prints import prints_file
-
     transcript, heard = file.read(), file.heard()
     flagged = revise_minutes(file, transcript)
     is_named = (heard or learns) and given_names(heard, transcript)

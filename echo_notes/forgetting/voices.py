@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from echo_notes.forgetting.target import Removal, Target
-from echo_notes.speech.speakers.prints import voices_folder
+from echo_notes.speech.speakers.places import voices_folder
 
 
 def voices(target: Target) -> Iterator[Removal]:

@@ -52,7 +52,7 @@ def with_users_changes(
     """
     with suppress(EchoNotesError):  # what cannot be read is kept as a backup by the writer
         former = file.heard()
-        if former and former.audio_sha256 == new.audio_sha256:
+        if former and former.audio_sha256 == new.audio_sha256 and file.file.exists():
             return _carried(former, file.read(), new, known, may_merge)
     speakers = {key: known.get(label, label) for key, label in new.transcript.speakers.items()}
     named = new.transcript.model_copy(update={"speakers": speakers})
@@ -103,7 +103,7 @@ def _differences(heard: Sequence[Word], text: str) -> Iterator[Change]:
     old, new = [word.text for word in before], tokens(text)
     if old == new:
         return
-    matcher = SequenceMatcher(None, *([t.strip() for t in side] for side in (old, new)), False)
+    matcher = SequenceMatcher(a=[*map(str.strip, old)], b=[*map(str.strip, new)], autojunk=False)
     for kind, start, end, new_start, new_end in matcher.get_opcodes():
         if kind != "equal":
             # Added words have the time of the word after them, as `retime` gives it.

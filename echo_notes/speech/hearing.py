@@ -43,8 +43,8 @@ def hear(
             replacements += changes
         placed += [(window.language, word) for word in words]
         if words and (reading.is_looping or reading.is_guesswork):
-            kind = "looped" if reading.is_looping else "guessed"
-            doubts.append(Doubt(kind, words[0].start_s, words[-1].end_s))
+            span = words[0].start_s, words[-1].end_s
+            doubts.append(Doubt("looped" if reading.is_looping else "guessed", *span))
     placed.sort(key=lambda entry: entry[1].start_s)
     phrases = []
     for spoken, run in groupby(placed, lambda entry: entry[0]):

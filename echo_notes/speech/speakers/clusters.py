@@ -40,8 +40,13 @@ class Group(NamedTuple):
         return self.total / self.signal
 
     def joined(self, other: "Group") -> "Group":
-        sums = (one + another for one, another in zip(self[:-1], other[:-1], strict=True))
-        return Group._make([*sums, self.sources | other.sources])
+        return Group(
+            self.total + other.total,
+            self.signal + other.signal,
+            self.speech_s + other.speech_s,
+            self.members + other.members,
+            self.sources | other.sources,
+        )
 
 
 def group_of(samples: Sequence[VoiceSample], member: int) -> Group:

@@ -13,13 +13,12 @@ from echo_notes.progress import report
 from echo_notes.settings import SpeakerSettings
 from echo_notes.speech.corrections import Span, given_names
 from echo_notes.speech.speakers.encoder import PIECE_S, load_encoder, pieces
+from echo_notes.speech.speakers.places import prints_file, voices_folder
 from echo_notes.speech.speakers.prints import (
     MIN_SPEECH_S,
     Print,
     Taught,
-    prints_file,
     read_taught,
-    voices_folder,
 )
 from echo_notes.speech.speakers.vectors import packed, unit
 from echo_notes.stored import write_stored

@@ -9,11 +9,10 @@ import numpy as np
 from pydantic import BaseModel, field_validator
 
 from echo_notes.errors import EchoNotesError
-from echo_notes.home import home_folder
 from echo_notes.progress import report
+from echo_notes.speech.speakers.places import print_files
 from echo_notes.speech.speakers.vectors import Vectors, unit, unpacked
 from echo_notes.stored import Stored, read_stored, write_stored
-from echo_notes.text import fingerprint
 from echo_notes.vault.folder import fold
 
 SAME_PERSON = 0.62
@@ -50,20 +49,8 @@ class Voice(NamedTuple):
     speech_s: float
 
 
-def voices_folder(recording_id: str) -> Path:
-    return home_folder("voices") / fingerprint(recording_id)
-
-
-def prints_file(recording_id: str) -> Path:
-    return voices_folder(recording_id) / "prints.json"
-
-
 def read_taught(file: Path) -> Taught | None:
     return read_stored(file, Taught, "Delete it, and name that recording's speakers again.")
-
-
-def print_files() -> list[Path]:
-    return sorted(home_folder("voices").glob("*/prints.json"))
 
 
 def all_taught() -> Iterator[tuple[Path, Taught]]:
