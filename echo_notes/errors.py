@@ -83,6 +83,6 @@ def about(name: object) -> Iterator[None]:
     try:
         yield
     except EchoNotesError as error:
-        if not str(error).startswith(f"{name}: "):
+        if not (str(error).startswith(f"{name}: ") or f"/{name}: " in str(error)):
             error.args = (f"{name}: {error}",)
         raise

@@ -250,6 +250,11 @@ def environment_overrides() -> Overrides:
         section: {key: value for key, value in values.items() if not key.startswith("api_key")}
         for section, values in found.items()
     }
+    if "redact_terms" in given.get("privacy", {}):
+        raise UsageError(
+            f"{ENV_PREFIX}PRIVACY__REDACT_TERMS would be stored with each run. Unset it, and use "
+            "`echo-notes config set privacy.redact_terms` instead."
+        )
     checked = _validate({}, given).model_dump()
     return {section: {key: checked[section][key] for key in given[section]} for section in given}
 

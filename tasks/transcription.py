@@ -1,7 +1,8 @@
 """Transcription: a cached task a chunk, then the link in the source note."""
 
+from echo_notes.audio.formats import is_subtitles
 from echo_notes.errors import EchoNotesError
-from echo_notes.speech.transcription import Transcribed, transcribe
+from echo_notes.speech.transcription import SUBTITLE_PROVIDER, Transcribed, transcribe
 from echo_notes.vault.forgotten import is_forgotten
 from echo_notes.vault.placement import link_from_note
 from echo_notes.vault.recording import Recording
@@ -12,6 +13,8 @@ from tasks.job import Job
 def transcribe_and_link(job: Job, source: str, note: str | None) -> Transcribed:
     job.outcome.note = note
     with job.stage("transcription") as force:
+        if is_subtitles(source):
+            job.record.note(provider=SUBTITLE_PROVIDER, model="")
         recording = Recording.read(job.vault, source, note)
         if job.gate.background and is_forgotten(job.vault, recording.id):
             raise EchoNotesError(f"{source} was forgotten. To have it again, process it yourself.")

@@ -180,3 +180,10 @@ def test_an_empty_transcript_gets_no_minutes_and_no_request(vault):
     with ChatServer() as server:
         assert analysed(file, **server.settings()) is None
     assert not server.requests
+
+
+def test_an_answer_without_a_line_fails_and_keeps_the_minutes(vault):
+    analysed(file := saved_transcript(vault, *TALK))
+    with answering() as server, pytest.raises(EchoNotesError, match="no line at all"):
+        analysed(file, **server.settings())
+    assert lines_of(file, "Decisions") and "provider:: builtin" in file.file.read_text()

@@ -6,7 +6,7 @@ from echo_notes.outbound import Gate, WithheldError
 from echo_notes.progress import listening
 from echo_notes.providers.endpoint import Endpoint
 from echo_notes.redaction import Redactor
-from echo_notes.settings import PrivacySettings
+from echo_notes.settings import PrivacySettings, environment_overrides
 from tests.support.chat_server import ChatServer
 from tests.support.loopback import KEY
 from tests.support.meeting import six_sentences
@@ -113,3 +113,9 @@ def test_redaction_hides_each_secret_and_undoes_itself(parts):
     hidden = redactor.hide(text)
     assert [part for part in parts if part not in hidden] == [p for p in parts if p in SECRETS]
     assert redactor.restore(hidden) == text
+
+
+def test_terms_to_redact_never_become_a_runs_parameters(monkeypatch):
+    monkeypatch.setenv("ECHO_NOTES_PRIVACY__REDACT_TERMS", "zebrafish")
+    with pytest.raises(EchoNotesError, match=r"config set privacy\.redact_terms"):
+        environment_overrides()

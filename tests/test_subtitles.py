@@ -89,3 +89,18 @@ def test_an_export_never_replaces_its_source(vault):
     file = saved_transcript(vault, "Ana: Hello.")
     with pytest.raises(UsageError, match="replace its source"):
         echo_notes.export(file.file, "vtt", output=vault.path("meeting.vtt"))
+
+
+def test_where_every_cue_is_labelled_any_label_is_a_name():
+    names = ["Ana Silva", "jan van der berg", "张三，产品部"]
+    text = "".join(f"00:0{n}.000 --> 00:0{n}.900\n{name}: Yes.\n\n" for n, name in enumerate(names))
+    assert [speaker for speaker, *_ in spoken(text)] == names
+
+
+def test_rolling_captions_give_each_line_once():
+    text = (
+        "WEBVTT\n\n00:01.000 --> 00:02.000\n \nwe<00:00:01.500><c> decided</c>\n\n"
+        "00:02.000 --> 00:02.010\nwe decided\n \n\n"
+        "00:02.010 --> 00:03.000\nwe decided\nto<00:00:02.500><c> ship</c>\n"
+    )
+    assert [words for _, words, _ in spoken(text)] == ["we decided", "to ship"]

@@ -122,6 +122,30 @@ def test_a_moved_or_touched_recording_keeps_its_transcript_and_edits(vault):
     assert "the report" in file.file.read_text() and "a.vtt" not in file.file.read_text()
 
 
+def test_a_new_recording_under_an_old_name_leaves_the_old_transcript(vault):
+    first = imported(vault)
+    vault.path("a.vtt").rename(vault.path("monday.vtt"))
+    write(vault, "a.vtt", vtt("Cy: Another meeting."))
+    second = transcribed(vault, "a.vtt").transcript
+    assert "Monday" in first.file.read_text() and "Another" in second.file.read_text()
+    assert transcribed(vault, "a.vtt")[:2] == (second, "reused")
+    assert transcribed(vault, "monday.vtt")[:2] == (first, "reused")
+    assert "a.vtt" not in first.file.read_text()
+
+
+def test_headings_and_comments_are_not_speech(vault):
+    edit(file := imported(vault), "the notes.", "the notes.\n\n## Mine\n%% Cy is\nleaving %%")
+    assert file.read().utterances[-1].text == "I will write the notes."
+
+
+def test_builtin_minutes_replace_a_models_only_by_force(vault):
+    analysed(file := imported(vault))
+    edit(file, "provider:: builtin", "provider:: deepseek")
+    edit(file, "I will write", "I will send")
+    assert analysed(file) == "reused" and "deepseek" in file.file.read_text()
+    assert analysed(file, force=True) == "written" and "deepseek" not in file.file.read_text()
+
+
 def test_an_edited_block_is_replaced_only_with_a_kept_revision(vault):
     file = imported(vault)
     edit(file, "transcript:end -->\n", "transcript:end -->\nMy own notes.\n")

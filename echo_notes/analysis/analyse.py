@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from echo_notes.analysis.minutes import Section
-from echo_notes.analysis.page import Analysis, is_current, record_event, save_analysis
+from echo_notes.analysis.page import Analysis, is_current, record_event, save_analysis, written_by
 from echo_notes.analysis.selecting import select_sections
 from echo_notes.analysis.template import Template
 from echo_notes.checkpoints import CachedTask, Checkpoints
@@ -41,6 +41,12 @@ def analyse(
         made_from = fingerprint(_spoken(transcript), wording, inputs)
         if is_current(file, template, made_from) and not force:
             record_event(file, template.id, "done", settings.provider, model)
+            return "reused"
+        if is_builtin and not force and (by := written_by(file, template)) not in (None, "builtin"):
+            report(
+                f"The {template.id} of {file.path} were written by {by} and are kept. "
+                "Run `analyze --force` to replace them with builtin ones."
+            )
             return "reused"
         checkpoints = Checkpoints(transcript.recording_id, f"analysis-{fingerprint(template.id)}")
         try:

@@ -11,6 +11,7 @@ from echo_notes.analysis.minutes import Line, Section
 from echo_notes.analysis.support import Support
 from echo_notes.analysis.template import Template, TemplateSection
 from echo_notes.checkpoints import CachedTask, Checkpoints, Piecework
+from echo_notes.errors import EchoNotesError
 from echo_notes.llm.client import ChatModel
 from echo_notes.llm.prompts import render_prompt
 from echo_notes.llm.windows import Row, Window, pack, windows
@@ -68,7 +69,10 @@ class Drafter:
             "notes", lambda room: windows(transcript, f"{template.id} notes", room, max_characters)
         )
         drafts = final = [note for part in parts for note in part]
-        if len(parts) > 1 and drafts:
+        if not drafts:
+            self._checkpoints.clear()
+            raise EchoNotesError("The model wrote no line at all. Try again, or another model.")
+        if len(parts) > 1:
             in_order = sorted(drafts, key=lambda note: template.sections.index(self._section(note)))
             rows = [
                 Row(note.model_dump_json(exclude_defaults=True), str(number))
@@ -79,7 +83,7 @@ class Drafter:
                 "synthesis",
                 lambda room: pack(rows, f"{template.id} synthesis", room // 2, max_characters),
             )
-            final = [note for part in merged for note in part]
+            final = [note for part in merged for note in part] or drafts
         support = Support(transcript)
         return tuple(
             Section(heading=s.heading, kind=s.kind, lines=self._lines(s, final, drafts, support))

@@ -1,5 +1,6 @@
 """Minutes in a transcript's note, as the plugin's analysis block, with their evidence beside it."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel
@@ -29,6 +30,7 @@ from echo_notes.vault.transcript_file import ANALYSIS_BLOCK, TRANSCRIPT_BLOCK, T
 from echo_notes.vault.writer import keep_revision, read_text, update
 
 Event = Literal["pending", "done", "failed"]
+_PROVIDER_FIELD = re.compile(r"\[echo_notes_analysis_provider:: *([^\]\n]+)\]")
 
 
 class Analysis(BaseModel, frozen=True):
@@ -58,9 +60,13 @@ def read_analyses(file: TranscriptFile) -> SavedAnalyses:
 
 
 def is_current(file: TranscriptFile, template: Template, made_from: str) -> bool:
-    with about(file.file):
-        item = _item(template.id).read(read_text(file.file))
-    return item is not None and sealed_input(item) == made_from
+    return sealed_input(_on_page(file, template)) == made_from
+
+
+def written_by(file: TranscriptFile, template: Template) -> str | None:
+    """The provider of the minutes on the page, ours or the plugin's."""
+    found = _PROVIDER_FIELD.search(_on_page(file, template))
+    return found[1] if found else None
 
 
 def save_analysis(
@@ -99,6 +105,11 @@ def record_event(
         return _with_event(text, template_id, event, provider, model, error)
 
     update(file.file, change, create=False)
+
+
+def _on_page(file: TranscriptFile, template: Template) -> str:
+    with about(file.file):
+        return _item(template.id).read(read_text(file.file)) or ""
 
 
 def _item(template_id: str) -> Block:

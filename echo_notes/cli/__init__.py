@@ -1,6 +1,7 @@
 """The `echo-notes` command. Each subcommand imports what it needs when it runs."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -25,6 +26,23 @@ app.add_typer(providers.keys_app, name="keys")
 app.add_typer(tasks.blocks_app, name="blocks")
 app.add_typer(tasks.app, name="tasks")
 app.add_typer(engine.app, name="engine")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(version("echo-notes"))
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from echo_notes.cli.terminal import JsonOption, Purpose, VaultOption, show, table, warn
+from echo_notes.cli.terminal import JsonOption, Purpose, VaultOption, hand_down, show, table, warn
 
 app = typer.Typer(help="What each provider can do.")
 keys_app = typer.Typer(help="API keys, kept in the system's keyring by purpose and provider.")
@@ -17,7 +17,7 @@ Provider = Annotated[str | None, typer.Argument(help="Default: the one in the se
 def providers(
     context: typer.Context, vault: VaultOption = None, as_json: JsonOption = False
 ) -> None:
-    if context.invoked_subcommand:
+    if hand_down(context):
         return
     from echo_notes.providers.capabilities import capabilities
 
@@ -43,7 +43,7 @@ def models(purpose: Purpose, vault: VaultOption = None, as_json: JsonOption = Fa
 
 @keys_app.callback(invoke_without_command=True)
 def keys(context: typer.Context, vault: VaultOption = None, as_json: JsonOption = False) -> None:
-    if not context.invoked_subcommand:
+    if not hand_down(context):
         list_keys(vault, as_json)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import echo_notes
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
+from echo_notes.cli.terminal import JsonOption, VaultOption, hand_down, show, warn
 
 app = typer.Typer()
 config_app = typer.Typer(help="Show or change settings.")
@@ -57,7 +57,7 @@ def doctor(
 
 @config_app.callback(invoke_without_command=True)
 def config(context: typer.Context, vault: VaultOption = None, as_json: JsonOption = False) -> None:
-    if not context.invoked_subcommand:
+    if not hand_down(context):
         show_settings(vault, as_json)
 
 

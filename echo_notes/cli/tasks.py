@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from echo_notes.cli.recordings import finish
-from echo_notes.cli.terminal import JsonOption, Purpose, VaultOption, open_vault, show, table
+from echo_notes.cli.terminal import (
+    JsonOption,
+    Purpose,
+    VaultOption,
+    hand_down,
+    open_vault,
+    show,
+    table,
+)
 
 if TYPE_CHECKING:
     from echo_notes.engine.runs import Run
@@ -23,7 +31,7 @@ def tasks(
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    if context.invoked_subcommand:
+    if hand_down(context):
         return
     from echo_notes.engine.runs import TaskCenter
 
@@ -51,7 +59,7 @@ def cancel(run_id: RunId, vault: VaultOption = None, as_json: JsonOption = False
 
 @blocks_app.callback(invoke_without_command=True)
 def blocks(context: typer.Context, vault: VaultOption = None, as_json: JsonOption = False) -> None:
-    if context.invoked_subcommand:
+    if hand_down(context):
         return
     from echo_notes.engine.saved_blocks import list_blocks
 

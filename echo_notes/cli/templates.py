@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from echo_notes.cli.terminal import JsonOption, VaultOption, open_vault, show, table
+from echo_notes.cli.terminal import JsonOption, VaultOption, hand_down, open_vault, show, table
 
 if TYPE_CHECKING:
     from echo_notes.analysis.shelf import Shelf
@@ -19,7 +19,7 @@ Name = Annotated[str, typer.Argument(metavar="ID", help="A template's id or name
 def templates(
     context: typer.Context, vault: VaultOption = None, as_json: JsonOption = False
 ) -> None:
-    if not context.invoked_subcommand:
+    if not hand_down(context):
         list_templates(vault, as_json)
 
 

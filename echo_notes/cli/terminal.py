@@ -30,6 +30,13 @@ Purpose = Annotated[str, typer.Argument(help="Such as transcription or analysis.
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
+def hand_down(context: typer.Context) -> bool:
+    """Whether a subcommand follows. If so, it gets the options that were typed before it."""
+    if name := context.invoked_subcommand:
+        context.default_map = {name: {key: v for key, v in context.params.items() if v}}
+    return bool(name)
+
+
 def show(as_json: bool, data: object, text: str) -> None:
     if as_json or text:
         _display.close()

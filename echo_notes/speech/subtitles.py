@@ -22,8 +22,10 @@ _STYLING = re.compile(
     re.IGNORECASE,
 )
 _NAME_PREFIX = re.compile(
-    r"(?:>> ?|- )?\[?([^:：。！？，!?\[\]]{1,60}?)\]? ?(?::(?: |$|(?=[^ -~]))|：\s?)"
+    r"(?:>> ?|- )?\[?([^:：。！？!?\[\]]{1,60}?)\]? ?(?::(?: |$|(?=[^ -~]))|：\s?)"
 )
+_WORD_TIME = re.compile(r"<[\d:.]{8,}><c>")
+_LABELLED_SHARE = 0.8
 _HEADINGS = re.compile(
     r"(?:note|decision|action(?: item)?|agenda|summary|question|risk|todo"
     r"|注意|决定|结论|问题|风险)s?",
@@ -40,6 +42,8 @@ class _Cue:
 
 def parse_subtitles(text: str) -> list[Phrase]:
     cues = sorted(_read_cues(text.removeprefix("\ufeff")), key=lambda cue: cue.start_s)
+    if _WORD_TIME.search(text):
+        _unroll(cues)
     spoken = [voiced for cue in cues for voiced in _voices(cue)]
     if not spoken:
         raise EchoNotesError(
@@ -92,6 +96,15 @@ def _is_cue_id(above: str, line: str, below: str) -> bool:
     return bool(_TIMING.fullmatch(below)) and (not above or line.isdigit())
 
 
+def _unroll(cues: list[_Cue]) -> None:
+    """YouTube shows each line again, without its word times, as it scrolls up."""
+    shown = ""
+    for cue in filter(lambda cue: cue.lines, cues):
+        repeated, shown = shown, _STYLING.sub("", cue.lines[-1])
+        if cue.lines[0] == repeated:
+            del cue.lines[0]
+
+
 def _voices(cue: _Cue) -> Iterator[tuple[str | None, Word]]:
     parts = _VOICE.split(join_lines(cue.lines))
     for name, markup in zip(["", *parts[1::2]], parts[::2], strict=True):
@@ -101,7 +114,7 @@ def _voices(cue: _Cue) -> Iterator[tuple[str | None, Word]]:
 
 def _named_by_prefix(cues: list[Word]) -> list[tuple[str | None, Word]]:
     """Read `Name: text`, if the file as a whole is written that way."""
-    prefixes = [_name_prefix(cue.text) for cue in cues]
+    prefixes = _name_prefixes(cues)
     names = [prefix[1].strip() for prefix in prefixes if prefix]
     recurs = bool(prefixes[0]) and max(Counter(names).values()) > 1
     if len(names) * 2 <= len(cues) and not recurs:
@@ -117,9 +130,15 @@ def _named_by_prefix(cues: list[Word]) -> list[tuple[str | None, Word]]:
     return spoken
 
 
-def _name_prefix(text: str) -> re.Match[str] | None:
-    prefix = _NAME_PREFIX.match(text)
-    if not prefix or _HEADINGS.fullmatch(prefix[1]):
-        return None
-    words = prefix[1].split()
-    return prefix if len(words) <= 6 and sum(word.islower() for word in words) <= 2 else None
+def _name_prefixes(cues: list[Word]) -> list[re.Match[str] | None]:
+    found = [_NAME_PREFIX.match(cue.text) for cue in cues]
+    found = [None if not each or _HEADINGS.fullmatch(each[1]) else each for each in found]
+    likely = [each if each and _looks_like_name(each[1]) else None for each in found]
+    # Where nearly every cue is labelled, a label is a name however it is written.
+    is_labelled = any(likely) and sum(map(bool, found)) >= _LABELLED_SHARE * len(cues)
+    return found if is_labelled else likely
+
+
+def _looks_like_name(label: str) -> bool:
+    words = label.split()
+    return "，" not in label and len(words) <= 6 and sum(word.islower() for word in words) <= 2

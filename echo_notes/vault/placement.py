@@ -6,11 +6,11 @@ from typing import Any
 
 from echo_notes.errors import EchoNotesError
 from echo_notes.labels import LABELS
-from echo_notes.vault.folder import Vault
+from echo_notes.progress import report
 from echo_notes.vault.links import format_link, insert_below
 from echo_notes.vault.privacy import PRIVATE_KEY, is_private
 from echo_notes.vault.properties import Bare, read_properties, write_properties
-from echo_notes.vault.recording import Recording, transcripts_of
+from echo_notes.vault.recording import TRANSCRIPT_SUFFIX, Recording, content_hash, transcripts_of
 from echo_notes.vault.transcript_file import (
     ANALYSIS_BLOCK,
     TRANSCRIPT_BLOCK,
@@ -35,6 +35,10 @@ def locate_transcript(recording: Recording) -> TranscriptFile:
         if unhashed.path in vault.files and is_finished(unhashed, recording):
             return unhashed
     for place in places:
+        if place.recording_path() == recording.path and _is_whole(place):
+            report(f"{place.path} is of an earlier file with that name, and is kept.")
+            stem = place.path.removesuffix(TRANSCRIPT_SUFFIX)
+            return TranscriptFile(vault, f"{stem}-{recording.id[:8]}{TRANSCRIPT_SUFFIX}")
         if place.recording_path() in ("", recording.path):
             return place
     raise EchoNotesError(
@@ -50,9 +54,9 @@ def is_finished(transcript: TranscriptFile, recording: Recording) -> bool:
 
 
 def follow_move(transcript: TranscriptFile, recording: Recording) -> None:
-    """Point the transcript's links at the recording, if the path that they name is gone."""
+    """Point the transcript's links at the recording, if their path no longer holds it."""
     vault, former = recording.vault, transcript.recording_path()
-    if not former or former == recording.path or _exists(vault, former):
+    if not former or former == recording.path or _holds(former, recording):
         return
     whole, timed = (
         [format_link(vault, path, transcript.path, *extra) for path in (former, recording.path)]
@@ -108,5 +112,16 @@ def _describes(properties: dict[str, Any], recording: Recording) -> bool:
     return stored == (recording.path, str(recording.size))
 
 
-def _exists(vault: Vault, path: str) -> bool:
-    return path in vault.files or posixpath.isfile(vault.root / path)
+def _is_whole(transcript: TranscriptFile) -> bool:
+    """Finished by us from an undamaged file, so no other file's transcript may replace it."""
+    properties = transcript.properties()
+    if "echo_recording_id" not in properties or str(properties.get("status")).lower() != "done":
+        return False
+    heard = transcript.heard()
+    return not (heard and heard.damage)
+
+
+def _holds(path: str, recording: Recording) -> bool:
+    vault = recording.vault
+    file = vault.path(path) if path in vault.files else vault.root / path
+    return posixpath.isfile(file) and content_hash(file) == recording.sha256

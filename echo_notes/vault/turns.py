@@ -22,6 +22,8 @@ _NOT_SPEECH = re.compile(r"<!--.*-->$|\(No transcript text|（本段暂无")
 _CHECKPOINT = re.compile(
     r"^%% echo-notes-.*?(?:^echo-notes-[^\n]*%%$|\Z)", re.MULTILINE | re.DOTALL
 )
+_COMMENT = re.compile(r"%%.*?%%", re.DOTALL)
+_HEADING = re.compile(r"#{1,6} ")
 
 
 @dataclass
@@ -91,7 +93,8 @@ def _label_times(utterance: Utterance) -> tuple[float, float]:
 def _read_turns(body: str) -> Iterator[_Turn]:
     title = _TITLE.search(body)
     turn, segment_times = _Turn(), None
-    for line in _CHECKPOINT.sub("", body[title.end() if title else 0 :]).split("\n"):
+    shown = _COMMENT.sub("", _CHECKPOINT.sub("", body[title.end() if title else 0 :]))
+    for line in shown.split("\n"):
         line = line.strip()
         # The plugin puts its notices in quotes above the first turn.
         notice = line.startswith(">") and turn == _Turn()
@@ -105,7 +108,7 @@ def _read_turns(body: str) -> Iterator[_Turn]:
             yield turn
             turn = labelled
             turn.times = turn.times or segment_times
-        else:
+        elif not _HEADING.match(line):
             turn.lines.append(line)
     yield turn
 
