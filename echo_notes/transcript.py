@@ -123,7 +123,8 @@ def _paragraphs(phrases: Iterable[Phrase]) -> Iterator[tuple[Phrase, list[Word]]
 def _starts_paragraph(paragraph: Sequence[Word], word: Word) -> bool:
     pause_s = word.start_s - paragraph[-1].end_s
     length_s = word.end_s - paragraph[0].start_s
-    if length_s > PARAGRAPH_LIMIT_S:
+    # A live recording's words come out of order when two people talk, or a gap is filled later.
+    if length_s > PARAGRAPH_LIMIT_S or word.start_s < paragraph[0].start_s:
         return True
     if paragraph[-1].text.rstrip("\"'”’)」").endswith(tuple(".!?。！？")):
         return pause_s >= PARAGRAPH_PAUSE_S or length_s > PARAGRAPH_AIM_S

@@ -1,7 +1,7 @@
 """Any audio or video file as a stream of 16 kHz mono samples, in constant memory."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -41,6 +41,8 @@ class Decoding:
     """Iterate for blocks of all tracks mixed. Afterwards it knows how the file really was."""
 
     media: Media
+    channel: int | None = None
+    """0 or 1 takes the left or right channel alone."""
     duration_s: float = 0.0
     _lost_s: float = 0.0
     _broke_off: bool = False
@@ -48,7 +50,7 @@ class Decoding:
 
     def __iter__(self) -> Iterator[Samples]:
         # Each track has a reader of its own, so poor interleaving cannot pile samples up.
-        tracks = [_blocks(self._track(index)) for index in self.media.tracks]
+        tracks = [in_blocks(self._track(index)) for index in self.media.tracks]
         for blocks in zip_longest(*tracks, fillvalue=np.zeros(0, np.float32)):
             mixed = np.zeros(max(map(len, blocks)), np.float32)
             for block in blocks:
@@ -72,11 +74,12 @@ class Decoding:
         with _open(self.media.path) as container:
             origin_s = (container.start_time or 0) / av.time_base
             position, shape = 0, None
-            resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+            layout, row = "mono" if self.channel is None else "stereo", self.channel or 0
+            resampler = av.AudioResampler("fltp", layout, SAMPLE_RATE)
             for frame in self._frames(container, index):
                 # Joined files change their rate or layout midway.
                 if shape != (shape := (frame.format.name, frame.layout.name, frame.rate)):
-                    resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+                    resampler = av.AudioResampler("fltp", layout, SAMPLE_RATE)
                 # Silence fills late starts and gaps, so that times agree with a player's.
                 start_s = 0 if frame.time is None else frame.time - origin_s
                 if (gap := round(start_s * SAMPLE_RATE) - position) > SAMPLE_RATE / 10:
@@ -89,9 +92,9 @@ class Decoding:
                 frame.pts = None
                 for resampled in resampler.resample(frame):
                     position += resampled.samples
-                    yield np.asarray(resampled.to_ndarray()[0], np.float32)
+                    yield np.asarray(resampled.to_ndarray()[row], np.float32)
             for resampled in resampler.resample(None):
-                yield np.asarray(resampled.to_ndarray()[0], np.float32)
+                yield np.asarray(resampled.to_ndarray()[row], np.float32)
 
     def _frames(self, container: InputContainer, index: int) -> Iterator[av.AudioFrame]:
         stream = container.streams.audio[index]
@@ -169,15 +172,16 @@ def _declared_bytes(path: Path) -> int:
         return start + int.from_bytes(xing[1], "big") if xing else 0
 
 
-def _blocks(pieces: Iterator[Samples]) -> Iterator[Samples]:
+def in_blocks(pieces: Iterable[Samples], size: int = BLOCK_SAMPLES) -> Iterator[Samples]:
+    """The same samples in blocks of one size, but for the last. Time is the first axis."""
     held: list[Samples] = []
     length = 0
     for piece in pieces:
         held.append(piece)
         length += len(piece)
-        while length >= BLOCK_SAMPLES:
+        while length >= size:
             joined = np.concatenate(held)
-            held, length = [joined[BLOCK_SAMPLES:]], length - BLOCK_SAMPLES
-            yield joined[:BLOCK_SAMPLES]
+            held, length = [joined[size:]], length - size
+            yield joined[:size]
     if length:
         yield np.concatenate(held)

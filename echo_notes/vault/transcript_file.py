@@ -17,6 +17,7 @@ from echo_notes.transcript import Transcript
 from echo_notes.vault.blocks import Block, escape, is_edited, seal
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.folder import Vault
+from echo_notes.vault.growth import Growth, is_growing
 from echo_notes.vault.links import find_links, format_link, resolve, second_link
 from echo_notes.vault.privacy import is_any_private
 from echo_notes.vault.properties import (
@@ -136,17 +137,25 @@ class TranscriptFile:
         recorded_at = next(filter(None, dates), transcript.recorded_at)
         return parse_turns(body, transcript).model_copy(update={"recorded_at": recorded_at})
 
-    def save(self, recording: Recording, heard: Heard) -> None:
+    def save(self, recording: Recording, heard: Heard, growth: Growth | None = None) -> None:
         """Write the finished transcript. Its times go first, so that `done` implies both."""
         self.require_replaceable()
         write_text(self.heard_file, _dump(heard))
         warnings = filter(None, [heard.damage, *heard.warnings])
-        self._write(recording, heard, "done", [f"> [!warning] {warning}" for warning in warnings])
+        notices = [f"> [!warning] {warning}" for warning in warnings]
+        self._write(recording, heard, "done", notices, growth=growth)
 
-    def save_draft(self, recording: Recording, heard: Heard, notice: str, error: str = "") -> None:
+    def save_draft(
+        self,
+        recording: Recording,
+        heard: Heard,
+        notice: str,
+        error: str = "",
+        growth: Growth | None = None,
+    ) -> None:
         labels = LABELS[self.vault.notes.label_language]
         notices = [f"> {notice}", *([labels["error"], escape(error)] if error else [])]
-        self._write(recording, heard, "failed" if error else "transcribing", notices, error)
+        self._write(recording, heard, "failed" if error else "transcribing", notices, error, growth)
 
     def require_replaceable(self) -> None:
         """Refuse broken markers and newer formats, and set damaged times aside."""
@@ -159,23 +168,31 @@ class TranscriptFile:
             self.heard_file.unlink()
 
     def _write(
-        self, recording: Recording, heard: Heard, status: str, notices: list[str], error: str = ""
+        self,
+        recording: Recording,
+        heard: Heard,
+        status: str,
+        notices: list[str],
+        error: str = "",
+        growth: Growth | None = None,
     ) -> None:
         language = self.vault.notes.label_language
-        turns = render_turns(
-            heard.transcript,
-            language,
-            lambda second: second_link(self.vault, recording.path, self.path, second, "▶"),
-        )
+
+        def play_link(second: float) -> str:
+            return second_link(self.vault, recording.path, self.path, second, "▶")
+
         title = f"# {LABELS[language]['transcript_title']} {escape(recording.base)}"
         has_text = status == "done" or heard.transcript.utterances
-        sealed = "\n\n".join([*notices, title, *([turns] if has_text else [])])
+        turns = [render_turns(heard.transcript, language, play_link)] if has_text else []
+        provisional = [growth.provisional] if growth and growth.provisional else []
+        sealed = "\n\n".join([*notices, title, *turns, *provisional])
         source = source_properties(recording, self.path)
         lines = [f"{LABELS[language]['recording']}!{source['source_audio']}"]
         if recording.note:
             lines.append(f"{LABELS[language]['source_note']}{source['source_note']}")
-        header = "\n".join(lines)
-        body = f"{header}\n\n{seal(sealed, recording.id)}\n\n{sealed}"
+        # The seal is of our own text, so an edit that is carried along still shows as one.
+        made_from = growth.mark if growth and status != "done" else recording.id
+        header = "\n".join([*lines, "", seal(sealed, made_from)])
         properties: dict[str, Value] = {
             "type": Bare("audio-transcript"),
             **source,
@@ -191,10 +208,16 @@ class TranscriptFile:
         def change(text: str) -> str:
             before = read_properties(text)
             legacy = bool(text.strip()) and _is_legacy(text)
-            if legacy or is_edited_transcript(text):
+            shown = "" if legacy else _without_sources(TRANSCRIPT_BLOCK.read(text) or "")
+            grows, body = growth is not None and is_growing(shown), f"{header}\n\n{sealed}"
+            if growth and grows and is_edited(shown):
+                edited = growth.apply(shown, heard.transcript, language, play_link)
+                body = "\n\n".join([header, *notices, edited, *provisional])
+            elif legacy or is_edited_transcript(text):
                 report(f"The earlier {self.path} is kept as {keep_revision(self.file).name}.")
             # A date that the user has corrected stays, as long as it is the same recording.
-            if before.get("echo_recording_id") != recording.id or "recorded_at" not in before:
+            is_same = grows or before.get("echo_recording_id") == recording.id
+            if not is_same or "recorded_at" not in before:
                 properties["recorded_at"] = Bare(heard.transcript.recorded_at or "")
             if not recording.note and before.get("source_note"):
                 properties.pop("source_note", None)

@@ -33,17 +33,23 @@ class _Turn:
 
 
 def render_turns(transcript: Transcript, language: str, play_link: Callable[[float], str]) -> str:
-    paragraphs = []
-    for utterance in transcript.utterances:
-        label = f"{clock(utterance.start_s)}-{clock(utterance.end_s)}"
-        if name := transcript.speaker_name(utterance.speaker_id):
-            label = escape(name) + LABELS[language]["time_range"].format(range=label)
-        text = escape(utterance.text)
-        paragraphs += [
-            f"**{label}** {play_link(utterance.start_s)} ^{utterance.id}",
-            f"\\{text}" if text.startswith("(No transcript text") else text,
-        ]
-    return "\n\n".join(paragraphs) or LABELS[language]["no_text"]
+    turns = (render_turn(transcript, u, language, play_link) for u in transcript.utterances)
+    return "\n\n".join(turns) or LABELS[language]["no_text"]
+
+
+def render_turn(
+    transcript: Transcript, utterance: Utterance, language: str, play_link: Callable[[float], str]
+) -> str:
+    label = time_range(utterance)
+    if name := transcript.speaker_name(utterance.speaker_id):
+        label = escape(name) + LABELS[language]["time_range"].format(range=label)
+    text = escape(utterance.text)
+    text = f"\\{text}" if text.startswith("(No transcript text") else text
+    return f"**{label}** {play_link(utterance.start_s)} ^{utterance.id}\n\n{text}"
+
+
+def time_range(utterance: Utterance) -> str:
+    return f"{clock(utterance.start_s)}-{clock(utterance.end_s)}"
 
 
 def parse_turns(body: str, heard: Transcript) -> Transcript:

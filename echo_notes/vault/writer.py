@@ -63,10 +63,17 @@ def write_text(path: Path, text: str) -> bool:
 
 def copy_file(source: Path, target: Path) -> None:
     """Copy with the modification time, so that the target is either whole or absent."""
-    with _staged(target) as staged:
+    with replacing(target) as staged:
         shutil.copyfile(source, staged)
-        _flush(staged)
         os.utime(staged, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A hidden file to fill, which takes the target's place only once it is whole."""
+    with _staged(target) as staged:
+        yield staged
+        _flush(staged)
         staged.replace(target)
 
 

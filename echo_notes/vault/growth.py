@@ -1,0 +1,82 @@
+"""Adds speech to a transcript that its user is editing while it grows. No I/O.
+
+The block's seal says how much of the recording the text holds. So a paragraph that is missing
+was deleted, unless an editor saved an older copy, whose older seal brings the rest back.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from echo_notes.labels import LABELS
+from echo_notes.transcript import Transcript, Utterance
+from echo_notes.vault.blocks import escape, sealed_input
+from echo_notes.vault.turns import render_turn, time_range
+
+
+def _any_label(*names: str) -> str:
+    openings = (labels[name].partition("{")[0] for labels in LABELS.values() for name in names)
+    return f"(?:{'|'.join(re.escape(opening) for opening in openings if opening)})"
+
+
+_MARK = re.compile(r"live(\d+)")
+_QUOTE = r".*(?:\n>.*)*\n*"
+_NOTICES = re.compile(
+    rf"^<!-- echo-notes-seal:.*\n*(?:>{_QUOTE})*(?:{_any_label('error')}\n\n.*\n*)?", re.MULTILINE
+)
+_PROVISIONAL = re.compile(rf"^> \[!info\] {_any_label('live_provisional')}{_QUOTE}", re.MULTILINE)
+_LABEL = re.compile(r"^\*\*.* \^(t[\d-]+) *$", re.MULTILINE)
+_FIRST_PARAGRAPH = re.compile(r".*\n+(?:.+(?:\n.+)*)?|.*")
+
+
+@dataclass(frozen=True)
+class Growth:
+    steps: int
+    """How many times speech has been added. A step may lengthen or add paragraphs, no more."""
+    after: Callable[[int], Transcript]
+    """The transcript as it was after that many steps."""
+    provisional: str = ""
+    """A callout with words that may yet change."""
+
+    @property
+    def mark(self) -> str:
+        return f"live{self.steps}"
+
+    def apply(
+        self, shown: str, now: Transcript, language: str, play_link: Callable[[float], str]
+    ) -> str:
+        """The title and turns of `shown`, as they were edited, with what was said since."""
+        mark = _MARK.fullmatch(sealed_input(shown) or "")
+        assert mark
+        before = {utterance.id: utterance for utterance in self.after(int(mark[1])).utterances}
+        text = _PROVISIONAL.sub("", _NOTICES.sub("", shown)).strip("\n")
+        for position, utterance in enumerate(now.utterances):
+            former = before.get(utterance.id)
+            if not (added := utterance.words[len(former.words) if former else 0 :]):
+                continue
+            labels = {label[1]: label.start() for label in _LABEL.finditer(text)}
+            if former and utterance.id in labels:
+                text = _lengthen(text, labels[utterance.id], former, utterance)
+                continue
+            later = (labels[u.id] for u in now.utterances[position + 1 :] if u.id in labels)
+            offset = next(later, len(text))
+            unseen = utterance.model_copy(update={"words": added})
+            turn = render_turn(now, unseen, language, play_link)
+            text = "\n\n".join(filter(None, [text[:offset].rstrip("\n"), turn, text[offset:]]))
+        return text
+
+
+def is_growing(body: str) -> bool:
+    return bool(_MARK.fullmatch(sealed_input(body) or ""))
+
+
+def _lengthen(text: str, start: int, former: Utterance, utterance: Utterance) -> str:
+    following = _LABEL.search(text, start + 1)
+    found = _FIRST_PARAGRAPH.match(text, start, following.start() if following else len(text))
+    assert found
+    label, _, words = found[0].partition("\n")
+    added = utterance.text[len(former.text) :]
+    words = words.strip() + " " * added.startswith(" ") + escape(added)
+    label = label.replace(time_range(former), time_range(utterance), 1)
+    rest = text[found.end() :].lstrip("\n")
+    return "\n\n".join(filter(None, [text[:start] + label, words.strip(), rest]))
