@@ -8,3 +8,12 @@ deployments:
     entrypoint: flows.transcribe.transcribe
   - name: local
     entrypoint: flows.analyze.analyze
+  - name: local
+    entrypoint: flows.finish_live.finish_live
+  # Schedules are off until the user switches them on in the Prefect UI. Intervals are in seconds.
+  - name: local
+    entrypoint: flows.sweep.sweep
+    schedules: [{ interval: 900, active: false }]
+  - name: local
+    entrypoint: flows.clear_checkpoints.clear_checkpoints
+    schedules: [{ interval: 86400, active: false }]

@@ -1,6 +1,7 @@
 """Long work as pieces, each kept once it is done: `checkpoints/<recording>/<stage>/`."""
 
 import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -42,6 +43,18 @@ class CachedTask(Protocol):
 
 def checkpoint_root() -> Path:
     return home_folder("checkpoints")
+
+
+def clear_older_than(days: float) -> int:
+    """Remove the checkpoints of recordings that no run has worked on since. Returns how many."""
+    cleared = 0
+    for folder in filter(Path.is_dir, list(checkpoint_root().iterdir())):
+        with suppress(FileNotFoundError):  # a run has just cleared it
+            worked_at = max(path.stat().st_mtime for path in [folder, *folder.rglob("*")])
+            if worked_at < time.time() - days * 86_400:
+                shutil.rmtree(folder)
+                cleared += 1
+    return cleared
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from echo_notes.home import home_folder
 from echo_notes.progress import report
 from echo_notes.providers.catalogue import (
     CHAT,
+    LIVE,
     SPEECH,
     ChatProtocol,
     ChatProvider,
@@ -46,6 +47,7 @@ _ROUTES = "audio/transcriptions|chat/completions|responses|messages"
 
 _any_case = BeforeValidator(lambda value: str(value).strip().lower())
 _primary_tag = BeforeValidator(lambda tag: str(tag).strip().lower().replace("_", "-").split("-")[0])
+_SpokenLanguage = Annotated[str, _primary_tag, Field(pattern="^([a-z]{2,3}|auto)$")]
 
 
 class Section(BaseModel, extra="forbid", frozen=True):
@@ -137,7 +139,7 @@ class TranscriptionSettings(ProviderSettings, frozen=True):
     providers = SPEECH
 
     provider: str = "local"
-    language: Annotated[str, _primary_tag, Field(pattern="^([a-z]{2,3}|auto)$")] = "auto"
+    language: _SpokenLanguage = "auto"
     chunk_s: float = Field(0, ge=0)
 
     @property
@@ -150,6 +152,20 @@ class TranscriptionSettings(ProviderSettings, frozen=True):
         if 0 < chunk_s < 2:
             raise ValueError("Give at least 2 seconds, or 0 for the usual length")
         return chunk_s
+
+
+class LiveSettings(ProviderSettings, frozen=True):
+    providers = LIVE
+
+    provider: str = "local"
+    language: _SpokenLanguage = "auto"
+    microphone: str = "default"
+    system_audio: str = ""
+    """A second input, for the other side of a call."""
+    refine: bool = True
+    notify: bool = True
+    min_free_mb: int = Field(500, ge=0)
+    timeout_s: float = Field(30, gt=0)
 
 
 class ChatSettings(ProviderSettings, frozen=True):
@@ -187,14 +203,30 @@ class PrivacySettings(Section, frozen=True):
     redact_terms: str = ""
 
 
+class AutomationSettings(Section, frozen=True):
+    """What `watch` and the sweep take, once the user has started one of them."""
+
+    links: bool = True
+    files: bool = True
+    inbox: str = ""
+    settle_s: float = Field(5, ge=0)
+
+    @field_validator("inbox")
+    @classmethod
+    def _anchor_path(cls, inbox: str) -> str:
+        return inbox.strip() and str(Path(inbox.strip()).expanduser().absolute())
+
+
 class Settings(BaseModel, extra="forbid", frozen=True):
     version: int = 1
     vault: str = ""
     notes: NoteSettings = NoteSettings()
     transcription: TranscriptionSettings = TranscriptionSettings()
+    live: LiveSettings = LiveSettings()
     analysis: AnalysisSettings = AnalysisSettings()
     memory: ChatSettings = ChatSettings()
     privacy: PrivacySettings = PrivacySettings()
+    automation: AutomationSettings = AutomationSettings()
 
     def purposes(self) -> dict[str, ProviderSettings]:
         """The sections that name a provider."""

@@ -1,5 +1,6 @@
 """Transcription: a cached task a chunk, then the link in the source note."""
 
+from echo_notes.capture.session import require_closed
 from echo_notes.speech.transcription import Transcribed, transcribe
 from echo_notes.vault.placement import link_from_note
 from echo_notes.vault.recording import Recording
@@ -9,6 +10,7 @@ from tasks.job import Job
 
 def transcribe_and_link(job: Job, source: str, note: str | None) -> Transcribed:
     job.outcome.note = note
+    require_closed(job.vault.id, source)
     with job.stage("transcription") as force:
         recording = Recording.read(job.vault, source, note)
         settings = job.settings.transcription

@@ -6,13 +6,12 @@ Only magnitudes are compared, so two sound cards need not keep the same time.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from echo_notes.audio.decode import Samples, in_blocks
+from echo_notes.audio.decode import Samples
 
 # Lengths are in hops of 16 ms.
 _HOP = 256
@@ -30,43 +29,51 @@ _OWN_SHARE, _OWN_HOPS, _OWN_REACH = 0.5, 5, 14
 Spectra = NDArray[np.float32]
 
 
-def one_side(blocks: Iterable[Samples], channel: int) -> Iterator[Samples]:
-    """One channel of blocks that hold the microphone and, in a call, the system audio."""
-    stream = iter(blocks)
-    for first in stream:
-        whole = chain([first], stream)
-        if channel == 0 and first.shape[1] == 2:
-            yield from _without_echo(whole)
-        else:
-            yield from (block[:, channel] for block in whole)
+class EchoFilter:
+    """Gives back the microphone's samples, each about half a second after it came in."""
+
+    def __init__(self) -> None:
+        self._spectra = np.zeros((2, _HISTORY, _HOP + 1), np.complex64)
+        self._waiting, self._overlap = np.zeros((_HOP, 2), np.float32), np.zeros(_HOP, np.float32)
+        self._lead_in, self._owed = (_AHEAD + 1) * _HOP, 0
+
+    def __call__(self, block: Samples) -> Samples:
+        """`block` has a column for the microphone and one for the system audio."""
+        self._owed += len(block)
+        return self._advance(block)
+
+    def flush(self) -> Samples:
+        return self._advance(np.zeros(((_STEP + _AHEAD + 1) * _HOP, 2), np.float32))
+
+    def _advance(self, block: Samples) -> Samples:
+        self._waiting = np.concatenate([self._waiting, block])
+        pieces = [np.zeros(0, np.float32)]
+        while len(self._waiting) >= (_STEP + 1) * _HOP:
+            pieces.append(self._step(self._waiting[: (_STEP + 1) * _HOP]))
+            self._waiting = self._waiting[_STEP * _HOP :]
+        made = np.concatenate(pieces, dtype=np.float32)
+        samples = made[self._lead_in :][: self._owed]
+        self._lead_in, self._owed = max(0, self._lead_in - len(made)), self._owed - len(samples)
+        return samples
+
+    def _step(self, block: Samples) -> Samples:
+        frames = sliding_window_view(block.T, 2 * _HOP, axis=1)[:, ::_HOP]
+        fresh = np.fft.rfft(frames * _WINDOW)
+        self._spectra = np.concatenate([self._spectra[:, _STEP:], fresh], axis=1)
+        microphone, system = np.abs(self._spectra[:, :, : _BAND_EDGES[-1]]) ** 2
+        due = slice(-_AHEAD - _STEP, -_AHEAD)
+        kept = np.fft.irfft(self._spectra[0, due] * _mask(microphone, system)[due]) * _WINDOW
+        samples = kept[:, :_HOP] + np.vstack([self._overlap, kept[:-1, _HOP:]])
+        self._overlap = kept[-1, _HOP:]
+        return np.asarray(samples.ravel())
 
 
-def _without_echo(blocks: Iterable[Samples]) -> Iterator[Samples]:
-    """The microphone's samples, each about half a second after it came in."""
-    step, owed = _STEP * _HOP, 0
-
-    def counted() -> Iterator[Samples]:
-        nonlocal owed
-        for block in blocks:
-            owed += len(block)
-            yield block
-        yield np.zeros((step + (_AHEAD + 1) * _HOP, 2), np.float32)
-
-    spectra = np.zeros((2, _HISTORY, _HOP + 1), np.complex64)
-    earlier, overlap = np.zeros((_HOP, 2), np.float32), np.zeros(_HOP, np.float32)
-    due, lead_in = slice(-_AHEAD - _STEP, -_AHEAD), (_AHEAD + 1) * _HOP
-    for block in in_blocks(counted(), step):
-        if len(block) < step:
-            break
-        frames = sliding_window_view(np.concatenate([earlier, block]).T, 2 * _HOP, axis=1)
-        fresh = np.fft.rfft(frames[:, ::_HOP] * _WINDOW)
-        spectra, earlier = np.concatenate([spectra[:, _STEP:], fresh], axis=1), block[-_HOP:]
-        microphone, system = np.abs(spectra[:, :, : _BAND_EDGES[-1]]) ** 2
-        kept = np.fft.irfft(spectra[0, due] * _mask(microphone, system)[due]) * _WINDOW
-        samples = (kept[:, :_HOP] + np.vstack([overlap, kept[:-1, _HOP:]])).ravel()
-        samples, overlap = samples[lead_in:][:owed], kept[-1, _HOP:]
-        lead_in, owed = max(0, lead_in - step), owed - len(samples)
-        yield samples.astype(np.float32)
+def without_echo(microphone: Iterable[Samples], system: Iterable[Samples]) -> Iterator[Samples]:
+    """From two streams whose blocks have equal lengths."""
+    echo = EchoFilter()
+    for pair in zip(microphone, system, strict=True):
+        yield echo(np.column_stack(pair))
+    yield echo.flush()
 
 
 def _mask(microphone: Spectra, system: Spectra) -> Spectra:

@@ -24,27 +24,30 @@ class Spool:
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._path, self._file = path, path.open("x+b", buffering=0)
-        self.waiting = bytearray()
+        self.inode = path.stat().st_ino
+        """Finds the file again after a rename."""
+        self.is_refused = False
+        self._waiting = bytearray()
         """What the disk would not take yet: 18 MB an hour and channel."""
 
     def write(self, data: bytes) -> int:
-        self.waiting += data
+        self._waiting += data
         with suppress(OSError):
-            while self.waiting:
-                del self.waiting[: self._file.write(self.waiting)]
+            while self._waiting:
+                del self._waiting[: self._file.write(self._waiting)]
+        self.is_refused = bool(self._waiting)
         return len(data)
 
-    @property
-    def inode(self) -> int:
-        """Finds the file again after a rename."""
-        return os.fstat(self._file.fileno()).st_ino
-
-    def secure(self) -> None:
-        """Make what was written outlast a power cut, and put the file back if it is gone."""
+    def mend(self) -> None:
+        """Try the disk again, and put the file back if it is gone."""
         self.write(b"")
         with suppress(OSError):
             if not os.fstat(self._file.fileno()).st_nlink:
                 self._restore()
+
+    def sync(self) -> None:
+        """Make what was written outlast a power cut. It can be slow, so any thread may call it."""
+        with suppress(OSError, ValueError):
             os.fsync(self._file.fileno())
 
     def close(self) -> None:
@@ -59,6 +62,7 @@ class Spool:
             self._file.seek(0, os.SEEK_END)
         with self._file:
             self._file = self._path.open("a+b", buffering=0)
+            self.inode = self._path.stat().st_ino
 
 
 class WebmWriter:

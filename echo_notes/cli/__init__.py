@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from echo_notes.cli import engine, recordings, setup
+from echo_notes.cli import automation, engine, live, recordings, setup
 from echo_notes.cli.terminal import showing_progress, warn
 from echo_notes.errors import explain
 
@@ -17,7 +17,10 @@ app = typer.Typer(
 )
 app.add_typer(recordings.app)
 app.add_typer(setup.app)
+app.add_typer(live.app, name="live")
+app.add_typer(automation.app)
 app.add_typer(engine.app, name="engine")
+app.callback()(live.recover_first)
 
 
 def main() -> None:

@@ -98,6 +98,15 @@ def export(
 
 
 def finish(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None:
+    report_outcomes(outcomes, as_json)
+    if not outcomes:
+        warn("No recordings were found there.")
+    # A wrong call fails every file alike; anything less is failed work.
+    statuses = {outcome.exit_status for outcome in outcomes}
+    raise typer.Exit(2 if statuses == {2} else int(any(statuses)))
+
+
+def report_outcomes(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None:
     lines = []
     for outcome in outcomes:
         done = [f"transcript {outcome.transcription}"] if outcome.transcription else []
@@ -113,8 +122,3 @@ def finish(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None:
                 if is_named
                 else f"Error: {outcome.source}: {outcome.error}"
             )
-    if not outcomes:
-        warn("No recordings were found there.")
-    # A wrong call fails every file alike; anything less is failed work.
-    statuses = {outcome.exit_status for outcome in outcomes}
-    raise typer.Exit(2 if statuses == {2} else int(any(statuses)))

@@ -11,8 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Thread
+from typing import Any
 
-from echo_notes.engine.catalogue import BLOCK_TYPES, entrypoints
+from echo_notes.engine.catalogue import BLOCK_TYPES, deployments, entrypoints
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import ALIVE_LOCK
 from echo_notes.engine.liveness import close_dead_runs, close_runs_of_last_engine
@@ -71,7 +72,12 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
         block_type.register_type_and_schema()
     runner = Runner("echo-notes", query_seconds=POLL_S, limit=RUNS_AT_ONCE, pause_on_shutdown=False)
     for name, flow in flows.items():
-        deployment_id = runner.add_flow(flow, "local", entrypoint_type=EntrypointType.MODULE_PATH)
+        deployment_id = runner.add_flow(
+            flow,
+            "local",
+            entrypoint_type=EntrypointType.MODULE_PATH,
+            **_as_the_user_left_it(client, flow.name, deployments()[name]),
+        )
         state.deployments[name] = str(deployment_id)
     write_stored(state_path(), state)
     Thread(target=_keep_house, args=(client, state_path()), daemon=True).start()
@@ -81,6 +87,21 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
         server.should_exit = True
         serving.join(5)
         os._exit(0)  # Prefect's exit hooks would wait for the server that has just stopped
+
+
+def _as_the_user_left_it(client: EngineClient, flow: str, entry: dict[str, Any]) -> dict[str, Any]:
+    """What can be set in the Prefect UI. Our own schedules serve only a new deployment."""
+    if saved := client.call("GET", f"/deployments/name/{flow}/local"):
+        kept = {key: saved[key] for key in ("paused", "parameters", "tags")}
+        fields = "schedule", "active", "slug", "parameters"
+        schedules = [{key: each[key] for key in fields} for each in saved["schedules"]]
+        return kept | {"schedules": schedules}
+    return {
+        "schedules": [
+            {"schedule": {"interval": each["interval"]}, "active": each["active"]}
+            for each in entry.get("schedules", ())
+        ]
+    }
 
 
 def _keep_house(client: EngineClient, state_file: Path) -> None:

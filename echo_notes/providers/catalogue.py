@@ -42,6 +42,10 @@ class SpeechProvider(Provider, frozen=True):
     """The `version` field, by model."""
 
 
+class LiveProvider(Provider, frozen=True):
+    protocol: Literal["embedded", "agentplan", "deepgram"]
+
+
 class ChatProvider(Provider, frozen=True):
     protocol: ChatProtocol | Literal["embedded"] = "chat-completions"
     context_tokens: int = 32_768
@@ -54,4 +58,5 @@ class ChatProvider(Provider, frozen=True):
 
 _rows = tomllib.loads((files("echo_notes.providers") / "providers.toml").read_text("utf-8"))
 SPEECH = {provider: SpeechProvider(**row) for provider, row in _rows["speech"].items()}
+LIVE = {provider: LiveProvider(**row) for provider, row in _rows["live"].items()}
 CHAT = {provider: ChatProvider(**row) for provider, row in _rows["chat"].items()}

@@ -30,7 +30,7 @@ def recognise_into(
     gate: Gate,
 ) -> Heard:
     decoding = Decoding(probe(recording.file))
-    recogniser = _recogniser(transcript, recording, settings, gate)
+    recogniser = choose_recogniser(transcript, recording, settings, gate)
     checkpoints = Checkpoints(recording.id, "transcription")
     inputs = settings.provider, settings.base_url, settings.model, settings.language
     work = Piecework("recognise-chunk", task, checkpoints, inputs, Recognised, recogniser.recognise)
@@ -53,7 +53,7 @@ def recognise_into(
     return heard
 
 
-def _recogniser(
+def choose_recogniser(
     transcript: TranscriptFile, recording: Recording, settings: TranscriptionSettings, gate: Gate
 ) -> Recogniser:
     if settings.row.is_embedded:

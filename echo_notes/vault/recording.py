@@ -111,7 +111,7 @@ def copy_into(vault: Vault, outside: Path) -> str:
     """Copy a file into the import folder, unless the vault has it under that name already."""
     sha256, name = content_hash(outside), as_text(outside.name).lstrip(".")
     base, extension = _split_name(name)
-    folder = _clean(vault.notes.import_folder)
+    folder = import_folder(vault)
     wanted = posixpath.join(folder, name)
     spare = posixpath.join(folder, f"{_shorten(base)}-{sha256[:8]}{extension}")
     for path in wanted, spare, *vault.named(name):
@@ -120,6 +120,10 @@ def copy_into(vault: Vault, outside: Path) -> str:
     target = spare if vault.path(wanted).exists() else wanted
     copy_file(outside, vault.path(target))
     return target
+
+
+def import_folder(vault: Vault) -> str:
+    return _clean(vault.notes.import_folder)
 
 
 def _split_name(path: str) -> tuple[str, str]:

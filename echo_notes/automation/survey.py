@@ -1,0 +1,104 @@
+"""What a vault and its inbox hold now. A note is read again only when it has changed."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from echo_notes.audio.formats import is_recording, is_subtitles
+from echo_notes.errors import EchoNotesError
+from echo_notes.vault.folder import Vault, walk
+from echo_notes.vault.links import find_links, resolve
+from echo_notes.vault.privacy import is_closed_to_automation
+from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK
+from echo_notes.vault.writer import read_text
+
+Signature = tuple[int, int]
+
+
+class Candidate(NamedTuple):
+    file: Path
+    note: str | None
+    signature: Signature
+    is_closed: bool = False
+    """A note that links to it keeps automation out."""
+
+
+class _Note(NamedTuple):
+    signature: Signature
+    targets: list[str]
+    is_closed: bool
+    is_source: bool
+
+
+class Survey:
+    def __init__(self, vault: Vault, inbox: Path | None) -> None:
+        self._vault, self._inbox = vault, inbox
+        self._notes: dict[str, _Note] = {}
+
+    def candidates(self) -> Iterator[Candidate]:
+        """Each recording once by itself, and once for each note that links to it."""
+        vault = self._vault
+        vault.forget_files()
+        self._notes = dict(self._read_notes())
+        sources, closed = defaultdict(list), set()
+        for path, note in self._notes.items():
+            for target in note.targets:
+                # A link may come before its file, which is then found on a later look.
+                with suppress(EchoNotesError):
+                    recording = resolve(vault, target, path)
+                    if note.is_source and path not in sources[recording]:
+                        sources[recording].append(path)
+                    if note.is_closed:
+                        closed.add(recording)
+        for path in filter(_is_audio, vault.files):
+            if found := signature(vault.path(path)):
+                for source in [*sources[path], None]:
+                    yield Candidate(vault.path(path), source, found, path in closed)
+        for file in walk(self._inbox) if self._inbox else ():
+            if _is_audio(file.name) and not vault.relative(file) and (found := signature(file)):
+                yield Candidate(file, None, found)
+
+    def _read_notes(self) -> Iterator[tuple[str, _Note]]:
+        for path in self._vault.files:
+            if path.lower().endswith(".md") and (found := signature(self._vault.path(path))):
+                known = self._notes.get(path)
+                with suppress(OSError):
+                    yield (
+                        path,
+                        known if known and known.signature == found else self._read(path, found),
+                    )
+
+    def _read(self, path: str, found: Signature) -> _Note:
+        try:
+            text = read_text(self._vault.path(path))
+        except EchoNotesError:
+            return _Note(found, [], False, False)
+        if not is_recording(text, anywhere=True):
+            return _Note(found, [], False, False)
+        is_ours = ".transcript." in path or TRANSCRIPT_BLOCK.marker("start") in text
+        try:
+            is_closed = is_closed_to_automation(text)
+            # A citation plays one moment. It is our own output, or at least no new recording.
+            links = [
+                link
+                for link in find_links(text)
+                if is_closed or "#t=" not in text[link.offset : link.offset + 600].split("]]")[0]
+            ]
+        except EchoNotesError:  # broken frontmatter may hide a flag
+            is_closed, links = True, list(find_links(f"\n{text}"))
+        targets = dict.fromkeys(link.target for link in links if _is_audio(link.target))
+        return _Note(found, list(targets), is_closed, not is_ours)
+
+
+def signature(file: Path) -> Signature | None:
+    with suppress(OSError):
+        if file.is_file():
+            return (status := file.stat()).st_size, status.st_mtime_ns
+    return None
+
+
+def _is_audio(name: str) -> bool:
+    # Subtitles in a vault are as often our own exports as someone's recordings.
+    return is_recording(name) and not is_subtitles(name)

@@ -1,0 +1,77 @@
+"""`watch`: looks again whenever something changes, and runs what is found, one after another."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from threading import Event, Thread
+
+import watchfiles
+
+from echo_notes.audio.formats import is_recording
+from echo_notes.automation.scout import Find, Scout
+from echo_notes.engine.launch import Launcher
+from echo_notes.engine.liveness import is_held
+from echo_notes.errors import EchoNotesError, explain
+from echo_notes.home import lock
+from echo_notes.outcome import Outcome
+from echo_notes.progress import report
+from echo_notes.settings import environment_overrides, load_settings
+from echo_notes.vault.folder import Vault, find_vault
+
+_SOON_S = 1
+_AT_LEAST_EVERY_S = 30
+"""Network and cloud folders do not always tell of changes."""
+
+
+def watch_vault(given: Path | None) -> Iterator[Outcome]:
+    """Never ends by itself."""
+    settings = load_settings()
+    vault = find_vault(given, (), settings)
+    if is_held(alone := lock(f"watch-{vault.id}")):
+        raise EchoNotesError(f"{vault.root} is being watched already. One `watch` is enough.")
+    with alone:
+        vault.register()
+        scout = Scout(vault, settings, only_new=True)
+        folders = [vault.root, *filter(None, [scout.inbox])]
+        changed, leaving = Event(), Event()
+        listener = Thread(target=_listen, args=(folders, changed, leaving))
+        listener.start()
+        report(f"Watching {' and '.join(map(str, folders))}. Ctrl-C ends it.")
+        try:
+            while True:
+                changed.clear()
+                for find in scout.look():
+                    yield _process(scout, vault, find)
+                leaving.wait(_SOON_S)
+                if not scout.is_waiting:
+                    changed.wait(_AT_LEAST_EVERY_S)
+        finally:
+            leaving.set()
+            listener.join()
+
+
+def _process(scout: Scout, vault: Vault, find: Find) -> Outcome:
+    parameters = find.parameters(vault) | {"settings": environment_overrides()}
+    try:
+        # One launcher a run: an idle watcher should not hold the speech model's memory.
+        with Launcher() as launcher:
+            fields = launcher.run("process", f"process {find.path}", parameters)
+        scout.settle(find)
+    except (EchoNotesError, OSError) as error:
+        fields = {"error": str(explain(error)), "exit_status": 1}
+        scout.pass_over(find)
+    return Outcome.model_validate({"source": find.path, "note": find.note} | fields)
+
+
+def _listen(folders: list[Path], changed: Event, leaving: Event) -> None:
+    def matters(_: watchfiles.Change, path: str) -> bool:
+        name = Path(path).name
+        is_note = name.lower().endswith(".md") and ".transcript." not in name
+        return is_note or is_recording(name) or Path(path).is_dir()
+
+    try:
+        for _ in watchfiles.watch(
+            *folders, watch_filter=matters, stop_event=leaving, ignore_permission_denied=True
+        ):
+            changed.set()
+    except (OSError, RuntimeError):
+        report(f"Changes are not being reported, so it looks every {_AT_LEAST_EVERY_S} s.")

@@ -1,0 +1,1 @@
+"""Live recordings as commands and flows see them. The process that makes them is in `live`."""

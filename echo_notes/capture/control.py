@@ -1,0 +1,225 @@
+"""Starts, steers and recovers the capture process. Commands reach it by signal."""
+
+import os
+import posixpath
+import secrets
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from echo_notes.capture.session import Session, recording_now, sessions
+from echo_notes.engine.liveness import is_held
+from echo_notes.engine.state import inherited_environment
+from echo_notes.errors import EchoNotesError, UsageError
+from echo_notes.home import home_folder, lock
+from echo_notes.outbound import Gate
+from echo_notes.outcome import Outcome
+from echo_notes.progress import report, step
+from echo_notes.providers.endpoint import open_endpoint
+from echo_notes.settings import Settings, environment_overrides, load_settings
+from echo_notes.text import clock
+from echo_notes.vault.folder import Vault, as_text, find_vault, registered_vault
+from echo_notes.vault.recording import Recording, import_folder
+
+PAUSE, RESUME, STOP = signal.SIGUSR1, signal.SIGUSR2, signal.SIGTERM
+_POLL_S = 0.1
+_CONNECT_WAIT_S = 3
+_REPLY_WAIT_S = 10
+
+
+def start(note: Path | None, source: Path | None, vault: Path | None) -> Session:
+    """Returns once audio is reaching the file, and the transcript and the links exist."""
+    settings = load_settings()
+    opened = find_vault(vault, [note.expanduser()] if note else [], settings)
+    with lock("capture-control"):
+        if running := recording_now():
+            raise EchoNotesError(
+                f"Already recording {running.audio}. Run `echo-notes live stop` first."
+            )
+        if source and not source.is_file():
+            raise UsageError(f"{source}: No such file. Give --source an audio or video file.")
+        if not settings.live.row.is_embedded:
+            endpoint = open_endpoint("live", settings.live)
+            Gate(settings.privacy).admit(endpoint, "all that is recorded", lambda: False)
+        opened.register()
+        session = _new_session(opened, settings, note and _note_path(opened, note), source)
+        _tidy()
+        session.save()
+        try:
+            _ask_process("record", session.name)
+        except EchoNotesError:
+            if not session.unfinished.exists():
+                session.remove()
+            raise
+    # A refused key is worth knowing now, though the recording goes on either way.
+    deadline = time.monotonic() + _CONNECT_WAIT_S * (not settings.live.row.is_embedded)
+    while (now := session.status()) and now.recogniser == "starting":
+        if time.monotonic() > deadline:
+            break
+        time.sleep(_POLL_S)
+    return session
+
+
+def set_paused(paused: bool) -> Session:
+    session = _running()
+    _signal(session, PAUSE if paused else RESUME)
+    deadline = time.monotonic() + _REPLY_WAIT_S
+    while (now := session.status()) and now.state == ("recording" if paused else "paused"):
+        if time.monotonic() > deadline:
+            raise EchoNotesError(
+                "The capture process does not answer. See `echo-notes live status`."
+            )
+        time.sleep(_POLL_S)
+    return session
+
+
+def stop() -> Outcome:
+    """Stop, and wait for the job. That goes on by itself if this command is interrupted."""
+    with lock("capture-control"):
+        finishing = [session for session in sessions() if is_held(session.owner)]
+        session = recording_now() or (finishing[-1] if finishing else _running())
+        if not session.recording_id:
+            _signal(session, STOP)
+    with step("Finishing the transcript and the minutes"):
+        while is_held(session.owner):
+            time.sleep(_POLL_S)
+    if (now := session.status()) and now.outcome:
+        return now.outcome
+    error = "The job was cut short; the recording is kept. The next command finishes it."
+    return Outcome(source=session.audio, error=error, exit_status=1)
+
+
+def latest() -> Session | None:
+    """The running recording, or else the last one."""
+    return recording_now() or next(reversed(sessions()), None)
+
+
+def describe(session: Session | None) -> dict[str, Any]:
+    """What `live status` shows."""
+    if not session or not (now := session.status()):
+        return {"state": "idle", "recording": False}
+    session = next((fresh for fresh in sessions() if fresh.name == session.name), session)
+    shown = now.model_dump(mode="json", exclude={"version"})
+    if now.state not in ("done", "failed") and not is_held(session.owner):
+        shown["state"] = "failed"
+    names = {"audio", "transcript", "note", "provider", "model"}
+    is_open = shown["state"] in ("recording", "paused")
+    return shown | {"recording": is_open} | session.model_dump(include=names)
+
+
+def devices() -> list[dict[str, Any]]:
+    return list(_ask_process("devices")["devices"])
+
+
+def recover() -> None:
+    """Close the audio of recordings whose process died, and have their jobs finished."""
+    with lock("capture-control"):
+        for session in sessions():
+            if not session.unfinished.exists() or is_held(session.owner):
+                continue
+            try:
+                length = clock(_ask_process("recover", session.name)["duration_s"])
+                report(f"Recovered {session.audio} ({length}). Its job finishes in the background.")
+            except EchoNotesError as error:
+                report(f"The interrupted recording could not be recovered: {error}")
+
+
+def vault_of(session: Session) -> Vault:
+    return registered_vault(session.vault, load_settings(session.settings))
+
+
+def _running() -> Session:
+    if session := recording_now():
+        return session
+    raise EchoNotesError("Nothing is being recorded. Begin with `echo-notes live start`.")
+
+
+def _signal(session: Session, number: int) -> None:
+    # Its owner holds the lock, so the process id has not passed to another program.
+    if (now := session.status()) and is_held(session.owner):
+        with suppress(ProcessLookupError):
+            os.kill(now.pid, number)
+
+
+def _ask_process(*arguments: str) -> dict[str, Any]:
+    """Start the capture process and read its one reply. It may go on after that."""
+    log = home_folder("live") / "capture.log"
+    with log.open("ab" if log.exists() and log.stat().st_size < 10**6 else "wb") as errors:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "live", *arguments],
+            env=inherited_environment() | {"OPENBLAS_NUM_THREADS": "1"},
+            cwd=home_folder("live"),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            start_new_session=True,
+        )
+    assert process.stdout
+    with process.stdout:
+        line = process.stdout.readline()
+    if not line:
+        raise EchoNotesError(f"The capture process ended at once. See {log}.")
+    reply: dict[str, Any] = orjson.loads(line)
+    if "error" in reply:
+        process.wait()
+        raise (UsageError if reply["exit_status"] == 2 else EchoNotesError)(reply["error"])
+    return reply
+
+
+def _new_session(
+    vault: Vault, settings: Settings, note: str | None, source: Path | None
+) -> Session:
+    now, live = datetime.now().astimezone(), settings.live
+    names = (f"Recording {now:%Y%m%d%H%M%S}{f' {n}' * (n > 1)}.webm" for n in count(1))
+    free = (
+        recording
+        for name in names
+        for recording in [Recording(vault, posixpath.join(import_folder(vault), name), "", 0, 0)]
+        if not recording.file.exists() and not vault.path(recording.transcript_paths()[0]).exists()
+    )
+    recording = next(free)
+    return Session(
+        name=str(time.time_ns()),
+        vault=vault.id,
+        audio=recording.path,
+        transcript=recording.transcript_paths()[0],
+        note=note,
+        source=source and as_text(str(source.absolute())),
+        settings=environment_overrides(),
+        provider=live.provider,
+        model=live.model_name,
+        language=settings.transcription.language if live.language == "auto" else live.language,
+        sides=2 if live.system_audio else 1,
+        recorded_at=now.isoformat(timespec="seconds"),
+        placeholder=secrets.token_hex(32),
+    )
+
+
+def _note_path(vault: Vault, note: Path) -> str:
+    """A path from the current folder or the vault's root, or a note's name. It may be new."""
+    given = note.expanduser()
+    path = given if given.suffix.lower() == ".md" else Path(f"{given}.md")
+    if (given.is_file() and path != given) or ".transcript." in path.name:
+        raise UsageError(
+            f"{note}: Not a note. Name a Markdown note; a file to play takes --source."
+        )
+    if not path.exists() and not path.is_absolute():
+        namesakes = vault.named(str(path))
+        path = vault.path(namesakes[0]) if len(namesakes) == 1 else vault.root / path
+    if not (inside := vault.relative(path)):
+        raise UsageError(f"{note}: Outside the vault {vault.root}. Add `--vault FOLDER`.")
+    return inside
+
+
+def _tidy() -> None:
+    for session in sessions():
+        if not (session.unfinished.exists() or session.journal.exists() or is_held(session.owner)):
+            session.remove()

@@ -1,0 +1,26 @@
+from typing import Annotated
+
+from prefect import flow
+from pydantic import Field
+
+from echo_notes.outcome import Outcome
+from flows import parameters
+from tasks.follow_up import follow_up
+from tasks.job import open_job
+from tasks.live import complete_transcript
+
+
+@flow(flow_run_name="finish {source}")
+def finish_live(
+    source: parameters.Recording,
+    session: Annotated[str, Field(description="The name that the capture process gave it.")],
+    vault: parameters.VaultId = "",
+    note: parameters.Note = None,
+    blocks: parameters.Blocks = None,
+    settings: parameters.RunSettings = None,
+    consent: parameters.Consent = False,
+) -> Outcome:
+    """Complete a live recording's transcript, and write its minutes."""
+    with open_job(vault, source, settings, blocks=blocks, consent=consent) as job:
+        follow_up(job, complete_transcript(job, session, source, note), None)
+    return job.outcome

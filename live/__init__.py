@@ -1,0 +1,1 @@
+"""The capture process: devices -> disk -> streaming recogniser. It never imports Prefect."""

@@ -1,0 +1,49 @@
+"""`python -m live record NAME | recover NAME | devices`, as `echo_notes.capture.control` runs it.
+
+The one reply is a line of JSON on standard output. After it, the process is on its own.
+"""
+
+import os
+import sys
+
+import orjson
+
+from echo_notes.capture.session import read_session
+from echo_notes.errors import explain
+from live.devices import list_devices
+from live.job import finish, record, recover
+
+
+def main(action: str, name: str = "") -> None:
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    def reply(**fields: object) -> None:
+        if not replies.closed:
+            try:
+                with replies:
+                    replies.write(orjson.dumps(fields) + b"\n")
+            except BrokenPipeError:
+                pass  # the command was interrupted, which must not end the recording
+
+    try:
+        if action == "devices":
+            return reply(devices=list_devices())
+        session = read_session(name)
+        assert session
+        with session.owner.acquire(timeout=5):
+            if action == "record":
+                record(session, started=reply)
+            else:
+                recover(session)
+                reply(duration_s=session.duration_s)
+            finish(session)
+    except Exception as cause:
+        error = explain(cause)
+        print(error, file=sys.stderr)
+        reply(error=str(error), exit_status=error.exit_status)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
+    os._exit(0)  # PortAudio's exit hook can hang on a device that has vanished

@@ -1,0 +1,188 @@
+"""The microphone and the system audio as one stream, which goes on when either vanishes."""
+
+import os
+import shutil
+import subprocess
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from threading import Event, Thread
+from typing import Any
+
+import numpy as np
+
+from echo_notes.audio.decode import Samples
+from echo_notes.audio.webm import RATE, Resampler
+from echo_notes.errors import EchoNotesError, UsageError
+from live.recorder import BLOCK_S
+
+_LOST_AFTER_S = 2.0
+_MAX_SKEW = int(0.4 * RATE)
+"""Two devices' clocks drift apart. The echo filter allows for this much."""
+_CHOSEN_SOURCE = os.environ.get("PULSE_SOURCE") or "@DEFAULT_SOURCE@"
+_SETTINGS = ("live.microphone", "live.system_audio")
+_SEE_DEVICES = "`echo-notes live devices` lists the inputs."
+
+
+class Devices:
+    def __init__(self, names: list[str]) -> None:
+        self._inputs = [_Input(name, side) for side, name in enumerate(names)]
+        self._closed = Event()
+        for device in self._inputs:
+            device.open()
+        Thread(target=self._reopen_lost, daemon=True).start()
+
+    def blocks(self) -> Iterator[Samples]:
+        """No sample is dropped: an input that has nothing to give is filled with silence."""
+        while not self._closed.wait(BLOCK_S):
+            lengths = [device.collect() for device in self._inputs]
+            present = [n for side, n in enumerate(lengths) if side not in self.lost()]
+            if not present:
+                length = max(*lengths, int(BLOCK_S * RATE))
+            else:
+                length = max(lengths) if max(lengths) - min(present) > _MAX_SKEW else min(present)
+            if length:
+                yield np.column_stack([device.take(length) for device in self._inputs])
+        if length := max(device.collect() for device in self._inputs):
+            yield np.column_stack([device.take(length) for device in self._inputs])
+
+    def lost(self) -> list[int]:
+        since = time.monotonic() - _LOST_AFTER_S
+        return [side for side, device in enumerate(self._inputs) if device.heard_at < since]
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _reopen_lost(self) -> None:
+        """In a thread of its own, since any call to a broken device may hang."""
+        while not self._closed.wait(2 * _LOST_AFTER_S):
+            lost = [self._inputs[side] for side in self.lost()]
+            for device in lost:
+                device.close()
+            with suppress(Exception):
+                if len(lost) == len(self._inputs):
+                    # PortAudio looks for devices only when it starts.
+                    _portaudio()._terminate()
+                    _portaudio()._initialize()
+            for device in lost:
+                with suppress(EchoNotesError):
+                    device.open()
+        for device in self._inputs:
+            device.close()
+
+
+class _Input:
+    def __init__(self, name: str, side: int) -> None:
+        self._name, self._side = name.strip() or "default", side
+        self._arrived: deque[tuple[Resampler, Samples]] = deque()
+        self._held = np.zeros(0, np.float32)
+        self._stream: Any = None
+        self.heard_at = 0.0
+
+    def open(self) -> None:
+        portaudio = _portaudio()
+        try:
+            device, pulse_source = _find(self._name, self._side)
+            rate = RATE if pulse_source else int(device["default_samplerate"])
+            resample = Resampler(1, rate, RATE)
+
+            def receive(samples: Samples, *_: object) -> None:
+                self._arrived.append((resample, samples.mean(axis=1, keepdims=True)))
+                self.heard_at = time.monotonic()
+
+            # ALSA's PulseAudio device has no other way to choose its source.
+            os.environ.update({"PULSE_SOURCE": pulse_source} if pulse_source else {})
+            channels = min(2, device["max_input_channels"])
+            self._stream = portaudio.InputStream(
+                rate, device=device["index"], channels=channels, latency=0.2, callback=receive
+            )
+            self._stream.start()
+        except portaudio.PortAudioError:
+            raise EchoNotesError(
+                f"The input {self._name!r} cannot be opened. Check that it is plugged in and that "
+                f"this program may use it, or change {_SETTINGS[self._side]}. {_SEE_DEVICES}"
+            ) from None
+        finally:
+            os.environ.pop("PULSE_SOURCE", None)
+        self.heard_at = self.heard_at or time.monotonic()
+
+    def close(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream:
+            stream.close()
+
+    def collect(self) -> int:
+        """How many samples are waiting."""
+        arrived = [self._arrived.popleft() for _ in range(len(self._arrived))]
+        fresh = [resample(samples)[:, 0] for resample, samples in arrived]
+        self._held = np.concatenate([self._held, *fresh])
+        return len(self._held)
+
+    def take(self, length: int) -> Samples:
+        taken, self._held = self._held[:length], self._held[length:]
+        return np.pad(taken, (0, length - len(taken)))
+
+
+def list_devices() -> list[dict[str, Any]]:
+    default = _portaudio().default.device[0]
+    own = [
+        {"name": device["name"], "default": device["index"] == default, "system_audio": False}
+        for device in _inputs()
+    ]
+    return own + [
+        {"name": name, "default": False, "system_audio": name.endswith(".monitor")}
+        for name in _pulse_sources()
+    ]
+
+
+def _find(name: str, side: int) -> tuple[dict[str, Any], str | None]:
+    """The PortAudio device, and the source to ask PulseAudio or PipeWire for."""
+    inputs, setting = _inputs(), _SETTINGS[side]
+    if not inputs:
+        raise EchoNotesError(
+            "No microphone was found. Plug one in, allow this program to use it, and try again."
+        )
+    pulse = next((device for device in inputs if device["name"] == "pulse"), None)
+    if name.lower() == "default":
+        if pulse:
+            return pulse, "@DEFAULT_MONITOR@" if side else _CHOSEN_SOURCE
+        if side:
+            raise UsageError(
+                "Without PulseAudio or PipeWire there is no default system audio. Install a "
+                f"loopback device, such as BlackHole on macOS, and set {setting} to its name."
+            )
+        default = _portaudio().default.device[0]
+        return next((device for device in inputs if device["index"] == default), inputs[0]), None
+    choices: dict[str, tuple[dict[str, Any], str | None]] = {d["name"]: (d, None) for d in inputs}
+    choices |= {source: (pulse, source) for source in _pulse_sources()} if pulse else {}
+    matches = [choice for choice in choices if name.casefold() in choice.casefold()]
+    matches = [match for match in matches if match.casefold() == name.casefold()] or matches
+    if len(matches) != 1:
+        found = f"fits {', '.join(matches)}" if matches else "is no input of this machine"
+        raise UsageError(f"{setting}: {name!r} {found}. {_SEE_DEVICES}")
+    return choices[matches[0]]
+
+
+def _inputs() -> list[dict[str, Any]]:
+    return [device for device in _portaudio().query_devices() if device["max_input_channels"]]
+
+
+def _pulse_sources() -> list[str]:
+    if shutil.which("pactl"):
+        with suppress(subprocess.SubprocessError):
+            command = ["pactl", "list", "short", "sources"]
+            listed = subprocess.run(command, capture_output=True, text=True, timeout=10).stdout
+            return [line.split("\t")[1] for line in listed.splitlines() if "\t" in line]
+    return []
+
+
+def _portaudio() -> Any:
+    try:
+        import sounddevice
+    except Exception:
+        raise EchoNotesError(
+            "Recording needs the PortAudio library, which is missing or did not start. On Debian "
+            "or Ubuntu, install libportaudio2 and libasound2-plugins."
+        ) from None
+    return sounddevice

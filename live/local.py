@@ -1,0 +1,111 @@
+"""The keyless recogniser: speech becomes definite at a pause, and is guessed at until then."""
+
+from collections import deque
+from itertools import islice, repeat
+from threading import Lock
+
+import numpy as np
+
+from echo_notes.audio.chunks import MARGIN_FRAMES, SPEECH_ENDS, SPEECH_STARTS, Chunk, best_pause
+from echo_notes.audio.decode import Samples
+from echo_notes.audio.voice import FRAME_SAMPLES, score_frames
+from echo_notes.capture.session import Step
+from echo_notes.speech.whisper_live import LiveWhisper
+from echo_notes.transcript import Phrase, Word
+from live.events import Guess, Listening, Tell
+from live.stretch import Stretch
+
+# Lengths are in frames of 32 ms.
+_LOOK_EVERY, _GUESS_EVERY = 4, 15
+_PAUSE = 17
+_LONGEST_WAIT, _SHORTEST_CUT, _LONGEST_CHUNK = 166, 78, 850
+_MIN_SPEECH_S = 0.12
+_loading = Lock()
+_models: dict[str, LiveWhisper] = {}
+
+
+class LocalHearing:
+    def __init__(self, model: str, language: str) -> None:
+        with _loading:
+            if model not in _models:
+                # Half of the cores for a side, which leaves the others to the call itself.
+                _models[model] = LiveWhisper(model, workers=2)
+        self._whisper, self._fixed = _models[model], None if language == "auto" else language
+        self._whisper.require_language(language)
+        self._language = self._fixed
+
+    def hear(self, stretch: Stretch, tell: Tell) -> None:
+        tell(Listening())
+        pending: deque[Samples] = deque()
+        scored = score_frames(pending.popleft() for _ in repeat(None))
+        held = Chunk(np.zeros(0, np.float32), np.zeros(0, np.int64), np.zeros(0))
+        count = guessed_at = 0
+        told_s = stretch.start_s
+
+        def confirm(cut: int) -> None:
+            nonlocal held, told_s
+            chunk, held = held.part(0, cut), _from_speech(held.part(cut, len(held.frames)))
+            phrases = self._phrases(chunk, stretch.start_s)
+            end_s = round(stretch.start_s + chunk.end_s, 3)
+            tell(Step(side=stretch.side, start_s=told_s, end_s=end_s, phrases=phrases))
+            told_s = end_s
+
+        for block in stretch.blocks(_LOOK_EVERY * FRAME_SAMPLES):
+            pending.append(block)
+            frames, scores = zip(*islice(scored, -(-len(block) // FRAME_SAMPLES)), strict=True)
+            numbers = np.arange(count, count := count + len(frames))
+            held = _from_speech(
+                Chunk(
+                    np.concatenate([held.samples, *frames]),
+                    np.concatenate([held.frames, numbers]),
+                    np.concatenate([held.scores, scores]),
+                )
+            )
+            while not stretch.is_abandoned and (cut := definite_frames(held)):
+                confirm(cut)
+            is_behind = stretch.backlog_s > 2 or stretch.is_taken
+            if count - guessed_at >= _GUESS_EVERY and held.speech_s > 0.25 and not is_behind:
+                guessed_at = count
+                language = self._language or self._whisper.language_of(held, None)
+                tell(Guess(stretch.side, self._whisper.glance(held, language)))
+        if not stretch.is_abandoned:
+            if held.speech_s:
+                confirm(len(held.frames))
+            tell(Step(side=stretch.side, start_s=told_s, end_s=round(stretch.end_s, 3)))
+
+    def _phrases(self, chunk: Chunk, offset_s: float) -> tuple[Phrase, ...]:
+        if chunk.speech_s < _MIN_SPEECH_S:
+            return ()
+        self._language = self._fixed or self._whisper.language_of(chunk, self._language)
+
+        def moved(word: Word) -> Word:
+            return Word(word.text, *(round(second + offset_s, 3) for second in word[1:]))
+
+        return tuple(
+            phrase.model_copy(update={"words": tuple(map(moved, phrase.words))})
+            for phrase in self._whisper.recognise(chunk, self._language)
+        )
+
+
+def definite_frames(held: Chunk) -> int:
+    """How much to recognise now: up to the last pause, or if none comes, to the quietest moment."""
+    scores = held.scores[:_LONGEST_CHUNK]
+    if not (speech := np.flatnonzero(scores >= SPEECH_STARTS)).size:
+        return 0
+    voiced = speech[0] + np.flatnonzero(scores[speech[0] :] >= SPEECH_ENDS)
+    before_pause = voiced[np.diff(voiced, append=len(scores)) > _PAUSE]
+    if before_pause.size:
+        return int(before_pause[-1]) + _PAUSE - 4
+    if len(scores) < _LONGEST_WAIT:
+        return 0
+    # In fluent speech the detector is sure throughout, and only loudness shows the words' edges.
+    loudness = held.samples.reshape(-1, FRAME_SAMPLES)[: len(scores)].std(axis=1)
+    quiet = scores + 2 * np.sqrt(loudness / (loudness.max() + 1e-9))
+    earliest = max(_SHORTEST_CUT, len(scores) - _LONGEST_WAIT)
+    return best_pause(quiet, earliest, len(scores) - 7)
+
+
+def _from_speech(held: Chunk) -> Chunk:
+    """Without the silence at its start, but for a margin."""
+    speech, length = np.flatnonzero(held.scores >= SPEECH_STARTS), len(held.frames)
+    return held.part(max(0, (int(speech[0]) if speech.size else length) - MARGIN_FRAMES), length)
