@@ -1,4 +1,4 @@
-"""Recognition, in a process of its own: if it stalls, crashes or runs out of memory, it is alone."""
+"""Recognition, in a process of its own, so that its stall or crash cannot touch the recording."""
 
 import multiprocessing
 import os

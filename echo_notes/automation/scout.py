@@ -143,7 +143,7 @@ class Scout:
         return Find(inside or self._import(candidate.file), note, (key, tried))
 
     def _is_live(self, path: str) -> bool:
-        """Live recordings finish themselves, here or on the machine that a sync brings them from."""
+        """Live recordings finish themselves, here or on the machine that they are synced from."""
         if any(
             s.journal.exists() for s in sessions() if (s.vault, s.audio) == (self._vault.id, path)
         ):
@@ -152,7 +152,7 @@ class Scout:
         return place.exists() and is_growing(TRANSCRIPT_BLOCK.read(read_text(place)) or "")
 
     def _import(self, file: Path) -> str:
-        """Some formats cannot show that they are cut off, so an earlier import may be a beginning."""
+        """Some formats cannot show that they are cut off: an earlier import may be a part."""
         for path in self._vault.named(file.name):
             if _is_beginning(self._vault.path(path), file):
                 copy_file(file, self._vault.path(path))
