@@ -6,17 +6,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from echo_notes.audio.webm import CLUSTER_S
 from echo_notes.capture.control import PAUSE, RESUME, STOP
 from echo_notes.capture.page import Page
 from echo_notes.capture.places import link_both
 from echo_notes.capture.session import Session, State, Status, Step
+from echo_notes.capture.webm import CLUSTER_S
 from echo_notes.desktop import notify
 from echo_notes.errors import EchoNotesError, explain
 from echo_notes.settings import LiveSettings
 from echo_notes.text import clock
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.writer import write_text
 from live import guards
 from live.events import Event, Failed, Guess, Listening
 from live.listener import Listener
@@ -56,7 +55,8 @@ class Capture:
         recorder.start()
         with self._trying("note"):
             if session.note and not self._vault.path(session.note).exists():
-                write_text(self._vault.path(session.note), "\n")
+                self._vault.path(session.note).parent.mkdir(parents=True, exist_ok=True)
+                self._vault.path(session.note).touch()
         self._refresh()
         with self._trying("note"):
             link_both(session, self._page.recording())

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from echo_notes.audio.decode import Samples
-from echo_notes.audio.webm import RATE, Resampler
+from echo_notes.capture.webm import RATE, Resampler
 from echo_notes.errors import EchoNotesError, UsageError
 from live.recorder import BLOCK_S
 

@@ -29,13 +29,12 @@ def record(session: Session, started: Callable[[], None]) -> None:
         capture.obey_signals()
         capture.record(started)
     capture.await_last_words()
-    signal.signal(STOP, signal.SIG_IGN)  # a second `stop` only waits
     with _reporting(session):
         close_recording(session, vault)
 
 
 def recover(session: Session) -> None:
-    signal.signal(STOP, signal.SIG_IGN)
+    signal.signal(STOP, lambda *_: None)  # as after a recording, `stop` only waits
     with _reporting(session):
         close_recording(session, vault_of(session))
         _show(session, state="finishing", elapsed_s=session.duration_s, outcome=None)

@@ -10,7 +10,7 @@ import numpy as np
 
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.audio.formats import MAX_DURATION_S
-from echo_notes.audio.webm import RATE, Resampler, Spool, WebmWriter
+from echo_notes.capture.webm import RATE, Resampler, Spool, WebmWriter
 from echo_notes.errors import explain
 
 BLOCK_S = 0.1

@@ -6,6 +6,7 @@ Only magnitudes are compared, so two sound cards need not keep the same time.
 """
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,7 +17,7 @@ from echo_notes.audio.decode import Samples
 # Lengths are in hops of 16 ms.
 _HOP = 256
 _STEP, _AHEAD, _HISTORY = 12, 32, 400
-_DELAYS = np.arange(-28, 57)
+_DELAYS = range(-28, 57)
 _BAND_EDGES = np.unique(np.geomspace(6, 200, 25).astype(int))  # bins: 190 Hz to 6 kHz
 _WINDOW = np.sqrt(np.hanning(2 * _HOP + 1)[:-1]).astype(np.float32)
 _AUDIBLE_POWER = 1e-3
@@ -27,6 +28,7 @@ _MARGIN = 8.0
 _OWN_SHARE, _OWN_HOPS, _OWN_REACH = 0.5, 5, 14
 
 Spectra = NDArray[np.float32]
+_Value = TypeVar("_Value", bound=np.generic)
 
 
 class EchoFilter:
@@ -64,7 +66,7 @@ class EchoFilter:
         due = slice(-_AHEAD - _STEP, -_AHEAD)
         kept = np.fft.irfft(self._spectra[0, due] * _mask(microphone, system)[due]) * _WINDOW
         samples = kept[:, :_HOP] + np.vstack([self._overlap, kept[:-1, _HOP:]])
-        self._overlap = kept[-1, _HOP:]
+        self._overlap[:] = kept[-1, _HOP:]
         return np.asarray(samples.ravel())
 
 
@@ -111,7 +113,7 @@ def _delay(microphone: Spectra, system: Spectra, sounding: NDArray[np.bool_]) ->
     products, energy = heard @ played.T, (heard**2).sum(axis=1)
     scales = np.array([energy @ _shifted(sounding, delay) for delay in _DELAYS]) * (played**2).sum()
     correlations = [products.trace(-delay) for delay in _DELAYS] / np.sqrt(scales + 1e-20)
-    return int(_DELAYS[correlations.argmax()]) if correlations.max() > _MIN_CORRELATION else None
+    return _DELAYS[correlations.argmax()] if correlations.max() > _MIN_CORRELATION else None
 
 
 def _changes(power: Spectra) -> Spectra:
@@ -136,8 +138,8 @@ def _count_around(flags: NDArray[np.bool_], width: int) -> NDArray[np.float64]:
     return np.convolve(flags, np.ones(width), mode="same")
 
 
-def _shifted(values: NDArray[np.generic], hops: int) -> Spectra:
+def _shifted(values: NDArray[_Value], hops: int) -> NDArray[_Value]:
     """Later by that many hops, or with a negative number earlier."""
     moved = np.roll(values, hops, axis=0)
     moved[slice(hops) if hops >= 0 else slice(hops, None)] = 0
-    return moved  # type: ignore[return-value]
+    return moved

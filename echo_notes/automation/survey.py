@@ -42,7 +42,8 @@ class Survey:
         vault = self._vault
         vault.forget_files()
         self._notes = dict(self._read_notes())
-        sources, closed = defaultdict(list), set()
+        sources: dict[str, list[str]] = defaultdict(list)
+        closed = set()
         for path, note in self._notes.items():
             for target in note.targets:
                 # A link may come before its file, which is then found on a later look.

@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from echo_notes.audio.webm import make_seekable
 from echo_notes.capture.page import Page
 from echo_notes.capture.places import follow_links, follow_renames, link_both
 from echo_notes.capture.session import Session
+from echo_notes.capture.webm import make_seekable
 from echo_notes.errors import EchoNotesError, about
 from echo_notes.text import clock
 from echo_notes.vault.folder import Vault

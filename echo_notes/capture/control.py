@@ -50,7 +50,7 @@ def start(note: Path | None, source: Path | None, vault: Path | None) -> Session
             endpoint = open_endpoint("live", settings.live)
             Gate(settings.privacy).admit(endpoint, "all that is recorded", lambda: False)
         opened.register()
-        session = _new_session(opened, settings, note and _note_path(opened, note), source)
+        session = new_session(opened, settings, _note_path(opened, note) if note else None, source)
         _tidy()
         session.save()
         try:
@@ -121,9 +121,9 @@ def devices() -> list[dict[str, Any]]:
 
 def recover() -> None:
     """Close the audio of recordings whose process died, and have their jobs finished."""
-    with lock("capture-control"):
-        for session in sessions():
-            if not session.unfinished.exists() or is_held(session.owner):
+    for session in filter(_is_orphaned, sessions()):
+        with lock("capture-control"):
+            if not _is_orphaned(session):
                 continue
             try:
                 length = clock(_ask_process("recover", session.name)["duration_s"])
@@ -134,6 +134,10 @@ def recover() -> None:
 
 def vault_of(session: Session) -> Vault:
     return registered_vault(session.vault, load_settings(session.settings))
+
+
+def _is_orphaned(session: Session) -> bool:
+    return session.unfinished.exists() and not is_held(session.owner)
 
 
 def _running() -> Session:
@@ -160,7 +164,7 @@ def _ask_process(*arguments: str) -> dict[str, Any]:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=errors,
-            start_new_session=True,
+            startnew_session=True,
         )
     assert process.stdout
     with process.stdout:
@@ -174,9 +178,7 @@ def _ask_process(*arguments: str) -> dict[str, Any]:
     return reply
 
 
-def _new_session(
-    vault: Vault, settings: Settings, note: str | None, source: Path | None
-) -> Session:
+def new_session(vault: Vault, settings: Settings, note: str | None, source: Path | None) -> Session:
     now, live = datetime.now().astimezone(), settings.live
     names = (f"Recording {now:%Y%m%d%H%M%S}{f' {n}' * (n > 1)}.webm" for n in count(1))
     free = (

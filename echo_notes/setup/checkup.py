@@ -102,7 +102,9 @@ def _provider(purpose: str, section: ProviderSettings, connect: bool) -> Iterato
     yield "ok", f"{chosen}, at {endpoint.base_url}, {f'key from {source}' if source else 'no key'}"
     for warning in filter(None, [endpoint.risk, section.row.note]):
         yield "warning", warning
-    if connect:
+    if connect and purpose == "live":
+        yield "warning", "A stream costs money, so its key is tried only by `live start`."
+    elif connect:
         listed = try_key(endpoint, section)
         yield "ok", f"{section.provider} answered, and did not refuse the key."
         if listed and section.model not in {*listed, *(m.removesuffix(":latest") for m in listed)}:

@@ -68,7 +68,7 @@ class Spool:
 class WebmWriter:
     def __init__(self, spool: Spool, channels: int) -> None:
         self._layout = "mono" if channels == 1 else "stereo"
-        self._container = av.open(spool, "w", "webm", options=_LIVE)  # type: ignore[call-overload]
+        self._container = av.open(spool, "w", "webm", options=_LIVE)
         self._stream = self._container.add_stream("libopus", RATE, layout=self._layout)
         self._stream.bit_rate = _BITS_PER_CHANNEL * channels
         self._written = 0
