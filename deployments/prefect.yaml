@@ -9,6 +9,8 @@ deployments:
   - name: local
     entrypoint: flows.analyze.analyze
   - name: local
+    entrypoint: flows.extract_memory.extract_memory
+  - name: local
     entrypoint: flows.finish_live.finish_live
   # Schedules are off until the user switches them on in the Prefect UI. Intervals are in seconds.
   - name: local
@@ -17,3 +19,6 @@ deployments:
   - name: local
     entrypoint: flows.clear_checkpoints.clear_checkpoints
     schedules: [{ interval: 86400, active: false }]
+  - name: local
+    entrypoint: flows.apply_inbox.apply_inbox
+    schedules: [{ interval: 300, active: false }]

@@ -45,6 +45,10 @@ def checkpoint_root() -> Path:
     return home_folder("checkpoints")
 
 
+def checkpoints_of(recording_id: str) -> Path:
+    return checkpoint_root() / fingerprint(recording_id)
+
+
 def clear_older_than(days: float) -> int:
     """Remove the checkpoints of recordings that no run has worked on since. Returns how many."""
     cleared = 0

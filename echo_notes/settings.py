@@ -197,6 +197,12 @@ class AnalysisSettings(ChatSettings, frozen=True):
     default_template: str = "work-minutes"
 
 
+class MemorySettings(ChatSettings, frozen=True):
+    enabled: bool = True
+    folder: str = ""
+    rebuild: Annotated[Literal["after-review", "on-request"], _any_case] = "after-review"
+
+
 class PrivacySettings(Section, frozen=True):
     confirm_uploads: bool = False
     redact: bool = False
@@ -224,7 +230,7 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     transcription: TranscriptionSettings = TranscriptionSettings()
     live: LiveSettings = LiveSettings()
     analysis: AnalysisSettings = AnalysisSettings()
-    memory: ChatSettings = ChatSettings()
+    memory: MemorySettings = MemorySettings()
     privacy: PrivacySettings = PrivacySettings()
     automation: AutomationSettings = AutomationSettings()
 

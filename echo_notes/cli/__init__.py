@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from echo_notes.cli import automation, engine, live, providers, recordings, setup, tasks, templates
+from echo_notes.cli import (
+    automation,
+    engine,
+    forget,
+    live,
+    memory,
+    providers,
+    recordings,
+    setup,
+    tasks,
+    templates,
+)
 from echo_notes.cli.terminal import attending, warn
 from echo_notes.errors import explain
 
@@ -16,9 +27,11 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(recordings.app)
+app.add_typer(forget.app)
 app.add_typer(setup.app)
 app.add_typer(live.app, name="live")
 app.add_typer(automation.app)
+app.add_typer(memory.app, name="memory")
 app.add_typer(templates.app, name="templates")
 app.add_typer(providers.app, name="providers")
 app.add_typer(providers.keys_app, name="keys")
