@@ -164,7 +164,7 @@ def _ask_process(*arguments: str) -> dict[str, Any]:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=errors,
-            startnew_session=True,
+            start_new_session=True,
         )
     assert process.stdout
     with process.stdout:
