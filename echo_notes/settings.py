@@ -167,6 +167,11 @@ class LiveSettings(ProviderSettings, frozen=True):
     min_free_mb: int = Field(500, ge=0)
     timeout_s: float = Field(30, gt=0)
 
+    @property
+    def inputs(self) -> list[str]:
+        """The name of each side's device."""
+        return [self.microphone.strip() or "default", *filter(None, [self.system_audio.strip()])]
+
 
 class ChatSettings(ProviderSettings, frozen=True):
     """What every purpose that can use a language model has."""
@@ -220,7 +225,7 @@ class AutomationSettings(Section, frozen=True):
     @field_validator("inbox")
     @classmethod
     def _anchor_path(cls, inbox: str) -> str:
-        return inbox.strip() and str(Path(inbox.strip()).expanduser().absolute())
+        return inbox.strip() and str(Path(os.path.expanduser(inbox.strip())).absolute())  # noqa: PTH111
 
 
 class Settings(BaseModel, extra="forbid", frozen=True):
@@ -233,6 +238,10 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     memory: MemorySettings = MemorySettings()
     privacy: PrivacySettings = PrivacySettings()
     automation: AutomationSettings = AutomationSettings()
+
+    @property
+    def live_language(self) -> str:
+        return self.transcription.language if self.live.language == "auto" else self.live.language
 
     def purposes(self) -> dict[str, ProviderSettings]:
         """The sections that name a provider."""

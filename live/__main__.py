@@ -1,4 +1,4 @@
-"""`python -m live record NAME | recover NAME | devices`, as `echo_notes.capture.control` runs it.
+"""`python -m live ACTION [SESSION]`, as `echo_notes.capture.control` runs it.
 
 The one reply is a line of JSON on standard output. After it, the process is on its own.
 """
@@ -10,7 +10,8 @@ import orjson
 
 from echo_notes.capture.session import read_session
 from echo_notes.errors import explain
-from live.devices import list_devices
+from echo_notes.settings import load_settings
+from live.devices import list_devices, name_inputs
 from live.job import finish, record, recover
 
 
@@ -29,6 +30,14 @@ def main(action: str, name: str = "") -> None:
     try:
         if action == "devices":
             return reply(devices=list_devices())
+        if action == "inputs":
+            return reply(inputs=name_inputs(load_settings().live.inputs))
+        if action == "connect":
+            from live.streaming import Streaming
+
+            settings = load_settings()
+            Streaming(settings.live, settings.live_language).try_key()
+            return reply()
         session = read_session(name)
         assert session
         with session.owner.acquire(timeout=5):

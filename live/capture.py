@@ -84,6 +84,7 @@ class Capture:
             self._attend()
         self._listener.close()
         self._guesses.clear()
+        self._status.recogniser = "failed" if self._session.failure else "finished"
         self._refresh()
 
     def _attend(self) -> None:

@@ -74,7 +74,7 @@ class Devices:
 
 class _Input:
     def __init__(self, name: str, side: int) -> None:
-        self._name, self._side = name.strip() or "default", side
+        self._name, self._side = name, side
         self._arrived: deque[tuple[Resampler, Samples]] = deque()
         self._held = np.zeros(0, np.float32)
         self._stream: Any = None
@@ -134,6 +134,12 @@ def list_devices() -> list[dict[str, Any]]:
         {"name": name, "default": False, "system_audio": name.endswith(".monitor")}
         for name in _pulse_sources()
     ]
+
+
+def name_inputs(names: list[str]) -> list[str]:
+    """What each side would be recorded from. Nothing is opened."""
+    found = (_find(name, side) for side, name in enumerate(names))
+    return [pulse_source or device["name"] for device, pulse_source in found]
 
 
 def _find(name: str, side: int) -> tuple[dict[str, Any], str | None]:

@@ -23,7 +23,7 @@ from live.playback import Playback
 def record(session: Session, started: Callable[[], None]) -> None:
     settings, vault = load_settings(session.settings).live, vault_of(session)
     with lock(MICROPHONE_LOCK).acquire(timeout=5):
-        names = [settings.microphone, settings.system_audio][: session.sides]
+        names = settings.inputs
         source = Playback(session.source, session.sides) if session.source else Devices(names)
         capture = Capture(session, vault, settings, source)
         capture.obey_signals()

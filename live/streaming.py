@@ -2,8 +2,8 @@
 
 import re
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from threading import Thread
 
 import numpy as np
@@ -38,17 +38,27 @@ class Streaming:
         self._endpoint = open_endpoint("live", settings)
 
     def hear(self, stretch: Stretch, tell: Tell) -> None:
+        with self._connected() as (socket, dialect):
+            if opening := dialect.opening():
+                socket.send(opening)
+                dialect.read(socket.recv(self._settings.timeout_s))
+            assert socket.response
+            trace_id = next(iter(socket.response.headers.get_all(dialect.trace_header)), "")
+            tell(Listening(Reply(self._endpoint, 101, {"request-id": trace_id}, b"").trace_id))
+            self._converse(socket, dialect, stretch, tell)
+
+    def try_key(self) -> None:
+        """The key is judged at the handshake, so no audio is sent."""
+        with self._connected():
+            pass
+
+    @contextmanager
+    def _connected(self) -> Iterator[tuple[ClientConnection, Dialect]]:
         dialect = _DIALECTS[self._settings.row.protocol](self._endpoint, self._language)
         provider = self._endpoint.provider
         try:
             with self._connect(dialect) as socket:
-                if opening := dialect.opening():
-                    socket.send(opening)
-                    dialect.read(socket.recv(self._settings.timeout_s))
-                assert socket.response
-                trace_id = next(iter(socket.response.headers.get_all(dialect.trace_header)), "")
-                tell(Listening(Reply(self._endpoint, 101, {"request-id": trace_id}, b"").trace_id))
-                self._converse(socket, dialect, stretch, tell)
+                yield socket, dialect
         except InvalidStatus as refusal:
             response = refusal.response
             Reply(self._endpoint, response.status_code, {}, bytes(response.body)).require_success()

@@ -22,7 +22,7 @@ from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.home import home_folder, lock
 from echo_notes.outbound import Gate
 from echo_notes.outcome import Outcome
-from echo_notes.progress import report, step
+from echo_notes.progress import ask, report, step
 from echo_notes.providers.endpoint import open_endpoint
 from echo_notes.settings import Settings, environment_overrides, load_settings
 from echo_notes.text import clock
@@ -35,7 +35,7 @@ _CONNECT_WAIT_S = 3
 _REPLY_WAIT_S = 10
 
 
-def start(note: Path | None, source: Path | None, vault: Path | None) -> Session:
+def start(note: Path | None, source: Path | None, vault: Path | None, consent: bool) -> Session:
     """Returns once audio is reaching the file, and the transcript and the links exist."""
     settings = load_settings()
     opened = find_vault(vault, [note.expanduser()] if note else [], settings)
@@ -48,7 +48,8 @@ def start(note: Path | None, source: Path | None, vault: Path | None) -> Session
             raise UsageError(f"{source}: No such file. Give --source an audio or video file.")
         if not settings.live.row.is_embedded:
             endpoint = open_endpoint("live", settings.live)
-            Gate(settings.privacy).admit(endpoint, "all that is recorded", lambda: False)
+            gate = Gate(settings.privacy, confirm=lambda question: consent or ask(question))
+            gate.admit(endpoint, "all that is recorded", lambda: False)
         opened.register()
         session = new_session(opened, settings, _note_path(opened, note) if note else None, source)
         _tidy()
@@ -117,6 +118,14 @@ def describe(session: Session | None) -> dict[str, Any]:
 
 def devices() -> list[dict[str, Any]]:
     return list(_ask_process("devices")["devices"])
+
+
+def chosen_inputs() -> list[str]:
+    return list(_ask_process("inputs")["inputs"])
+
+
+def try_live_key() -> None:
+    _ask_process("connect")
 
 
 def recover() -> None:
@@ -198,8 +207,8 @@ def new_session(vault: Vault, settings: Settings, note: str | None, source: Path
         settings=environment_overrides(),
         provider=live.provider,
         model=live.model_name,
-        language=settings.transcription.language if live.language == "auto" else live.language,
-        sides=2 if live.system_audio else 1,
+        language=settings.live_language,
+        sides=len(live.inputs),
         recorded_at=now.isoformat(timespec="seconds"),
         placeholder=secrets.token_hex(32),
     )

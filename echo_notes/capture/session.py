@@ -129,11 +129,9 @@ def recording_now() -> Session | None:
 
 
 def require_closed(vault_id: str, audio: str) -> None:
-    if (session := recording_now()) and (session.vault, session.audio) == (vault_id, audio):
-        raise EchoNotesError(f"{audio}: Still being recorded. Run `echo-notes live stop` first.")
-
-
-def forget_sessions(recording_id: str) -> None:
     for session in sessions():
-        if session.recording_id == recording_id:
-            session.remove()
+        is_open = not session.recording_id and is_held(session.owner)
+        if is_open and (session.vault, session.audio) == (vault_id, audio):
+            raise EchoNotesError(
+                f"{audio}: Still being recorded. Run `echo-notes live stop` first."
+            )

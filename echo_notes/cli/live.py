@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from echo_notes.cli.recordings import finish
+from echo_notes.cli.recordings import Yes, finish
 from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
 from echo_notes.errors import EchoNotesError, explain
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Record, and see the transcript grow.", no_args_is_help=True)
 
 Note = Annotated[
-    Path | None, typer.Argument(help="The note that gets both links. A new one is made.")
+    Path | None, typer.Argument(help="The note that gets both links. It need not exist.")
 ]
 Source = Annotated[
     Path | None,
@@ -40,12 +40,16 @@ def recover_first(context: typer.Context) -> None:
 
 @app.command()
 def start(
-    note: Note = None, source: Source = None, vault: VaultOption = None, as_json: JsonOption = False
+    note: Note = None,
+    source: Source = None,
+    yes: Yes = False,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Begin to record. Returns once the recording runs."""
     from echo_notes.capture import control
 
-    _show_status(control.start(note, source, vault), as_json)
+    _show_status(control.start(note, source, vault, yes), as_json)
 
 
 @app.command()
@@ -58,7 +62,11 @@ def stop(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 
 @app.command()
 def toggle(
-    note: Note = None, source: Source = None, vault: VaultOption = None, as_json: JsonOption = False
+    note: Note = None,
+    source: Source = None,
+    yes: Yes = False,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Start, or stop if a recording runs. Made for a hotkey."""
     from echo_notes.capture.session import recording_now
@@ -68,7 +76,7 @@ def toggle(
     if recording_now():
         return stop(vault, as_json)
     try:
-        start(note, source, vault, as_json)
+        start(note, source, yes, vault, as_json)
     except (EchoNotesError, OSError) as error:
         is_wanted = True
         with suppress(EchoNotesError):

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from echo_notes.errors import UsageError
-from echo_notes.forgetting import memory, transcripts
+from echo_notes.forgetting import live, memory, transcripts
 from echo_notes.forgetting.target import Removal, Target, find_target
 from echo_notes.home import lock
 from echo_notes.memory.workspace import memory_lock
@@ -22,6 +22,7 @@ Store = Callable[[Target], Iterable[Removal]]
 
 STORES: list[Store] = [
     memory.memory,
+    live.journals,
     transcripts.checkpoints,
     transcripts.links_in_notes,
     transcripts.transcripts,

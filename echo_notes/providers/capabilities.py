@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from echo_notes.providers.catalogue import ChatProvider, Provider, SpeechProvider
+from echo_notes.providers.catalogue import ChatProvider, LiveProvider, Provider, SpeechProvider
 from echo_notes.settings import Settings
 
 
@@ -27,6 +27,8 @@ def _abilities(row: Provider) -> dict[str, Any]:
             "speakers": bool(row.speaker_fields),
             "language": row.takes_language,
         }
+    if isinstance(row, LiveProvider):
+        return {"speakers": not row.is_embedded}
     if isinstance(row, ChatProvider):
         return {"context_tokens": row.context_tokens or None}
     return {}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from echo_notes.analysis.shelf import Shelf
+from echo_notes.capture.control import chosen_inputs, try_live_key
 from echo_notes.engine.control import running_engine
 from echo_notes.errors import EchoNotesError, UsageError, explain
 from echo_notes.home import home_folder
@@ -50,6 +51,7 @@ def check_setup(vault: Path | None, connect: bool) -> list[Check]:
             purpose: partial(_provider, purpose, section, connect)
             for purpose, section in settings.purposes().items()
         },
+        "microphone": _microphone,
         "engine": _engine,
     }
     checks = [Check("settings", "ok", str(settings_path()))]
@@ -103,7 +105,8 @@ def _provider(purpose: str, section: ProviderSettings, connect: bool) -> Iterato
     for warning in filter(None, [endpoint.risk, section.row.note]):
         yield "warning", warning
     if connect and purpose == "live":
-        yield "warning", "A stream costs money, so its key is tried only by `live start`."
+        try_live_key()
+        yield "ok", f"{section.provider} took the connection and the key. No audio was sent."
     elif connect:
         listed = try_key(endpoint, section)
         yield "ok", f"{section.provider} answered, and did not refuse the key."
@@ -119,6 +122,13 @@ def _embedded(section: ProviderSettings) -> str:
             raise EchoNotesError(INSTALL_ADVICE)
         require_model_name(section.model)
     return "on this machine"
+
+
+def _microphone() -> Iterator[Finding]:
+    try:
+        yield "ok", " and ".join(chosen_inputs())
+    except EchoNotesError as error:
+        yield "warning", f"{error} Only `live` needs it."
 
 
 def _engine() -> Iterator[Finding]:

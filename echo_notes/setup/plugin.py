@@ -50,7 +50,9 @@ class Plugin(PluginProvider, frozen=True):
     redact_transcript_before_analysis: bool = False
     auto_transcribe_on_audio_link: bool = False
     auto_transcribe_on_audio_created: bool = False
+    transcription_mode: str = "offline"
     offline_transcription: PluginProvider | None = None
+    realtime_transcription: PluginProvider | None = None
     analysis_enabled: bool = Field(
         False, validation_alias=AliasChoices("analysisEnabled", "autoAnalyzeAfterTranscription")
     )
@@ -99,7 +101,15 @@ class Plugin(PluginProvider, frozen=True):
             if fields[f"{purpose}_enabled"]
         }
         found = {"transcription": self.offline_transcription or self, **chat}
+        is_old_stream = self.provider == _STREAMING and not self.offline_transcription
+        if is_old_stream:
+            del found["transcription"]
+        if is_old_stream or self.transcription_mode == "realtime":
+            # The plugin ignores any other address or model, and its device ids are a browser's.
+            language = (self.realtime_transcription or self).language
+            found["live"] = PluginProvider(provider=_STREAMING, language=language)
         return {purpose: chosen for purpose, chosen in found.items() if chosen.provider}
 
 
 _CHAT_FIELDS = ("provider", "base_url", "model")
+_STREAMING = "volcengine-agentplan"

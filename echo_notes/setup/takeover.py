@@ -62,8 +62,9 @@ def _offer(purpose: str, chosen: PluginProvider, agreed: bool) -> None:
         offered = load_settings({purpose: values}).purposes()[purpose]
     except UsageError:
         offered = None
-    # Bailian's file transcription and AgentPlan's stream are protocols of their own.
-    if not offered or "filetrans" in offered.model or not offered.base_url.startswith("http"):
+    scheme = "ws" if purpose == "live" else "http"
+    # Bailian's file transcription is a protocol of its own.
+    if not offered or "filetrans" in offered.model or not offered.base_url.startswith(scheme):
         report(f"The plugin's {purpose} provider cannot be used here. See `echo-notes providers`.")
         return
     if offered == current:
