@@ -61,6 +61,16 @@ def music(seconds):
     return np.concatenate([chord * fading for chord in chords])
 
 
+def echo_of(played, delay_s, gain):
+    """What a microphone hears of loudspeakers: late, reverberant, a little distorted, over hiss."""
+    room = hiss(0.25, 0.01) * np.exp(-np.arange(RATE // 4) / (0.04 * RATE))
+    room[0] = 1
+    response = np.concatenate([silence(delay_s), gain * room])
+    size = len(played) + len(response)
+    heard = np.fft.irfft(np.fft.rfft(np.tanh(played), size) * np.fft.rfft(response, size), size)
+    return heard[: len(played)].astype("f4") + hiss(size / RATE, 0.001)[: len(played)]
+
+
 def join(*parts, pause_s=0.5):
     return np.concatenate([piece for part in parts for piece in (silence(pause_s), part)][1:])
 
