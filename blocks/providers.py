@@ -5,10 +5,11 @@ from typing import ClassVar
 from prefect.blocks.core import Block
 from pydantic import Field
 
-from echo_notes.providers.catalogue import CHAT, SPEECH
+from echo_notes.providers.catalogue import CHAT, LIVE, SPEECH
 from echo_notes.settings import Effort
 
 _OWN = "Empty means the provider's own."
+_SPOKEN = "The spoken language, such as en or zh."
 
 
 class ProviderBlock(Block):
@@ -17,20 +18,33 @@ class ProviderBlock(Block):
     provider: str
     model: str = Field("", description=_OWN)
     base_url: str = Field("", description=f"{_OWN} Never a key: use `echo-notes keys`.")
+
+
+class LiveBlock(ProviderBlock):
+    """A recogniser for live capture. Name it with `echo-notes live start --block`."""
+
+    _block_type_name = "Echo Notes Live"
+    purpose = "live"
+
+    provider: str = Field("local", json_schema_extra={"enum": [*LIVE]})
+    language: str = Field("auto", description=_SPOKEN)
+
+
+class ChunkedBlock(ProviderBlock):
     workers: int = Field(0, description="Requests at once. 0 means the provider's usual number.")
 
 
-class TranscriptionBlock(ProviderBlock):
+class TranscriptionBlock(ChunkedBlock):
     """A speech provider for Echo Notes. Name it in a run's `blocks`, or with `--block`."""
 
     _block_type_name = "Echo Notes Transcription"
     purpose = "transcription"
 
     provider: str = Field("local", json_schema_extra={"enum": [*SPEECH]})
-    language: str = Field("auto", description="The spoken language, such as en or zh.")
+    language: str = Field("auto", description=_SPOKEN)
 
 
-class ChatBlock(ProviderBlock):
+class ChatBlock(ChunkedBlock):
     provider: str = Field("builtin", json_schema_extra={"enum": [*CHAT]})
     protocol: str = Field("auto", description="Or chat-completions, responses or messages.")
     reasoning_effort: Effort = "auto"
@@ -51,4 +65,4 @@ class MemoryBlock(ChatBlock):
     purpose = "memory"
 
 
-BLOCK_TYPES = (TranscriptionBlock, AnalysisBlock, MemoryBlock)
+BLOCK_TYPES = (TranscriptionBlock, LiveBlock, AnalysisBlock, MemoryBlock)

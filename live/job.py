@@ -19,6 +19,8 @@ from live.capture import Capture
 from live.devices import Devices
 from live.playback import Playback
 
+_RUN_PARAMETERS = {"vault", "settings", "consent"}
+
 
 def record(session: Session, started: Callable[[], None]) -> None:
     settings, vault = load_settings(session.settings).live, vault_of(session)
@@ -44,7 +46,7 @@ def finish(session: Session) -> None:
     with _reporting(session), Launcher() as launcher:
         follow_renames(session, vault_of(session))
         own = {"source": session.audio, "note": session.note}
-        rest = {"session": session.name, "vault": session.vault, "settings": session.settings}
+        rest = {"session": session.name} | session.model_dump(include=_RUN_PARAMETERS)
         fields = launcher.run("finish_live", f"finish {session.audio}", own | rest)
         session.unfinished.unlink(missing_ok=True)
         _conclude(session, Outcome.model_validate(own | fields))

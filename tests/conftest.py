@@ -32,7 +32,11 @@ def home(request, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LANG", "C.UTF-8")
     # The developer's own keyring is never read or written.
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
-    (folder / "settings.toml").write_text('[transcription]\nmodel = "tiny"\n')
+    # Nor are their microphone and desktop reached.
+    monkeypatch.setenv("PULSE_SERVER", f"unix:{folder}/no-sound-server")
+    (folder / "settings.toml").write_text(
+        '[transcription]\nmodel = "tiny"\n[live]\nmodel = "tiny"\nnotify = false\n'
+    )
     shutil.rmtree(folder / "checkpoints", ignore_errors=True)
     return folder
 

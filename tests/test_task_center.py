@@ -3,13 +3,12 @@
 import base64
 import pickle
 import re
-import shutil
 from collections import Counter
 
 import orjson
 import pytest
-from playwright.sync_api import sync_playwright
 
+from tests.support.browser import prefect_ui
 from tests.support.chat_server import ChatServer
 from tests.support.command import LIMIT_S, wait_for
 from tests.support.engine import api, await_state, runs_of, tasks_of
@@ -153,18 +152,10 @@ def test_a_block_chooses_the_provider_and_an_upload_needs_a_yes(cli, vault):
 
 def test_retry_and_cancel_work_in_the_prefect_ui(cli, vault):
     engine = cli.json("engine", "open")
-    with SpeechServer("ollama") as speech, sync_playwright() as playwright:
+    with SpeechServer("ollama") as speech, prefect_ui(engine) as page:
         speech.fault = lambda r: refuse_third(r) or (r.number == 5 and speech.stall())
         env = speech.environment(**SIX_CHUNKS)
         [outcome] = cli.json("process", six_sentences(vault), status=1, env=env)
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.set_default_timeout(LIMIT_S * 1000)
-        hosts = set()
-        page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
-        page.goto(engine["url"])
-        page.locator("input[type=password]").fill(engine["password"])
-        page.keyboard.press("Enter")
-        page.locator("input[type=password]").wait_for(state="detached")
 
         def press(button):
             page.goto(f"{engine['url']}/runs/flow-run/{outcome['run_id']}")
@@ -180,4 +171,3 @@ def test_retry_and_cancel_work_in_the_prefect_ui(cli, vault):
         press("Retry")
         await_state(outcome["run_id"], "COMPLETED")
         assert_each_chunk_paid_once(speech, vault)
-    assert hosts == {engine["url"].split("/")[2]}

@@ -25,7 +25,7 @@ _AT_LEAST_EVERY_S = 30
 def watch_vault(given: Path | None) -> Iterator[Outcome]:
     """Never ends by itself."""
     settings = load_settings()
-    vault = find_vault(given, (), settings)
+    vault = find_vault(given, [Path()], settings)
     if is_held(alone := lock(f"watch-{vault.id}")):
         raise EchoNotesError(f"{vault.root} is being watched already. One `watch` is enough.")
     with alone:

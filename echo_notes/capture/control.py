@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
@@ -17,6 +18,7 @@ import orjson
 
 from echo_notes.capture.session import Session, recording_now, sessions
 from echo_notes.engine.liveness import is_held
+from echo_notes.engine.saved_blocks import block_overrides
 from echo_notes.engine.state import inherited_environment
 from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.home import home_folder, lock
@@ -24,7 +26,7 @@ from echo_notes.outbound import Gate
 from echo_notes.outcome import Outcome
 from echo_notes.progress import ask, report, step
 from echo_notes.providers.endpoint import open_endpoint
-from echo_notes.settings import Settings, environment_overrides, load_settings
+from echo_notes.settings import Settings, environment_overrides, load_settings, merge
 from echo_notes.text import clock
 from echo_notes.vault.folder import Vault, as_text, find_vault, registered_vault
 from echo_notes.vault.recording import Recording, import_folder
@@ -35,10 +37,13 @@ _CONNECT_WAIT_S = 3
 _REPLY_WAIT_S = 10
 
 
-def start(note: Path | None, source: Path | None, vault: Path | None, consent: bool) -> Session:
+def start(
+    note: Path | None, source: Path | None, vault: Path | None, blocks: Sequence[str], consent: bool
+) -> Session:
     """Returns once audio is reaching the file, and the transcript and the links exist."""
-    settings = load_settings()
-    opened = find_vault(vault, [note.expanduser()] if note else [], settings)
+    overrides = merge(block_overrides(blocks), environment_overrides())
+    settings = load_settings(overrides)
+    opened = find_vault(vault, [note.expanduser() if note else Path()], settings)
     with lock("capture-control"):
         if running := recording_now():
             raise EchoNotesError(
@@ -52,6 +57,7 @@ def start(note: Path | None, source: Path | None, vault: Path | None, consent: b
             gate.admit(endpoint, "all that is recorded", lambda: False)
         opened.register()
         session = new_session(opened, settings, _note_path(opened, note) if note else None, source)
+        session.settings, session.consent = overrides, consent
         _tidy()
         session.save()
         try:
@@ -204,7 +210,6 @@ def new_session(vault: Vault, settings: Settings, note: str | None, source: Path
         transcript=recording.transcript_paths()[0],
         note=note,
         source=source and as_text(str(source.absolute())),
-        settings=environment_overrides(),
         provider=live.provider,
         model=live.model_name,
         language=settings.live_language,

@@ -55,6 +55,8 @@ class Session(Stored):
     source: str | None = None
     """A file that is played as the microphone."""
     settings: Overrides = {}
+    consent: bool = False
+    """The user has agreed to the uploads of its job."""
     provider: str
     model: str
     language: str

@@ -1,7 +1,8 @@
 """`engine start|stop|status|open`."""
 
+import signal
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,11 +15,25 @@ app = typer.Typer(help="The private Prefect server, which starts by itself.", no
 
 
 @app.command()
-def start(vault: VaultOption = None, as_json: JsonOption = False) -> None:
+def start(
+    foreground: Annotated[
+        bool, typer.Option("--foreground", help="For a service: stay, and stop it on leaving.")
+    ] = False,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Start the engine, unless it is running."""
-    from echo_notes.engine.control import start_engine
+    from echo_notes.engine.control import await_engine_end, start_engine, stop_engine
 
-    _show_status(start_engine(), as_json)
+    if not foreground:
+        return _show_status(start_engine(), as_json)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        _show_status(start_engine(), as_json)
+        sys.stdout.flush()
+        await_engine_end()
+    except KeyboardInterrupt:
+        stop_engine()
 
 
 @app.command()

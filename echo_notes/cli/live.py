@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from echo_notes.cli.recordings import Yes, finish
+from echo_notes.cli.recordings import Blocks, Yes, finish
 from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
 from echo_notes.errors import EchoNotesError, explain
 
@@ -42,6 +42,7 @@ def recover_first(context: typer.Context) -> None:
 def start(
     note: Note = None,
     source: Source = None,
+    blocks: Blocks = None,
     yes: Yes = False,
     vault: VaultOption = None,
     as_json: JsonOption = False,
@@ -49,7 +50,7 @@ def start(
     """Begin to record. Returns once the recording runs."""
     from echo_notes.capture import control
 
-    _show_status(control.start(note, source, vault, yes), as_json)
+    _show_status(control.start(note, source, vault, blocks or (), yes), as_json)
 
 
 @app.command()
@@ -64,6 +65,7 @@ def stop(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 def toggle(
     note: Note = None,
     source: Source = None,
+    blocks: Blocks = None,
     yes: Yes = False,
     vault: VaultOption = None,
     as_json: JsonOption = False,
@@ -76,7 +78,7 @@ def toggle(
     if recording_now():
         return stop(vault, as_json)
     try:
-        start(note, source, yes, vault, as_json)
+        start(note, source, blocks, yes, vault, as_json)
     except (EchoNotesError, OSError) as error:
         is_wanted = True
         with suppress(EchoNotesError):

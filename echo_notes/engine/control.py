@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 from importlib.metadata import version
+from typing import NoReturn
 
 from echo_notes.engine.liveness import is_held
 from echo_notes.engine.state import EngineState, inherited_environment, log_path, read_state
@@ -48,6 +49,12 @@ def stop_engine() -> bool:
             with suppress(TimeoutError), lock(ALIVE_LOCK).acquire(timeout=_STOP_LIMIT_S):
                 break
         return True
+
+
+def await_engine_end() -> NoReturn:
+    while is_held(lock(ALIVE_LOCK)):
+        time.sleep(1)
+    raise EchoNotesError(f"The engine has ended. Its log is {log_path()}.")
 
 
 def _spawn() -> "subprocess.Popen[bytes]":

@@ -68,6 +68,7 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
             return
     client = EngineClient(state)
     close_runs_of_last_engine(client)
+    _drop_missed_runs(client)
     for block_type in resolve_name(BLOCK_TYPES):
         block_type.register_type_and_schema()
     runner = Runner("echo-notes", query_seconds=POLL_S, limit=RUNS_AT_ONCE, pause_on_shutdown=False)
@@ -102,6 +103,14 @@ def _as_the_user_left_it(client: EngineClient, flow: str, entry: dict[str, Any])
             for each in entry.get("schedules", ())
         ]
     }
+
+
+def _drop_missed_runs(client: EngineClient) -> None:
+    """What schedules planned for the time that the engine was off would all start at once."""
+    planned = {"flow_runs": {"state": {"name": {"any_": ["Scheduled", "Late"]}}}}
+    for run in client.call("POST", "/flow_runs/filter", planned):
+        if run["auto_scheduled"]:
+            client.call("DELETE", f"/flow_runs/{run['id']}")
 
 
 def _keep_house(client: EngineClient, state_file: Path) -> None:

@@ -45,11 +45,9 @@ class TaskCenter:
         close_dead_runs(self._client)
 
     def runs(self, limit: int, vault_id: str | None = None) -> list[Run]:
-        """Newest first. Those that a schedule has only planned are left out."""
-        begun = (
-            r for r in self._all() if r["state_type"] != "SCHEDULED" or not r["auto_scheduled"]
-        )
-        shown = (run for run in map(self._describe, begun) if run.vault == vault_id or not vault_id)
+        """Newest first."""
+        described = map(self._describe, _without_routine(self._all()))
+        shown = (run for run in described if run.vault == vault_id or not vault_id)
         return list(islice(shown, limit))
 
     def retry(self, run_id: str) -> Outcome:
@@ -116,3 +114,15 @@ class TaskCenter:
             error=_PREFECTS_PREFACE.sub("", message or "") or None,
             url=f"{engine.url}/runs/flow-run/{run['id']}",
         )
+
+
+def _without_routine(runs: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Of a schedule's runs, none that is only planned, and only the newest that ended each way."""
+    seen = set()
+    for run in runs:
+        kind = run["deployment_id"], run["state_type"]
+        if not run["auto_scheduled"]:
+            yield run
+        elif run["state_type"] != "SCHEDULED" and kind not in seen:
+            seen.add(kind)
+            yield run

@@ -1,12 +1,13 @@
 """The provider blocks in the engine's database, read and saved without importing Prefect."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import start_engine
 from echo_notes.errors import UsageError
-from echo_notes.settings import load_settings
+from echo_notes.settings import Overrides, load_settings
 
 _SLUG_PREFIX = "echo-notes-"
 
@@ -18,6 +19,19 @@ def list_blocks() -> list[dict[str, Any]]:
         for block in saved
         if (slug := block["block_type"]["slug"]).startswith(_SLUG_PREFIX)
     ]
+
+
+def block_overrides(names: Sequence[str]) -> Overrides:
+    """For a process that may not import Prefect. A flow reads its blocks by itself."""
+    saved, found = list_blocks() if names else [], {}
+    for name in names:
+        if not (named := [block for block in saved if block["name"] == name]):
+            raise UsageError(f"There is no block {name!r}. `echo-notes blocks` lists them.")
+        for block in named:
+            given = {key: block[key] for key in block.keys() - {"name", "purpose"} if block[key]}
+            # No model or address is left over from the settings file.
+            found[block["purpose"]] = {"model": "", "base_url": ""} | given
+    return found
 
 
 def save_block(purpose: str, name: str) -> dict[str, Any]:
