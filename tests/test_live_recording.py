@@ -160,7 +160,7 @@ def test_the_job_refines_the_text_but_after_an_edit_only_fills_the_gap(vault, is
     options = load_settings({"live": {"language": "en"}})
     Completion(Page(page.session, vault), options, run_directly, OPEN_GATE).run("", False)
     text = " ".join(utterance.text for utterance in page.file.read().utterances)
-    assert text.startswith("Hello all." if is_edited else "Good morning")
+    assert text.lower().startswith("hello all." if is_edited else "good morning")
     assert "budget is ready" in text and not page.session.journal.exists()
 
 

@@ -92,17 +92,21 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
 
 def _as_the_user_left_it(client: EngineClient, flow: str, entry: dict[str, Any]) -> dict[str, Any]:
     """What can be set in the Prefect UI. Our own schedules serve only a new deployment."""
-    if saved := client.call("GET", f"/deployments/name/{flow}/local"):
-        kept = {key: saved[key] for key in ("paused", "parameters", "tags")}
-        fields = "schedule", "active", "slug", "parameters"
-        schedules = [{key: each[key] for key in fields} for each in saved["schedules"]]
-        return kept | {"schedules": schedules}
-    return {
+    from prefect.client.schemas.actions import DeploymentScheduleCreate
+
+    saved = client.call("GET", f"/deployments/name/{flow}/local") or {
         "schedules": [
             {"schedule": {"interval": each["interval"]}, "active": each["active"]}
             for each in entry.get("schedules", ())
         ]
     }
+    fields = DeploymentScheduleCreate.model_fields.keys()
+    schedules = [
+        DeploymentScheduleCreate(**{key: each[key] for key in fields & each.keys()})
+        for each in saved["schedules"]
+    ]
+    kept = {key: saved[key] for key in saved.keys() & {"paused", "parameters", "tags"}}
+    return kept | {"schedules": schedules}
 
 
 def _drop_missed_runs(client: EngineClient) -> None:

@@ -13,13 +13,17 @@ class Pulse:
 
     def __init__(self):
         self._folder = tempfile.TemporaryDirectory()  # a socket's path must be short
-        self._socket = Path(self._folder.name, "pulse")
+        self._socket = Path(self._folder.name, "socket")
         self.environment = {"PULSE_SERVER": f"unix:{self._socket}"}
         own = dict.fromkeys(["HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"], self._folder.name)
         self._whole_environment = os.environ | self.environment | own
 
     def __enter__(self):
-        self.start()
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_):
