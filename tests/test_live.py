@@ -210,7 +210,7 @@ def test_a_start_that_cannot_record_says_why_and_leaves_nothing(vault, tmp_path)
     (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
     (tmp_path / "text.wav").write_text("No audio.")
     no_portaudio = {"PYTHONPATH": str(tmp_path)}
-    (tmp_path / "alsa.conf").touch()
+    (tmp_path / "alsa.conf").write_text("pcm.none { type hw card 99 }")
     no_cards = {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")}
     for arguments, env, exit_status, cause in [
         (["stop"], {}, 1, "Nothing is being recorded"),
