@@ -35,7 +35,8 @@ def home(request, tmp_path_factory, monkeypatch):
     # Nor are their microphone and desktop reached.
     monkeypatch.setenv("PULSE_SERVER", f"unix:{folder}/no-sound-server")
     (folder / "settings.toml").write_text(
-        '[transcription]\nmodel = "tiny"\n[live]\nmodel = "tiny"\nnotify = false\n'
+        '[transcription]\nmodel = "tiny"\n'
+        '[live]\nprovider = "local"\nmodel = "tiny"\nnotify = false\n'
     )
     shutil.rmtree(folder / "checkpoints", ignore_errors=True)
     return folder

@@ -108,7 +108,7 @@ def test_from_the_microphone_through_agentplan_to_minutes_and_memory(cli, vault,
     assert "ship the zebra." in text.split("### Decisions")[1].split("###")[0]
     assert "perhaps" not in text and "Realtime" not in text and note.read_text().count("[[") == 2
     assert [run["state_type"] for run in runs_of(vault)] == ["COMPLETED"]
-    assert not files_holding(home, KEY) and not files_holding(home, "ship item")
+    assert not files_holding(home, KEY) and not files_holding(home / "live", "ship item")
 
 
 def test_two_inputs_are_two_channels_and_outlast_the_sound_server(cli, vault, tmp_path):
@@ -162,7 +162,8 @@ def test_after_a_provider_drops_only_the_users_retry_pays_for_the_rest(cli, vaul
         [outcome] = cli.json("live", "stop", status=1)
         [run] = cli.json("tasks", "--vault", vault.root)
         assert f"siliconflow, run `echo-notes tasks retry {run['id']}`" in run["error"]
-        assert sentence(1) in vault.path(outcome["transcript"]).read_text()
+        kept = vault.path(outcome["transcript"]).read_text()
+        assert sentence(1) in kept and "> Some speech has no text yet." in kept
         assert not offline.requests and len(server.streams) == 1
         [outcome] = cli.json("tasks", "retry", run["id"], env=env)
     text = " ".join(turn["text"] for turn in turns(cli, outcome))

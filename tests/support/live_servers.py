@@ -45,7 +45,7 @@ class LiveServer:
     def __exit__(self, *_):
         self.closing.set()
         self._server.shutdown()
-        assert self.violations == []
+        assert self.violations == [], self.violations
 
     def environment(self, key=KEY):
         values = {"PROVIDER": self.provider, "BASE_URL": self.url, "API_KEY": key}
