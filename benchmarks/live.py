@@ -1,4 +1,7 @@
-"""Live capture, by `python -m benchmarks.live realtime [MINUTES] | kills [N] | memory [HOURS]`."""
+"""Live capture, by `python -m benchmarks.live NAME [SIZE]`.
+
+The names are realtime (minutes), kills (how many), and memory and local_memory (hours).
+"""
 
 import json
 import os
@@ -10,7 +13,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from threading import Thread
 
 import numpy as np
 import psutil
@@ -117,15 +119,28 @@ def kills(cli: Command, vault: Path, times: float = 20) -> None:
 
 
 def memory(cli: Command, vault: Path, hours: float = 3) -> None:
+    with AgentPlanServer() as server:
+        server.keeps_audio, server.sentence_s = False, 2.4  # 150 words a minute
+        os.environ.update(server.environment())
+        hurry(vault, hours, speech_s=40)
+
+
+def local_memory(cli: Command, vault: Path, hours: float = 3) -> None:
+    os.environ.update(ECHO_NOTES_LIVE__MODEL="tiny")
+    hurry(vault, hours, speech_s=6)
+
+
+def hurry(vault: Path, hours: float, speech_s: int) -> None:
     """The real recorder, recogniser process and transcript, fed as fast as they take it."""
-    real_speech(source := vault.parent / "speech.wav", 60)
+    real_speech(source := vault.parent / "speech.wav", 40)
     speech = np.concatenate(list(Decoding(probe(source))))[:, None]
-    blocks = list(in_blocks([Resampler(1, SAMPLE_RATE, RATE)(speech)], RATE // 10))[:600]
+    speech[speech_s * SAMPLE_RATE :] = 0
+    blocks = list(in_blocks([Resampler(1, SAMPLE_RATE, RATE)(speech)], RATE // 10))[:400]
 
     class Hurried:
         def blocks(self) -> Iterator[Samples]:
             for number in range(int(hours * 36_000)):
-                while number / 10 > server.heard_s + 20:
+                while number % 50 == 0 and number / 10 > capture.status.confirmed_s + 45:
                     time.sleep(0.01)
                 if number % 18_000 == 17_999:
                     print(f"{number / 36_000:.1f} h: MB {resident_mb(os.getpid())}", flush=True)
@@ -137,18 +152,15 @@ def memory(cli: Command, vault: Path, hours: float = 3) -> None:
         def close(self) -> None:
             pass
 
-    with AgentPlanServer() as server:
-        server.keeps_audio, server.sentence_s = False, 2.4  # 150 words a minute
-        os.environ.update(server.environment())
-        settings = load_settings()
-        opened = find_vault(vault, (), settings)
-        (session := new_session(opened, settings, None, None)).save()
-        capture = Capture(session, opened, settings.live, Hurried())
-        (recording := Thread(target=capture.record, args=(lambda: None,))).start()
-        recording.join()
-        capture.await_last_words()
+    settings = load_settings()
+    opened = find_vault(vault, (), settings)
+    (session := new_session(opened, settings, None, None)).save()
+    capture = Capture(session, opened, settings.live, Hurried())
+    capture.record(lambda: None)
+    capture.await_last_words()
     session.unfinished.unlink()
-    print(f"{len(session.steps())} sentences, {session.duration_s:.0f} s, {session.failure=}")
+    words = sum(len(phrase.words) for step in session.steps() for phrase in step.phrases)
+    print(f"{words} words in {session.duration_s:.0f} s, {session.failure=}")
 
 
 def main(name: str, *size: str) -> None:
@@ -157,9 +169,8 @@ def main(name: str, *size: str) -> None:
         (vault := Path(folder, "vault").resolve()).mkdir()
         (cli := Command(vault)).run("init")
         try:
-            {"realtime": realtime, "kills": kills, "memory": memory}[name](
-                cli, vault, *map(float, size)
-            )
+            runs = {run.__name__: run for run in (realtime, kills, memory, local_memory)}
+            runs[name](cli, vault, *map(float, size))
         finally:
             cli.run("engine", "stop")
 

@@ -30,7 +30,7 @@ class Capture:
         self, session: Session, vault: Vault, settings: LiveSettings, source: Source
     ) -> None:
         self._session, self._vault, self._settings = session, vault, settings
-        self._page, self._status = Page(session, vault), Status(pid=os.getpid())
+        self._page, self.status = Page(session, vault), Status(pid=os.getpid())
         self._listener = Listener(settings, session.language, session.sides)
         self.recorder = Recorder(
             source, vault.path(session.audio), session.sides, self._listener.hear
@@ -78,13 +78,13 @@ class Capture:
     def await_last_words(self) -> None:
         self._listener.end()
         # What a local model has not heard by then, the flow run hears.
-        is_loading = self._settings.row.is_embedded and self._status.recogniser == "starting"
+        is_loading = self._settings.row.is_embedded and self.status.recogniser == "starting"
         deadline = time.monotonic() + (0 if is_loading else self._settings.timeout_s + 5)
         while not self._listener.has_ended and time.monotonic() < deadline:
             self._attend()
         self._listener.close()
         self._guesses.clear()
-        self._status.recogniser = "failed" if self._session.failure else "finished"
+        self.status.recogniser = "failed" if self._session.failure else "finished"
         self._refresh()
 
     def _attend(self) -> None:
@@ -100,7 +100,7 @@ class Capture:
             self.recorder.spool.sync()
 
     def _take(self, event: Event) -> None:
-        status = self._status
+        status = self.status
         match event:
             case Step():
                 self._page.steps.append(event)
@@ -124,7 +124,7 @@ class Capture:
 
     def _refresh(self) -> None:
         self._refreshed_at = time.monotonic()
-        session, status, recorder = self._session, self._status, self.recorder
+        session, status, recorder = self._session, self.status, self.recorder
         session.inode, session.duration_s = recorder.spool.inode, round(recorder.duration_s, 3)
         found = [
             *guards.warnings(recorder, self._vault.root, self._settings.min_free_mb),

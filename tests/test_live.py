@@ -171,13 +171,15 @@ def test_after_a_provider_drops_only_the_users_retry_pays_for_the_rest(cli, vaul
     assert outcome["analyses"] and len(offline.requests) == 1
 
 
-def test_after_a_kill_the_next_command_recovers_the_audio_and_the_job(cli, vault, tmp_path):
+def test_a_stalled_provider_and_then_a_kill_cost_no_audio_and_no_text(cli, vault, tmp_path):
     source = write_audio(tmp_path / "talk.wav", join(*[speak(DECISION)] * 20))
     with AgentPlanServer() as server:
         started = cli.json(
             "live", "start", "New note", "--source", source, env=server.environment()
         )
+        server.fault = lambda socket, heard_s: heard_s > 2.5 and server.closing.wait()
         await_text(vault, sentence(2))
+        wait_for(lambda: status()["elapsed_s"] > server.heard_s + 2)
         recorded_s = status()["elapsed_s"]
         os.kill(started["pid"], signal.SIGKILL)
         wait_for(lambda: not status()["recording"])
@@ -187,7 +189,7 @@ def test_after_a_kill_the_next_command_recovers_the_audio_and_the_job(cli, vault
     assert probe(audio).duration_s > recorded_s - 0.5
     outcome = wait_for(lambda: status()["outcome"])
     said = [turn["text"] for turn in turns(cli, outcome)]
-    assert said[0] == sentence(1) and said[1].startswith(sentence(2)) and outcome["analyses"]
+    assert said[:2] == [sentence(1), sentence(2)] and "June" in said[2] and outcome["analyses"]
     assert vault.path("New note.md").read_text().count("[[") == 2
 
 
@@ -215,6 +217,7 @@ def test_a_start_that_cannot_record_says_why_and_leaves_nothing(vault, tmp_path)
     no_cards = {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")}
     for arguments, env, exit_status, cause in [
         (["stop"], {}, 1, "Nothing is being recorded"),
+        (["start"], {"ECHO_NOTES_LIVE__MODEL": "tiyn"}, 2, "no speech model"),
         (["start", "Note"], no_portaudio, 1, "install libportaudio2"),
         (["start", "Note"], no_cards, 1, "No microphone was found"),
         (["start", "--source", tmp_path / "text.wav"], {}, 1, "Not audio"),

@@ -27,6 +27,7 @@ from echo_notes.outcome import Outcome
 from echo_notes.progress import ask, report, step
 from echo_notes.providers.endpoint import open_endpoint
 from echo_notes.settings import Settings, environment_overrides, load_settings, merge
+from echo_notes.speech.models import is_ready
 from echo_notes.text import clock
 from echo_notes.vault.folder import Vault, as_text, find_vault, registered_vault
 from echo_notes.vault.recording import Recording, import_folder
@@ -55,6 +56,8 @@ def start(
             endpoint = open_endpoint("live", settings.live)
             gate = Gate(settings.privacy, confirm=lambda question: consent or ask(question))
             gate.admit(endpoint, "all that is recorded", lambda: False)
+        elif not is_ready(settings.live.model):
+            report("The speech model is being prepared, so the first text will be late.")
         opened.register()
         session = new_session(opened, settings, _note_path(opened, note) if note else None, source)
         session.settings, session.consent = overrides, consent

@@ -41,7 +41,7 @@ def _locate(model: str) -> tuple[Path, Path | str]:
         model = f"openai/whisper-{model.lower()}"
     if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", model):
         raise UsageError(
-            f"There is no speech model {model!r}. Set transcription.model to one of "
+            f"There is no speech model {model!r}. Set the model to one of "
             f"{', '.join(SIZES)}, or to a folder that holds model.bin or model.safetensors."
         )
     return _cached(model.replace("/", "--")), model
