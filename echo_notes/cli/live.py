@@ -166,7 +166,7 @@ def _lines(now: dict[str, Any]) -> list[str]:
     return [
         f"{now['state'].capitalize()}: {length}, {now['audio']}",
         transcript,
-        *([f"Level: {shown}"] if shown else []),
+        *([f"Level: {shown}"] if now["recording"] else []),
         f"Recogniser: {now['provider']} {now['model']}, {now['recogniser']}",
         *(f"Warning: {warning}" for warning in now["warnings"]),
     ]
