@@ -66,6 +66,7 @@ def test_watch_takes_what_is_new_once_and_the_sweep_takes_the_rest(vault):
     [
         "\ufeff---\r\necho_notes_private: true\r\n---\r\n![[a.wav]]",
         "---\necho_notes_disable_automation: true\nbroken: [\n---\n![[a.wav]]",
+        "---\recho_notes_private: true\r---\r![[a.wav]]",
         "#echo-notes-no-auto\n![call](a.wav)",
     ],
 )

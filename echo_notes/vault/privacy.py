@@ -60,6 +60,7 @@ def private_files(vault: Vault, among: Iterable[str]) -> set[str]:
 def _is_flagged(text: str, keys: tuple[str, ...], tags: set[str]) -> bool:
     if not _ANY_FLAG.search(text):
         return False
+    text = re.sub(r"\r\n?", "\n", text)
     try:
         properties = read_properties(text)
     except EchoNotesError:
