@@ -10,7 +10,7 @@ from echo_notes.outcome import Outcome
 Days = Annotated[float, Field(ge=0, description="Checkpoints that are younger stay.")]
 
 
-@flow
+@flow(flow_run_name="clear checkpoints")
 def clear_checkpoints(days: Days = 14) -> Outcome:
     """Remove what failed runs kept for a retry that never came. It holds private words."""
     with explained():

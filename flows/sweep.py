@@ -6,7 +6,7 @@ from tasks.job import open_job
 from tasks.sweep import queue_untouched
 
 
-@flow
+@flow(flow_run_name="sweep")
 def sweep(vault: parameters.VaultId = "", settings: parameters.RunSettings = None) -> Outcome:
     """Start a `process` run for each recording in the vault and the inbox that still needs one."""
     with open_job(vault, ".", settings, background=True) as job:

@@ -178,6 +178,8 @@ def test_a_schedule_is_off_until_set_then_outlives_the_engine_and_fires(cli, vau
     assert "status: done" in vault.path("old/old.transcript.md").read_text()
     listed = cli.json("tasks", "--vault", vault.root)
     assert sorted(run["flow"] for run in listed) == ["process", "sweep"]
+    newest = next(run["id"] for run in listed if run["flow"] == "sweep")
+    assert f"{newest}  completed  sweep" in cli.run("tasks").stdout
     sweep = next(run for run in runs_of(vault) if run["auto_scheduled"])
     with prefect_ui(engine := cli.json("engine", "open")) as page:
         page.goto(f"{engine['url']}/runs/flow-run/{sweep['id']}")

@@ -76,6 +76,7 @@ def save(
 
 def _describe(run: "Run") -> str:
     from datetime import datetime
+    from uuid import UUID
 
     started = run.started_at and datetime.fromisoformat(run.started_at).astimezone()
     details = {
@@ -85,4 +86,6 @@ def _describe(run: "Run") -> str:
         "error": run.error,
     }
     lines = (f"  {name:8}{value}" for name, value in details.items() if value)
-    return "\n".join([f"{run.id[:8]}  {run.state}  {run.name}", *lines])
+    # A schedule's ids begin with the time, so their starts are alike.
+    shown_id = run.id if UUID(run.id).version == 7 else run.id[:8]
+    return "\n".join([f"{shown_id}  {run.state}  {run.name}", *lines])
