@@ -26,6 +26,7 @@ from echo_notes.home import home_folder
 from echo_notes.progress import report
 from echo_notes.providers.catalogue import (
     CHAT,
+    LIVE,
     SPEECH,
     ChatProtocol,
     ChatProvider,
@@ -39,6 +40,7 @@ Overrides = dict[str, dict[str, Any]]
 """Values by section and key, which win over the file for one run. They hold no secret."""
 
 Language = Literal["en", "zh"]
+Script = Literal["simplified", "traditional"]
 Effort = Literal["auto", "none", "low", "medium", "high"]
 ENV_PREFIX = "ECHO_NOTES_"
 PRESETS = {"fast": "base", "balanced": "small", "best": "large-v3-turbo"}
@@ -47,6 +49,7 @@ _ROUTES = "audio/transcriptions|chat/completions|responses|messages"
 
 _any_case = BeforeValidator(lambda value: str(value).strip().lower())
 _primary_tag = BeforeValidator(lambda tag: str(tag).strip().lower().replace("_", "-").split("-")[0])
+_SpokenLanguage = Annotated[str, _primary_tag, Field(pattern="^([a-z]{2,3}|auto)$")]
 
 
 class Section(BaseModel, extra="forbid", frozen=True):
@@ -143,11 +146,11 @@ class TranscriptionSettings(ProviderSettings, frozen=True):
     providers = SPEECH
 
     provider: str = "local"
-    language: Annotated[str, _primary_tag, Field(pattern="^([a-z]{2,3}|auto)$")] = "auto"
+    language: _SpokenLanguage = "auto"
     chunk_s: float = Field(0, ge=0)
     preset: Annotated[Literal["fast", "balanced", "best"], _any_case] = "balanced"
     device: Annotated[Literal["auto", "cpu", "cuda"], _any_case] = "auto"
-    chinese_script: Annotated[Literal["simplified", "traditional"], _any_case] = "simplified"
+    chinese_script: Annotated[Script, _any_case] = "simplified"
 
     @property
     def row(self) -> SpeechProvider:
@@ -182,6 +185,25 @@ class GlossarySettings(Section, frozen=True):
     enabled: bool = True
     file: str = "Echo Notes/Glossary.md"
     from_notes: bool = True
+
+
+class LiveSettings(ProviderSettings, frozen=True):
+    providers = LIVE
+
+    provider: str = "local"
+    language: _SpokenLanguage = "auto"
+    microphone: str = "default"
+    system_audio: str = ""
+    """A second input, for the other side of a call."""
+    refine: bool = True
+    notify: bool = True
+    min_free_mb: int = Field(500, ge=0)
+    timeout_s: float = Field(30, gt=0)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The name of each side's device."""
+        return [self.microphone.strip() or "default", *filter(None, [self.system_audio.strip()])]
 
 
 class ChatSettings(ProviderSettings, frozen=True):
@@ -233,6 +255,20 @@ class PrivacySettings(Section, frozen=True):
     redact_terms: str = ""
 
 
+class AutomationSettings(Section, frozen=True):
+    """What `watch` and the sweep take, once the user has started one of them."""
+
+    links: bool = True
+    files: bool = True
+    inbox: str = ""
+    settle_s: float = Field(5, ge=0)
+
+    @field_validator("inbox")
+    @classmethod
+    def _anchor_path(cls, inbox: str) -> str:
+        return inbox.strip() and str(Path(os.path.expanduser(inbox.strip())).absolute())  # noqa: PTH111
+
+
 class Settings(BaseModel, extra="forbid", frozen=True):
     version: int = 1
     vault: str = ""
@@ -240,9 +276,15 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     transcription: TranscriptionSettings = TranscriptionSettings()
     speakers: SpeakerSettings = SpeakerSettings()
     glossary: GlossarySettings = GlossarySettings()
+    live: LiveSettings = LiveSettings()
     analysis: AnalysisSettings = AnalysisSettings()
     memory: MemorySettings = MemorySettings()
     privacy: PrivacySettings = PrivacySettings()
+    automation: AutomationSettings = AutomationSettings()
+
+    @property
+    def live_language(self) -> str:
+        return self.transcription.language if self.live.language == "auto" else self.live.language
 
     def purposes(self) -> dict[str, ProviderSettings]:
         """The sections that name a provider."""

@@ -1,6 +1,7 @@
 """Transcription: a cached task a chunk, then the link in the source note."""
 
 from echo_notes.audio.formats import is_subtitles
+from echo_notes.capture.session import require_closed
 from echo_notes.editing.following import follow_edits
 from echo_notes.editing.terms import vault_aids
 from echo_notes.errors import EchoNotesError
@@ -14,6 +15,7 @@ from tasks.job import Job
 
 def transcribe_and_link(job: Job, source: str, note: str | None) -> Transcribed:
     job.outcome.note = note
+    require_closed(job.vault.id, source)
     with job.stage("transcription") as force:
         if is_subtitles(source):
             job.record.note(provider=SUBTITLE_PROVIDER, model="")

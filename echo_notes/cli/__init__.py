@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from echo_notes.cli import (
+    automation,
     editing,
     engine,
     forget,
+    live,
     memory,
     providers,
     recordings,
@@ -32,6 +34,8 @@ app.add_typer(setup.app)
 app.add_typer(editing.speakers_app, name="speakers")
 app.add_typer(editing.glossary_app, name="glossary")
 app.add_typer(editing.app)
+app.add_typer(live.app, name="live")
+app.add_typer(automation.app)
 app.add_typer(memory.app, name="memory")
 app.add_typer(templates.app, name="templates")
 app.add_typer(providers.app, name="providers")
@@ -39,6 +43,7 @@ app.add_typer(providers.keys_app, name="keys")
 app.add_typer(tasks.blocks_app, name="blocks")
 app.add_typer(tasks.app, name="tasks")
 app.add_typer(engine.app, name="engine")
+app.callback()(live.recover_first)
 
 
 def _show_version(is_asked: bool) -> None:

@@ -11,8 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Thread
+from typing import Any
 
-from echo_notes.engine.catalogue import BLOCK_TYPES, entrypoints
+from echo_notes.engine.catalogue import BLOCK_TYPES, deployments, entrypoints
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import ALIVE_LOCK
 from echo_notes.engine.liveness import close_dead_runs, close_runs_of_last_engine
@@ -69,11 +70,17 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
             return
     client = EngineClient(state)
     close_runs_of_last_engine(client)
+    _drop_missed_runs(client)
     for block_type in resolve_name(BLOCK_TYPES):
         block_type.register_type_and_schema()
     runner = Runner("echo-notes", query_seconds=POLL_S, limit=RUNS_AT_ONCE, pause_on_shutdown=False)
     for name, flow in flows.items():
-        deployment_id = runner.add_flow(flow, "local", entrypoint_type=EntrypointType.MODULE_PATH)
+        deployment_id = runner.add_flow(
+            flow,
+            "local",
+            entrypoint_type=EntrypointType.MODULE_PATH,
+            **_as_the_user_left_it(client, flow.name, deployments()[name]),
+        )
         state.deployments[name] = str(deployment_id)
     write_stored(state_path(), state)
     Thread(target=_keep_house, args=(client, state_path()), daemon=True).start()
@@ -83,6 +90,33 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
         server.should_exit = True
         serving.join(5)
         os._exit(0)  # Prefect's exit hooks would wait for the server that has just stopped
+
+
+def _as_the_user_left_it(client: EngineClient, flow: str, entry: dict[str, Any]) -> dict[str, Any]:
+    """What can be set in the Prefect UI. Our own schedules serve only a new deployment."""
+    from prefect.client.schemas.actions import DeploymentScheduleCreate
+
+    saved = client.call("GET", f"/deployments/name/{flow}/local") or {
+        "schedules": [
+            {"schedule": {"interval": each["interval"]}, "active": each["active"]}
+            for each in entry.get("schedules", ())
+        ]
+    }
+    fields = DeploymentScheduleCreate.model_fields.keys()
+    schedules = [
+        DeploymentScheduleCreate(**{key: each[key] for key in fields & each.keys()})
+        for each in saved["schedules"]
+    ]
+    kept = {key: saved[key] for key in saved.keys() & {"paused", "parameters", "tags"}}
+    return kept | {"schedules": schedules}
+
+
+def _drop_missed_runs(client: EngineClient) -> None:
+    """What schedules planned for the time that the engine was off would all start at once."""
+    planned = {"flow_runs": {"state": {"name": {"any_": ["Scheduled", "Late"]}}}}
+    for run in client.call("POST", "/flow_runs/filter", planned):
+        if run["auto_scheduled"]:
+            client.call("DELETE", f"/flow_runs/{run['id']}")
 
 
 def _keep_house(client: EngineClient, state_file: Path) -> None:

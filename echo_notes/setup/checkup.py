@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from echo_notes.analysis.shelf import Shelf
+from echo_notes.capture.control import chosen_inputs, try_live_key
 from echo_notes.engine.control import running_engine
 from echo_notes.errors import EchoNotesError, UsageError, explain
 from echo_notes.home import home_folder
@@ -54,6 +55,7 @@ def check_setup(vault: Path | None, connect: bool) -> list[Check]:
             for purpose, section in settings.purposes().items()
         },
         "speakers": partial(_speakers, settings.speakers),
+        "microphone": _microphone,
         "engine": _engine,
     }
     checks = [Check("settings", "ok", str(settings_path()))]
@@ -110,7 +112,10 @@ def _provider(purpose: str, section: ProviderSettings, connect: bool) -> Iterato
     yield "ok", f"{chosen}, at {endpoint.base_url}, {f'key from {source}' if source else 'no key'}"
     for warning in filter(None, [endpoint.risk, section.row.note]):
         yield "warning", warning
-    if connect:
+    if connect and purpose == "live":
+        try_live_key()
+        yield "ok", f"{section.provider} took the connection and the key. No audio was sent."
+    elif connect:
         listed = try_key(endpoint, section)
         yield "ok", f"{section.provider} answered, and did not refuse the key."
         if listed and section.model not in {*listed, *(m.removesuffix(":latest") for m in listed)}:
@@ -135,6 +140,13 @@ def _speakers(settings: SpeakerSettings) -> Iterator[Finding]:
 
     problem = load_encoder(settings.model)
     yield ("warning", problem) if isinstance(problem, str) else ("ok", settings.model)
+
+
+def _microphone() -> Iterator[Finding]:
+    try:
+        yield "ok", " and ".join(chosen_inputs())
+    except EchoNotesError as error:
+        yield "warning", f"{error} Only `live` needs it."
 
 
 def _engine() -> Iterator[Finding]:

@@ -3,12 +3,10 @@
 import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Literal
 
+from echo_notes.settings import Script
 from echo_notes.text import HAN, simplified, traditional
 from echo_notes.transcript import Change, Phrase, Word
-
-Script = Literal["simplified", "traditional"]
 
 _HAN = re.compile(f"[{HAN}]")
 _WIDE = dict(zip(",.?!:;﹐﹔﹖﹗", "，。？！：；，；？！", strict=True))
@@ -21,7 +19,7 @@ _MIN_CLAUSE = 6
 
 def in_script(words: Sequence[Word], script: Script) -> tuple[Word, ...]:
     """Converted as one text, since the right character can depend on its neighbours."""
-    return _respelled(words, _converted("".join(word.text for word in words), script))
+    return _respelled(words, text_in_script("".join(word.text for word in words), script))
 
 
 def phrase_in_script(phrase: Phrase, script: Script) -> Phrase:
@@ -31,11 +29,11 @@ def phrase_in_script(phrase: Phrase, script: Script) -> Phrase:
 
 
 def change_in_script(change: Change, script: Script) -> Change:
-    heard, text = _converted(change.heard, script), _converted(change.text, script)
+    heard, text = text_in_script(change.heard, script), text_in_script(change.text, script)
     return change._replace(heard=heard, text=text)
 
 
-def _converted(text: str, script: Script) -> str:
+def text_in_script(text: str, script: Script) -> str:
     return traditional(simplified(text)) if script == "traditional" else simplified(text)
 
 

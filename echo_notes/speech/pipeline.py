@@ -40,16 +40,14 @@ def recognise_into(
     decoding = Decoding(probe(recording.file))
     glossary = Glossary(aids.terms())
     recogniser = choose_recogniser(transcript, recording, settings, gate, glossary)
-    checkpoints = Checkpoints(recording.id, "transcription")
-    inputs = settings.provider, settings.base_url, settings.model, settings.language
-    work = Piecework("recognise-chunk", task, checkpoints, inputs, Recognised, recogniser.recognise)
+    work = chunk_work(recording, settings, task, recogniser)
     draft = _Draft(transcript, recording, settings, decoding, aids.speakers)
     try:
         for chunk, recognised in work.results(recogniser.chunks(decoding), recogniser.at_once):
             draft.add(chunk, recognised)
         recording.require_unchanged()
         if draft.is_wordless:
-            checkpoints.clear()
+            work.checkpoints.clear()
             raise EchoNotesError(
                 f"{settings.provider} gave no words for its speech. Try again, or another model."
             )
@@ -57,8 +55,16 @@ def recognise_into(
         draft.fail(explain(error))
         raise
     heard = draft.finish()
-    checkpoints.clear()
+    work.checkpoints.clear()
     return heard
+
+
+def chunk_work(
+    recording: Recording, settings: TranscriptionSettings, task: CachedTask, recogniser: Recogniser
+) -> Piecework[Chunk, Recognised]:
+    checkpoints = Checkpoints(recording.id, "transcription")
+    inputs = settings.provider, settings.base_url, settings.model, settings.language
+    return Piecework("recognise-chunk", task, checkpoints, inputs, Recognised, recogniser.recognise)
 
 
 def choose_recogniser(
@@ -79,7 +85,7 @@ def choose_recogniser(
     return RemoteRecogniser(settings, endpoint, glossary)
 
 
-def _encoder(settings: SpeakerSettings, recording: Recording) -> VoiceEncoder | None:
+def voice_encoder(settings: SpeakerSettings, recording: Recording) -> VoiceEncoder | None:
     encoder = load_encoder(settings.model) if settings.enabled else None
     if isinstance(encoder, str):
         report(f"{recording.path}: Voices are not told apart. {encoder}")
@@ -103,7 +109,7 @@ class _Draft:
         self._recorded_at = recorded_at(recording.file, decoding.media.tags, recording.note_file)
         self._labels = LABELS[recording.vault.notes.label_language]
         self._visible = transcript.properties().get("status") != "done"
-        self._count, self._encoder = speakers.count, _encoder(speakers, recording)
+        self._count, self._encoder = speakers.count, voice_encoder(speakers, recording)
         self._speakers = Speakers(self._encoder, self._labels["speaker"])
         self._replacements: list[Change] = []
         self._trace_ids: list[str] = []

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib import import_module
+from operator import itemgetter
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -97,7 +98,7 @@ class Whisper:
 
     def encode(self, chunk: Chunk, least_s: int = FULL_WINDOW_S) -> Encoded:
         """A shorter window costs less, but without silence at its end the model repeats itself."""
-        length_s = min(FULL_WINDOW_S, max(least_s, int(chunk.length_s) + 4))
+        length_s = min(FULL_WINDOW_S, max(least_s, int(chunk.length_s) + 3))
         return self._run_encoder(chunk.samples, length_s)
 
     def _run_encoder(self, samples: Samples, length_s: int) -> Encoded:
@@ -130,6 +131,18 @@ class Whisper:
             {token.strip("<|>"): probability for token, probability in row}
             for row in self._model.model.detect_language(_storage(rows))
         ]
+
+    def likeliest_language(self, encoded: Encoded) -> tuple[str, float]:
+        (odds,) = self._odds([encoded])
+        return max(odds.items(), key=itemgetter(1))
+
+    def glance(self, window: Window) -> str:
+        """A quick reading, without times."""
+        (result,) = self._generate(
+            [window], tokens_a_second=16, beam_size=1, no_repeat_ngram_size=4
+        )
+        text = self._tokenizer(window.language).decode(result.sequences_ids[0])
+        return without_loops(text.replace("\ufffd", "").strip())
 
     def read(self, windows: Sequence[Window]) -> list[Reading]:
         """Windows of one length are decoded together, which reads the weights once for all."""
@@ -164,7 +177,9 @@ class Whisper:
     def _tokenizer(self, language: str) -> Tokenizer:
         return Tokenizer(self._model.hf_tokenizer, self.is_multilingual, "transcribe", language)
 
-    def _generate(self, windows: Sequence[Window], **options: float) -> Any:
+    def _generate(
+        self, windows: Sequence[Window], tokens_a_second: float = 30, **options: float
+    ) -> Any:
         tokenizers = [self._tokenizer(window.language) for window in windows]
         longest_s = max(window.chunk.length_s for window in windows)
         # Without timestamp tokens in the output, Whisper drops far more sentences.
@@ -172,7 +187,7 @@ class Whisper:
             _storage([window.encoded for window in windows]),
             [tokenizer.sot_sequence for tokenizer in tokenizers],
             **{"beam_size": BEAM_SIZE, **options},
-            max_length=min(_MAX_TOKENS, 48 + int(longest_s * 30)),
+            max_length=min(_MAX_TOKENS, 48 + int(longest_s * tokens_a_second)),
             suppress_tokens=get_suppressed_tokens(tokenizers[0], [-1]),
             return_scores=True,
             return_no_speech_prob=True,
