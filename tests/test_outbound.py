@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from echo_notes.errors import EchoNotesError
 from echo_notes.outbound import Gate, WithheldError
 from echo_notes.progress import listening
 from echo_notes.providers.endpoint import Endpoint
