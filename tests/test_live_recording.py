@@ -1,6 +1,7 @@
 """The parts of a recording under way: its file, guards, local recogniser and growing page."""
 
 import errno
+from itertools import groupby
 from threading import Thread
 
 import av
@@ -18,6 +19,7 @@ from echo_notes.capture.places import link_both
 from echo_notes.capture.session import Step
 from echo_notes.capture.webm import RATE, Spool, WebmWriter, make_seekable
 from echo_notes.settings import load_settings
+from echo_notes.speech.aids import Aids
 from echo_notes.stored import DamagedError
 from echo_notes.transcript import Phrase, spread
 from live import guards
@@ -30,6 +32,7 @@ from tests.support.command import wait_for
 from tests.support.memory import edit
 from tests.support.notes import write
 from tests.support.stages import OPEN_GATE, run_directly
+from tests.support.voices import PLANNING, speaker_settings
 
 SECOND = speech.tone(3)[:, None]  # at the recorder's rate
 
@@ -50,7 +53,8 @@ def said(start_s, text, speaker=None, side=0):
 
 def new_page(vault, note=None, samples=SECOND):
     session = new_session(vault, load_settings(), note, None)
-    writer = WebmWriter(spool := Spool(vault.path(session.audio)), 1)
+    writer = WebmWriter(spool := Spool(vault.path(session.audio)), samples.shape[1])
+    session.sides = samples.shape[1]
     writer.write(samples)
     writer.close()
     spool.close()
@@ -162,6 +166,20 @@ def test_the_job_refines_the_text_but_after_an_edit_only_fills_the_gap(vault, is
     text = " ".join(utterance.text for utterance in page.file.read().utterances)
     assert text.lower().startswith("hello all." if is_edited else "good morning")
     assert "budget is ready" in text and not page.session.journal.exists()
+
+
+def test_the_job_tells_the_other_sides_voices_apart(vault):
+    aids = Aids(speaker_settings())
+    theirs = speech.join(*(speech.speak(text, voice) for voice, text in PLANNING), pause_s=0.6)
+    mine = speech.join(np.zeros_like(theirs), speech.speak("Good morning to all of you."))
+    both = np.stack([mine, np.pad(theirs, (0, len(mine) - len(theirs)))], axis=1)
+    page = new_page(vault, samples=np.repeat(both, RATE // speech.RATE, axis=0))
+    close_recording(page.session, vault)
+    options = load_settings({"live": {"language": "en"}})
+    Completion(Page(page.session, vault), options, run_directly, OPEN_GATE, aids).run("", False)
+    transcript = page.file.read()
+    names = [transcript.speaker_name(turn.speaker_id) for turn in transcript.utterances]
+    assert [name for name, _ in groupby(names)] == [*["Participant 1", "Participant 2"] * 2, "You"]
 
 
 def test_edits_and_deletions_stay_while_the_page_grows(vault):

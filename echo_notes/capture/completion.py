@@ -106,9 +106,9 @@ class Completion:
     def _both_sides(self) -> Heard:
         """The microphone is the user's. The other side's voices are told apart."""
         page, glossary = self.page, Glossary(self.aids.terms())
-        steps, replacements = [], list[Change]()
+        steps, replacements = list[Step](), list[Change]()
         for side, encoder in enumerate([None, voice_encoder(self.aids.speakers, page.recording())]):
-            speakers, whole = Speakers(encoder, "{number}"), [(0, page.session.duration_s)]
+            speakers, whole = Speakers(encoder, "{number}"), [(0.0, page.session.duration_s)]
             for chunk, recognised in self._recognised(side, whole, self._offline, glossary):
                 speakers.add(chunk, recognised.phrases)
                 replacements += recognised.replacements
