@@ -18,6 +18,7 @@ from echo_notes.settings import (
     save_setting,
 )
 from echo_notes.transcript import Transcript
+from echo_notes.vault.finding import reunite
 from echo_notes.vault.folder import Vault, as_text, find_vault
 from echo_notes.vault.sources import Source, find_sources, find_transcripts
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -240,6 +241,7 @@ def _open_transcript(transcript: AnyPath, vault: AnyPath | None) -> TranscriptFi
         raise UsageError(f"{path}: {cause}. Give the .transcript.md file that `process` wrote.")
     if not (inside := opened.relative(path)):
         raise UsageError(f"{path}: Outside the vault {opened.root}. Add `--vault FOLDER`.")
+    reunite(opened)
     return TranscriptFile(opened, inside)
 
 

@@ -100,13 +100,22 @@ def test_the_recording_stays_unless_asked_and_folders_pass_it_over(vault, home):
     assert files_holding(vault.root, MARKER) == []
 
 
-@pytest.mark.parametrize("mishap", ["transcript deleted", "transcript moved", "review damaged"])
+@pytest.mark.parametrize(
+    "mishap", ["transcript deleted", "transcript moved", "renamed", "draft kept", "review damaged"]
+)
 def test_forgetting_after_a_mishap(vault, home, mishap):
     memory, file, _ = fill_every_store(vault)
     if mishap == "transcript deleted":
         file.file.unlink()
     elif mishap == "transcript moved":
         file.file.rename(vault.path("Renamed.transcript.md"))
+    elif mishap == "renamed":
+        keep_revision(file.file.rename(vault.path("Call notes.md")))
+        memory.entries()
+    elif mishap == "draft kept":
+        [pending] = [entry for entry in memory.entries("pending") if MARKER in entry.value]
+        edit(page(vault, "inbox"), f" ^{pending.id}", f" soon ^{pending.id}")
+        memory.approve(pending.id)
     else:
         edit(vault.path(memory.entries()[-1].review), '"reviews"', '"reviews')
     echo_notes.forget(vault.path(AUDIO), audio=True, confirm=True)

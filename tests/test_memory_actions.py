@@ -2,9 +2,11 @@ import re
 
 import pytest
 
+from echo_notes.vault.finding import transcripts_of
+from echo_notes.vault.transcript_file import TranscriptFile
 from tests.support.chat_server import ChatServer
 from tests.support.loopback import KEY
-from tests.support.memory import extracted, new_memory, page, showing, tick
+from tests.support.memory import edit, extracted, new_memory, page, showing, tick
 from tests.support.notes import saved_transcript
 from tests.support.stages import analysed
 
@@ -69,6 +71,32 @@ def test_a_tick_survives_an_analysis_in_other_words(vault, memory, file, monkeyp
     assert boxes(page(vault, "actions")) == {"quote": [True], "migration": [False]}
     assert boxes(file.file) == {"quote": [True], "migration": [False]}
     assert not list(file.file.parent.glob("*.backup-*")), "A tick is no edit of the minutes."
+
+
+def test_the_users_own_lines_and_marks_stay_on_the_page(vault, memory, file):
+    tick(actions := page(vault, "actions"), "send the quote", mark="/")
+    edit(actions, "-open\n", "-open\n    - sent to Jo\n- [ ] my own task\n")
+    edit(actions, "migration plan", "short plan")
+    for _ in range(2):
+        memory.rebuild()
+        text = actions.read_text()
+        assert "- [/] " in text and "-open\n    - sent to Jo\n" in text and "-done" not in text
+        assert text.count("my own task") == text.count("short plan") == 1
+
+
+@pytest.mark.parametrize("name", ["Elsewhere/Kickoff.transcript.md", "Kickoff notes.md"])
+def test_a_renamed_transcript_keeps_its_actions_ticks_and_times(vault, memory, file, name):
+    tick(file.file, "send the quote")
+    memory.entries()
+    heard = file.heard()
+    vault.path("Elsewhere").mkdir()
+    file.file.rename(vault.path(name))
+    memory.rebuild()
+    assert boxes(page(vault, "actions")) == {"quote": [True], "migration": [False]}
+    assert TranscriptFile(vault, name).heard() == heard
+    vault.forget_files()
+    assert transcripts_of(vault, heard.transcript.recording_id) == [name]
+    assert {entry.transcript for entry in memory.entries()} == {name}
 
 
 def test_an_action_reworded_in_the_minutes_is_still_closed(vault, memory, file):

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from echo_notes.errors import EchoNotesError
 from echo_notes.memory.marks import read_marks
 from echo_notes.memory.wording import wording
+from echo_notes.progress import listening
 from echo_notes.text import one_line
 from echo_notes.vault.blocks import escape
 from tests.support.memory import (
@@ -109,6 +111,8 @@ def test_a_draft_is_kept_when_its_candidate_is_decided_elsewhere(memory, inbox):
     ("old", "new", "problem"),
     [
         ("[ ] Reject", "[x] Reject", "both"),
+        ("- [x] **", "- [?] **", "decides nothing"),
+        ("[ ] Reject", "[>] Reject", "decides nothing"),
         ("**Atlas ·", "**Borealis ·", "Only the text after the colon"),
         (f": {POSTGRES.value} ^", ": ^", "empty"),
     ],
@@ -119,6 +123,40 @@ def test_an_unclear_tick_decides_nothing_and_says_why(memory, inbox, old, new, p
     memory.rebuild()
     assert statuses(memory) == ["pending", "pending"]
     assert problem in inbox.read_text() and new in inbox.read_text()
+
+
+def test_whatever_is_typed_in_the_block_is_kept_once(memory, inbox):
+    typed = ["## My questions", "> ask Bob", "#followup call the lawyer", "“Only for now”, he said"]
+    edit(inbox, "\n## ", "\n" + "\n".join(typed[:3]) + "\n## ")
+    edit(inbox, "[ ] Reject", f"[ ] Reject\n    - {typed[3]}")
+    for _ in range(2):
+        memory.rebuild()
+        assert [inbox.read_text().count(line) for line in typed] == [1] * 4
+
+
+def test_a_relation_that_a_correction_ends_is_asked_again(vault, memory, inbox):
+    meeting(vault, "2026-03-09", MYSQL)
+    memory.relate(new := approved(memory, MYSQL), "supersedes", approved(memory, POSTGRES))
+    events = []
+    with listening(events.append):
+        memory.correct(new, "We store the invoices in MySQL 8")
+    assert showing(vault, "Postgres") and any("memory relate" in str(event) for event in events)
+    tick(inbox, "Later:", "The later one replaces")
+    memory.entries()
+    assert not showing(vault, "Postgres") and "Later:" not in inbox.read_text()
+
+
+@pytest.mark.parametrize("lost", ["relations", "review"])
+def test_a_store_that_has_gone_is_reported_until_a_rebuild(vault, memory, lost):
+    meeting(vault, "2026-03-09", MYSQL)
+    memory.relate(approved(memory, MYSQL), "supersedes", approved(memory, POSTGRES))
+    relations = page(vault, "systemDir") / "echo-memory-relations.json"
+    (relations if lost == "relations" else vault.path(entry_for(memory, MYSQL).review)).unlink()
+    with pytest.raises(EchoNotesError, match="is missing"):
+        memory.context(preview=True)
+    assert not showing(vault, "Postgres")
+    memory.rebuild()
+    assert showing(vault, "Postgres")
 
 
 def test_a_tick_counts_once(memory, inbox):

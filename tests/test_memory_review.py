@@ -189,7 +189,7 @@ def test_a_relation_lapses_when_an_end_changes(vault, memory):
     memory.relate(new, "supersedes", old)
     memory.correct(new, "We store them in MariaDB")
     assert showing(vault, "Postgres")
-    assert [row["status"] for row in memory.relations()] == ["inactive"]
+    assert [row["status"] for row in memory.relations()] == ["inactive", "suggested"]
     memory.relate(new, "supersedes", old)
     assert not showing(vault, "Postgres")
 

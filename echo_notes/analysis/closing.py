@@ -9,7 +9,8 @@ from echo_notes.errors import about
 from echo_notes.evidence import Evidence
 from echo_notes.home import lock
 from echo_notes.stored import Stored, read_stored, write_stored
-from echo_notes.vault.blocks import Block, escape
+from echo_notes.vault.blocks import CANCELLED, TICKS, Block, escape
+from echo_notes.vault.finding import ACTIONS_SUFFIX, base_of
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.writer import read_text, update
 
@@ -24,8 +25,13 @@ class _Closed(Stored):
     closed: list[Line]
 
 
+def closes(mark: str) -> bool:
+    """Done or cancelled. Marks such as `/` and `>` mean begun or put off."""
+    return mark in (*TICKS, CANCELLED)
+
+
 def closed_path(file: TranscriptFile) -> str:
-    return f"{file.path[: -len('.md')].removesuffix('.transcript')}.actions.json"
+    return base_of(file.path) + ACTIONS_SUFFIX
 
 
 def read_closed(file: TranscriptFile) -> list[Line]:
@@ -44,7 +50,7 @@ def settle(
         ticks = {
             line: is_ticked
             for block, line, box in _boxes(read_text(file.file), actions)
-            if (is_ticked := box["mark"] != " ") != (line in shown[block])
+            if (is_ticked := closes(box["mark"])) != (line in shown[block])
         }
         for line, is_done in {**ticks, **(changes or {})}.items():
             siblings = next(lines for lines in actions.values() if line in lines)
@@ -59,7 +65,7 @@ def settle(
 def with_ticks(text: str, actions: Actions, closed: Sequence[Line]) -> str:
     shown = {block: closed_among(lines, closed) for block, lines in actions.items()}
     for block, line, box in list(_boxes(text, actions)):
-        if (is_done := line in shown[block]) != (box["mark"] != " "):
+        if (is_done := line in shown[block]) != closes(box["mark"]):
             text = text[: box.start("mark")] + ("x" if is_done else " ") + text[box.end("mark") :]
     return text
 

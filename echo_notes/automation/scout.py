@@ -14,18 +14,13 @@ from echo_notes.providers.endpoint import open_endpoint
 from echo_notes.settings import Settings
 from echo_notes.stored import Stored, read_stored, write_stored
 from echo_notes.text import fingerprint
+from echo_notes.vault.finding import ID_LENGTH, transcripts_of
 from echo_notes.vault.folder import Vault, as_text
 from echo_notes.vault.forgotten import is_forgotten
 from echo_notes.vault.growth import is_growing
 from echo_notes.vault.links import find_links, leads_to
 from echo_notes.vault.placement import is_finished, locate_transcript
-from echo_notes.vault.recording import (
-    ID_LENGTH,
-    Recording,
-    content_hash,
-    copy_into,
-    transcripts_of,
-)
+from echo_notes.vault.recording import Recording, content_hash, copy_into
 from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK, TranscriptFile
 from echo_notes.vault.writer import copy_file, read_text
 

@@ -9,9 +9,10 @@ from echo_notes.capture.session import Session, Step
 from echo_notes.labels import LABELS
 from echo_notes.transcript import Phrase, Transcript, assemble
 from echo_notes.vault.blocks import escape
+from echo_notes.vault.finding import ID_LENGTH
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.growth import Growth
-from echo_notes.vault.recording import ID_LENGTH, Recording
+from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import Heard, TranscriptFile, is_edited_transcript
 from echo_notes.vault.writer import read_text
 

@@ -1,16 +1,16 @@
 """Keeps hold of a live recording's three files while their user renames, moves and edits them."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from echo_notes.capture.session import Session
 from echo_notes.errors import EchoNotesError
 from echo_notes.vault.blocks import splice
+from echo_notes.vault.finding import ID_LENGTH, find_all_transcripts
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, format_link, leads_to
 from echo_notes.vault.placement import link_from_note
-from echo_notes.vault.recording import ID_LENGTH, Recording, content_hash
+from echo_notes.vault.recording import Recording, content_hash
 from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK, TranscriptFile
 from echo_notes.vault.writer import read_text, update
 
@@ -25,9 +25,8 @@ def follow_renames(session: Session, vault: Vault) -> None:
         moved = (path for path in vault.files if _is_audio(session, vault, path))
         session.audio = next(moved, session.audio)
     if not vault.path(session.transcript).exists():
-        ids = "|".join(filter(None, [session.placeholder[:ID_LENGTH], session.recording_id]))
-        entry = re.compile(rf"^echo_recording_id: *[\"']?(?:{ids})", re.MULTILINE)
-        moved = (path for path, text in _notes(vault) if entry.search(text))
+        ids = {session.placeholder[:ID_LENGTH], session.recording_id} - {""}
+        moved = (path for path, own in find_all_transcripts(vault).items() if own in ids)
         session.transcript = next(moved, session.transcript)
     if session.note and not vault.path(session.note).exists():
         session.note = _linking_note(session, vault)

@@ -39,7 +39,6 @@ app.add_typer(providers.keys_app, name="keys")
 app.add_typer(tasks.blocks_app, name="blocks")
 app.add_typer(tasks.app, name="tasks")
 app.add_typer(engine.app, name="engine")
-app.callback()(live.recover_first)
 
 
 def _show_version(is_asked: bool) -> None:
@@ -52,11 +51,12 @@ def _show_version(is_asked: bool) -> None:
 
 @app.callback()
 def options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
-    pass
+    live.recover_first(context)
 
 
 def main() -> None:

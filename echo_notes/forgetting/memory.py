@@ -10,8 +10,8 @@ import orjson
 
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.memory.cache import cache_folder
-from echo_notes.memory.ledger import workspace_files
-from echo_notes.memory.lines import cites
+from echo_notes.memory.ledger import Ledger, workspace_files
+from echo_notes.memory.lines import SHORT_ID, cites
 from echo_notes.memory.package import REVIEW_SUFFIX, review_path
 from echo_notes.memory.pages import BLOCKS, CONTEXT_BLOCK
 from echo_notes.memory.store import open_memory, reading
@@ -39,7 +39,9 @@ def memory(target: Target) -> Iterator[Removal]:
     if not (workspace := find_workspace(target.vault, target.settings.memory.folder)):
         return
     vault, files = target.vault, sorted(workspace_files(workspace))
-    own = _candidates(workspace, target, files)
+    with reading(workspace) as ledger:
+        own = _candidates(ledger, target, files)
+        ids = [row.id[:SHORT_ID] for row in ledger.rows.values() if row.package in own]
     is_cited = cites(own, target.transcripts | target.recordings)
     edits = []
     for path in files:
@@ -48,7 +50,7 @@ def memory(target: Target) -> Iterator[Removal]:
         elif path.startswith(f"{workspace.path('systemDir')}/") and path.endswith(".json"):
             edits += edit(vault.path(path), partial(_without_records, target, own, path))
         elif path.endswith(".md") and path not in own:
-            edits += edit(vault.path(path), partial(_without_items, is_cited))
+            edits += edit(vault.path(path), partial(_without_items, is_cited, ids))
     yield from edits
     yield from (deletion(vault.path(path)) for path in sorted(own, key=len, reverse=True))
 
@@ -77,10 +79,10 @@ def _caches() -> list[Path]:
     return list(cache_folder().iterdir())
 
 
-def _candidates(workspace: Workspace, target: Target, files: list[str]) -> set[str]:
+def _candidates(ledger: Ledger, target: Target, files: list[str]) -> set[str]:
     """Packages, reviews and their copies. A damaged one is known by the names in its text."""
-    with reading(workspace) as ledger:
-        transcripts = dict(ledger.cache.execute("SELECT path, transcript FROM packages"))
+    workspace = ledger.workspace
+    transcripts = dict(ledger.cache.execute("SELECT path, transcript FROM packages"))
     own = {path for path, transcript in transcripts.items() if transcript in target.transcripts}
     ids = [f'"{recording_id}"' for recording_id in target.recording_ids]
     names = [name for path in target.transcripts for name in (f'"{path}"', f"[[{path}]]")]
@@ -97,7 +99,7 @@ def _candidates(workspace: Workspace, target: Target, files: list[str]) -> set[s
     return {path for path in inside if path in own or original_of(path, known) in own}
 
 
-def _without_items(is_cited: Callable[[str], bool], text: str) -> str:
+def _without_items(is_cited: Callable[[str], bool], ids: list[str], text: str) -> str:
     def kept(item: re.Match[str]) -> str:
         if not is_cited(item[0]):
             return item[0]
@@ -112,7 +114,8 @@ def _without_items(is_cited: Callable[[str], bool], text: str) -> str:
                 fewer = body.count("\n- ") - cut.count("\n- ")
                 cut = _INCLUDED.sub(lambda line: f"{line[1]}{int(line[2]) - fewer}", cut)  # noqa: B023
             text = block.write(text, cut.strip("\n"))
-    return text
+    # Below its block, the inbox keeps drafts for items that were decided elsewhere.
+    return re.sub(rf"(?m)^- (?:{'|'.join(ids) or '(?!)'}): .*\n?", "", text)
 
 
 def _without_lines(target: Target, is_cited: Callable[[str], bool], text: str) -> str:

@@ -11,8 +11,9 @@ from echo_notes.audio.formats import is_recording
 from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.settings import Settings
 from echo_notes.text import fingerprint
+from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, find_all_transcripts
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.recording import TRANSCRIPT_SUFFIX, Recording
+from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.writer import read_text, update
 
@@ -47,8 +48,8 @@ def edit(file: Path, change: Callable[[str], str]) -> list[Removal]:
 
 def find_target(vault: Vault, settings: Settings, path: str) -> Target:
     """From a recording or a transcript to the other, and to every copy of the transcript."""
-    known = {p: _identity(vault, p) for p in vault.files if p.endswith(TRANSCRIPT_SUFFIX)}
-    if path.endswith(TRANSCRIPT_SUFFIX):
+    known = {p: _identity(vault, p) for p in find_all_transcripts(vault)}
+    if path in known or path.endswith(TRANSCRIPT_SUFFIX):
         recording_id, recording = known.get(path, ("", ""))
         transcripts = {path}
     elif is_recording(path):

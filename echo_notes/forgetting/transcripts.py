@@ -12,11 +12,12 @@ from echo_notes.errors import EchoNotesError
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.labels import LABELS
 from echo_notes.vault.conflicts import original_of
+from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, base_of
 from echo_notes.vault.links import find_links, leads_to
-from echo_notes.vault.recording import TRANSCRIPT_SUFFIX
 from echo_notes.vault.writer import read_text
 
-_DERIVED = r"\.(?:transcript|analysis|actions)(?:\.backup-[\d-]+)?\.(?:md|json)"
+_BACKUP = r"(?:\.backup-[\d-]+)?"
+_DERIVED = rf"\.(?:transcript|analysis|actions){_BACKUP}\.(?:md|json)"
 _CALLOUT = "|".join(labels["callout_title"] for labels in LABELS.values())
 _ALIAS = "|".join(labels["view_transcript"] for labels in LABELS.values())
 _OUR_LINK = re.compile(
@@ -46,7 +47,7 @@ def links_in_notes(target: Target) -> Iterator[Removal]:
 
     for note in (path for path in vault.files if path.lower().endswith(".md")):
         with suppress(EchoNotesError, OSError):  # a link holds nothing that was said
-            if ".transcript" in read_text(vault.path(note)):
+            if _OUR_LINK.search(read_text(vault.path(note))):
                 yield from edit(vault.path(note), partial(unlinked, note))
 
 
@@ -56,8 +57,11 @@ def transcripts(target: Target) -> Iterator[Removal]:
     The transcript goes last, as it is what a second try would start from.
     """
     files = set(target.vault.files)
-    bases = (re.escape(path.removesuffix(TRANSCRIPT_SUFFIX)) for path in target.transcripts)
-    own = re.compile(f"(?:{'|'.join(bases)}){_DERIVED}")
+    names = (
+        rf"{re.escape(base_of(path))}{_DERIVED}|{re.escape(path[:-3])}{_BACKUP}\.(?i:md)"
+        for path in target.transcripts
+    )
+    own = re.compile("|".join(names))
     found = {path for path in files if own.fullmatch(original_of(path, files) or path)}
     for path in sorted(found | _left_behind(target), key=lambda p: (p in target.transcripts, p)):
         file = target.vault.path(path)

@@ -1,31 +1,27 @@
 """The page that lists the actions of all minutes. Its ticks and theirs are kept in step."""
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from echo_notes.analysis.closing import best_match, closed_among, closed_path, settle
+from echo_notes.analysis.closing import best_match, closed_among, closed_path, closes, settle
 from echo_notes.analysis.minutes import Line
 from echo_notes.analysis.page import read_analyses
 from echo_notes.errors import about
 from echo_notes.labels import LABELS
+from echo_notes.memory.action_marks import BOX, Addition, read_additions
 from echo_notes.memory.cache import remembered, signature
 from echo_notes.memory.ledger import Ledger
 from echo_notes.memory.lines import Writer
-from echo_notes.memory.pages import ACTIONS_BLOCK, Page
+from echo_notes.memory.pages import ACTIONS_BLOCK, Page, with_strays
 from echo_notes.memory.subjects import resolve, speaking
 from echo_notes.text import fingerprint
 from echo_notes.vault.blocks import escape
-from echo_notes.vault.recording import TRANSCRIPT_SUFFIX
+from echo_notes.vault.finding import ANALYSIS_SUFFIX, TRANSCRIPT_SUFFIX, base_of
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.writer import read_text, update
 
 MOST_DONE = 200
-# The id ends in the state that was written, so that a box which differs from it is the user's.
-_BOX = re.compile(
-    r"^\s*[-*+] +\[(?P<mark>.?)\].*\^(?P<key>\w+-\d+-\w+)-(?P<state>open|done)\b", re.MULTILINE
-)
 _SAME_SPOT_S = 10
 
 
@@ -54,11 +50,14 @@ class ActionsPage:
     def take_ticks(self) -> bool:
         """Carry ticks from the page to the minutes and back, and say whether there were any."""
         files = set(self._vault.files)
-        for path in sorted(files):
-            base = path.removesuffix(TRANSCRIPT_SUFFIX)
-            if base != path and f"{base}.analysis.json" in files:
+        for path in sorted(path for path in files if path.endswith(".md")):
+            base = base_of(path)
+            is_transcript = (
+                path.endswith(TRANSCRIPT_SUFFIX) or base + TRANSCRIPT_SUFFIX not in files
+            )
+            if is_transcript and (analyses := base + ANALYSIS_SUFFIX) in files:
                 with self._ledger.noting_damage():
-                    self._by_transcript[path] = self._remembered(path, f"{base}.analysis.json")
+                    self._by_transcript[path] = self._remembered(path, analyses)
         file = self._vault.path(self._path)
         with about(file):
             ticks = self._ticks(read_text(file) if file.exists() else "")
@@ -84,9 +83,13 @@ class ActionsPage:
         def change(text: str) -> str:
             ticks = self._ticks(text)  # made in the moment since they were taken
 
+            typed = read_additions(ACTIONS_BLOCK.read(text) or "", words)
+
             def box(action: _Action) -> str:
-                mark = "x" if ticks.get(action, action.done) else " "
-                return f"- [{mark}] {action.text} ^{action.key}-{'done' if action.done else 'open'}"
+                own = typed.items.pop(action.key, Addition())
+                mark = "x" if ticks.get(action, action.done) else own.open_mark
+                line = f"- [{mark}] {action.text} ^{action.key}-{'done' if action.done else 'open'}"
+                return "\n".join([line, *own.lines_below(action.text)])
 
             parts = [words["guide"], words["open"], *([] if still_open else [words["empty"]])]
             for _, found in groupby(still_open, key=lambda action: action.owner.casefold()):
@@ -94,7 +97,10 @@ class ActionsPage:
                 parts += [f"### {escape(group[0].owner) or words['no_owner']}"]
                 parts += ["\n".join(map(box, group))]
             parts += [words["done"], "\n".join(map(box, done))] if done else []
-            return page.filled(self._workspace, text, "\n\n".join(parts), private)
+            text = page.filled(self._workspace, text, "\n\n".join(parts), private)
+            return with_strays(
+                text, [*typed.strays, *(n for a in typed.items.values() for n in a.notes)]
+            )
 
         update(self._vault.path(self._path), change)
 
@@ -106,8 +112,8 @@ class ActionsPage:
     def _ticks(self, text: str) -> dict[_Action, bool]:
         changed = {
             box["key"]: is_ticked
-            for box in _BOX.finditer(ACTIONS_BLOCK.read(text) or "")
-            if (is_ticked := bool(box["mark"].strip())) != (box["state"] == "done")
+            for box in BOX.finditer(ACTIONS_BLOCK.read(text) or "")
+            if (is_ticked := closes(box["mark"])) != (box["state"] == "done")
         }
         actions = self._actions() if changed else []
         found = ((_find(key, actions), is_done) for key, is_done in changed.items())

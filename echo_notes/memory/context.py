@@ -1,5 +1,6 @@
 """Context packages: approved memory, filtered and cut to a budget, to hand to any agent."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from echo_notes.vault.properties import Bare, Value, timestamp
 
 DEFAULT_BUDGET = 12_000
 BUDGETS = range(1_000, 20_000_001)
+_PROJECT_WORD = re.compile(r"(?i)^(?:the )?project |^项目| project$|项目$")
 _MOST_MENTIONS = 2
 
 
@@ -107,7 +109,11 @@ def subject_keys(ledger: Ledger, projects: Sequence[str], people: Sequence[str])
     known, keys = {row.subject for row in ledger.rows.values()}, set()
     for kind, names in named:
         for name in names:
-            keys.add(key := resolve(ledger.workspace, ledger.aliases, Subject(kind, name)).key)
+            spellings = name, _PROJECT_WORD.sub("", name.strip())
+            own = [
+                resolve(ledger.workspace, ledger.aliases, Subject(kind, s)).key for s in spellings
+            ]
+            keys.add(key := next((key for key in own if key in known), own[0]))
             if key not in known:
                 report(
                     f"Memory knows no {kind} {name}. `echo-notes memory list` shows the subjects."

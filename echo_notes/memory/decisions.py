@@ -17,8 +17,9 @@ from echo_notes.memory.relations import (
     relation_id,
 )
 from echo_notes.memory.review import Decision, Status, save_decisions
-from echo_notes.memory.standing import share_subject
+from echo_notes.memory.standing import lapsed, share_subject
 from echo_notes.memory.subjects import Subject, aliases_file, join
+from echo_notes.progress import report
 from echo_notes.stored import write_stored
 from echo_notes.text import one_line
 
@@ -41,9 +42,18 @@ def decide(ledger: Ledger, verdicts: Iterable[Verdict]) -> None:
             raise UsageError("The corrected value is empty. Write one, or reject the candidate.")
         note = note and _checked("note", note, MAX_NOTE_CHARACTERS)
         by_package[entry.candidate].append(Decision(entry.assertion_id, status, value, note))
+    before = (
+        {tie for tie, _, _ in lapsed(ledger.rows.values(), ledger.ties)} if ledger.ties else set()
+    )
     for path, decisions in by_package.items():
         save_decisions(workspace, path, read_package(workspace.vault, path), decisions)
         ledger.reload([path])
+    for tie, source, target in lapsed(ledger.rows.values(), ledger.ties) if ledger.ties else ():
+        if tie not in before:
+            report(
+                "A relation was confirmed for the former value, and has no effect now. If it "
+                f"still holds, run `echo-notes memory relate {source.id} {tie.type} {target.id}`."
+            )
 
 
 def relate(ledger: Ledger, source: Entry, type: RelationType, target: Entry, note: str = "") -> str:

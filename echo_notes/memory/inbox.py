@@ -10,13 +10,14 @@ from echo_notes.memory.entry import Entry
 from echo_notes.memory.ledger import Ledger
 from echo_notes.memory.lines import INDENT, SHORT_ID, Writer, item
 from echo_notes.memory.marks import PAIR_PREFIX, Marks, read_marks
-from echo_notes.memory.pages import INBOX_BLOCK, Page
+from echo_notes.memory.pages import INBOX_BLOCK, Page, with_strays
 from echo_notes.memory.relations import RelationType
+from echo_notes.memory.standing import lapsed
 from echo_notes.memory.suggestions import Suggestion, dismiss, suggest
 from echo_notes.memory.views import read_lines, sections
 from echo_notes.progress import report
 from echo_notes.text import one_line
-from echo_notes.vault.blocks import escape, splice
+from echo_notes.vault.blocks import escape
 from echo_notes.vault.writer import read_text, update
 
 MOST_SUGGESTIONS = 30
@@ -40,7 +41,9 @@ class Inbox:
             items, _ = self._read(read_text(self._file) if self._file.exists() else "")
         verdicts: dict[str, dict[str, Verdict]] = {}
         for marks in items:
-            if (marks.keep or marks.reject) and (verdict := self._verdict(marks)):
+            if marks.is_unclear:
+                self._note_problem("other_mark", marks.id)
+            elif (marks.keep or marks.reject) and (verdict := self._verdict(marks)):
                 verdicts.setdefault(verdict.entry.candidate, {})[marks.text] = verdict
         taken = 0
         for of_one_package in verdicts.values():
@@ -94,9 +97,7 @@ class Inbox:
             text = page._replace(has_manual_notes=False).filled(
                 self._workspace, text, body, private
             )
-            return (
-                splice(text, len(text), len(text), "\n".join(["", *strays, ""])) if strays else text
-            )
+            return with_strays(text, strays)
 
         update(self._file, change)
 
@@ -158,12 +159,14 @@ class Inbox:
         keys = {
             f"{row.package}\n{row.assertion_id}" for row in rows if row and row.status != "rejected"
         }
-        return len(keys) == 2 and all({tie.source, tie.target} != keys for tie in self._ledger.ties)
+        ties = [tie for tie in self._ledger.ties if {tie.source, tie.target} == keys]
+        return len(keys) == 2 and (not ties or bool(lapsed(filter(None, rows), ties)))
 
     def _pairs(
         self, suggestions: list[Suggestion], by_id: dict[str, Marks]
     ) -> Iterator[tuple[str, bool]]:
         """Each suggestion's text, and whether it is private. A ticked one stays until used."""
+        suggestions = [s for s in suggestions if s.type in self._words["choices"]]
         shown = {f"{PAIR_PREFIX}{s.later}--{s.earlier}": s for s in suggestions[:MOST_SUGGESTIONS]}
         for marks in by_id.values():
             if {*marks.choices} - {"unrelated"} and self._is_open(marks.pair):
@@ -177,7 +180,7 @@ class Inbox:
             )
             boxes = [
                 f"[{'x' if key in marks.choices else ' '}] {words['choices'][key]}"
-                for key in dict.fromkeys([suggestion.type, *words["choices"]])
+                for key in sorted(words["choices"], key=lambda key: key != suggestion.type)
             ]
             details = [
                 words["earlier"].format(statement=earlier),
@@ -189,7 +192,7 @@ class Inbox:
 
     def _redrawn(self, text: str, marks: Marks) -> str:
         """A fresh item, with the user's unfinished work on it."""
-        if marks.keep or marks.reject:
+        if marks.keep or marks.reject or marks.is_unclear:
             return marks.text
         head, _, details = text.partition("\n")
         if marks.value:

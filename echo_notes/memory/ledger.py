@@ -20,6 +20,7 @@ from echo_notes.memory.review import read_reviews
 from echo_notes.memory.standing import Bearing, Row, Tie, row_of, tie_of, weigh
 from echo_notes.memory.subjects import read_aliases
 from echo_notes.memory.workspace import Workspace
+from echo_notes.stored import DamagedError
 from echo_notes.text import fingerprint
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.folder import as_text
@@ -31,8 +32,10 @@ _NO_BEARING = Bearing()
 
 
 class Ledger:
-    def __init__(self, workspace: Workspace, cache: sqlite3.Connection) -> None:
-        self.workspace, self.cache = workspace, cache
+    def __init__(
+        self, workspace: Workspace, cache: sqlite3.Connection, accepts_losses: bool = False
+    ) -> None:
+        self.workspace, self.cache, self._accepts_losses = workspace, cache, accepts_losses
         self.damage: list[str] = []
         """Files that cannot be read. What was approved in them stays as it was last read."""
         self.conflicts: list[str] = []
@@ -160,8 +163,19 @@ class Ledger:
         def read() -> list[Tie]:
             return list(map(tie_of, read_relations(self.workspace).relations.values()))
 
-        made_from = signature(self.workspace.vault, [relations_path(self.workspace)])
+        path = relations_path(self.workspace)
+        self._require(path, "SELECT 1 FROM memos WHERE name = 'ties' AND length(json) > 2")
+        made_from = signature(self.workspace.vault, [path])
         return [Tie._make(tie) for tie in remembered(self.cache, "ties", made_from, read)]
+
+    def _require(self, path: str, was_used: str, *values: str) -> None:
+        """A file that held decisions at the last look must not be read as empty now."""
+        is_gone = not (self._accepts_losses or self.workspace.vault.path(path).exists())
+        if is_gone and column(self.cache, was_used, *values):
+            raise DamagedError(
+                f"{path}: This file held your decisions, and is missing. Restore it, or run "
+                "`echo-notes memory rebuild` to go on without them."
+            )
 
     def _read_private(self) -> set[str]:
         vault, own = self.workspace.vault, f"{self.workspace.root}/"
@@ -208,6 +222,8 @@ class Ledger:
             if originals := column(self.cache, query, package.id, path):
                 self._note_copy(path, originals[0])
                 return
+            query = "SELECT 1 FROM rows WHERE package = ? AND status != 'pending'"
+            self._require(review_path(path), query, path)
             reviews = read_reviews(vault, path, package)
         except (EchoNotesError, OSError) as error:
             self._set_aside(path, explain(error))

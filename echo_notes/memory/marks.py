@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from echo_notes.text import one_line
-from echo_notes.vault.blocks import unescape
+from echo_notes.vault.blocks import CANCELLED, TICKS, unescape
 
 PAIR_PREFIX = "pair--"
 _ITEM_START = re.compile(r"\n(?=[-*+] |#+ |> \[!)")
@@ -16,7 +16,8 @@ _ID = re.compile(r"(?:(?<!\S)\^|(?<!\\)\^(?=\S{20}))([A-Za-z0-9-]+)(?!\S)")
 _STATEMENT = re.compile(r"\*\*(?P<label>(?:[^*\\]|\\.)*)\*\*\s*[:：]?(?P<value>.*)")
 # The Tasks plugin dates what is ticked or cancelled.
 _DONE_DATE = re.compile(r"\s*[✅❌] ?\d{4}-\d\d-\d\d")
-_CANCELLED = "-"
+_OWN_HEADING = re.compile(r"## .* · \[.*[\])]")
+_OWN_QUOTE = re.compile(r"“.*” — .*[\])\d]")
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Marks:
     text: str
     keep: bool = False
     reject: bool = False
+    is_unclear: bool = False
+    """A box has a mark such as `?` or `>`."""
     label: str | None = None
     value: str = ""
     notes: list[str] = field(default_factory=list)
@@ -49,15 +52,20 @@ def read_marks(
     """The items that are not among `untouched`, and the user's lines that belong to no item."""
     items, strays = [], []
     inbox = words["inbox"]
-    own_lines = {inbox[key] for key in ("guide", "empty", "suggestion_guide")}
+    own_lines = {inbox[key] for key in ("guide", "empty", "suggestions", "suggestion_guide")}
+    problems = re.compile(rf"{re.escape(inbox['problems'])}(?:\s*\n> - .*)*")
     for chunk in map(str.strip, _ITEM_START.split(body)):
         if chunk in untouched:
             continue
+        chunk = problems.sub("", chunk)
         for lines in _items(chunk):
             if ids := _ID.findall(lines[0]):
                 items.append(_read_item(ids[-1].lower(), lines, words))
             else:
-                own = (line.startswith(("#", ">")) or line.strip() in own_lines for line in lines)
+                own = (
+                    _OWN_HEADING.fullmatch(line) or line in own_lines
+                    for line in map(str.strip, lines)
+                )
                 strays += [line for line, is_own in zip(lines, own, strict=True) if not is_own]
     return items, strays
 
@@ -80,22 +88,29 @@ def _items(chunk: str) -> Iterator[list[str]]:
 def _read_item(item_id: str, lines: list[str], words: dict[str, Any]) -> Marks:
     marks = Marks(item_id, "\n".join(lines))
     mark, head = _read_bullet(re.sub(rf"\s*\^{item_id}", "", lines[0], flags=re.IGNORECASE))
-    marks.keep, marks.reject = bool(mark) and mark != _CANCELLED, mark == _CANCELLED
+    marks.keep, marks.reject = mark in TICKS, mark == CANCELLED
+    marks.is_unclear = bool(mark) and not (marks.keep or marks.reject)
     statement = _STATEMENT.fullmatch(head)
     marks.label = one_line(statement["label"]) if statement else None
     marks.value = one_line(unescape(statement["value"] if statement else head))
     inbox = words["inbox"]
     choices = {label.casefold(): key for key, label in inbox["choices"].items()}
     templates = words["entry"]["again"], inbox["earlier"]
-    own = ("“", *(template.partition("{")[0] for template in templates))
-    for mark, text in map(_read_bullet, lines[1:]):
+    own = tuple(template.partition("{")[0] for template in templates)
+    for line in lines[1:]:
+        mark, text = _read_bullet(line)
         if text.casefold().startswith(inbox["reject"].casefold()) and mark is not None:
-            marks.reject |= bool(mark)
+            marks.reject |= mark in TICKS
+            marks.is_unclear |= bool(mark) and mark not in TICKS
             text = text[len(inbox["reject"]) :].strip(" :：,，-")
         elif text.casefold() in choices:
-            marks.choices += [choices[text.casefold()]] if mark else []
+            marks.choices += [choices[text.casefold()]] if mark in TICKS else []
             continue
-        elif text.startswith(own):
+        elif (
+            text.startswith(own)
+            or _OWN_QUOTE.fullmatch(text)
+            or (line is lines[1] and text[-1:] == "”")
+        ):
             continue
         marks.notes += [unescape(text)] if text else []
     return marks

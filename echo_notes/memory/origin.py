@@ -13,9 +13,9 @@ from echo_notes.memory.package import Source
 from echo_notes.memory.subjects import series_name
 from echo_notes.transcript import Transcript, Utterance
 from echo_notes.vault.dates import find_date
+from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.properties import as_list, read_properties
-from echo_notes.vault.recording import TRANSCRIPT_SUFFIX
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.writer import read_text
 
@@ -88,10 +88,9 @@ class Origins:
         return Origin(file, source.recording_path or "")
 
     @cached_property
-    def _by_id(self) -> dict[str | None, TranscriptFile]:
-        paths = (path for path in reversed(self._vault.files) if path.endswith(TRANSCRIPT_SUFFIX))
-        files = (TranscriptFile(self._vault, path) for path in paths)
-        return {_recording_id(file): file for file in files}
+    def _by_id(self) -> dict[str, TranscriptFile]:
+        found = reversed(find_all_transcripts(self._vault).items())
+        return {recording_id: TranscriptFile(self._vault, path) for path, recording_id in found}
 
 
 def _recording_id(file: TranscriptFile) -> str | None:

@@ -72,7 +72,8 @@ class Packer:
         workspace, code, transcript = self._workspace, self._code, self._file.path
         if not self._file.file.exists():
             raise EchoNotesError(f"{transcript} was moved or forgotten meanwhile; nothing is kept.")
-        name = f"{self._observed_at[:10]} {file_title(transcript)} {code[:8]}.md"
+        day = self._observed_at[:10]
+        name = f"{day} {file_title(transcript).removeprefix(f'{day} ')} {code[:8]}.md"
         run = Run(
             fingerprint=code,
             transcript_path=transcript,

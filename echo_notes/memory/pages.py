@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from echo_notes.errors import about
 from echo_notes.memory.workspace import Workspace
-from echo_notes.vault.blocks import Block, escape
+from echo_notes.vault.blocks import Block, escape, splice
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
 from echo_notes.vault.properties import Bare, Value, body_start, read_properties, write_properties
 from echo_notes.vault.writer import read_text, update
@@ -62,6 +62,11 @@ class Page(NamedTuple):
             file.unlink()
         elif end:
             self.write(workspace, body)
+
+
+def with_strays(text: str, lines: list[str]) -> str:
+    """What the user wrote inside a block that is written anew moves to the page's end."""
+    return splice(text, len(text), len(text), "\n".join(["", *lines, ""])) if lines else text
 
 
 def title_of(path: str) -> str:

@@ -133,6 +133,16 @@ def is_in_force(tie: Tie, source: Row, target: Row) -> bool:
     )
 
 
+def lapsed(rows: Iterable[Row], ties: list[Tie]) -> list[tuple[Tie, Row, Row]]:
+    """Relations that were confirmed for another value than one of their ends has now."""
+    return [
+        (tie, source, target)
+        for tie, source, target in ends_of(rows, ties)
+        if tie.active and source.status == target.status == "approved"
+        if (source.value, target.value) != (tie.source_value, tie.target_value)
+    ]
+
+
 def weigh(rows: list[Row], ties: list[Tie]) -> dict[str, Bearing]:
     """By entry id, for those entries that another one bears on."""
     found: defaultdict[str, Bearing] = defaultdict(Bearing)

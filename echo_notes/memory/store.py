@@ -16,6 +16,7 @@ from echo_notes.memory.views import mark_all_stale, write_views
 from echo_notes.memory.workspace import Workspace
 from echo_notes.progress import holding, report
 from echo_notes.settings import MemorySettings
+from echo_notes.vault.finding import reunite
 
 Purpose = Literal["look", "change", "rebuild"]
 """A look writes only after ticks, or a change of files. A rebuild trusts nothing that is cached."""
@@ -30,13 +31,15 @@ def reading(workspace: Workspace, afresh: bool = False) -> Iterator[Ledger]:
         if afresh:
             cache.execute("UPDATE packages SET signature = ''")
             cache.execute("DELETE FROM memos")
-        yield Ledger(workspace, cache)
+        yield Ledger(workspace, cache, accepts_losses=afresh)
 
 
 @contextmanager
 def open_memory(
     workspace: Workspace, settings: MemorySettings, purpose: Purpose = "change"
 ) -> Iterator[Ledger]:
+    workspace.vault.forget_files()
+    reunite(workspace.vault)
     with reading(workspace, afresh=purpose == "rebuild") as ledger:
         inbox, actions = Inbox(ledger), ActionsPage(ledger)
         is_ticked = False

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from echo_notes.memory.cache import remembered
 from echo_notes.memory.ledger import Ledger
 from echo_notes.memory.relations import RelationType
-from echo_notes.memory.standing import Row, ends_of, share_subject
+from echo_notes.memory.standing import Row, ends_of, lapsed, share_subject
 from echo_notes.memory.wording import wording
 from echo_notes.memory.workspace import RESTORE, Workspace
 from echo_notes.stored import Stored, read_stored, write_stored
@@ -31,7 +31,7 @@ class _Dismissed(Stored):
 
 
 def suggest(ledger: Ledger) -> list[Suggestion]:
-    """Latest first, without the pairs that the user has related, revoked or dismissed."""
+    """Relations that a correction has ended; then new pairs, latest first."""
     rows = [
         row
         for row in ledger.rows.values()
@@ -42,12 +42,13 @@ def suggest(ledger: Ledger) -> list[Suggestion]:
     found = remembered(ledger.cache, "suggestions", made_from, lambda: list(_find(rows)))
     related = ends_of(ledger.rows.values(), ledger.ties)
     settled = {frozenset((source.id, target.id)) for _, source, target in related}
-    settled |= set(map(frozenset, _read_dismissed(ledger.workspace).pairs))
-    return [
-        Suggestion(later, type, earlier)
-        for later, type, earlier in reversed(found)
-        if frozenset((later, earlier)) not in settled
+    dismissed = set(map(frozenset, _read_dismissed(ledger.workspace).pairs))
+    again = [
+        Suggestion(source.id, tie.type, target.id)
+        for tie, source, target in lapsed(ledger.rows.values(), ledger.ties)
     ]
+    new = [Suggestion(*pair) for pair in reversed(found) if frozenset(pair[::2]) not in settled]
+    return [pair for pair in again + new if frozenset(pair[::2]) not in dismissed]
 
 
 def dismiss(workspace: Workspace, later: str, earlier: str) -> None:

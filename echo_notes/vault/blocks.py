@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from echo_notes.errors import EchoNotesError
 from echo_notes.text import fingerprint, one_line
 
+TICKS, CANCELLED = ("x", "X", "✓", "✔", "√"), "-"
+"""Marks in a checkbox."""
 _MARKUP = re.compile(
     r"[\\`*\[\]<]"
     r"|(?<=<)!"  # the plugin finds markers by substring, even behind a backslash

@@ -7,10 +7,11 @@ from typing import Any
 from echo_notes.errors import EchoNotesError
 from echo_notes.labels import LABELS
 from echo_notes.progress import report
+from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, reunite, transcripts_of
 from echo_notes.vault.links import format_link, insert_below
 from echo_notes.vault.privacy import PRIVATE_KEY, is_private
 from echo_notes.vault.properties import Bare, read_properties, write_properties
-from echo_notes.vault.recording import TRANSCRIPT_SUFFIX, Recording, content_hash, transcripts_of
+from echo_notes.vault.recording import Recording, content_hash
 from echo_notes.vault.transcript_file import (
     ANALYSIS_BLOCK,
     TRANSCRIPT_BLOCK,
@@ -22,7 +23,7 @@ from echo_notes.vault.writer import read_text, update
 
 def locate_transcript(recording: Recording) -> TranscriptFile:
     """The recording's transcript wherever it is, or else the place for a new one."""
-    vault = recording.vault
+    reunite(vault := recording.vault)
     places = [TranscriptFile(vault, path) for path in recording.transcript_paths()]
     for place in places:
         if _describes(place.properties(), recording):

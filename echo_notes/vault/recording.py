@@ -2,19 +2,16 @@
 
 import hashlib
 import posixpath
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from echo_notes.errors import EchoNotesError
+from echo_notes.vault.finding import ID_LENGTH, TRANSCRIPT_SUFFIX
 from echo_notes.vault.folder import Vault, as_text
 from echo_notes.vault.writer import copy_file
 
-TRANSCRIPT_SUFFIX = ".transcript.md"
-ID_LENGTH = 20
 # File names end at 255 bytes, and a kept revision adds about 50 to this one.
 _MAX_BASE_BYTES = 190
-_FRONTMATTER_BYTES = 32_768
 
 
 @dataclass(frozen=True)
@@ -98,18 +95,6 @@ def path_hash(path: str) -> str:
     state = plugin_hash(path)
     digits = "0123456789abcdefghijklmnopqrstuvwxyz"
     return "".join(digits[state // 36**place % 36] for place in reversed(range(7)))
-
-
-def transcripts_of(vault: Vault, recording_id: str) -> list[str]:
-    """Transcripts anywhere in the vault that were made from this content."""
-    entry = re.compile(rb"^echo_recording_id: *[\"']?" + recording_id.encode(), re.MULTILINE)
-    found = []
-    for path in vault.files:
-        if path.endswith(TRANSCRIPT_SUFFIX) and vault.path(path).is_file():
-            with vault.path(path).open("rb") as file:
-                if entry.search(file.read(_FRONTMATTER_BYTES)):
-                    found.append(path)
-    return found
 
 
 def copy_into(vault: Vault, outside: Path) -> str:

@@ -8,11 +8,13 @@ from urllib.parse import unquote
 
 from echo_notes.audio.formats import is_recording, is_subtitles
 from echo_notes.errors import EchoNotesError, UsageError, about, explain
+from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, find_all_transcripts, reunite
 from echo_notes.vault.folder import Vault, as_text, fold, walk
 from echo_notes.vault.forgotten import holds_forgotten
 from echo_notes.vault.links import Link, find_links, resolve
 from echo_notes.vault.properties import read_properties
-from echo_notes.vault.recording import TRANSCRIPT_SUFFIX, copy_into
+from echo_notes.vault.recording import copy_into
+from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK
 from echo_notes.vault.writer import read_text
 
 
@@ -36,11 +38,16 @@ def find_sources(vault: Vault, paths: list[Path], audio: str | None = None) -> l
 
 
 def find_transcripts(vault: Vault, paths: list[Path]) -> list[Source]:
-    found = []
+    reunite(vault)
+    found, known = [], find_all_transcripts(vault)
     for path in paths:
         for file in walk(path) if path.is_dir() else [path]:
             inside = vault.relative(file)
-            if inside and file.is_file() and file.name.endswith(TRANSCRIPT_SUFFIX):
+            if (
+                inside
+                and file.is_file()
+                and (inside in known or inside.endswith(TRANSCRIPT_SUFFIX))
+            ):
                 found.append(Source(inside))
             elif file is path:
                 cause = "Not a transcript of this vault" if file.exists() else "No such file"
@@ -62,7 +69,7 @@ def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Ite
             file.stat()
         with about(file):
             if file.suffix.lower() == ".md":
-                if inside and ".transcript." not in file.name:
+                if inside and not _is_transcript(file):
                     yield from _linked(vault, inside, audio, named)
                 elif named:
                     raise EchoNotesError(
@@ -76,6 +83,10 @@ def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Ite
                 yield Source(inside or _import(vault, file))
     except (EchoNotesError, OSError) as error:
         yield Source(inside or as_text(str(file)), error=explain(error))
+
+
+def _is_transcript(file: Path) -> bool:
+    return ".transcript." in file.name or TRANSCRIPT_BLOCK.marker("start") in read_text(file)
 
 
 def _linked(vault: Vault, note: str, audio: str | None, named: bool) -> Iterator[Source]:

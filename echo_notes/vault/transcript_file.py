@@ -16,6 +16,13 @@ from echo_notes.text import fingerprint, one_line
 from echo_notes.transcript import Transcript
 from echo_notes.vault.blocks import Block, escape, is_edited, seal
 from echo_notes.vault.dates import find_date
+from echo_notes.vault.finding import (
+    ANALYSIS_SUFFIX,
+    HEARD_SUFFIX,
+    ID_LENGTH,
+    TRANSCRIPT_SUFFIX,
+    base_of,
+)
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.growth import Growth, is_growing
 from echo_notes.vault.links import find_links, format_link, resolve, second_link
@@ -28,7 +35,7 @@ from echo_notes.vault.properties import (
     timestamp,
     write_properties,
 )
-from echo_notes.vault.recording import ID_LENGTH, TRANSCRIPT_SUFFIX, Recording
+from echo_notes.vault.recording import Recording
 from echo_notes.vault.turns import parse_turns, render_turns
 from echo_notes.vault.writer import keep_revision, read_text, update, write_text
 
@@ -67,15 +74,15 @@ class TranscriptFile:
 
     @property
     def title(self) -> str:
-        return posixpath.basename(self.path).removesuffix(TRANSCRIPT_SUFFIX)
+        return posixpath.basename(base_of(self.path))
 
     @property
     def heard_file(self) -> Path:
-        return self.file.with_suffix(".json")
+        return self.vault.path(base_of(self.path) + HEARD_SUFFIX)
 
     @property
     def analysis_file(self) -> Path:
-        return self.file.with_name(f"{self.file.stem.removesuffix('.transcript')}.analysis.json")
+        return self.vault.path(base_of(self.path) + ANALYSIS_SUFFIX)
 
     def properties(self) -> dict[str, Any]:
         with about(self.file):
