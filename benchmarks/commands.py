@@ -27,10 +27,18 @@ class Measured(NamedTuple):
         return json.loads(self.output)
 
 
-def measure(*command: object, env: dict[str, str] | None = None) -> Measured:
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+def measure(*command: object, env: dict[str, str] | None = None, input: str = "") -> Measured:
+    with (
+        tempfile.TemporaryFile("w+") as output,
+        tempfile.TemporaryFile("w+") as errors,
+        tempfile.TemporaryFile("w+") as given,
+    ):
+        given.write(input)
+        given.seek(0)
         started, peak = time.monotonic(), 0
-        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors, env=env)
+        process = psutil.Popen(
+            list(map(str, command)), stdin=given, stdout=output, stderr=errors, env=env
+        )
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
@@ -50,11 +58,11 @@ class Workspace:
     vault: Path
     home: Path
 
-    def run(self, *arguments: object, **settings: str) -> Measured:
+    def run(self, *arguments: object, input: str = "", **settings: str) -> Measured:
         """Settings are named as in the environment: `transcription__model="tiny"`."""
         env = {f"ECHO_NOTES_{name.upper()}": value for name, value in settings.items()}
         env |= {"ECHO_NOTES_HOME": str(self.home), "ECHO_NOTES_VAULT": str(self.vault)}
-        return measure(PROGRAM, *arguments, "--json", env=os.environ | env)
+        return measure(PROGRAM, *arguments, "--json", env=os.environ | env, input=input)
 
     def transcribe(self, audio: Path, **settings: str) -> tuple[Measured, dict[str, Any]]:
         """The command's cost, and its transcript as `export` gives it."""

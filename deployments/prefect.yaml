@@ -22,3 +22,6 @@ deployments:
   - name: local
     entrypoint: flows.apply_inbox.apply_inbox
     schedules: [{ interval: 300, active: false }]
+  - name: local
+    entrypoint: flows.index.index
+    schedules: [{ interval: 3600, active: false }]

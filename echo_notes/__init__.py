@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         export,
         extract_memory,
         forget,
+        index,
         init,
         process,
         read_transcript,
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from echo_notes.evidence import Evidence
     from echo_notes.memory.api import Memory
     from echo_notes.outcome import Outcome
+    from echo_notes.search.api import Recall
     from echo_notes.transcript import Transcript, Utterance, Word
 
 __all__ = [
@@ -28,6 +30,7 @@ __all__ = [
     "Evidence",
     "Memory",
     "Outcome",
+    "Recall",
     "Transcript",
     "UsageError",
     "Utterance",
@@ -39,19 +42,21 @@ __all__ = [
     "extract_memory",
     "forget",
     "glossary",
+    "index",
     "init",
     "process",
     "read_transcript",
     "transcribe",
     "voices",
 ]
-_MODULES = "errors", "transcript", "evidence", "outcome", "api", "memory.api", "editing.api"
+_MODULES = "errors", "transcript", "evidence", "outcome", "api", "editing.api"
+_OWN_MODULES = {"Memory": ["memory.api"], "Recall": ["search.api"]}
 
 
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that `--help` pays for none of it.
     if name in __all__:
-        for module in _MODULES:
+        for module in _OWN_MODULES.get(name, _MODULES):
             if found := getattr(import_module(f"echo_notes.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'echo_notes' has no attribute {name!r}")

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from echo_notes.audio.formats import is_subtitles
 from echo_notes.errors import EchoNotesError, UsageError, explain, explained
 from echo_notes.exporting import Format, render
-from echo_notes.outcome import Outcome
+from echo_notes.outcome import Indexed, Outcome
 from echo_notes.settings import (
     Overrides,
     environment_overrides,
@@ -170,6 +170,21 @@ def extract_memory(
     sources = find_transcripts(opened, [locate(path, opened) for path in given] or [opened.root])
     parameters = _parameters(force, blocks, consent)
     return _run("extract_memory", opened, sources, environment_overrides(), parameters)
+
+
+@explained()
+def index(vault: AnyPath | None = None, force: bool = False, consent: bool = False) -> Indexed:
+    """Bring the search index up to date. Returns when the vectors are complete."""
+    from echo_notes.engine.launch import Launcher
+
+    opened = find_vault(Path(vault) if vault else None, [Path()], load_settings())
+    opened.register()
+    shared = {"vault": opened.id, "settings": environment_overrides()}
+    with Launcher() as launcher:
+        fields = launcher.run("index", "index", shared | {"force": force, "consent": consent})
+    if error := fields.get("error"):
+        raise (UsageError if fields.get("exit_status") == 2 else EchoNotesError)(error)
+    return Indexed.model_validate(fields["index"])
 
 
 @explained()

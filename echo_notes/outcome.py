@@ -7,6 +7,17 @@ from pydantic import BaseModel
 Work = Literal["written", "reused"]
 
 
+class Indexed(BaseModel):
+    files: int
+    passages: int
+    changed: int
+    """Files that were read or dropped."""
+    embedded: int
+    """Vectors that were made."""
+    model: str
+    skipped: list[str]
+
+
 class Outcome(BaseModel):
     """Paths are relative to the vault."""
 
@@ -19,6 +30,7 @@ class Outcome(BaseModel):
     memory: Work | None = None
     candidates: int | None = None
     """How many of the recording's memory candidates wait for review."""
+    index: Indexed | None = None
     error: str | None = None
     exit_status: int = 0
     run_id: str | None = None

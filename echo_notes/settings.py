@@ -26,10 +26,12 @@ from echo_notes.home import home_folder
 from echo_notes.progress import report
 from echo_notes.providers.catalogue import (
     CHAT,
+    EMBEDDING,
     LIVE,
     SPEECH,
     ChatProtocol,
     ChatProvider,
+    EmbeddingProvider,
     Provider,
     SpeechProvider,
 )
@@ -45,7 +47,7 @@ Effort = Literal["auto", "none", "low", "medium", "high"]
 ENV_PREFIX = "ECHO_NOTES_"
 PRESETS = {"fast": "base", "balanced": "small", "best": "large-v3-turbo"}
 _OF_ONE_PROVIDER = ("model", "base_url", "protocol")
-_ROUTES = "audio/transcriptions|chat/completions|responses|messages"
+_ROUTES = "audio/transcriptions|chat/completions|responses|messages|embeddings"
 
 _any_case = BeforeValidator(lambda value: str(value).strip().lower())
 _primary_tag = BeforeValidator(lambda tag: str(tag).strip().lower().replace("_", "-").split("-")[0])
@@ -249,6 +251,17 @@ class MemorySettings(ChatSettings, frozen=True):
         return "/".join(parts)
 
 
+class EmbeddingSettings(ProviderSettings, frozen=True):
+    providers = EMBEDDING
+
+    provider: str = "local"
+    reranker: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+
+    @property
+    def row(self) -> EmbeddingProvider:
+        return EMBEDDING[self.provider]
+
+
 class PrivacySettings(Section, frozen=True):
     confirm_uploads: bool = False
     redact: bool = False
@@ -279,6 +292,8 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     live: LiveSettings = LiveSettings()
     analysis: AnalysisSettings = AnalysisSettings()
     memory: MemorySettings = MemorySettings()
+    chat: ChatSettings = ChatSettings()
+    embedding: EmbeddingSettings = EmbeddingSettings()
     privacy: PrivacySettings = PrivacySettings()
     automation: AutomationSettings = AutomationSettings()
 

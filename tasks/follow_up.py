@@ -3,6 +3,7 @@
 from echo_notes.errors import EchoNotesError
 from echo_notes.vault.transcript_file import TranscriptFile
 from tasks.analysis import write_minutes
+from tasks.indexing import index_written
 from tasks.job import Job
 from tasks.memory import remember
 
@@ -15,4 +16,6 @@ def follow_up(job: Job, transcript: TranscriptFile, templates: list[str] | None)
     except EchoNotesError:
         remember(job, transcript)
         raise
+    finally:
+        index_written(job)
     remember(job, transcript)

@@ -62,6 +62,15 @@ def settle(
         return closed
 
 
+def done_actions(file: TranscriptFile, actions: Actions) -> set[Line]:
+    """What `settle` would find closed, without writing anything."""
+    closed = read_closed(file)
+    states = {line: True for lines in actions.values() for line in closed_among(lines, closed)}
+    states |= {line: closes(box["mark"]) for _, line, box in _boxes(read_text(file.file), actions)}
+    done = [line for line, is_done in states.items() if is_done]
+    return {line for lines in actions.values() for line in closed_among(lines, done)}
+
+
 def with_ticks(text: str, actions: Actions, closed: Sequence[Line]) -> str:
     shown = {block: closed_among(lines, closed) for block, lines in actions.items()}
     for block, line, box in list(_boxes(text, actions)):

@@ -13,6 +13,7 @@ from echo_notes.cli import (
     live,
     memory,
     providers,
+    recall,
     recordings,
     setup,
     tasks,
@@ -29,6 +30,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(recordings.app)
+app.add_typer(recall.app)
 app.add_typer(forget.app)
 app.add_typer(setup.app)
 app.add_typer(editing.speakers_app, name="speakers")

@@ -7,11 +7,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from echo_notes.errors import UsageError
-from echo_notes.forgetting import live, memory, transcripts, voices
+from echo_notes.forgetting import index, live, memory, transcripts, voices
 from echo_notes.forgetting.target import Removal, Target, find_target
 from echo_notes.home import lock
 from echo_notes.memory.workspace import memory_lock
 from echo_notes.progress import holding
+from echo_notes.search.store import passages_lock
 from echo_notes.settings import Settings
 from echo_notes.text import fingerprint
 from echo_notes.vault.folder import Vault, as_text
@@ -28,6 +29,7 @@ STORES: list[Store] = [
     transcripts.links_in_notes,
     transcripts.transcripts,
     memory.memory_views,
+    index.index,
 ]
 """Every store of words, voices or audio belongs here, and in `tests/test_forget.py`."""
 
@@ -51,6 +53,8 @@ def forget(vault: Vault, settings: Settings, path: str, audio: bool, confirm: bo
     with ExitStack() as held:
         for name in _locks(target) if confirm else ():
             held.enter_context(holding(lock(name), "the work on this recording"))
+        # Before memory's lock, which is the order in which an update of the index takes them.
+        held.enter_context(holding(passages_lock(vault), "an update of the index"))
         held.enter_context(memory_lock(vault))
         vault.forget_files()
         stores = [*STORES, transcripts.recordings] if audio else STORES

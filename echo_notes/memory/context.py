@@ -54,7 +54,7 @@ def make_context(ledger: Ledger, scope: Scope, preview: bool) -> ContextPackage:
         raise EchoNotesError(
             f"No package was made, as it might hold withdrawn memory. {ledger.damage[0]}"
         )
-    matching = _matching(ledger, scope)
+    matching = shown_entries(ledger, scope)
     entries = [entry for entry in matching if scope.include_private or not entry.private]
     folder = workspace.path("contextPackagesDir")
     writer = Writer(workspace, f"{folder}/package.md")
@@ -121,7 +121,7 @@ def subject_keys(ledger: Ledger, projects: Sequence[str], people: Sequence[str])
     return keys
 
 
-def _matching(ledger: Ledger, scope: Scope) -> list[Entry]:
+def shown_entries(ledger: Ledger, scope: Scope) -> list[Entry]:
     """Newest first."""
     keys = subject_keys(ledger, scope.projects, scope.people)
     found = []

@@ -7,14 +7,13 @@ from urllib.parse import unquote
 
 from echo_notes.memory.entry import Entry, Link, Mention
 from echo_notes.memory.workspace import Workspace
-from echo_notes.text import clock, one_line
+from echo_notes.text import clock
 from echo_notes.vault.blocks import escape
-from echo_notes.vault.links import format_link, second_link
+from echo_notes.vault.links import format_link, link_text, second_link
 
 SHORT_ID = 10
 INDENT = "    - "
 _MOST_MENTIONS = 20
-_NOT_IN_LINK_TEXT = re.compile(r"[\[\]|\\<>`*%$=~#^]")
 
 
 class Writer:
@@ -26,8 +25,7 @@ class Writer:
         self._labels: dict[str, str] = workspace.words["entry"]
 
     def link(self, target: str, text: str) -> str:
-        shown = one_line(_NOT_IN_LINK_TEXT.sub(" ", text))
-        return format_link(self._vault, target, self._page, shown)
+        return format_link(self._vault, target, self._page, link_text(text))
 
     def entry(self, entry: Entry) -> str:
         """An approved entry, dated by the first time that it was said."""

@@ -58,7 +58,7 @@ class Packer:
             source=Source(
                 transcript_path=self._file.path,
                 transcript_title=self._file.title,
-                recording_id=self._transcript.recording_id,
+                recording_id=self._transcript.recording_id or None,
                 recording_path=self._origin.recording or None,
                 private=self._private or None,
             ),
@@ -125,7 +125,8 @@ class Packer:
             topic=claim.topic,
             speaker=transcript.speaker_name(evidence.speaker_id),
             speaker_id=evidence.speaker_id,
-            utterance_id=evidence.utterance_id,
-            start_seconds=evidence.start_s,
-            end_seconds=evidence.end_s,
+            # A quote from a note has no turn, and no times.
+            utterance_id=evidence.utterance_id or None,
+            start_seconds=evidence.start_s if evidence.utterance_id else None,
+            end_seconds=evidence.end_s if evidence.utterance_id else None,
         )

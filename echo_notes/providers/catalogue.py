@@ -56,7 +56,14 @@ class ChatProvider(Provider, frozen=True):
     """Request fields, for a vendor that has a switch in place of a reasoning effort."""
 
 
+class EmbeddingProvider(Provider, frozen=True):
+    protocol: Literal["embedded", "embeddings"] = "embeddings"
+    batch: int = 10
+    """Texts in one request."""
+
+
 _rows = tomllib.loads((files("echo_notes.providers") / "providers.toml").read_text("utf-8"))
 SPEECH = {provider: SpeechProvider(**row) for provider, row in _rows["speech"].items()}
 LIVE = {provider: LiveProvider(**row) for provider, row in _rows["live"].items()}
+EMBEDDING = {provider: EmbeddingProvider(**row) for provider, row in _rows["embedding"].items()}
 CHAT = {provider: ChatProvider(**row) for provider, row in _rows["chat"].items()}

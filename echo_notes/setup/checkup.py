@@ -19,8 +19,10 @@ from echo_notes.memory.store import reading
 from echo_notes.memory.workspace import find_workspace
 from echo_notes.providers.endpoint import open_endpoint
 from echo_notes.providers.listing import try_key
+from echo_notes.search import encoder
 from echo_notes.settings import (
     ChatSettings,
+    EmbeddingSettings,
     ProviderSettings,
     Settings,
     SpeakerSettings,
@@ -123,6 +125,8 @@ def _provider(purpose: str, section: ProviderSettings, connect: bool) -> Iterato
 
 
 def _embedded(section: ProviderSettings) -> str:
+    if isinstance(section, EmbeddingSettings):
+        return "ready" if encoder.is_ready(section.model) else "prepared on first use"
     if not isinstance(section, ChatSettings):
         return "ready" if is_ready(section.model) else "prepared on first use"
     if section.provider == "local":

@@ -11,10 +11,10 @@ from echo_notes.vault.properties import read_properties
 from echo_notes.vault.writer import read_text
 
 _MONTHS = "january february march april may june july august september october november december"
-_MONTH = "(?<![a-z])(?P<month>{})\\.?".format(
+MONTH = "(?<![a-z])(?P<month>{})\\.?".format(
     "|".join(["sept", *(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split())])
 )
-_YEAR = r"(?P<year>(?:19[7-9]|20\d)\d)"
+YEAR = r"(?P<year>(?:19[7-9]|20\d)\d)"
 _DAY = r"(?P<day>\d\d?)"
 _TIME = (
     r"(?:(?:[ _T,-]{0,3}|\sat\s)(?P<half>[上下]午)?"
@@ -25,11 +25,11 @@ _TIME = (
 _FORMS = [
     re.compile(rf"(?P<gmt>GMT)?(?<!\d){form}{_TIME}", re.IGNORECASE)
     for form in (
-        rf"{_YEAR}(?:[-_./]| ?年 ?| )(?P<month>\d\d?)(?:[-_./]| ?月 ?| ){_DAY}(?: ?[日号])?",
-        rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
-        rf"{_MONTH}[ _-]{_DAY}(?:st|nd|rd|th)?,?[ _-]{_YEAR}",
-        rf"{_DAY}(?:st|nd|rd|th|\.)?[ _-]?{_MONTH},?[ _-]?{_YEAR}",
-        rf"(?P<first>\d\d?)[-_./](?P<next>\d\d?)[-_./]{_YEAR}",
+        rf"{YEAR}(?:[-_./]| ?年 ?| )(?P<month>\d\d?)(?:[-_./]| ?月 ?| ){_DAY}(?: ?[日号])?",
+        rf"{YEAR}(?P<month>\d\d)(?P<day>\d\d)",
+        rf"{MONTH}[ _-]{_DAY}(?:st|nd|rd|th)?,?[ _-]{YEAR}",
+        rf"{_DAY}(?:st|nd|rd|th|\.)?[ _-]?{MONTH},?[ _-]?{YEAR}",
+        rf"(?P<first>\d\d?)[-_./](?P<next>\d\d?)[-_./]{YEAR}",
     )
 ]
 _TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date", "date_recorded")
@@ -44,12 +44,21 @@ def recorded_at(recording: Path, tags: Mapping[str, str], note: Path | None) -> 
 
 def find_date(text: str) -> str | None:
     """The first date in `text` as ISO 8601, with the time and its offset if a time is given."""
-    for form in _FORMS:
-        for match in form.finditer(unicodedata.normalize("NFKC", text)):
-            # Devices with an unset clock write the first day of 1970.
-            if (day := _day(match)) and day > date(1970, 1, 2):
-                return _moment(day, match).isoformat()
+    for match in date_matches(unicodedata.normalize("NFKC", text)):
+        # Devices with an unset clock write the first day of 1970.
+        if (day := read_day(match)) and day > date(1970, 1, 2):
+            return _moment(day, match).isoformat()
     return None
+
+
+def date_matches(text: str) -> Iterator[re.Match[str]]:
+    """Of each form that has a year, a month and a day."""
+    return (match for form in _FORMS for match in form.finditer(text))
+
+
+def month_number(name: str) -> int:
+    abbreviations = [month[:3] for month in _MONTHS.split()]
+    return int(name) if name.isdigit() else abbreviations.index(name[:3].lower()) + 1
 
 
 def _clues(recording: Path, tags: Mapping[str, str], note: Path | None) -> Iterator[str]:
@@ -62,7 +71,7 @@ def _clues(recording: Path, tags: Mapping[str, str], note: Path | None) -> Itera
         yield str(properties.get("created", ""))
 
 
-def _day(match: re.Match[str]) -> date | None:
+def read_day(match: re.Match[str]) -> date | None:
     if "first" in match.re.groupindex:
         month, day = sorted((int(match["first"]), int(match["next"])))
         if 0 < month < day <= 12:
@@ -72,9 +81,7 @@ def _day(match: re.Match[str]) -> date | None:
             )
             return None
     else:
-        name, day = match["month"].lower(), int(match["day"])
-        abbreviations = [month[:3] for month in _MONTHS.split()]
-        month = int(name) if name.isdigit() else abbreviations.index(name[:3]) + 1
+        month, day = month_number(match["month"]), int(match["day"])
     try:
         return date(int(match["year"]), month, day)
     except ValueError:

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from markdown_it import MarkdownIt
 
 from echo_notes.errors import EchoNotesError
-from echo_notes.text import clock
+from echo_notes.text import clock, one_line
 from echo_notes.vault.blocks import escape, splice
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.properties import body_start
@@ -25,6 +25,7 @@ _OPENER = re.compile(r"(?<!\\)(?:<!--|%%|`+)")
 _PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)?")
 _LINE = re.compile(r".*\n|.+")
 _NOT_IN_WIKILINK = re.compile(r"[\[\]#^|\\%<>`\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s$")
+_NOT_IN_LINK_TEXT = re.compile(r"[\[\]|\\<>`*%$=~#^]")
 _UNSAFE_IN_URL = re.compile(r"[^\w/.,+@-]")
 # Parsing a long note is slow, and needless without one of these.
 _SIGN_OF = {"fence": re.compile("```|~~~"), "table_open": re.compile(r"-:? ?\|")}
@@ -73,6 +74,11 @@ def format_link(vault: Vault, target: str, note: str, text: str = "", fragment: 
     relative = posixpath.relpath(f"/{target}", f"/{posixpath.dirname(note)}")
     address = _UNSAFE_IN_URL.sub(lambda match: quote(match[0], safe=""), relative)
     return f"[{text or escape(posixpath.basename(target))}]({address}{fragment})"
+
+
+def link_text(text: str) -> str:
+    """Without the characters that would end a link, or be read as markup in it."""
+    return one_line(_NOT_IN_LINK_TEXT.sub(" ", text))
 
 
 def second_link(vault: Vault, recording: str, note: str, second: float, text: str = "") -> str:

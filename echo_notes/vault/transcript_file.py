@@ -128,7 +128,7 @@ class TranscriptFile:
         with about(self.file):
             text = read_text(self.file)
             properties, body = read_properties(text), _spoken_part(text)
-            if not _is_transcript(self.path, properties):
+            if not is_transcript(self.path, properties):
                 raise UsageError(
                     f"Not a transcript. Give a {TRANSCRIPT_SUFFIX} file, or run "
                     "`echo-notes process` on the recording first."
@@ -282,7 +282,7 @@ def _without_sources(body: str) -> str:
     return "\n".join(head + lines[2:])
 
 
-def _is_transcript(path: str, properties: dict[str, Any]) -> bool:
+def is_transcript(path: str, properties: dict[str, Any]) -> bool:
     return path.lower().endswith(TRANSCRIPT_SUFFIX) or properties.get("type") == "audio-transcript"
 
 

@@ -1,0 +1,1 @@
+"""The MCP server: recall and memory for an agent, with all that is private withheld."""

@@ -1,0 +1,48 @@
+"""The tools over stdio, through the official SDK."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from echo_notes.errors import explain
+from echo_notes.mcp.tools import Tools
+from echo_notes.search.api import Recall
+
+
+def serve(vault: Path | None) -> None:
+    recall, one_at_a_time = Recall(vault, include_private=False), Lock()
+
+    def guarded(tool: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(tool)
+        def call(**arguments: Any) -> Any:
+            with one_at_a_time:
+                try:
+                    return tool(**arguments)
+                except Exception as error:
+                    message = str(explain(error)).replace(f"{recall.vault.root}/", "")
+                    raise ToolError(message) from None
+
+        return call
+
+    instructions = (files("echo_notes.mcp") / "instructions.md").read_text("utf-8")
+    server = MCPServer(
+        "echo-notes", instructions=instructions, version=version("echo-notes"), log_level="WARNING"
+    )
+    for name, tool in inspect.getmembers(Tools(recall), inspect.ismethod):
+        if not name.startswith("_"):
+            hints = ToolAnnotations(
+                read_only_hint=name != "propose_memory",
+                destructive_hint=False,
+                open_world_hint=False,
+            )
+            server.add_tool(guarded(tool), annotations=hints)
+    server.run("stdio")

@@ -1,0 +1,1 @@
+"""Recall: the one index, ranking, cited answers and briefs."""

@@ -1,0 +1,208 @@
+"""`ask`: the best quotes, or a model's answer of which code has checked each claim."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator
+
+from echo_notes.analysis.builtin.lexicon import is_chinese
+from echo_notes.analysis.figures import figures
+from echo_notes.analysis.minutes import Doubt
+from echo_notes.analysis.support import Support
+from echo_notes.errors import UsageError
+from echo_notes.evidence import Quotes
+from echo_notes.outbound import Gate
+from echo_notes.search.corpus import Filters
+from echo_notes.search.quoting import Citation, Sources
+from echo_notes.search.searcher import RERANKED, Hit, Searcher
+from echo_notes.search.words import folded
+from echo_notes.settings import ChatSettings
+from echo_notes.text import one_line, sentence_spans
+from echo_notes.vault.dates import MONTH, month_number
+
+MOST_QUOTES, MOST_SOURCES, MOST_CLAIMS = 5, 16, 6
+_LEAST_RELEVANCE, _WITHIN_OF_BEST = -5.0, 5.0
+_QUOTE_CHARACTERS = 280
+
+_Text = Annotated[str, BeforeValidator(lambda value: one_line(str(value or "")))]
+
+
+class Claim(BaseModel):
+    text: str
+    citations: list[Citation]
+    doubts: tuple[Doubt, ...] = ()
+    """What its quotes do not bear out."""
+    translated: bool = False
+    """It is in another language than its quote, so only the quote and the figures are checked."""
+
+
+class Answer(BaseModel):
+    question: str
+    found: bool
+    as_of: str | None = None
+    claims: list[Claim] = []
+    """A model's sentences. Without a model there are none."""
+    quotes: list[Citation] = []
+    """Approved memory first."""
+    history: list[Citation] = []
+    """Memory that was superseded."""
+    dropped: int = 0
+    """A model's claims for which no source was found."""
+
+
+class _Said(BaseModel):
+    source: _Text = ""
+    quote: _Text = ""
+    text: _Text = ""
+
+
+class _Reply(BaseModel):
+    claims: list[_Said]
+
+
+def answer(
+    searcher: Searcher, question: str, filters: Filters, chat: ChatSettings, gate: Gate
+) -> Answer:
+    if not question.strip():
+        raise UsageError("The question is empty. Write it in quotes after `ask`.")
+    if not chat.row.is_embedded:
+        filters = filters._replace(withholds_private=True)
+    hits = _distinct(searcher.search(question, RERANKED, filters, rerank=True))
+    asked = searcher.understand(question)
+    until = min(filters.until, asked.as_of or filters.until)
+    relevant = _relevant(hits, asked.terms)
+    current = [hit for hit in relevant if not hit.superseded_on]
+    current.sort(key=lambda hit: hit.kind != "memory")
+    past = sorted((hit for hit in relevant if hit.superseded_on), key=lambda hit: hit.date)
+    result = Answer(
+        question=question,
+        found=bool(current or past),
+        as_of=None if until == until.max else until.isoformat(),
+        quotes=_quotes(Sources(searcher.vault, current[:MOST_QUOTES]), asked.terms),
+        history=_quotes(Sources(searcher.vault, past[-MOST_QUOTES:]), asked.terms),
+    )
+    offered = [hit for hit in hits if not hit.superseded_on][:MOST_SOURCES]
+    if chat.provider == "builtin" or not offered:
+        return result
+    sources = Sources(searcher.vault, offered)
+    said = _ask(sources, asked.text, chat, gate)
+    claims = [claim for one in said if (claim := _checked(sources, one))]
+    found = any(not claim.doubts for claim in claims)
+    return result.model_copy(
+        update={"claims": claims, "found": found, "dropped": len(said) - len(claims)}
+    )
+
+
+def _distinct(hits: Sequence[Hit]) -> list[Hit]:
+    """Of one thing said, the memory stands for the line of the minutes and the turn.
+
+    So talk that has been superseded does not come back as current.
+    """
+    kept = [hit for hit in hits if hit.kind == "memory"]
+    for hit in sorted(hits, key=lambda hit: hit.kind == "minutes"):
+        own = (other for other in kept if hit.transcript and other.transcript == hit.transcript)
+        if hit.kind != "memory" and not any(_repeats(hit, other) for other in own):
+            kept.append(hit)
+    return [hit for hit in hits if any(hit is other for other in kept)]
+
+
+def _repeats(hit: Hit, other: Hit) -> bool:
+    said, known = _letters(hit.plain), _letters(other.quote or other.plain)
+    is_most_of_it = known in said and (other.superseded_on or len(known) > len(said) / 2)
+    is_same_second = hit.kind == "minutes" and int(hit.start_s or -1) == int(other.start_s or 0)
+    return bool(is_most_of_it or said in known or is_same_second)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, folded(text)))
+
+
+def _relevant(hits: list[Hit], terms: list[str]) -> list[Hit]:
+    """By the reranker, or by holding most of the question's words."""
+    best = max((hit.relevance for hit in hits if hit.relevance is not None), default=0)
+    least = max(_LEAST_RELEVANCE, best - _WITHIN_OF_BEST)
+    return [
+        hit
+        for hit in hits
+        if (hit.relevance is not None and hit.relevance >= least)
+        or _shared(hit.plain, terms) > len(terms) * (0.4 if hit.relevance is None else 0.9)
+        or (
+            hit.kind == "memory"
+            and (hit.relevance or 0) >= _LEAST_RELEVANCE
+            and _shared(hit.plain, terms)
+        )
+    ]
+
+
+def _shared(text: str, terms: list[str]) -> int:
+    said = folded(text)
+    return sum(term[: max(4, len(term) - 3)] in said for term in terms)
+
+
+def _quotes(sources: Sources, terms: list[str]) -> list[Citation]:
+    return [sources.span(n, *_best_span(turn.text, terms)) for n, turn in sources.turns.items()]
+
+
+def _best_span(text: str, terms: list[str]) -> tuple[int, int]:
+    """From the sentence that has most of the words. With none of them, no part is better."""
+    spans = list(sentence_spans(text))
+    start, end = max(spans, key=lambda span: _shared(text[slice(*span)], terms))
+    if len(text) <= _QUOTE_CHARACTERS or not _shared(text[start:end], terms):
+        return 0, len(text)
+    return start, max(end, *(last for _, last in spans if last - start <= _QUOTE_CHARACTERS), end)
+
+
+def _ask(sources: Sources, question: str, chat: ChatSettings, gate: Gate) -> list[_Said]:
+    from echo_notes.llm.client import ChatModel
+    from echo_notes.llm.prompts import render_prompt
+
+    model = ChatModel("chat", chat, gate, f"{len(sources.hits)} passages", lambda: False)
+    instructions = render_prompt("echo_notes.search", "answer", most=MOST_CLAIMS)
+    material = "\n".join(_fitting([question, *_rows(sources)], model.room(instructions)))
+    model.protect(material)
+    claims = model.ask(instructions, material, _Reply).value.claims
+    return list({claim.text: claim for claim in claims if claim.text}.values())[:MOST_CLAIMS]
+
+
+def _rows(sources: Sources) -> Iterator[str]:
+    for number, hit in sources.hits.items():
+        about = ", ".join(filter(None, [hit.kind, hit.date, hit.speaker]))
+        yield f"[{number}] ({about}) {hit.plain}"
+
+
+def _fitting(rows: list[str], room: int) -> Iterator[str]:
+    for row in rows:
+        if (room := room - len(row.encode()) - 1) >= 0:
+            yield row
+
+
+def _checked(sources: Sources, said: _Said) -> Claim | None:
+    """The model's number and quote only say where to look."""
+    named = [number for number in sources.turns if number == said.source.strip("[] ")]
+    quoted = Quotes(sources.transcript(*named)).locate(said.quote)
+    quoted = quoted or Quotes(sources.transcript()).locate(said.quote)
+    if quoted and is_chinese(said.text) != is_chinese(quoted.quote):
+        turn = sources.turns[quoted.utterance_id]
+        numbers = {figure for figure in figures(said.text) if not isinstance(figure, str)}
+        has_other = numbers - figures(turn.text, generous=True) - _months(turn.text)
+        doubts: tuple[Doubt, ...] = ("figure",) if has_other else ()
+        citations = [sources.citation(quoted)]
+        return Claim(text=said.text, citations=citations, doubts=doubts, translated=True)
+    # One source at a time, since a figure from one meeting proves nothing about another.
+    first = [quoted.utterance_id] if quoted else named
+    lines = (
+        Support(sources.transcript(number)).line(said.text, said.quote, "", "", None)
+        for number in dict.fromkeys([*first, *sources.turns])
+    )
+    if line := min(
+        (own for own in lines if own.evidence), key=lambda own: len(own.doubts), default=None
+    ):
+        citations = list(dict.fromkeys(map(sources.citation, line.evidence)))
+        return Claim(text=said.text, citations=citations, doubts=line.doubts)
+    return None
+
+
+def _months(text: str) -> set[int]:
+    """Chinese has a number where English has a month's name."""
+    return {month_number(match["month"]) for match in re.finditer(MONTH, text.lower())}

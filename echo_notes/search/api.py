@@ -1,0 +1,158 @@
+"""Recall as the commands, the MCP server and the Python API use it. It starts no engine."""
+
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from echo_notes.errors import UsageError, explained
+from echo_notes.outbound import Gate
+from echo_notes.progress import ask
+from echo_notes.search.corpus import KINDS, Filters
+from echo_notes.search.passages import Kind
+from echo_notes.search.periods import read_period
+from echo_notes.search.refreshing import refresh
+from echo_notes.search.searcher import Hit, Searcher
+from echo_notes.search.store import Index, with_index
+from echo_notes.settings import load_settings
+from echo_notes.vault.folder import find_vault
+from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
+from echo_notes.vault.properties import Bare, write_properties
+from echo_notes.vault.sources import AnyPath
+from echo_notes.vault.writer import write_text
+
+if TYPE_CHECKING:
+    from echo_notes.search.answering import Answer
+    from echo_notes.search.briefing import Brief, Meeting
+
+_KIND_NAMES = {name: kind for kind in KINDS for name in (kind, f"{kind}s")} | {"memories": "memory"}
+
+
+class Recall:
+    """Searches one vault, and stays warm. Each call first takes in what has changed there.
+
+    Without `follows_changes`, only the first one does. Dates may be days, months or years.
+    """
+
+    @explained()
+    def __init__(
+        self,
+        vault: AnyPath | None = None,
+        include_private: bool = True,
+        consent: bool = False,
+        follows_changes: bool = True,
+    ) -> None:
+        self.settings = settings = load_settings()
+        self.vault = find_vault(Path(vault) if vault else None, [Path()], settings)
+        self._gate = Gate(settings.privacy, confirm=lambda question: consent or ask(question))
+        self._searcher = Searcher(self.vault, settings, self._gate)
+        self._withholds_private, self._follows_changes = not include_private, follows_changes
+        self._has_looked = False
+
+    @explained()
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        speakers: Sequence[str] = (),
+        since: str | None = None,
+        until: str | None = None,
+        folders: Sequence[str] = (),
+        tags: Sequence[str] = (),
+        kinds: Sequence[str] = (),
+        rerank: bool = False,
+    ) -> list[Hit]:
+        """Best first. A hit meets one value of each filter."""
+        filters = Filters(
+            tuple(speakers),
+            *_days(since, until),
+            tuple(map(self._folder, folders)),
+            tuple(tags),
+            tuple(map(_kind, kinds)),
+            self._withholds_private,
+        )
+        return self._updated().search(query, limit, filters, rerank)
+
+    @explained()
+    def ask(self, question: str, as_of: str | None = None) -> "Answer":
+        """Private notes are withheld from any model that is not in this process."""
+        from echo_notes.search.answering import answer
+
+        filters = Filters(until=_days(None, as_of)[1], withholds_private=self._withholds_private)
+        return answer(self._updated(), question, filters, self.settings.chat, self._gate)
+
+    @explained()
+    def brief(self, name: str, since: str | None = None) -> "Brief":
+        from echo_notes.search.briefing import make_brief
+
+        def work(index: Index) -> "Brief":
+            refresh(index, self.settings)
+            first = _days(since, None)[0]
+            return make_brief(index, self.settings, name, first, self._withholds_private)
+
+        return with_index(self.vault, work)
+
+    @explained()
+    def meetings(self, since: str | None = None, until: str | None = None) -> list["Meeting"]:
+        """Newest first."""
+        from echo_notes.search.briefing import meetings
+
+        def work(index: Index) -> list["Meeting"]:
+            refresh(index, self.settings)
+            return meetings(index, self._withholds_private, *_days(since, until))
+
+        return with_index(self.vault, work)
+
+    @explained()
+    def can_read(self, path: str) -> bool:
+        """Whether it is a note or transcript of the vault that is not withheld."""
+
+        def work(index: Index) -> bool:
+            refresh(index, self.settings)
+            query = """SELECT 1 FROM files f JOIN passages ON file = f.id WHERE path = ?
+                AND f.kind != 'memory' AND NOT (f.private AND ?) LIMIT 1"""
+            return bool(index.column(query, path, self._withholds_private))
+
+        return with_index(self.vault, work)
+
+    def markdown(self, result: "Answer | Brief", note: str = "page.md") -> str:
+        """`note` is where in the vault it will stand, which Markdown-style links depend on."""
+        from echo_notes.search.showing import as_markdown
+
+        return as_markdown(self.vault, result, note)
+
+    @explained()
+    def save(self, brief: "Brief", file: AnyPath) -> None:
+        """Write it to a new file, which is marked private if it draws on anything private."""
+        if (path := Path(file).expanduser().absolute()).exists():
+            raise UsageError(f"{path}: It exists already. Choose another name.")
+        text = self.markdown(brief, self.vault.relative(path) or "page.md")
+        write_text(
+            path,
+            write_properties(text, {HOLDS_PRIVATE_KEY: Bare("true") if brief.private else None}),
+        )
+
+    def _updated(self) -> Searcher:
+        if self._follows_changes or not self._has_looked:
+            self._searcher.update()
+        self._has_looked = True
+        return self._searcher
+
+    def _folder(self, given: str) -> str:
+        inside = self.vault.relative(Path(given)) if Path(given).is_absolute() else None
+        parts = (inside or given).strip().replace("\\", "/").split("/")
+        return "/".join(part for part in parts if part not in ("", "."))
+
+
+def _days(since: str | None, until: str | None) -> tuple[date, date]:
+    first = read_period(since).first if since else date.min
+    last = read_period(until).last if until else date.max
+    if first > last:
+        raise UsageError(f"The dates are reversed: {first} is after {last}. Swap them.")
+    return first, last
+
+
+def _kind(given: str) -> Kind:
+    if not (kind := _KIND_NAMES.get(given.strip().lower())):
+        raise UsageError(f"There is no kind {given!r}. Choose from {', '.join(KINDS)}.")
+    return cast("Kind", kind)

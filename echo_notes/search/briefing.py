@@ -1,0 +1,199 @@
+"""`brief`: what to know about a person or a project before a call, from minutes and memory."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+from pydantic import BaseModel
+
+from echo_notes.analysis.closing import done_actions
+from echo_notes.analysis.minutes import Line
+from echo_notes.analysis.page import read_analyses
+from echo_notes.errors import EchoNotesError, UsageError, explain
+from echo_notes.memory.entry import Entry
+from echo_notes.memory.formats import normal_name
+from echo_notes.memory.store import reading
+from echo_notes.memory.workspace import find_workspace
+from echo_notes.progress import report
+from echo_notes.search.remembered import superseded_on
+from echo_notes.search.store import Index
+from echo_notes.search.words import folded, phrase
+from echo_notes.settings import Settings
+from echo_notes.text import one_line
+from echo_notes.transcript import Transcript
+from echo_notes.vault.transcript_file import TranscriptFile
+
+RECENT_MEETINGS, MOST_LINES, _MEETINGS_FOR_ACTIONS = 8, 30, 100
+_LONGEST_NAME = 200
+
+
+class Point(BaseModel):
+    text: str
+    date: str
+    quote: str
+    speaker: str | None
+    start_s: float | None
+    transcript: str
+    recording: str | None
+    owner: str | None = None
+    due: str | None = None
+    unverified: bool = False
+    superseded_on: str | None = None
+
+
+class Meeting(BaseModel):
+    transcript: str
+    title: str
+    date: str
+    recording: str | None
+    duration_s: float | None
+    speakers: list[str]
+
+
+class Brief(BaseModel):
+    """Each list is newest first."""
+
+    name: str
+    meetings: list[Meeting] = []
+    memory: list[Point] = []
+    decisions: list[Point] = []
+    actions: list[Point] = []
+    """Those still open."""
+    questions: list[Point] = []
+    history: list[Point] = []
+    omitted: int = 0
+    """Meetings and lines that did not fit."""
+    private: bool = False
+    """Whether it draws on anything private."""
+
+
+def meetings(index: Index, withholds_private: bool, since: date, until: date) -> list[Meeting]:
+    """Newest first."""
+    query = """SELECT transcript, title, date, recording, duration_s, (
+            SELECT group_concat(speaker, char(10)) FROM
+            (SELECT DISTINCT speaker FROM passages WHERE file = f.id AND kind = 'transcript')
+        ) AS speakers FROM files f
+        WHERE kind = 'transcript' AND NOT (private AND ?) AND date BETWEEN ? AND ?
+        ORDER BY date DESC, path DESC"""
+    rows = index.rows(query, withholds_private, since.isoformat(), until.isoformat())
+    return [Meeting(**row | {"speakers": (row["speakers"] or "").splitlines()}) for row in rows]
+
+
+def make_brief(
+    index: Index, settings: Settings, name: str, since: date, withholds_private: bool
+) -> Brief:
+    if not any(map(str.isalnum, name := one_line(name))) or len(name) > _LONGEST_NAME:
+        raise UsageError("Give the name of one person or project, as in `brief Atlas`.")
+    spellings, entries = _remembered(index, settings, name)
+    entries = [entry for entry in entries if not (entry.private and withholds_private)]
+    names = "|".join(re.escape(folded(spelling)) for spelling in spellings)
+    pattern = re.compile(rf"(?<![a-z\d])(?:{names})(?![a-z\d])")
+
+    def is_named(*texts: str | None) -> bool:
+        return any(pattern.search(folded(text)) for text in texts if text)
+
+    own = [entry for entry in reversed(entries) if is_named(entry.subject, entry.value)]
+    covering: dict[str, list[Entry]] = {}
+    for entry in *own, *(entry for entry in entries if entry.hidden):
+        covering.setdefault(entry.transcript, []).append(entry)
+    about = {e.transcript for e in own if e.subject_type == "project" and is_named(e.subject)}
+    query = """SELECT DISTINCT transcript FROM files f JOIN passages p ON p.file = f.id
+        WHERE p.id IN (SELECT rowid FROM words WHERE words MATCH ?)"""
+    mentioning = set(index.column(query, " OR ".join(map(phrase, spellings))))
+    brief = Brief(
+        name=spellings[0],
+        memory=[_of_entry(entry) for entry in own if not entry.hidden],
+        history=[_of_entry(entry) for entry in own if entry.hidden],
+    )
+    for meeting in meetings(index, withholds_private, since, date.max):
+        is_about = is_named(meeting.title) or meeting.transcript in about
+        was_there = is_named(*meeting.speakers)
+        if is_about or was_there or meeting.transcript in mentioning:
+            brief.meetings.append(meeting)
+            if len(brief.meetings) > _MEETINGS_FOR_ACTIONS:
+                continue
+            is_recent = len(brief.meetings) <= RECENT_MEETINGS
+            for kind, point in _points(TranscriptFile(index.vault, meeting.transcript), meeting):
+                is_own = is_about or is_named(point.text, point.owner)
+                is_own |= was_there and kind != "actions"
+                is_covered = any(_rests_on(point, e) for e in covering.get(point.transcript, ()))
+                if is_own and (kind == "actions" or (is_recent and not is_covered)):
+                    getattr(brief, kind).append(point)
+    if not (brief.meetings or own):
+        raise EchoNotesError(
+            f"No meeting or memory names {name}. Check the spelling, or try `echo-notes search`."
+        )
+    private = index.column("SELECT path FROM files WHERE private")
+    brief.private = any(entry.private for entry in own) or not {
+        meeting.transcript for meeting in brief.meetings
+    }.isdisjoint(private)
+    return _bounded(brief)
+
+
+def _remembered(index: Index, settings: Settings, name: str) -> tuple[list[str], list[Entry]]:
+    """The name's spellings, the preferred one first; and all approved entries, oldest first."""
+    if not (workspace := find_workspace(index.vault, settings.memory.folder)):
+        return [name], []
+    with reading(workspace) as ledger:
+        aliases = {key.partition(":")[2]: own for key, own in ledger.aliases.names.items()}
+        entries = [entry for entry in ledger.entries() if entry.status == "approved"]
+    name = aliases.get(normal_name(name), name)
+    others = [other for other, own in aliases.items() if normal_name(own) == normal_name(name)]
+    return [name, *others], sorted(entries, key=lambda entry: entry.order)
+
+
+def _of_entry(entry: Entry) -> Point:
+    return Point(
+        text=f"{entry.subject} · {entry.predicate}: {one_line(entry.value)}",
+        date=entry.day,
+        superseded_on=superseded_on(entry),
+        **entry.model_dump(include={"quote", "speaker", "start_s", "transcript", "recording"}),
+    )
+
+
+def _rests_on(point: Point, entry: Entry) -> bool:
+    return bool(point.quote) and (point.quote in entry.quote or entry.quote in point.quote)
+
+
+def _points(file: TranscriptFile, meeting: Meeting) -> Iterator[tuple[str, Point]]:
+    try:
+        saved = read_analyses(file)
+        if not saved.by_template:
+            return
+        transcript, done = file.read(), done_actions(file, saved.actions)
+    except (EchoNotesError, OSError) as error:
+        report(f"Warning: The minutes of {file.path} are left out. {explain(error)}")
+        return
+    sections = (section for own in saved.by_template.values() for section in own.sections)
+    found = {
+        (section.kind, line.evidence[:1] or line.text, line.owner): (section.kind, line)
+        for section in sections
+        for line in section.lines
+        if section.kind in ("decisions", "actions", "questions") and line not in done
+    }
+    for kind, line in found.values():
+        place = meeting.model_dump(include={"date", "transcript", "recording"})
+        yield kind, Point(**place, **_of_line(line, transcript))
+
+
+def _of_line(line: Line, transcript: Transcript) -> dict[str, Any]:
+    said = line.evidence[0] if line.evidence else None
+    return {
+        "text": line.text,
+        "quote": said.quote if said else "",
+        "speaker": said and transcript.speaker_name(said.speaker_id),
+        "start_s": said and said.start_s,
+        "owner": transcript.speaker_name(line.owner_id) or line.owner,
+        "due": line.due,
+        "unverified": bool(line.doubts),
+    }
+
+
+def _bounded(brief: Brief) -> Brief:
+    for name, items in brief:
+        if isinstance(items, list):
+            most = RECENT_MEETINGS if name in ("meetings", "history") else MOST_LINES
+            brief.omitted += len(items[most:])
+            del items[most:]
+    return brief

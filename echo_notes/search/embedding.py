@@ -1,0 +1,140 @@
+"""Vectors for the index: from the local encoder or a provider, a batch at a time."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from echo_notes.checkpoints import CachedTask
+from echo_notes.errors import EchoNotesError, TransientError
+from echo_notes.outbound import Gate
+from echo_notes.progress import report
+from echo_notes.providers.endpoint import open_endpoint
+from echo_notes.search.encoder import Floats, load_encoder
+from echo_notes.search.store import Index
+from echo_notes.settings import EmbeddingSettings
+from echo_notes.text import fingerprint
+
+_PASSAGES_A_TASK = 512
+
+
+class Embedder:
+    """Making one for a provider passes the gate."""
+
+    def __init__(self, settings: EmbeddingSettings, gate: Gate, what: str) -> None:
+        self._settings, self.is_local = settings, settings.row.is_embedded
+        if self.is_local:
+            self._encoder = load_encoder(settings.model)
+        else:
+            self._endpoint = open_endpoint("embedding", settings)
+            gate.admit(self._endpoint, what, lambda: False)  # private text is never given to it
+            self._redactor = gate.redactor()
+
+    def __call__(self, texts: Sequence[str]) -> Floats:
+        """Vectors of length 1."""
+        vectors = self._encoder.embed(texts) if self.is_local else self._asked(texts)
+        return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
+
+    @property
+    def batch(self) -> int:
+        return _PASSAGES_A_TASK if self.is_local else self._settings.row.batch
+
+    def _asked(self, texts: Sequence[str]) -> Floats:
+        from echo_notes.providers.http import request
+
+        sent = list(map(self._redactor.hide, texts) if self._redactor else texts)
+        body = {"model": self._endpoint.model, "input": sent}
+        reply = request(self._endpoint, "POST", "/embeddings", self._settings.timeout_s, json=body)
+        try:
+            by_index = {row["index"]: row["embedding"] for row in reply.json["data"]}
+            vectors = np.array([by_index[place] for place in range(len(texts))], np.float32)
+        except (KeyError, TypeError, ValueError):
+            vectors = np.zeros(0, np.float32)
+        if vectors.ndim != 2 or not (vectors.size and np.isfinite(vectors).all()):
+            raise TransientError(reply.problem("sent no usable vectors", "Check embedding.model."))
+        return vectors
+
+
+class _Made(BaseModel):
+    """A task's result. The vectors themselves are in the index."""
+
+
+def model_id(settings: EmbeddingSettings) -> str:
+    return f"{settings.provider} {settings.model}"
+
+
+def missing_vectors(index: Index, settings: EmbeddingSettings) -> list[int]:
+    """One passage for each text that this model has yet to see, newest first."""
+    is_same = index.get("model") == model_id(settings)
+    query = """SELECT min(p.id) FROM passages p JOIN files f ON f.id = p.file
+        WHERE (? OR NOT (f.private OR p.private))
+        AND NOT (? AND EXISTS (SELECT 1 FROM vectors WHERE digest = p.digest))
+        GROUP BY p.digest ORDER BY max(p.date) DESC"""
+    return index.column(query, settings.row.is_embedded, is_same)
+
+
+def complete_vectors(
+    index: Index, settings: EmbeddingSettings, gate: Gate, task: CachedTask | None = None
+) -> int:
+    """Returns how many were made. Each batch is saved at once, so a killed run resumes."""
+    if not (missing := missing_vectors(index, settings)):
+        return 0
+    embedder = Embedder(settings, gate, f"{len(missing):,} passages of the vault")
+    if index.get("model") != model_id(settings):
+        with index.changing():
+            index.db.execute("DELETE FROM vectors")
+            index.set("model", model_id(settings))
+    run = index.checkpoints
+    run.clear()
+    for start in range(0, len(missing), _PASSAGES_A_TASK):
+        report("Making vectors", start, len(missing))
+        ids = missing[start : start + _PASSAGES_A_TASK]
+
+        def work(ids: list[int] = ids) -> _Made:
+            with closing(index.reopened()) as own:  # a task may run in another thread
+                _embed(own, embedder, ids)
+            return _Made()
+
+        if task:
+            name = f"passages {start + 1}-{start + len(ids)}"
+            task("embed-passages", name, run.key(fingerprint(ids)), _Made, work)
+        else:
+            work()
+    run.clear()
+    report("Making vectors", len(missing), len(missing))
+    return len(missing)
+
+
+def _embed(index: Index, embedder: Embedder, ids: list[int]) -> None:
+    query = f"""SELECT p.digest, p.plain FROM passages p JOIN files f ON f.id = p.file
+        WHERE p.id IN ({",".join(map(str, ids))}) AND (? OR NOT (f.private OR p.private))
+        AND NOT EXISTS (SELECT 1 FROM vectors WHERE digest = p.digest)"""
+    rows = index.db.execute(query, (embedder.is_local,)).fetchall()
+    for start in range(0, len(rows), embedder.batch):
+        digests, texts = zip(*rows[start : start + embedder.batch], strict=True)
+        vectors = _quantised(embedder(texts))
+        _require_size(index.db, vectors.shape[1])
+        with index.changing():
+            # A passage may have been forgotten meanwhile.
+            index.db.executemany(
+                "REPLACE INTO vectors SELECT digest, ? FROM passages WHERE digest = ? LIMIT 1",
+                zip(map(np.ndarray.tobytes, vectors), digests, strict=True),
+            )
+
+
+def _quantised(vectors: Floats) -> NDArray[np.int8]:
+    """A byte a number. Only the direction counts, so the scale is not kept."""
+    return np.asarray(
+        np.round(127 * vectors / (abs(vectors).max(1, keepdims=True) + 1e-9)), np.int8
+    )
+
+
+def _require_size(db: sqlite3.Connection, size: int) -> None:
+    if db.execute("SELECT length(vector) FROM vectors LIMIT 1").fetchone() not in (None, (size,)):
+        raise EchoNotesError(
+            "The embedding model gives vectors of another size than before. "
+            "Run `echo-notes index --force`."
+        )

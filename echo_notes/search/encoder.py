@@ -1,0 +1,105 @@
+"""Text encoders on this machine: vectors for passages, and a reranker's score for a pair."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from echo_notes.conversion import cached_model, converted
+from echo_notes.errors import EchoNotesError, UsageError
+from echo_notes.parallel import core_count, map_in_order
+
+Floats = NDArray[np.float32]
+
+_MOST_TOKENS = 256
+_BATCH_TOKENS = 1024
+
+
+class Encoder:
+    def __init__(self, model: str) -> None:
+        import ctranslate2
+        from tokenizers import Tokenizer
+
+        self._folder = folder = _prepared(model)
+        try:
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._model = ctranslate2.Encoder(
+                str(folder), compute_type="int8", inter_threads=core_count(), intra_threads=1
+            )
+        except Exception:
+            raise EchoNotesError(
+                f"The search model in {folder} is damaged. Delete it to have it made again."
+            ) from None
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MOST_TOKENS)
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        return np.array([states.mean(axis=0) for states in self._states(texts)])
+
+    def relevance(self, question: str, texts: Sequence[str]) -> Floats:
+        """As log odds."""
+        from safetensors.numpy import load_file
+
+        if not (file := self._folder / "head.safetensors").exists():
+            raise UsageError("That model is no cross-encoder. Unset embedding.reranker.")
+        head, pairs = load_file(file), [(question, text) for text in texts]
+        first = np.array([states[0] for states in self._states(pairs)])
+        hidden = np.tanh(first @ head["hidden.weight"].T + head["hidden.bias"])
+        return np.asarray(hidden @ head["score.weight"][-1] + head["score.bias"][-1])
+
+    def _states(self, inputs: Sequence[str | tuple[str, str]]) -> list[Floats]:
+        encodings = list(map(self._tokenizer.encode, inputs))
+
+        def run(places: list[int]) -> dict[int, Floats]:
+            own = [encodings[place] for place in places]
+            output = self._model.forward_batch(
+                [one.ids for one in own], token_type_ids=[one.type_ids for one in own]
+            )
+            states = np.array(output.last_hidden_state)
+            return {p: row[: len(encodings[p])] for p, row in zip(places, states, strict=True)}
+
+        done = map_in_order(run, _batches(encodings), core_count())
+        found = {place: states for batch in done for place, states in batch.items()}
+        return [found[place] for place in range(len(encodings))]
+
+
+load_encoder = lru_cache(maxsize=2)(Encoder)
+
+
+def is_ready(model: str) -> bool:
+    """Whether it can be loaded without a download or a conversion."""
+    return cached_model(_source(model)).exists()
+
+
+def _prepared(model: str) -> Path:
+    if is_ready(model):
+        return cached_model(_source(model))
+    from echo_notes.search.convert import SOURCE_FILES, convert
+
+    return converted(_source(model), SOURCE_FILES, convert, "search model")
+
+
+def _source(model: str) -> Path | str:
+    if Path(model).is_absolute() and Path(model, "model.safetensors").exists():
+        return Path(model)
+    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", model):
+        raise UsageError(
+            f"There is no search model {model!r}. Give OWNER/NAME on the model hub, or a folder "
+            "that holds model.safetensors."
+        )
+    return model
+
+
+def _batches(encodings: list[Any]) -> Iterator[list[int]]:
+    """Of like lengths, so that little is padding."""
+    batch: list[int] = []
+    for place in sorted(range(len(encodings)), key=lambda place: len(encodings[place])):
+        if (len(batch) + 1) * len(encodings[place]) > _BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(place)
+    yield from [batch] if batch else []

@@ -1,0 +1,125 @@
+"""The stretch of time that a question or an option names."""
+
+import calendar
+import re
+import unicodedata
+from collections.abc import Callable
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from echo_notes.errors import UsageError
+from echo_notes.vault.dates import MONTH, YEAR, date_matches, month_number, read_day
+
+_CHINESE_NUMBERS = "一 二 三 四 五 六 七 八 九 十 十一 十二".split()  # noqa: SIM905
+_AS_OF = re.compile(r"(?:\b(?:as of|as at)(?: the end of)?|截至|截止到?)\s*$", re.IGNORECASE)
+_BEFORE = re.compile(r"\b(?:before|until|till)\s*$", re.IGNORECASE)
+_AFTER = re.compile(r"\b(?:after|since)\s*$", re.IGNORECASE)
+_PREPOSITION = r"(?:(?<=\bin )|(?<=\bof )|(?<=\bat )|(?<=since )|(?<=until )|(?<=during ))"
+_PREPOSITION += r"|(?<=before )|(?<=after )|(?<=\blast )|(?<=\bfrom )|^(?=\S+$)"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_AGO = {"today": 0, "今天": 0, "yesterday": 1, "昨天": 1, "前天": 2}
+
+
+class Period(NamedTuple):
+    first: date
+    last: date
+
+
+class Named(NamedTuple):
+    """A period in a text."""
+
+    period: Period
+    is_as_of: bool
+    start: int
+    end: int
+
+
+def find_period(text: str, today: date) -> Named | None:
+    """A date without a year is the latest such date up to `today`. `text` is in NFKC."""
+    found = [(m, Period(day, day)) for m in date_matches(text) if (day := read_day(m))][:1]
+    for form, read in _FORMS if not found else ():
+        if (match := form.search(text)) and (period := _valid(read, match, today)):
+            found = [(match, period)]
+            break
+    for match, period in found:
+        before, after = text[: match.start()], text[match.end() :]
+        if as_of := _AS_OF.search(before):
+            return Named(period, True, as_of.start(), match.end())
+        if _BEFORE.search(before) or after.startswith(("之前", "以前")):
+            period = Period(date.min, period.last)
+        elif _AFTER.search(before) or after.startswith(("之后", "以后", "以来")):
+            period = Period(period.first, date.max)
+        return Named(period, False, *match.span())
+    return None
+
+
+def read_period(given: str) -> Period:
+    if not (named := find_period(unicodedata.normalize("NFKC", given).strip(), date.today())):
+        raise UsageError(f"{given}: Not a date. Write it as YYYY-MM-DD, or a month as YYYY-MM.")
+    if re.search(r"\d", given[named.end :]) and named.period.first != named.period.last:
+        raise UsageError(f"{given}: There is no such day. Write it as YYYY-MM-DD.")
+    return named.period
+
+
+_Reader = Callable[[re.Match[str], date], Period]
+
+
+def _valid(read: _Reader, match: re.Match[str], today: date) -> Period | None:
+    try:
+        return read(match, today)
+    except ValueError:
+        return None
+
+
+def _month(year: int, month: int) -> Period:
+    return Period(date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1]))
+
+
+def _in_calendar(match: re.Match[str], today: date) -> Period:
+    parts = match.groupdict()
+    year = int(parts.get("year") or today.year - (parts.get("last") is not None))
+    if not (name := parts.get("month")):
+        return Period(date(year, 1, 1), date(year, 12, 31))
+    month = _CHINESE_NUMBERS.index(name) + 1 if name in _CHINESE_NUMBERS else month_number(name)
+    day = int(parts.get("day") or 0)
+    if not (parts.get("year") or parts.get("last")):
+        year -= (month, day) > (today.month, today.day)
+    return Period(*[date(year, month, day)] * 2) if day else _month(year, month)
+
+
+def _days_ago(match: re.Match[str], today: date) -> Period:
+    return Period(*[today - timedelta(_AGO[match[0].lower()])] * 2)
+
+
+def _relative(match: re.Match[str], today: date) -> Period:
+    back, unit = match[1].lower() in ("last", "上", "去"), match[2].lower()
+    if unit in ("year", "年"):
+        return Period(date(today.year - back, 1, 1), date(today.year - back, 12, 31))
+    if unit in ("month", "月"):
+        inside = today.replace(day=1) - timedelta(back)
+        return _month(inside.year, inside.month)
+    monday = today - timedelta(today.weekday() + 7 * back)
+    return Period(monday, monday + timedelta(6))
+
+
+_NUMBER = "|".join([r"(?<!\d)\d\d?", *reversed(_CHINESE_NUMBERS)])
+_FORMS: list[tuple[re.Pattern[str], _Reader]] = [
+    (re.compile(form, re.IGNORECASE), read)
+    for form, read in (
+        (rf"{MONTH},? (?:of )?{YEAR}(?!\d)", _in_calendar),
+        (rf"(?<!\d){YEAR}[-/.](?P<month>\d\d?)(?![\d])", _in_calendar),
+        (
+            rf"(?:{YEAR} ?年 ?|(?P<last>去年)|今年)?(?P<month>{_NUMBER}) ?月份?"
+            r"(?:(?P<day>\d\d?)[日号])?",
+            _in_calendar,
+        ),
+        (rf"{MONTH} {_DAY}\b", _in_calendar),
+        (rf"\b{_DAY} (?:of )?{MONTH}(?![a-z])", _in_calendar),
+        (rf"(?:{_PREPOSITION}){MONTH}(?![a-z])", _in_calendar),
+        (r"\b(?:today|yesterday)\b|[今昨前]天", _days_ago),
+        (r"\b(last|this) (week|month|year)\b", _relative),
+        ("([上本这去今])个?(周|星期|月|年)", _relative),
+        (rf"(?:{_PREPOSITION}){YEAR}(?![\d-])", _in_calendar),
+        (f"{YEAR}年", _in_calendar),
+    )
+]

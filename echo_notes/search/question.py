@@ -1,0 +1,70 @@
+"""What a query asks for: its words, and the speakers and time that it names."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from datetime import date
+from typing import NamedTuple
+
+from echo_notes.errors import UsageError
+from echo_notes.search.periods import Period, find_period
+from echo_notes.search.words import folded, query_terms, vocabulary
+from echo_notes.text import one_line
+
+MAX_QUERY_CHARACTERS = 4_000
+
+
+class Question(NamedTuple):
+    text: str
+    """Without an "as of"."""
+    terms: list[str]
+    side_terms: list[str]
+    """Of the names and dates, which may as well stand in the text."""
+    gist: str
+    """What its vector is made of."""
+    speakers: list[int]
+    period: Period | None
+    as_of: date | None
+    asks_when: bool
+
+
+def understand(query: str, speakers: Mapping[int, str], today: date) -> Question:
+    """`speakers` holds folded names."""
+    if len(query) > MAX_QUERY_CHARACTERS:
+        raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
+    text = one_line(unicodedata.normalize("NFKC", query.encode(errors="replace").decode()))
+    text = rest = "".join(filter(str.isprintable, text))
+    if named := find_period(text, today):
+        rest = f"{text[: named.start]} {text[named.end :]}"
+        text = rest if named.is_as_of else text
+    said, own = folded(rest), []
+    for number, name in speakers.items():
+        if match := _mention(name, said):
+            own.append((number, match))
+    for _, name in own:
+        rest = re.sub(rf"(?i)(?<![a-z]){re.escape(name)}(?:['’]s)?(?![a-z])", " ", rest)
+    terms, every = query_terms(rest), query_terms(text)
+    return Question(
+        text=text,
+        terms=terms or every,
+        side_terms=[term for term in every if terms and term not in terms],
+        gist=one_line(rest) if terms else text,
+        speakers=[number for number, _ in own],
+        period=named.period if named and not named.is_as_of else None,
+        as_of=named.period.last if named and named.is_as_of else None,
+        asks_when=bool(re.search(vocabulary()["when"], said.strip())),
+    )
+
+
+def _mention(name: str, said: str) -> str | None:
+    """The whole name, or the first name of someone who is more than a number."""
+    first = name.partition(" ")[0]
+    if first not in said or len(first) < 2:
+        return None
+    for spelling in name, *([] if name[-1].isdigit() else [first]):
+        is_telling = (
+            spelling in query_terms(f"{spelling} xx") or spelling != first or not first.isascii()
+        )
+        if is_telling and re.search(rf"(?<![a-z]){re.escape(spelling)}(?![a-z\d])", said):
+            return spelling
+    return None

@@ -1,0 +1,126 @@
+"""One score for each passage, from its words, its vector, its neighbours, its speaker and its day.
+
+The weights are in standard deviations of a query's cosines. docs/search.md has their origin.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from echo_notes.search.corpus import Corpus, Mask
+from echo_notes.search.encoder import Floats
+from echo_notes.search.question import Question
+from echo_notes.search.store import Index
+from echo_notes.search.words import any_form, phrase, vocabulary
+
+Scores = NDArray[np.float64]
+
+KEYWORDS, SIDE_TERMS, ALL_TERMS = 4.0, 0.15, 1.0
+FROM_BEFORE, FROM_AFTER, FROM_SECOND, FROM_FILE = 0.3, 0.15, 0.15, 0.4
+SPEAKER, PERIOD, WHEN, LENGTH = 3.0, 4.0, 1.0, 0.8
+MEMORY, HISTORY = 2.0, -1.0
+_TOLD_LATER_DAYS = 10
+_MOST_MATCHES = 3_000
+_LEAST_LIKENESS = 0.25
+
+
+def score(
+    index: Index, corpus: Corpus, question: Question, vector: Floats | None, allowed: Mask
+) -> Scores:
+    """Minus infinity for a passage that is not allowed, or that nothing speaks for."""
+    is_narrow = not allowed.all() or question.period is not None
+    words = _keywords(index, corpus, " OR ".join(map(any_form, question.terms)), is_narrow)
+    side = _keywords(index, corpus, " OR ".join(map(phrase, question.side_terms)), is_narrow)
+    own = KEYWORDS * (_scaled(words * allowed) + SIDE_TERMS * _scaled(side * allowed))
+    is_match = (words > 0) | (side > 0)
+    if len(question.terms) > 1:
+        every = " AND ".join(f"({any_form(term)})" for term in question.terms)
+        own += ALL_TERMS * _holding(index, corpus, every)
+    if vector is not None and (compared := corpus.has_vector & allowed).any():
+        likeness = corpus.likeness(vector)
+        usual = likeness[corpus.has_vector]
+        own += compared * (likeness - usual.mean()) / max(usual.std(), 0.05)
+        is_match |= likeness >= _LEAST_LIKENESS
+    # What the filters leave out lends nothing to its neighbours, so it cannot show through.
+    is_speech = (corpus.speaker_numbers > 0) | corpus.is_kind("transcript")
+    is_speech &= corpus.is_kind("transcript", "note")
+    total = (
+        own + _from_around(corpus, np.maximum(own, 0) * allowed) + _lifts(index, corpus, question)
+    )
+    is_match |= is_speech & (_shifted(corpus, is_match.astype(float), 1) > 0) & (vector is not None)
+    if question.speakers and not question.side_terms:
+        is_match |= corpus.said_by(question.speakers)
+    if question.period and not question.side_terms:
+        is_match |= _within(corpus, question, 0)
+    return np.where(allowed & is_match, total, -np.inf)
+
+
+def _keywords(index: Index, corpus: Corpus, match: str, is_narrow: bool) -> Scores:
+    """BM25. With nothing to lift a poor match, only the best are worth fetching."""
+    found = np.zeros(len(corpus.ids))
+    if match:
+        query = "SELECT rowid, -bm25(words, 1.0, 0.7) AS own FROM words WHERE words MATCH ?"
+        query += "" if is_narrow else f" ORDER BY own DESC LIMIT {_MOST_MATCHES}"
+        ids, scores = np.fromiter(index.db.execute(query, (match,)), np.dtype((float, 2))).T
+        rows, known = corpus.rows_of(ids)
+        found[rows] = scores[known]
+    return found
+
+
+def _holding(index: Index, corpus: Corpus, match: str) -> Mask:
+    found = np.zeros(len(corpus.ids), bool)
+    ids = index.column("SELECT rowid FROM words WHERE words MATCH ?", match)
+    found[corpus.rows_of(np.array(ids, int))[0]] = True
+    return found
+
+
+def _scaled(scores: Scores) -> Scores:
+    return scores / (scores.max() or 1)
+
+
+def _shifted(corpus: Corpus, scores: Scores, by: int) -> Scores:
+    """The score of the passage that stands `by` rows earlier in the same text."""
+    return np.asarray(
+        np.roll(scores, by) * (np.roll(corpus.runs, by) == corpus.runs) * _inside(len(scores), by)
+    )
+
+
+def _inside(length: int, by: int) -> Mask:
+    rows = np.arange(length) - by
+    return (rows >= 0) & (rows < length)
+
+
+def _from_around(corpus: Corpus, own: Scores) -> Scores:
+    """An answer follows its question, and a topic fills more than a paragraph.
+
+    A passage with no neighbours stands in for them, or short notes would always lose.
+    """
+    starts = np.flatnonzero(np.diff(corpus.runs, prepend=-1))
+    best = np.maximum.reduceat(own, starts)[corpus.runs]
+    is_alone = corpus.is_kind("memory", "minutes") | (np.bincount(corpus.runs)[corpus.runs] == 1)
+    shares = {1: FROM_BEFORE, -1: FROM_AFTER, 2: FROM_SECOND, -2: FROM_SECOND}
+    around = sum(share * _shifted(corpus, own, by) for by, share in shares.items())
+    return np.where(is_alone, (FROM_BEFORE + FROM_FILE) * own, around + FROM_FILE * best)
+
+
+def _lifts(index: Index, corpus: Corpus, question: Question) -> Scores:
+    lifts = LENGTH * np.log(np.clip(corpus.lengths, 20, 300) / 300)
+    lifts = np.where(corpus.is_kind("memory"), MEMORY, lifts)
+    if question.speakers:
+        lifts += SPEAKER * corpus.said_by(question.speakers)
+    if question.period:
+        # People tell of a day in the days that follow it.
+        shares = (
+            _within(corpus, question, 0) * 0.3 + _within(corpus, question, _TOLD_LATER_DAYS) * 0.7
+        )
+        lifts += PERIOD * shares
+    if question.asks_when:
+        lifts += WHEN * _holding(
+            index, corpus, " OR ".join(map(phrase, vocabulary()["times"].split()))
+        )
+    return np.asarray(lifts, float)
+
+
+def _within(corpus: Corpus, question: Question, later_days: int) -> Mask:
+    assert question.period
+    first, last = (day.toordinal() for day in question.period)
+    return np.asarray((corpus.days >= first) & (corpus.days <= last + later_days))

@@ -1,0 +1,171 @@
+"""Reads one file of the vault for the index. Whatever is wrong with it, nothing is raised."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from typing import Any
+
+from echo_notes.errors import EchoNotesError, explain
+from echo_notes.labels import LABELS
+from echo_notes.search.passages import Document, Passage, paragraphs, plain_text, shortened
+from echo_notes.text import one_line, parse_clock
+from echo_notes.transcript import Transcript
+from echo_notes.vault.blocks import Block, unescape
+from echo_notes.vault.dates import find_date
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.links import find_links
+from echo_notes.vault.privacy import is_private
+from echo_notes.vault.properties import as_list, body_start, read_properties
+from echo_notes.vault.tags import find_tags
+from echo_notes.vault.transcript_file import (
+    ANALYSIS_BLOCK,
+    TRANSCRIPT_BLOCK,
+    TranscriptFile,
+    is_transcript,
+)
+from echo_notes.vault.writer import read_text
+
+MAX_NOTE_BYTES = 10_000_000
+# Memory is indexed from its store. Its pages also hold what is pending, rejected or outdated.
+_MEMORY_RECORD = re.compile(r"(?m)^echo_memory_type: *[\"']?(?:candidate|review|context)")
+_MEMORY_MARKER = re.compile(r"<!-- (echo-memory[\w:-]*):start")
+_COMMENT = re.compile(r"<!--[^\n]{0,500}?-->")
+_OPEN_FRONTMATTER = re.compile(r"\ufeff?---[ \t]*\n(?:[\w-]+:.*\n|[ \t]+\S.*\n|- .*\n)*")
+_FIRST_HEADING = re.compile(r"\s*#+ (.*)")
+_CITATION = re.compile(r" — (?P<speaker>[^—\[\n]*?) ?\[[^\n]*?#t=(?P<second>[\d.:]+)")
+_BOILERPLATE = re.compile(r"- \[echo_notes_|_.*_$|> \[!")
+_NOTHING = {labels["nothing"] for labels in LABELS.values()}
+
+
+def read_document(vault: Vault, path: str) -> Document:
+    try:
+        file = vault.path(path)
+        if not file.resolve().is_relative_to(vault.root):
+            raise EchoNotesError("It is a link that leads out of the vault.")
+        if (status := file.stat()).st_size > MAX_NOTE_BYTES:
+            raise EchoNotesError(f"It is larger than {MAX_NOTE_BYTES // 10**6} MB. Split it.")
+        if not file.is_file() or "\0" in (text := read_text(file)):
+            raise EchoNotesError("It is not UTF-8 text. If it is a note, save it as UTF-8.")
+    except RuntimeError:
+        return Document(problem="It is a link that leads in a circle.", is_flagged=True)
+    except (EchoNotesError, OSError) as error:
+        return Document(problem=str(explain(error)).removeprefix(f"{file}: "), is_flagged=True)
+    text = re.sub(r"\r\n?", "\n", text)
+    properties, body = _split(text)
+    title = posixpath.basename(path)[: -len(".md")].removesuffix(".transcript")
+    heading = _FIRST_HEADING.match(body)
+    clues = *map(properties.get, ("recorded_at", "date")), title, properties.get("created")
+    dates = (find_date(str(clue)) for clue in (*clues, heading and heading[1]) if clue)
+    day = next(filter(None, dates), date.fromtimestamp(status.st_mtime).isoformat())[:10]
+    document = Document(title=title, date=day, tags=_tags(text, body), is_flagged=is_private(text))
+    if _MEMORY_RECORD.search(text):
+        return document
+    if is_transcript(path, properties):
+        document = _with_speech(document, TranscriptFile(vault, path), properties, body)
+    else:
+        document = document._replace(passages=paragraphs(_own_words(body), "note", day))
+    passages = list(document.passages)
+    if not (passages or "echo-memory" in body):
+        passages = [Passage("note", 1, title, title, day)]
+    elif passages:
+        names = [title, *as_list(properties.get("aliases")), passages[0].context]
+        passages[0] = passages[0]._replace(context=" ".join(names))
+    return document._replace(passages=passages)
+
+
+def _split(text: str) -> tuple[dict[str, Any], str]:
+    """The properties, and the text with empty lines in their place. Broken ones count as none."""
+    properties: dict[str, Any] = {}
+    start = match.end() if (match := _OPEN_FRONTMATTER.match(text)) else 0
+    with suppress(EchoNotesError, RecursionError):
+        start = body_start(text)
+        properties = read_properties(text)
+    return properties, _blanked(text, 0, start)
+
+
+def _tags(text: str, body: str) -> str:
+    for readable in text, f"\n{body}":
+        with suppress(EchoNotesError, RecursionError):
+            return f" {' '.join(sorted(find_tags(readable)))} "
+    return ""
+
+
+def _blanked(text: str, start: int, end: int) -> str:
+    return text[:start] + "\n" * text.count("\n", start, end) + text[end:]
+
+
+def _own_words(body: str) -> str:
+    """Without memory's blocks, and all that follows one whose end is missing."""
+    for name in dict.fromkeys(_MEMORY_MARKER.findall(body)):
+        start, end = body.find(f"<!-- {name}:start"), body.rfind(f"<!-- {name}:end")
+        body = _blanked(body, start, end if end > start else len(body)) if start >= 0 else body
+    has_marker = "<!-- echo-memory" in body
+    body = _COMMENT.sub("", body)
+    return re.sub(r"(?m)^#+ .*", "", body) if has_marker else body
+
+
+def _with_speech(
+    document: Document, file: TranscriptFile, properties: dict[str, Any], body: str
+) -> Document:
+    note = next(find_links(f"\n{properties.get('source_note', '')}"), None)
+    document = document._replace(
+        kind="transcript",
+        transcript=file.path,
+        recording=str(properties.get("source_audio_path", "")) or None,
+        recording_id=str(properties.get("echo_recording_id", "")) or None,
+        source_note=note.target if note else None,
+    )
+    try:
+        minutes, rest = _cut(body, ANALYSIS_BLOCK)
+        speech, rest = _cut(rest, TRANSCRIPT_BLOCK) if TRANSCRIPT_BLOCK.span(rest) else (rest, "")
+        transcript = file.read()
+    except (EchoNotesError, OSError):  # unfinished or damaged, and still worth finding
+        passages = paragraphs(_COMMENT.sub("", body), "transcript", document.date)
+        return document._replace(passages=passages)
+    passages = [
+        *_turns(transcript, speech, document.date),
+        *_minutes(_COMMENT.sub("", minutes), document.date),
+        *paragraphs(_COMMENT.sub("", rest), "note", document.date),
+    ]
+    return document._replace(passages=passages, duration_s=transcript.duration_s)
+
+
+def _cut(text: str, block: Block) -> tuple[str, str]:
+    """The block and the rest, each on the lines that it had."""
+    start, end = block.span(text) or (0, 0)
+    return _blanked(text[:end], 0, start), _blanked(text, start, end)
+
+
+def _turns(transcript: Transcript, markdown: str, day: str) -> Iterator[Passage]:
+    lines = [one_line(unescape(line)) for line in markdown.split("\n")]
+    labels = {line.rpartition(" ^")[2]: at for at, line in enumerate(lines) if line[:2] == "**"}
+    at = -1
+    for turn in transcript.utterances:
+        text, below = turn.text, labels.get(turn.id, at)
+        # The plugin's turns have no ids, so each is looked for below the one before.
+        near = range(below + 1, min(len(lines), below + 200 if below >= 0 else len(lines)))
+        own = (n for n in near if lines[n] and (text[:40] in lines[n] or text.startswith(lines[n])))
+        at, offset = next(own, max(below, 0)), 0
+        for _, part in shortened(text):
+            offset = text.index(part, offset)
+            yield Passage(
+                *("transcript", at + 1, part, part, day),
+                speaker=transcript.speaker_name(turn.speaker_id),
+                start_s=turn.time_span(offset, offset + len(part))[0],
+                utterance=turn.id,
+            )
+
+
+def _minutes(markdown: str, day: str) -> Iterator[Passage]:
+    for passage in paragraphs(markdown, "minutes", day):
+        if _BOILERPLATE.match(passage.text) or passage.text in _NOTHING or passage.text[0] == "#":
+            continue
+        if cited := _CITATION.search(passage.text):
+            passage = passage._replace(
+                plain=plain_text(passage.text[: cited.start()]),
+                speaker=unescape(cited["speaker"]) or None,
+                start_s=parse_clock(second) if (second := cited["second"].strip(".:")) else None,
+            )
+        yield passage._replace(context=passage.context if len(passage.context) < 40 else "")

@@ -1,0 +1,165 @@
+"""Brings the index's passages in step with the vault, reading only files that changed."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from filelock import Timeout
+
+from echo_notes.errors import EchoNotesError, explain
+from echo_notes.progress import holding, report
+from echo_notes.search.passages import Document
+from echo_notes.search.reading import read_document
+from echo_notes.search.store import Index, passages_lock, with_index
+from echo_notes.settings import Settings
+from echo_notes.text import fingerprint
+from echo_notes.vault.conflicts import original_of
+from echo_notes.vault.folder import Vault, as_text
+from echo_notes.vault.links import resolve
+from echo_notes.vault.privacy import private_files
+
+_FILES_A_TRANSACTION = 500
+_LINKED_FOLDER = Document(problem="It is a link to a folder, which is not followed.")
+
+
+def refresh(index: Index, settings: Settings) -> int:
+    """Returns how many files were read or dropped."""
+    with holding(passages_lock(index.vault), "another command to update the index"):
+        index.vault.forget_files()
+        found = dict(_signatures(str(index.vault.root)))
+        state = fingerprint(
+            list(found.items()), settings.memory.folder, settings.notes.templates_folder
+        )
+        if index.get("vault") == state:
+            return 0
+        skipped = _skipped(index.vault, found)
+        notes = {path: own for path, own in found.items() if _is_indexed(path, own, skipped)}
+        known = dict(index.db.execute("SELECT path, signature FROM files WHERE kind != 'memory'"))
+        changed = {path: own for path, own in notes.items() if known.get(path) != own}
+        gone = known.keys() - notes.keys()
+        _put(index, changed)
+        with index.changing():
+            for path in gone:
+                index.drop(path)
+            _put_memory(index, settings)
+            _mark_private(index)
+            # Last, so that the passages of a file that was moved find their vectors.
+            index.drop_unused_vectors()
+            index.set("vault", state)
+        return len(changed) + len(gone)
+
+
+def refresh_written(vault: Vault, paths: Iterable[str]) -> None:
+    """Only these files. The next search makes up for a failure, so none is raised."""
+    try:
+        changed = {path: _signature(vault.path(path).stat()) for path in paths}
+        with suppress(Timeout), passages_lock(vault).acquire(blocking=False):
+            with_index(vault, lambda index: _put(index, _differing(index, changed)))
+    except (EchoNotesError, OSError) as error:
+        report(f"Warning: The index was not updated. {explain(error)}")
+
+
+def warning(path: str, problem: str) -> str:
+    return f"Warning: {path} is not searched. {problem}"
+
+
+def _differing(index: Index, signatures: dict[str, str]) -> dict[str, str]:
+    query = "SELECT signature FROM files WHERE path = ?"
+    return {path: own for path, own in signatures.items() if index.column(query, path) != [own]}
+
+
+def _signatures(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Of each visible file. One that is neither a note nor JSON counts by its name alone."""
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        if not prefix:
+            raise
+        report(warning(prefix, str(explain(error)).removeprefix(f"{folder}: ")))
+        return
+    for entry in entries:
+        if (name := entry.name)[0] == ".":
+            continue
+        path = prefix + (name if name.isascii() else as_text(name))
+        if entry.is_dir(follow_symlinks=False):
+            yield from _signatures(entry.path, f"{path}/")
+        elif name.lower().endswith((".md", ".json")):
+            try:
+                yield path, _signature(entry.stat())
+            except OSError:
+                yield path, "unreadable"
+        else:
+            is_link = entry.is_symlink() and not os.path.isfile(entry.path)  # noqa: PTH113
+            yield path, "link" if is_link else ""
+
+
+def _signature(status: os.stat_result) -> str:
+    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}"
+
+
+def _skipped(vault: Vault, paths: Iterable[str]) -> tuple[str, ...]:
+    """The templates, and memory's logs and unsourced proposals, which lie beside its manifest."""
+    manifests = (path for path in paths if path.endswith("/echo-memory.json"))
+    folders = vault.notes.templates_folder.strip("/"), *map(posixpath.dirname, manifests)
+    return tuple(f"{folder}/" for folder in folders)
+
+
+def _is_indexed(path: str, signature: str, skipped: tuple[str, ...]) -> bool:
+    if not path.lower().endswith(".md"):
+        return signature == "link"
+    return not (".backup-" in path or path.startswith(skipped) or original_of(path))
+
+
+def _put(index: Index, signatures: dict[str, str]) -> None:
+    paths = list(signatures)
+    for start in range(0, len(paths), _FILES_A_TRANSACTION):
+        with index.changing():
+            index.set("vault", None)
+            for path in paths[start : start + _FILES_A_TRANSACTION]:
+                is_link = signatures[path] == "link"
+                document = _LINKED_FOLDER if is_link else read_document(index.vault, path)
+                if document.problem:
+                    report(warning(path, document.problem))
+                index.put(path, signatures[path], document)
+        if len(paths) > _FILES_A_TRANSACTION:
+            report("Reading notes", min(start + _FILES_A_TRANSACTION, len(paths)), len(paths))
+
+
+def _put_memory(index: Index, settings: Settings) -> None:
+    """A review's passages stand under a name of their own, since the file is indexed too."""
+    from echo_notes.memory.store import reading
+    from echo_notes.memory.workspace import find_workspace
+    from echo_notes.search.remembered import memory_documents
+
+    documents: dict[str, Document] = {}
+    try:
+        if workspace := find_workspace(index.vault, settings.memory.folder):
+            with reading(workspace) as ledger:
+                documents = {f"/{path}": own for path, own in memory_documents(ledger)}
+            for problem in ledger.damage:
+                report(f"Warning: {problem}")
+    except (EchoNotesError, OSError) as error:
+        report(f"Warning: Memory is not searched. {explain(error)}")
+    known = dict(index.db.execute("SELECT path, signature FROM files WHERE kind = 'memory'"))
+    for path in known.keys() - documents.keys():
+        index.drop(path)
+    for path, document in documents.items():
+        if known.get(path) != (signature := fingerprint(repr(document))):
+            index.put(path, signature, document)
+
+
+def _mark_private(index: Index) -> None:
+    """Flagged notes, what they link to, and whatever was made from one of those."""
+    vault, flagged = index.vault, index.column("SELECT path FROM files WHERE is_flagged")
+    private = {*flagged, *private_files(vault, flagged)}
+    query = "SELECT path, transcript, recording, source_note FROM files WHERE kind = ?"
+    for kind in ("transcript", "memory") if private else ():
+        for path, transcript, recording, note in index.db.execute(query, (kind,)):
+            with suppress(EchoNotesError):
+                note = note and resolve(vault, note, path)
+            if not private.isdisjoint((transcript, recording, note)):
+                private.add(path)
+    before = set(index.column("SELECT path FROM files WHERE private"))
+    changes = [(path in private, path) for path in private ^ before]
+    index.db.executemany("UPDATE files SET private = ? WHERE path = ?", changes)

@@ -1,0 +1,164 @@
+"""Searching one vault. A `Searcher` stays warm between queries."""
+
+from datetime import date
+
+import numpy as np
+from filelock import Timeout
+from pydantic import BaseModel, Field
+
+from echo_notes.errors import EchoNotesError, UsageError
+from echo_notes.outbound import Gate
+from echo_notes.progress import report
+from echo_notes.search import ranking
+from echo_notes.search.corpus import Corpus, Filters
+from echo_notes.search.embedding import Embedder, complete_vectors, missing_vectors, model_id
+from echo_notes.search.encoder import Floats, load_encoder
+from echo_notes.search.passages import Kind
+from echo_notes.search.question import Question, understand
+from echo_notes.search.refreshing import refresh
+from echo_notes.search.store import Index, vectors_lock, with_index
+from echo_notes.settings import Settings
+from echo_notes.vault.folder import Vault
+
+MAX_HITS = 1_000
+MOST_VECTORS_UNASKED = 2_000
+RERANKED, RERANKER = 40, 0.8
+
+
+class Hit(BaseModel):
+    """Paths are relative to the vault."""
+
+    path: str
+    line: int
+    text: str
+    score: float
+    date: str
+    kind: Kind
+    speaker: str | None
+    start_s: float | None
+    transcript: str | None
+    recording: str | None
+    memory_id: str | None
+    quote: str | None
+    """What a memory rests on."""
+    superseded_on: str | None
+    """For a memory that is history, the day of what replaced it."""
+    plain: str = Field(exclude=True)
+    utterance: str | None = Field(exclude=True)
+    relevance: float | None = Field(None, exclude=True)
+    """The reranker's log odds that it answers the query."""
+
+
+class Searcher:
+    def __init__(self, vault: Vault, settings: Settings, gate: Gate) -> None:
+        self.vault, self._settings, self._gate = vault, settings, gate
+        self._corpus: Corpus | None = None
+        self._embedder: Embedder | None = None
+        self._has_failed = False
+
+    def update(self) -> None:
+        """Take in what has changed in the vault. A few missing vectors are made on the spot."""
+        with_index(self.vault, self._update)
+
+    def understand(self, query: str) -> Question:
+        return understand(query, self._corpus.speakers if self._corpus else {}, date.today())
+
+    def search(self, query: str, limit: int, filters: Filters, rerank: bool = False) -> list[Hit]:
+        """Of the vault as it was at the last `update`."""
+        if not 0 < limit <= MAX_HITS:
+            raise UsageError(f"Give a limit from 1 to {MAX_HITS:,}.")
+        return with_index(
+            self.vault, lambda index: self._search(index, query, limit, filters, rerank)
+        )
+
+    def _update(self, index: Index) -> None:
+        refresh(index, self._settings)
+        if self._corpus and self._corpus.state == index.get("state"):
+            return
+        embedding = self._settings.embedding
+        missing = len(missing_vectors(index, embedding))
+        if (
+            0 < missing <= MOST_VECTORS_UNASKED
+            and embedding.row.is_embedded
+            and not self._has_failed
+        ):
+            try:
+                with vectors_lock(self.vault).acquire(blocking=False):
+                    missing -= complete_vectors(index, embedding, self._gate)
+            except Timeout:
+                pass  # `index` is making them
+            except EchoNotesError as error:
+                self._fail(error)
+        if missing > 0 and not self._has_failed:
+            report(
+                f"Passages found by keywords alone until `echo-notes index` is done: {missing:,}."
+            )
+        self._corpus = Corpus(index, model_id(embedding))
+
+    def _search(
+        self, index: Index, query: str, limit: int, filters: Filters, rerank: bool
+    ) -> list[Hit]:
+        if not self._corpus or self._corpus.state != index.get("state"):
+            self._update(index)
+        corpus, question = self._corpus, self.understand(query)
+        assert corpus
+        if not (question.terms and len(corpus.ids)):
+            return []
+        filters = filters._replace(until=min(filters.until, question.as_of or date.max))
+        allowed = corpus.allowed(index, filters)
+        vector = self._vector(question.gist) if corpus.has_vector.any() else None
+        scores = ranking.score(index, corpus, question, vector, allowed)
+        count = min(max(limit, RERANKED), len(scores))
+        rows = np.argpartition(-scores, count - 1)[:count]
+        best = {int(corpus.ids[row]): scores[row] for row in rows if scores[row] > -np.inf}
+        hits = _ranked(_hits(index, best, filters.until))
+        if rerank and hits:
+            hits = _ranked(self._reranked(question, hits[:RERANKED])) + hits[RERANKED:]
+        return hits[:limit]
+
+    def _vector(self, text: str) -> Floats | None:
+        try:
+            if not self._has_failed:
+                settings = self._settings.embedding
+                self._embedder = self._embedder or Embedder(settings, self._gate, "the query")
+                return self._embedder([text])[0]  # type: ignore[no-any-return]
+        except EchoNotesError as error:
+            self._fail(error)
+        return None
+
+    def _reranked(self, question: Question, hits: list[Hit]) -> list[Hit]:
+        """None falls below the last of them, so that the hits after them stay in order."""
+        texts = [f"{hit.speaker}: {hit.plain}" if hit.speaker else hit.plain for hit in hits]
+        try:
+            odds = load_encoder(self._settings.embedding.reranker).relevance(question.text, texts)
+        except EchoNotesError as error:
+            report(f"Warning: The hits are not reranked. {error}")
+            return hits
+        return [
+            hit.model_copy(
+                update={"score": round(hit.score + RERANKER * lift, 4), "relevance": own}
+            )
+            for hit, own, lift in zip(
+                hits, odds.tolist(), (odds - odds.min()).tolist(), strict=True
+            )
+        ]
+
+    def _fail(self, error: EchoNotesError) -> None:
+        self._has_failed = True
+        report(f"Warning: Only keywords are searched. {error}")
+
+
+def _ranked(hits: list[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: (-hit.score, hit.path, hit.line))
+
+
+def _hits(index: Index, scores: dict[int, float], until: date) -> list[Hit]:
+    query = f"""SELECT p.*, ltrim(path, '/') AS path, transcript, recording FROM passages p
+        JOIN files f ON f.id = p.file WHERE p.id IN ({",".join(map(str, scores))})"""
+    hits = []
+    for row in index.rows(query):
+        if (row["superseded_on"] or "") > until.isoformat():
+            row["superseded_on"] = None  # it still held then
+        lift = ranking.HISTORY * bool(row["superseded_on"])
+        hits.append(Hit(**row, score=round(scores[row["id"]] + lift, 4)))
+    return hits

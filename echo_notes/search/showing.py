@@ -1,0 +1,36 @@
+"""Answers and briefs as Markdown, with links that play each second."""
+
+import posixpath
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from echo_notes.labels import LABELS
+from echo_notes.search.answering import Answer
+from echo_notes.search.briefing import Brief
+from echo_notes.vault.blocks import escape
+from echo_notes.vault.finding import base_of
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.links import format_link, link_text, second_link
+
+
+def as_markdown(vault: Vault, result: Answer | Brief, note: str = "page.md") -> str:
+    """Links in the Markdown style lead from `note`."""
+
+    def link(path: str) -> str:
+        return format_link(vault, path, note, link_text(posixpath.basename(base_of(path))))
+
+    def heard(speaker: str | None, recording: str | None, start_s: float | None) -> str:
+        is_timed = recording and start_s is not None
+        second = second_link(vault, recording or "", note, start_s or 0) if is_timed else ""
+        return f"{escape(speaker or '')} {second}".strip()
+
+    pages = Environment(
+        loader=PackageLoader("echo_notes", "pages"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"text": escape, "link": link}
+    template = pages.get_template("answer.md" if isinstance(result, Answer) else "brief.md")
+    labels = LABELS[vault.notes.label_language]
+    return template.render(dict(result), labels=labels, heard=heard).strip() + "\n"

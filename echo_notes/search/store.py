@@ -1,0 +1,170 @@
+"""The one index: an SQLite file a vault, in the home folder. Deleting it loses nothing."""
+
+import secrets
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock
+
+from echo_notes.checkpoints import Checkpoints
+from echo_notes.errors import EchoNotesError
+from echo_notes.home import home_folder, lock
+from echo_notes.progress import report
+from echo_notes.search.passages import Document, Passage
+from echo_notes.search.words import indexed
+from echo_notes.text import fingerprint
+from echo_notes.vault.folder import Vault
+
+T = TypeVar("T")
+
+_FORMAT_VERSION = 1
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);
+CREATE TABLE IF NOT EXISTS files (
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE, signature, private, {", ".join(Document._fields[1:])}
+);
+CREATE TABLE IF NOT EXISTS passages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER, digest TEXT, {", ".join(Passage._fields)}
+);
+CREATE INDEX IF NOT EXISTS passages_by_file ON passages (file);
+CREATE INDEX IF NOT EXISTS passages_by_digest ON passages (digest);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
+    body, context, content = '', tokenize = "porter unicode61 remove_diacritics 2"
+);
+CREATE TABLE IF NOT EXISTS vectors (digest TEXT PRIMARY KEY, vector BLOB);
+"""
+_NOT_DAMAGE = ("BUSY", "LOCKED", "FULL", "READONLY", "IOERR", "CANTOPEN", "NOMEM", "PERM")
+
+
+class Index:
+    def __init__(self, vault: Vault) -> None:
+        self.vault = vault
+        self.db = sqlite3.connect(index_file(vault), timeout=120)
+        try:
+            self.db.executescript(_SCHEMA)
+        except sqlite3.Error:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.db.close()
+
+    def reopened(self) -> "Index":
+        return Index(self.vault)
+
+    @property
+    def checkpoints(self) -> Checkpoints:
+        return Checkpoints(f"index {self.vault.id}", "vectors")
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.db.execute(query, values)]
+
+    def rows(self, query: str, *values: object) -> list[dict[str, Any]]:
+        found = self.db.execute(query, values)
+        names = [column[0] for column in found.description]
+        return [dict(zip(names, row, strict=True)) for row in found]
+
+    def get(self, name: str) -> Any:
+        return next(iter(self.column("SELECT value FROM facts WHERE name = ?", name)), None)
+
+    def set(self, name: str, value: object) -> None:
+        self.db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """One transaction, after which what was loaded from the index is out of date."""
+        with self.db:
+            self.set("state", secrets.token_hex(8))
+            yield
+
+    def put(self, path: str, signature: str, document: Document) -> None:
+        self.drop(path)
+        values = path, signature, document.is_flagged, *document[1:]
+        file = self.db.execute(f"INSERT INTO files VALUES (NULL{', ?' * len(values)})", values)
+        for passage in document.passages:
+            row = file.lastrowid, fingerprint(passage.plain), *passage
+            added = self.db.execute(f"INSERT INTO passages VALUES (NULL{', ?' * len(row)})", row)
+            self.db.execute(
+                "INSERT INTO words (rowid, body, context) VALUES (?, ?, ?)",
+                (added.lastrowid, indexed(passage.plain), indexed(passage.context)),
+            )
+
+    def drop(self, path: str) -> None:
+        for file in self.column("SELECT id FROM files WHERE path = ?", path):
+            found = self.db.execute(
+                "SELECT id, plain, context FROM passages WHERE file = ?", (file,)
+            )
+            self.db.executemany(
+                "INSERT INTO words (words, rowid, body, context) VALUES ('delete', ?, ?, ?)",
+                [(id, indexed(plain), indexed(context)) for id, plain, context in found],
+            )
+            self.db.execute("DELETE FROM passages WHERE file = ?", (file,))
+            self.db.execute("DELETE FROM files WHERE id = ?", (file,))
+
+    def drop_unused_vectors(self) -> None:
+        self.db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM passages)")
+
+    def scrub(self) -> None:
+        """What was dropped lingers in old segments, free pages and the log, until this."""
+        with self.changing():
+            self.db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        self.db.execute("VACUUM")
+        if self.column("PRAGMA wal_checkpoint(TRUNCATE)") != [0]:
+            raise EchoNotesError("Another command is reading the index. Try again after it.")
+
+    def require_sound(self) -> None:
+        if self.column("PRAGMA quick_check(1)") != ["ok"]:
+            raise sqlite3.DatabaseError
+
+
+def index_folder() -> Path:
+    return home_folder("index")
+
+
+def index_file(vault: Vault) -> Path:
+    return index_folder() / f"{vault.id}.v{_FORMAT_VERSION}.sqlite"
+
+
+def passages_lock(vault: Vault) -> FileLock:
+    return lock(f"index-{vault.id}")
+
+
+def vectors_lock(vault: Vault) -> FileLock:
+    return lock(f"vectors-{vault.id}")
+
+
+def with_index(vault: Vault, work: Callable[[Index], T]) -> T:
+    """If the index proves damaged, `work` is done again on an empty one."""
+    try:
+        return _attempt(vault, work)
+    except sqlite3.DatabaseError:
+        report("The index is damaged, so it is made again.")
+        delete_index(index_file(vault))
+        return _attempt(vault, work)
+
+
+def delete_index(file: Path) -> None:
+    for part in _parts(file):
+        part.unlink(missing_ok=True)
+
+
+def _parts(file: Path) -> Iterable[Path]:
+    return (file.with_name(file.name + suffix) for suffix in ("-wal", "-shm", ""))
+
+
+def _attempt(vault: Vault, work: Callable[[Index], T]) -> T:
+    try:
+        with closing(Index(vault)) as index:
+            return work(index)
+    except sqlite3.OperationalError as error:
+        if any(code in getattr(error, "sqlite_errorname", "") for code in _NOT_DAMAGE):
+            raise EchoNotesError(
+                f"{index_file(vault)}: {error}. Check that the disk has room and is writable, and "
+                "run the command again."
+            ) from None
+        raise

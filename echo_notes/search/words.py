@@ -1,0 +1,77 @@
+"""Text as the keyword index holds it, and a question as its query. No syntax gets through."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from itertools import pairwise
+from typing import Any
+
+from echo_notes.text import HAN, simplified
+
+_MOST_TERMS = 48
+_UNSPACED = f"{HAN}\u3040-\u30ff"
+_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
+_HAN = re.compile(f"[{HAN}]")
+_LETTERS = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0e4e])+"
+_TERM = re.compile(rf"[{HAN}]+|[\u3040-\u30ff]+|{_LETTERS}(?:[.'’]{_LETTERS})*")
+_CONTRACTION = re.compile(r"['’](?:s|ll|re|ve|d|m)$")
+
+
+def folded(text: str) -> str:
+    """In one case, width and Chinese script."""
+    if text.isascii():
+        return text.lower()
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return simplified(text) if _HAN.search(text) else text
+
+
+def indexed(text: str) -> str:
+    """Each Chinese character is a token, so a word of any length is found as a phrase."""
+    return text if text.isascii() else _UNSPACED_CHARACTER.sub(r" \g<0> ", folded(text))
+
+
+def query_terms(text: str) -> list[str]:
+    """The words that tell something; or all of them, if none does."""
+    from echo_notes.analysis.builtin.lexicon import word_list
+
+    words = list(dict.fromkeys(_words(folded(text))))
+    empty = word_list("stop") | set(vocabulary()["asking"].split())
+    telling = [word for word in words if word not in empty and word.replace("’", "'") not in empty]
+    longer = [word for word in telling if len(word) > 1 or word.isdigit()]
+    return (longer or telling or words)[:_MOST_TERMS]
+
+
+def phrase(text: str) -> str:
+    return '"' + " ".join(indexed(text).replace('"', " ").split()) + '"'
+
+
+def any_form(term: str) -> str:
+    """A question has "buy" where its answer has "bought", which no stemmer joins."""
+    return " OR ".join(map(phrase, _irregular().get(term, [term])))
+
+
+@cache
+def vocabulary() -> dict[str, Any]:
+    return tomllib.loads((files("echo_notes.search") / "words.toml").read_text("utf-8"))
+
+
+@cache
+def _irregular() -> dict[str, list[str]]:
+    groups = (group.split("/") for group in vocabulary()["irregular"].split())
+    return {form: group for group in groups for form in group}
+
+
+def _words(text: str) -> Iterator[str]:
+    for word in _TERM.findall(text):
+        if _HAN.match(word) and len(word) > 2:
+            import rjieba
+
+            parts = rjieba.cut_for_search(word)
+            # A name that the segmenter does not know comes apart into single characters.
+            pairs = (a + b for a, b in pairwise(parts) if len(a + b) == 2)
+            yield from [*parts, *pairs]
+        else:
+            yield _CONTRACTION.sub("", word)
