@@ -5,6 +5,7 @@ import pytest
 import echo_notes
 from echo_notes.checkpoints import Checkpoints, checkpoint_root
 from echo_notes.errors import UsageError
+from echo_notes.search.api import Recall
 from echo_notes.settings import NoteSettings, save_setting
 from echo_notes.speech.speakers.places import voices_folder
 from echo_notes.speech.speakers.prints import Taught
@@ -66,6 +67,7 @@ def fill_every_store(vault):
     checkpoint = checkpoint_root() / Checkpoints(file.read().recording_id, "memory").key(1)
     checkpoint.parent.mkdir(parents=True)
     checkpoint.write_text(MARKER)
+    assert MARKER in Recall(vault.root).search(MARKER)[0].text
     voices = voices_folder(file.read().recording_id)
     write_stored(voices / "prints.json", Taught(transcript=MARKER, prints=[], made_from={}))
     return memory, file, package
@@ -76,7 +78,7 @@ def test_the_marker_is_nowhere_afterwards_and_the_rest_stays(vault, home, link_s
     save_setting("notes.link_style", link_style)
     vault = Vault(vault.root, NoteSettings(link_style=link_style))
     memory, file, package = fill_every_store(vault)
-    assert len(files_holding(vault.root, MARKER)) > 20 and len(files_holding(home, MARKER)) == 3
+    assert len(files_holding(vault.root, MARKER)) > 20 and len(files_holding(home, MARKER)) == 4
     before = snapshot(vault.root)
     preview = echo_notes.forget(vault.path(AUDIO), audio=True)
     assert not preview.removed and snapshot(vault.root) == before
@@ -85,6 +87,7 @@ def test_the_marker_is_nowhere_afterwards_and_the_rest_stays(vault, home, link_s
     save_setting("memory.rebuild", "on-request")
     assert echo_notes.forget(vault.path(AUDIO), audio=True, confirm=True).removed
     assert files_holding(vault.root, MARKER) == files_holding(home, MARKER) == []
+    assert files_holding(home, MARKER[2:].lower()) == []  # nor as a word of the index
     assert files_holding(vault.root, "Atlas.transcript") == files_holding(vault.root, "Dana") == []
     assert not file.file.parent.exists() and vault.path("Plans.md").read_text() == NOTE
     assert [entry.status for entry in memory.entries()] == ["approved", "pending"]
