@@ -24,6 +24,7 @@ _BYTES_PER_TOKEN = 3
 _MOST_BYTES_PER_TOKEN = 7
 _MIN_MATERIAL_BYTES = 500
 _MAX_ANSWER_TOKENS = 8192
+_FEWEST_ITEMS, _BYTES_PER_ITEM = 12, 400
 _LOOSER: dict[JsonMode, JsonMode] = {"schema": "object", "object": "prompt"}
 
 
@@ -93,11 +94,16 @@ class ChatModel:
         return Answer(value, said.reply.trace_id)
 
     def _complete(self, instructions: str, material: str, shape: type[BaseModel]) -> Said:
-        json_mode = self._json_mode
+        json_mode, schema = self._json_mode, shape.model_json_schema()
+        if self._settings.row.is_embedded:
+            # A small model can go on adding lines for many minutes. Its grammar ends the list.
+            most = max(_FEWEST_ITEMS, len(material.encode()) // _BYTES_PER_ITEM)
+            for field in schema["properties"].values():
+                field.update({"maxItems": most} if field.get("type") == "array" else {})
         question = Question(
             instructions=instructions,
             material=material,
-            schema=shape.model_json_schema(),
+            schema=schema,
             json_mode=json_mode,
             answer_tokens=self._answer_tokens,
             timeout_s=min(self._settings.timeout_s, self._time_left_s()),
