@@ -17,6 +17,7 @@ from echo_notes.engine.catalogue import BLOCK_TYPES, deployments, entrypoints
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import ALIVE_LOCK
 from echo_notes.engine.liveness import close_dead_runs, close_runs_of_last_engine
+from echo_notes.engine.spawn import HUGE_PAGES
 from echo_notes.engine.state import EngineState, prefect_environment, read_state, state_path
 from echo_notes.errors import EchoNotesError
 from echo_notes.home import lock
@@ -40,7 +41,7 @@ def main() -> None:
         )
         write_stored(state_path(), state)
         state_path().chmod(0o600)
-        os.environ.update(prefect_environment(state))
+        os.environ.update(HUGE_PAGES | dict(os.environ) | prefect_environment(state))
         _serve(state, listener)
 
 

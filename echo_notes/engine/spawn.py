@@ -1,7 +1,12 @@
 """Starts an executor process. Light to import, so that a command can start one first of all."""
 
+import os
 import subprocess
 import sys
+
+_MALLOC = "hugetlb=1", "mmap_threshold=8000000", "trim_threshold=16000000"
+HUGE_PAGES = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{choice}" for choice in _MALLOC)}
+"""A model's buffers go back to the system, and in small pages that takes a fifth of the time."""
 
 _started_early: list["subprocess.Popen[bytes]"] = []
 
@@ -18,6 +23,7 @@ def take_executor() -> "subprocess.Popen[bytes]":
 def _spawn() -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "echo_notes.engine.executor"],
+        env=HUGE_PAGES | dict(os.environ),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -9,28 +9,33 @@ from echo_notes.audio.voice import FRAME_S
 from echo_notes.text import separator, tokens
 from echo_notes.transcript import Word
 
-MIN_GAP_S = 1.0
+MIN_GAP_S = 0.8
 _WINDOW_S = 2.5
-_MAX_REDOS = 3
+_MAX_REDOS = 4
 _PAUSE_SEARCH_S = 2.0
 
 
 def fill_gaps(chunk: Chunk, words: list[Word], hear: Callable[[Chunk], list[Word]]) -> list[Word]:
     """Hear each gap again by itself, from pause to pause. Times count from the chunk's start."""
-    tried = np.zeros(len(chunk.frames), bool)
+    tried, heard = np.zeros(len(chunk.frames), bool), set[tuple[int, int]]()
     for _ in range(_MAX_REDOS):
         if not (gap := _largest_gap(chunk, words, tried)):
             break
         start, end = _widen_to_pauses(chunk, *gap)
-        tried[start:end] = True
+        before = _size(words)
         if end - start == len(chunk.frames):
             # The same audio would give the same words, so each half is heard by itself.
             middle = best_pause(chunk.scores, end // 3, 2 * end // 3)
             parts = [(0, middle), (middle, end)]
         else:
             parts = [(start, end)]
-        for start, end in parts:
-            words = _replace(words, start * FRAME_S, end * FRAME_S, hear(chunk.part(start, end)))
+        for first, last in parts:
+            if (first, last) not in heard:
+                heard.add((first, last))
+                again = hear(chunk.part(first, last))
+                words = _replace(words, first * FRAME_S, last * FRAME_S, again)
+        # A second hearing can drop a sentence too, so what it leaves is a gap again.
+        tried[start:end] |= _size(words) == before
     return words
 
 

@@ -16,7 +16,8 @@ from echo_notes.speech.recogniser import Doubt, Recognised
 from echo_notes.speech.whisper import FULL_WINDOW_S, SHORT_WINDOW_S, Reading, Whisper, Window
 from echo_notes.transcript import Change, Phrase, Word
 
-DECODED_TOGETHER = 4
+DECODED_TOGETHER = 2
+"""More would be a little faster, and with `small` each takes 110 MB more for each worker."""
 _PAUSE_FRAMES = 6
 
 

@@ -246,9 +246,7 @@ def _storage(rows: Sequence[NDArray[np.float32]]) -> Any:
 
 
 def _tune_runtime() -> None:
-    """CTranslate2 reads these at its first use. A value that the user has set stays."""
-    # Otherwise each layer's large buffers go back to the system, which zeroes them again.
-    os.environ.setdefault("CT2_CPU_ALLOCATOR_CACHE_MB", "512")
+    """CTranslate2 reads this at its first use. A value that the user has set stays."""
     if "AVX512_SKX" in _cpu_features():
         os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
 
