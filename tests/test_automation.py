@@ -25,7 +25,7 @@ from tests.support.notes import write
 from tests.support.speech import speak, tone, write_audio
 from tests.support.speech_server import SpeechServer
 
-SCHEDULED = {"sweep", "apply_inbox", "clear_checkpoints"}
+SCHEDULED = {"sweep", "apply_inbox", "clear_checkpoints", "index"}
 
 
 def scout(vault, only_new=True, **sections):
