@@ -45,6 +45,16 @@ def test_a_word_stretched_over_dropped_speech_does_not_hide_it():
     assert texts(fill_gaps(CHUNK, [*whole[:20], stretched, *whole[31:]], hear)) == texts(whole)
 
 
+def test_a_second_hearing_that_stops_at_the_same_word_is_followed_by_one_from_there():
+    def stopping(part):
+        words = hear(part)
+        return words[: texts(words).index("word19") + 1] if "word19" in texts(words) else words
+
+    scores = np.where(np.arange(len(SCORES)) // WORD_FRAMES == 17, 0, SCORES)
+    whole, chunk = hear(CHUNK), Chunk(CHUNK.samples, CHUNK.frames, scores)
+    assert texts(fill_gaps(chunk, whole[:20], stopping))[-28:] == texts(whole)[-28:]
+
+
 def test_nothing_is_redone_when_nothing_is_missing():
     redone = []
     assert fill_gaps(CHUNK, hear(CHUNK), redone.append) == hear(CHUNK)

@@ -104,7 +104,7 @@ def speech_chunks(blocks: Iterable[Samples], max_length_s: float) -> Iterator[Ch
         held.append(frame)
         if len(held) > limit:
             scores = np.array([frame.score for frame in held])
-            cut = best_pause(scores, limit * 3 // 4, limit, _WORTH_OF_FULL_CHUNK)
+            cut = best_pause(scores, limit * 2 // 3, limit, _WORTH_OF_FULL_CHUNK)
             yield from _chunk(held[:cut])
             held = held[cut:]
     yield from _chunk(held)

@@ -1,6 +1,6 @@
 """Redoes speech that came back without words. Whisper drops whole sentences with no error."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -8,6 +8,9 @@ from echo_notes.audio.chunks import SPEECH_STARTS, Chunk, best_pause
 from echo_notes.audio.voice import FRAME_S
 from echo_notes.text import separator, tokens
 from echo_notes.transcript import Word
+
+Span = tuple[int, int]
+"""A range of frames."""
 
 MIN_GAP_S = 0.8
 _WINDOW_S = 2.5
@@ -17,31 +20,41 @@ _PAUSE_SEARCH_S = 2.0
 
 def fill_gaps(chunk: Chunk, words: list[Word], hear: Callable[[Chunk], list[Word]]) -> list[Word]:
     """Hear each gap again by itself, from pause to pause. Times count from the chunk's start."""
-    tried, heard = np.zeros(len(chunk.frames), bool), set[tuple[int, int]]()
+    tried, heard = np.zeros(len(chunk.frames), bool), set[Span]()
     for _ in range(_MAX_REDOS):
         if not (gap := _largest_gap(chunk, words, tried)):
             break
         start, end = _widen_to_pauses(chunk, *gap)
         before = _size(words)
-        if end - start == len(chunk.frames):
-            # The same audio would give the same words, so each half is heard by itself.
-            middle = best_pause(chunk.scores, end // 3, 2 * end // 3)
-            parts = [(0, middle), (middle, end)]
-        else:
-            parts = [(start, end)]
-        for first, last in parts:
-            if (first, last) not in heard:
-                heard.add((first, last))
+        for parts in _attempts(chunk, gap, start, end):
+            for first, last in sorted(set(parts) - heard):
                 again = hear(chunk.part(first, last))
                 words = _replace(words, first * FRAME_S, last * FRAME_S, again)
-        # A second hearing can drop a sentence too, so what it leaves is a gap again.
-        tried[start:end] |= _size(words) == before
+            heard.update(parts)
+            if _size(words) > before:
+                break  # what this hearing has dropped in turn is a gap again
+        else:
+            tried[start:end] = True
     return words
+
+
+def _attempts(chunk: Chunk, gap: Span, start: int, end: int) -> Iterator[list[Span]]:
+    """Ways to hear a gap that lies between the pauses at `start` and `end`."""
+    if end - start == len(chunk.frames):
+        # The same audio would give the same words, so each half is heard by itself.
+        middle = best_pause(chunk.scores, end // 3, 2 * end // 3)
+        yield [(0, middle), (middle, end)]
+        return
+    yield [(start, end)]
+    # Whisper often stops where the voice changes, so the former voice's last words are left out.
+    second = round(1 / FRAME_S)
+    if start < gap[0] and gap[1] - gap[0] > 2 * second:
+        yield [(best_pause(chunk.scores, gap[0], gap[0] + second, lateness=0), end)]
 
 
 def _largest_gap(
     chunk: Chunk, words: list[Word], tried: np.typing.NDArray[np.bool_]
-) -> tuple[int, int] | None:
+) -> Span | None:
     """The frames of the longest stretch of speech that its words are too few to account for."""
     speech = (chunk.scores >= SPEECH_STARTS) & ~tried
     uncovered = speech.copy()
@@ -59,7 +72,7 @@ def _largest_gap(
     return None if largest is None else (int(largest[0]), int(largest[-1]) + 1)
 
 
-def _widen_to_pauses(chunk: Chunk, start: int, end: int) -> tuple[int, int]:
+def _widen_to_pauses(chunk: Chunk, start: int, end: int) -> Span:
     reach, length = round(_PAUSE_SEARCH_S / FRAME_S), len(chunk.frames)
     return (
         0 if start <= reach else best_pause(chunk.scores, start - reach, start),
