@@ -25,7 +25,7 @@ def session(vault, steps):
     async def run():
         async with Client(server) as client:
 
-            async def call(name, fails=False, **arguments):
+            async def call(name, /, fails=False, **arguments):
                 result = await client.call_tool(name, arguments)
                 replies.setdefault(name, []).append(text := result.content[0].text)
                 assert bool(result.is_error) == fails, text
@@ -39,7 +39,7 @@ def session(vault, steps):
 
 def test_every_tool_works_and_none_gives_away_what_is_private(vault, tmp_path):
     memory = new_memory(vault)
-    analysed(open_file := meeting(vault, "2026-03-02", POSTGRES, PRIYA))
+    analysed(open_file := meeting(vault, "2026-03-02", POSTGRES, PRIYA._replace(speaker="Chen")))
     analysed(secret_file := meeting(vault, "2026-03-09", SECRET))
     approved(memory, POSTGRES), approved(memory, SECRET)
     write(vault, "Plans.md", "Borealis starts in the autumn.")
@@ -50,7 +50,7 @@ def test_every_tool_works_and_none_gives_away_what_is_private(vault, tmp_path):
         assert len((await call("list_meetings"))["items"]) == 2
         write(vault, "Diary.md", "My zebrafish. ![[Weekly 2026-03-09.vtt]] #echo-notes-private")
         [listed] = (await call("list_meetings"))["items"]
-        assert listed["path"] == open_file.path and listed["speakers"] == ["Ben", "Zoe"]
+        assert listed["path"] == open_file.path and listed["speakers"] == ["Ben", "Chen", "Zoe"]
         hits = (await call("search", query="Where are the invoices and pets?"))["items"]
         assert hits[0]["kind"] == "memory" and hits[0]["start_s"] == 0
         turns = await call("read_transcript", path=open_file.path, start_s=9, end_s=15)

@@ -8,6 +8,7 @@ from echo_notes.evidence import Evidence
 from echo_notes.memory.claim import Claim, MemoryType, Proposal, SubjectType
 from echo_notes.memory.entry import Entry
 from echo_notes.memory.formats import plugin_fingerprint
+from echo_notes.memory.ledger import Ledger
 from echo_notes.memory.origin import Origin, read_origin
 from echo_notes.memory.packing import Packer
 from echo_notes.memory.store import open_memory
@@ -23,6 +24,7 @@ from echo_notes.vault.writer import read_text, update
 
 MOST_PENDING = 500
 LONGEST_TEXT = 2_000
+_PROVIDER = "agent"
 
 
 class Proposed(NamedTuple):
@@ -47,13 +49,7 @@ def propose(workspace: Workspace, settings: MemorySettings, proposed: Proposed) 
     with open_memory(workspace, settings) as ledger:
         query = "SELECT r.id FROM rows r JOIN packages p ON p.path = r.package WHERE p.id = ?"
         if not ledger.cache.execute(query, (f"memory-{code[:16]}",)).fetchone():
-            if (
-                sum(ledger.standing(row) == "pending" for row in ledger.rows.values())
-                >= MOST_PENDING
-            ):
-                raise EchoNotesError(
-                    f"{MOST_PENDING} candidates wait. Their owner must review first."
-                )
+            _require_room(ledger)
             origin, evidence = _evidence(workspace, proposed, f"{subject} · {predicate}: {value}")
             claim = Claim(
                 subject_type=proposed.subject_type,
@@ -66,9 +62,17 @@ def propose(workspace: Workspace, settings: MemorySettings, proposed: Proposed) 
                 evidence=evidence,
             )
             packer = Packer(workspace, origin, code, origin.file.is_private())
-            packer.store(Proposal([claim]), "agent", "proposal")
+            packer.store(Proposal([claim]), _PROVIDER, "proposal")
             ledger.refresh()
         return ledger.entry(ledger.cache.execute(query, (f"memory-{code[:16]}",)).fetchone()[0])
+
+
+def _require_room(ledger: Ledger) -> None:
+    runs = ledger.workspace.manifest.runs.values()
+    proposals = {run.candidate_path for run in runs if run.provider == _PROVIDER}
+    own = (row for row in ledger.rows.values() if row.package in proposals)
+    if sum(row.status == "pending" for row in own) >= MOST_PENDING:
+        raise EchoNotesError(f"{MOST_PENDING} proposals wait. Their owner must review some first.")
 
 
 def _evidence(workspace: Workspace, proposed: Proposed, statement: str) -> tuple[Origin, Evidence]:

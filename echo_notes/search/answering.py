@@ -22,7 +22,9 @@ from echo_notes.text import one_line, sentence_spans
 from echo_notes.vault.dates import MONTH, month_number
 
 MOST_QUOTES, MOST_SOURCES, MOST_CLAIMS = 5, 16, 6
-_LEAST_RELEVANCE, _WITHIN_OF_BEST = -5.0, 5.0
+_NEAREST = 3
+# In the reranker's log odds.
+_SURE, _POSSIBLE, _WITHIN_OF_BEST = -2.5, -5.0, 5.0
 _QUOTE_CHARACTERS = 280
 
 _Text = Annotated[str, BeforeValidator(lambda value: one_line(str(value or "")))]
@@ -77,7 +79,7 @@ def answer(
     past = sorted((hit for hit in relevant if hit.superseded_on), key=lambda hit: hit.date)
     result = Answer(
         question=question,
-        found=bool(current or past),
+        found=any(_answers(hit, asked.terms) for hit in relevant),
         as_of=None if until == until.max else until.isoformat(),
         quotes=_quotes(Sources(searcher.vault, current[:MOST_QUOTES]), asked.terms),
         history=_quotes(Sources(searcher.vault, past[-MOST_QUOTES:]), asked.terms),
@@ -118,21 +120,21 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, folded(text)))
 
 
+def _answers(hit: Hit, terms: list[str]) -> bool:
+    """The less sure the reranker is, the more of the question's words it takes."""
+    share = _shared(hit.plain, terms) / len(terms)
+    if hit.relevance is None:
+        return share >= 0.5
+    return hit.relevance >= _SURE or share >= (0.5 if hit.relevance >= _POSSIBLE else 1)
+
+
 def _relevant(hits: list[Hit], terms: list[str]) -> list[Hit]:
-    """By the reranker, or by holding most of the question's words."""
-    best = max((hit.relevance for hit in hits if hit.relevance is not None), default=0)
-    least = max(_LEAST_RELEVANCE, best - _WITHIN_OF_BEST)
-    return [
-        hit
-        for hit in hits
-        if (hit.relevance is not None and hit.relevance >= least)
-        or _shared(hit.plain, terms) > len(terms) * (0.4 if hit.relevance is None else 0.9)
-        or (
-            hit.kind == "memory"
-            and (hit.relevance or 0) >= _LEAST_RELEVANCE
-            and _shared(hit.plain, terms)
-        )
-    ]
+    """Those that answer, if not far behind the best; and failing those, the nearest."""
+    answering = [hit for hit in hits if _answers(hit, terms)]
+    least = max((hit.relevance or 0 for hit in answering), default=0) - _WITHIN_OF_BEST
+    near = [hit for hit in hits if hit.relevance is not None and hit.relevance >= _POSSIBLE]
+    kept = [hit for hit in answering if hit.kind == "memory" or (hit.relevance or 0) >= least]
+    return kept or near[:_NEAREST]
 
 
 def _shared(text: str, terms: list[str]) -> int:

@@ -52,7 +52,7 @@ class Encoder:
         return np.asarray(hidden @ head["score.weight"][-1] + head["score.bias"][-1])
 
     def _states(self, inputs: Sequence[str | tuple[str, str]]) -> list[Floats]:
-        encodings = list(map(self._tokenizer.encode, inputs))
+        encodings = self._tokenizer.encode_batch(list(inputs))
 
         def run(places: list[int]) -> dict[int, Floats]:
             own = [encodings[place] for place in places]

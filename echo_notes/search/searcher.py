@@ -22,7 +22,7 @@ from echo_notes.vault.folder import Vault
 
 MAX_HITS = 1_000
 MOST_VECTORS_UNASKED = 2_000
-RERANKED, RERANKER = 40, 0.8
+RERANKED, RERANKER = 40, 0.4
 
 
 class Hit(BaseModel):
