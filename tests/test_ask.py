@@ -72,6 +72,14 @@ def test_as_of_answers_from_what_was_known_then(vault, memory, as_of):
     assert not answer.history and answer.as_of == "2026-03-31"
 
 
+def test_a_question_about_a_month_gets_what_held_then(vault, memory):
+    answer = (recall := Recall(vault.root)).ask("Where did we store the invoices in March 2026?")
+    assert recall.markdown(answer).startswith(
+        f"- Superseded on 2026-04-09: **Atlas · {POSTGRES.predicate}** “{POSTGRES.value}” — Ben [["
+    )
+    assert not recall.ask("Who is the CEO of Atlas?").found
+
+
 def test_code_checks_each_claim_of_a_model(vault, call, model):
     claims = [
         ("The budget was set at 12,000 dollars.", "a quote that nobody said"),
@@ -120,6 +128,7 @@ def test_a_brief_on_a_person_has_only_their_actions_and_replaces_no_file(vault, 
     assert [point["owner"] for point in cli.json("brief", "Chen")["actions"]] == ["Chen"]
     cli.run("brief", "Chen", "--output", "Chen.md")
     assert "migration plan" in vault.path("Chen.md").read_text()
+    assert "Chen.md" not in cli.run("search", "migration plan").stdout
     assert "exists already" in cli.run("brief", "Ben", "--output", "Chen.md", status=2).stderr
     with pytest.raises(EchoNotesError, match="No meeting or memory names Che"):
         Recall(vault.root).brief("Che")

@@ -129,6 +129,24 @@ def test_a_provider_gets_nothing_private_and_another_model_starts_over(vault, no
     assert with_index(vault, lambda index: index.get("model")).endswith(server.model)
 
 
+@pytest.mark.parametrize("mishap", ["audio moved", "other encoding", "blank first line"])
+def test_a_private_notes_recording_stays_withheld(vault, mishap):
+    file = saved_transcript(vault, "Ana: More zebrafish.", path="Calls/secret.vtt")
+    text = f"{PRIVATE}Café ![[secret.vtt]]"
+    if mishap == "audio moved":
+        vault.path("Calls/secret.vtt").rename(vault.path("secret.vtt"))
+    write(vault, "P.md", text.encode("utf-16") if mishap == "other encoding" else f"\n{text}")
+    assert texts(vault, "zebrafish") and file.is_private()
+    assert Recall(vault.root, include_private=False).search("zebrafish") == []
+
+
+def test_a_name_and_a_month_alone_find_what_was_said(vault):
+    write(vault, "2026-05-11.md", "Ben: Prices are up.\n\nAna: Indeed.")
+    write(vault, "db.backup-plan 2026-12-01.md", "Ana: Ben may say what Ben did.\n\nChen: Yes.")
+    assert texts(vault, "what did Ben say in May 2026")[:2] == ["Prices are up.", "Indeed."]
+    assert texts(vault, "backup plan")[0].startswith("Ben may")
+
+
 def test_a_killed_index_resumes_and_sends_nothing_twice(cli, vault):
     write(vault, "Many.md", "\n\n".join(f"Paragraph {number}." for number in range(45)))
     with EmbeddingServer() as server:

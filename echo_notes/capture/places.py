@@ -12,7 +12,7 @@ from echo_notes.vault.links import find_links, format_link, leads_to
 from echo_notes.vault.placement import link_from_note
 from echo_notes.vault.recording import Recording, content_hash
 from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK, TranscriptFile
-from echo_notes.vault.writer import read_text, update
+from echo_notes.vault.writer import is_revision, read_text, update
 
 
 def follow_renames(session: Session, vault: Vault) -> None:
@@ -82,6 +82,6 @@ def _links_to_audio(session: Session, vault: Vault, note: str, text: str) -> boo
 
 def _notes(vault: Vault) -> Iterator[tuple[str, str]]:
     for path in vault.files:
-        if path.lower().endswith(".md") and ".backup-" not in path:
+        if path.lower().endswith(".md") and not is_revision(path):
             with suppress(EchoNotesError, OSError):
                 yield path, read_text(vault.path(path))

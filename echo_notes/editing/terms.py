@@ -1,5 +1,6 @@
 """A vault's terms from all their sources, the terms that corrections suggest, and undoing one."""
 
+import re
 import string
 from collections.abc import Iterable
 from functools import partial
@@ -70,8 +71,9 @@ def offered_term(correction: Change, transcript: Transcript) -> str | None:
     elif term.islower() and term.replace(" ", "").isalpha():
         return None
     is_new = term[1:] != heard[1:] or fold(term) != fold(heard)
+    name = re.sub(r"^(?:[a-z]+ )+|(?: [a-z]+)+$", "", term)  # without the words beside it
     return (
-        term
+        name
         if is_new and len(term) > 1 and is_name(term) and likeness(heard, term) >= 0.5
         else None
     )

@@ -13,6 +13,7 @@ from echo_notes.memory.store import reading
 from echo_notes.memory.workspace import Workspace, require_workspace
 from echo_notes.search.api import Recall
 from echo_notes.search.passages import Kind, shortened
+from echo_notes.search.periods import read_days
 from echo_notes.search.searcher import MAX_HITS
 from echo_notes.vault.transcript_file import TranscriptFile
 
@@ -100,6 +101,8 @@ class Tools:
         budget: Annotated[int, Field(ge=1_000, description="In characters.")] = 12_000,
     ) -> str:
         """Get approved memory with its evidence as Markdown, with a count of what is left out."""
+        first, last = map(str, read_days(since, until))
+        since, until = since and first, until and last
         scope = Scope(_listed(project), _listed(person), since, until, min(budget, MOST_CHARACTERS))
         with reading(self._workspace()) as ledger:
             return make_context(ledger, scope, preview=True).text

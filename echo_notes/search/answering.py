@@ -73,10 +73,15 @@ def answer(
     hits = _distinct(searcher.search(question, RERANKED, filters, rerank=True))
     asked = searcher.understand(question)
     until = min(filters.until, asked.as_of or filters.until)
+    asked_of = min(until, asked.period.last if asked.period else until).isoformat()
+
+    def is_history(hit: Hit) -> bool:
+        return bool(hit.superseded_on) and not hit.date <= asked_of < str(hit.superseded_on)
+
     relevant = _relevant(hits, asked.terms)
-    current = [hit for hit in relevant if not hit.superseded_on]
+    current = [hit for hit in relevant if not is_history(hit)]
     current.sort(key=lambda hit: hit.kind != "memory")
-    past = sorted((hit for hit in relevant if hit.superseded_on), key=lambda hit: hit.date)
+    past = sorted(filter(is_history, relevant), key=lambda hit: hit.date)
     result = Answer(
         question=question,
         found=any(_answers(hit, asked.terms) for hit in relevant),
@@ -84,7 +89,7 @@ def answer(
         quotes=_quotes(Sources(searcher.vault, current[:MOST_QUOTES]), asked.terms),
         history=_quotes(Sources(searcher.vault, past[-MOST_QUOTES:]), asked.terms),
     )
-    offered = [hit for hit in hits if not hit.superseded_on][:MOST_SOURCES]
+    offered = [hit for hit in hits if not is_history(hit)][:MOST_SOURCES]
     if chat.provider == "builtin" or not offered:
         return result
     sources = Sources(searcher.vault, offered)
@@ -124,8 +129,8 @@ def _answers(hit: Hit, terms: list[str]) -> bool:
     """The less sure the reranker is, the more of the question's words it takes."""
     share = _shared(hit.plain, terms) / len(terms)
     if hit.relevance is None:
-        return share >= 0.5
-    return hit.relevance >= _SURE or share >= (0.5 if hit.relevance >= _POSSIBLE else 1)
+        return share > 0.5
+    return hit.relevance >= _SURE or share == 1 or (share > 0.5 and hit.relevance >= _POSSIBLE)
 
 
 def _relevant(hits: list[Hit], terms: list[str]) -> list[Hit]:
@@ -169,7 +174,8 @@ def _ask(sources: Sources, question: str, chat: ChatSettings, gate: Gate) -> lis
 
 def _rows(sources: Sources) -> Iterator[str]:
     for number, hit in sources.hits.items():
-        about = ", ".join(filter(None, [hit.kind, hit.date, hit.speaker]))
+        until = hit.superseded_on and f"held until {hit.superseded_on}"
+        about = ", ".join(filter(None, [hit.kind, hit.date, until, hit.speaker]))
         yield f"[{number}] ({about}) {hit.plain}"
 
 

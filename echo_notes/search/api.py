@@ -1,7 +1,6 @@
 """Recall as the commands, the MCP server and the Python API use it. It starts no engine."""
 
 from collections.abc import Sequence
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -10,14 +9,14 @@ from echo_notes.outbound import Gate
 from echo_notes.progress import ask
 from echo_notes.search.corpus import KINDS, Filters
 from echo_notes.search.passages import Kind
-from echo_notes.search.periods import read_period
+from echo_notes.search.periods import read_days
 from echo_notes.search.refreshing import refresh
 from echo_notes.search.searcher import Hit, Searcher
 from echo_notes.search.store import Index, with_index
 from echo_notes.settings import load_settings
 from echo_notes.vault.folder import find_vault
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
-from echo_notes.vault.properties import Bare, write_properties
+from echo_notes.vault.properties import Bare, Value, write_properties
 from echo_notes.vault.sources import AnyPath
 from echo_notes.vault.writer import write_text
 
@@ -25,6 +24,8 @@ if TYPE_CHECKING:
     from echo_notes.search.answering import Answer
     from echo_notes.search.briefing import Brief, Meeting
 
+# So that it is neither searched, nor taken for the source of the recordings that it cites.
+_GENERATED = "<!-- echo-memory brief -->"
 _KIND_NAMES = {name: kind for kind in KINDS for name in (kind, f"{kind}s")} | {"memories": "memory"}
 
 
@@ -65,7 +66,7 @@ class Recall:
         """Best first. A hit meets one value of each filter."""
         filters = Filters(
             tuple(speakers),
-            *_days(since, until),
+            *read_days(since, until),
             tuple(map(self._folder, folders)),
             tuple(tags),
             tuple(map(_kind, kinds)),
@@ -78,7 +79,9 @@ class Recall:
         """Private notes are withheld from any model that is not in this process."""
         from echo_notes.search.answering import answer
 
-        filters = Filters(until=_days(None, as_of)[1], withholds_private=self._withholds_private)
+        filters = Filters(
+            until=read_days(None, as_of)[1], withholds_private=self._withholds_private
+        )
         return answer(self._updated(), question, filters, self.settings.chat, self._gate)
 
     @explained()
@@ -87,7 +90,7 @@ class Recall:
 
         def work(index: Index) -> "Brief":
             refresh(index, self.settings)
-            first = _days(since, None)[0]
+            first = read_days(since, None)[0]
             return make_brief(index, self.settings, name, first, self._withholds_private)
 
         return with_index(self.vault, work)
@@ -99,7 +102,7 @@ class Recall:
 
         def work(index: Index) -> list["Meeting"]:
             refresh(index, self.settings)
-            return meetings(index, self._withholds_private, *_days(since, until))
+            return meetings(index, self._withholds_private, *read_days(since, until))
 
         return with_index(self.vault, work)
 
@@ -127,10 +130,11 @@ class Recall:
         if (path := Path(file).expanduser().absolute()).exists():
             raise UsageError(f"{path}: It exists already. Choose another name.")
         text = self.markdown(brief, self.vault.relative(path) or "page.md")
-        write_text(
-            path,
-            write_properties(text, {HOLDS_PRIVATE_KEY: Bare("true") if brief.private else None}),
-        )
+        properties: dict[str, Value] = {
+            "echo_memory_type": Bare("brief"),
+            HOLDS_PRIVATE_KEY: Bare("true") if brief.private else None,
+        }
+        write_text(path, write_properties(f"{_GENERATED}\n{text}", properties))
 
     def _updated(self) -> Searcher:
         if self._follows_changes or not self._has_looked:
@@ -142,14 +146,6 @@ class Recall:
         inside = self.vault.relative(Path(given)) if Path(given).is_absolute() else None
         parts = (inside or given).strip().replace("\\", "/").split("/")
         return "/".join(part for part in parts if part not in ("", "."))
-
-
-def _days(since: str | None, until: str | None) -> tuple[date, date]:
-    first = read_period(since).first if since else date.min
-    last = read_period(until).last if until else date.max
-    if first > last:
-        raise UsageError(f"The dates are reversed: {first} is after {last}. Swap them.")
-    return first, last
 
 
 def _kind(given: str) -> Kind:

@@ -59,8 +59,6 @@ class Document(NamedTuple):
     recording: str | None = None
     recording_id: str | None = None
     duration_s: float | None = None
-    source_note: str | None = None
-    """The link's target, as it is written."""
     problem: str | None = None
     """Why it was skipped."""
 

@@ -12,8 +12,8 @@ from echo_notes.vault.dates import MONTH, YEAR, date_matches, month_number, read
 
 _CHINESE_NUMBERS = "一 二 三 四 五 六 七 八 九 十 十一 十二".split()  # noqa: SIM905
 _AS_OF = re.compile(r"(?:\b(?:as of|as at)(?: the end of)?|截至|截止到?)\s*$", re.IGNORECASE)
-_BEFORE = re.compile(r"\b(?:before|until|till)\s*$", re.IGNORECASE)
-_AFTER = re.compile(r"\b(?:after|since)\s*$", re.IGNORECASE)
+_BOUND = re.compile(r"\b(before|until|till|after|since)\s*$", re.IGNORECASE)
+_CHINESE_BOUND = re.compile("[之以](前|后|来)")
 _PREPOSITION = r"(?:(?<=\bin )|(?<=\bof )|(?<=\bat )|(?<=since )|(?<=until )|(?<=during ))"
 _PREPOSITION += r"|(?<=before )|(?<=after )|(?<=\blast )|(?<=\bfrom )|^(?=\S+$)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
@@ -45,11 +45,8 @@ def find_period(text: str, today: date) -> Named | None:
         before, after = text[: match.start()], text[match.end() :]
         if as_of := _AS_OF.search(before):
             return Named(period, True, as_of.start(), match.end())
-        if _BEFORE.search(before) or after.startswith(("之前", "以前")):
-            period = Period(date.min, period.last)
-        elif _AFTER.search(before) or after.startswith(("之后", "以后", "以来")):
-            period = Period(period.first, date.max)
-        return Named(period, False, *match.span())
+        bound = _BOUND.search(before) or _CHINESE_BOUND.match(after)
+        return Named(_bounded(period, bound[1].lower() if bound else ""), False, *match.span())
     return None
 
 
@@ -61,7 +58,22 @@ def read_period(given: str) -> Period:
     return named.period
 
 
+def read_days(since: str | None, until: str | None) -> Period:
+    first = read_period(since).first if since else date.min
+    last = read_period(until).last if until else date.max
+    if first > last:
+        raise UsageError(f"The dates are reversed: {first} is after {last}. Swap them.")
+    return Period(first, last)
+
+
 _Reader = Callable[[re.Match[str], date], Period]
+
+
+def _bounded(period: Period, word: str) -> Period:
+    (first, last), day = period, timedelta(1)
+    if word in ("before", "前", "until", "till"):
+        return Period(date.min, first - day if word in ("before", "前") else last)
+    return Period(last + day if word in ("after", "后") else first, date.max) if word else period
 
 
 def _valid(read: _Reader, match: re.Match[str], today: date) -> Period | None:

@@ -26,6 +26,8 @@ class Question(NamedTuple):
     period: Period | None
     as_of: date | None
     asks_when: bool
+    has_topic: bool
+    """Otherwise it asks for whatever its speakers or its period hold."""
 
 
 def understand(query: str, speakers: Mapping[int, str], today: date) -> Question:
@@ -43,7 +45,7 @@ def understand(query: str, speakers: Mapping[int, str], today: date) -> Question
             own.append((number, match))
     for _, name in own:
         rest = re.sub(rf"(?i)(?<![a-z]){re.escape(name)}(?:['’]s)?(?![a-z])", " ", rest)
-    terms, every = query_terms(rest), query_terms(text)
+    terms, every = query_terms(rest, or_all=False), query_terms(text)
     return Question(
         text=text,
         terms=terms or every,
@@ -52,6 +54,7 @@ def understand(query: str, speakers: Mapping[int, str], today: date) -> Question
         speakers=[number for number, _ in own],
         period=named.period if named and not named.is_as_of else None,
         as_of=named.period.last if named and named.is_as_of else None,
+        has_topic=bool(terms) or not (own or named),
         asks_when=bool(re.search(vocabulary()["when"], said.strip())),
     )
 
@@ -62,9 +65,7 @@ def _mention(name: str, said: str) -> str | None:
     if first not in said or len(first) < 2:
         return None
     for spelling in name, *([] if name[-1].isdigit() else [first]):
-        is_telling = (
-            spelling in query_terms(f"{spelling} xx") or spelling != first or not first.isascii()
-        )
+        is_telling = spelling != first or not first.isascii() or query_terms(first, or_all=False)
         if is_telling and re.search(rf"(?<![a-z]){re.escape(spelling)}(?![a-z\d])", said):
             return spelling
     return None

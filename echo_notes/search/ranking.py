@@ -18,6 +18,7 @@ KEYWORDS, SIDE_TERMS, ALL_TERMS = 4.0, 0.15, 1.0
 FROM_BEFORE, FROM_AFTER, FROM_SECOND, FROM_FILE = 0.3, 0.15, 0.15, 0.4
 SPEAKER, PERIOD, WHEN, LENGTH = 3.0, 4.0, 1.0, 0.8
 MEMORY, HISTORY = 2.0, -1.0
+_WITHOUT_TOPIC = 4
 _TOLD_LATER_DAYS = 10
 _MOST_MATCHES = 3_000
 _LEAST_LIKENESS = 0.25
@@ -47,9 +48,9 @@ def score(
         own + _from_around(corpus, np.maximum(own, 0) * allowed) + _lifts(index, corpus, question)
     )
     is_match |= is_speech & (_shifted(corpus, is_match.astype(float), 1) > 0) & (vector is not None)
-    if question.speakers and not question.side_terms:
+    if question.speakers and not question.has_topic:
         is_match |= corpus.said_by(question.speakers)
-    if question.period and not question.side_terms:
+    if question.period and not question.has_topic:
         is_match |= _within(corpus, question, 0)
     return np.where(allowed & is_match, total, -np.inf)
 
@@ -105,14 +106,15 @@ def _from_around(corpus: Corpus, own: Scores) -> Scores:
 def _lifts(index: Index, corpus: Corpus, question: Question) -> Scores:
     lifts = LENGTH * np.log(np.clip(corpus.lengths, 20, 300) / 300)
     lifts = np.where(corpus.is_kind("memory"), MEMORY, lifts)
+    weight = 1 if question.has_topic else _WITHOUT_TOPIC
     if question.speakers:
-        lifts += SPEAKER * corpus.said_by(question.speakers)
+        lifts += weight * SPEAKER * corpus.said_by(question.speakers)
     if question.period:
         # People tell of a day in the days that follow it.
         shares = (
             _within(corpus, question, 0) * 0.3 + _within(corpus, question, _TOLD_LATER_DAYS) * 0.7
         )
-        lifts += PERIOD * shares
+        lifts += weight * PERIOD * shares
     if question.asks_when:
         lifts += WHEN * _holding(
             index, corpus, " OR ".join(map(phrase, vocabulary()["times"].split()))
@@ -123,4 +125,5 @@ def _lifts(index: Index, corpus: Corpus, question: Question) -> Scores:
 def _within(corpus: Corpus, question: Question, later_days: int) -> Mask:
     assert question.period
     first, last = (day.toordinal() for day in question.period)
+    later_days *= first > 1  # "before May" ends there
     return np.asarray((corpus.days >= first) & (corpus.days <= last + later_days))

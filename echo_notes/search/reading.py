@@ -15,7 +15,6 @@ from echo_notes.transcript import Transcript
 from echo_notes.vault.blocks import Block, unescape
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.links import find_links
 from echo_notes.vault.privacy import is_private
 from echo_notes.vault.properties import as_list, body_start, read_properties
 from echo_notes.vault.tags import find_tags
@@ -29,13 +28,14 @@ from echo_notes.vault.writer import read_text
 
 MAX_NOTE_BYTES = 10_000_000
 # Memory is indexed from its store. Its pages also hold what is pending, rejected or outdated.
-_MEMORY_RECORD = re.compile(r"(?m)^echo_memory_type: *[\"']?(?:candidate|review|context)")
+_MEMORY_RECORD = re.compile(r"(?m)^echo_memory_type: *[\"']?(?:candidate|review|context|brief)")
 _MEMORY_MARKER = re.compile(r"<!-- (echo-memory[\w:-]*):start")
 _COMMENT = re.compile(r"<!--[^\n]{0,500}?-->")
 _OPEN_FRONTMATTER = re.compile(r"\ufeff?---[ \t]*\n(?:[\w-]+:.*\n|[ \t]+\S.*\n|- .*\n)*")
 _FIRST_HEADING = re.compile(r"\s*#+ (.*)")
 _CITATION = re.compile(r" — (?P<speaker>[^—\[\n]*?) ?\[[^\n]*?#t=(?P<second>[\d.:]+)")
 _BOILERPLATE = re.compile(r"- \[echo_notes_|_.*_$|> \[!")
+_UNVERIFIED = [f"**{labels['unverified']}**" for labels in LABELS.values()]
 _NOTHING = {labels["nothing"] for labels in LABELS.values()}
 
 
@@ -109,13 +109,11 @@ def _own_words(body: str) -> str:
 def _with_speech(
     document: Document, file: TranscriptFile, properties: dict[str, Any], body: str
 ) -> Document:
-    note = next(find_links(f"\n{properties.get('source_note', '')}"), None)
     document = document._replace(
         kind="transcript",
         transcript=file.path,
         recording=str(properties.get("source_audio_path", "")) or None,
         recording_id=str(properties.get("echo_recording_id", "")) or None,
-        source_note=note.target if note else None,
     )
     try:
         minutes, rest = _cut(body, ANALYSIS_BLOCK)
@@ -162,6 +160,8 @@ def _minutes(markdown: str, day: str) -> Iterator[Passage]:
     for passage in paragraphs(markdown, "minutes", day):
         if _BOILERPLATE.match(passage.text) or passage.text in _NOTHING or passage.text[0] == "#":
             continue
+        if any(mark in passage.text for mark in _UNVERIFIED):
+            continue  # a model made it up, or its words have been corrected since
         if cited := _CITATION.search(passage.text):
             passage = passage._replace(
                 plain=plain_text(passage.text[: cited.start()]),

@@ -16,8 +16,8 @@ from echo_notes.settings import Settings
 from echo_notes.text import fingerprint
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.folder import Vault, as_text
-from echo_notes.vault.links import resolve
 from echo_notes.vault.privacy import private_files
+from echo_notes.vault.writer import is_revision
 
 _FILES_A_TRANSACTION = 500
 _LINKED_FOLDER = Document(problem="It is a link to a folder, which is not followed.")
@@ -108,7 +108,7 @@ def _skipped(vault: Vault, paths: Iterable[str]) -> tuple[str, ...]:
 def _is_indexed(path: str, signature: str, skipped: tuple[str, ...]) -> bool:
     if not path.lower().endswith(".md"):
         return signature == "link"
-    return not (".backup-" in path or path.startswith(skipped) or original_of(path))
+    return not (is_revision(path) or path.startswith(skipped) or original_of(path))
 
 
 def _put(index: Index, signatures: dict[str, str]) -> None:
@@ -153,13 +153,8 @@ def _mark_private(index: Index) -> None:
     """Flagged notes, what they link to, and whatever was made from one of those."""
     vault, flagged = index.vault, index.column("SELECT path FROM files WHERE is_flagged")
     private = {*flagged, *private_files(vault, flagged)}
-    query = "SELECT path, transcript, recording, source_note FROM files WHERE kind = ?"
-    for kind in ("transcript", "memory") if private else ():
-        for path, transcript, recording, note in index.db.execute(query, (kind,)):
-            with suppress(EchoNotesError):
-                note = note and resolve(vault, note, path)
-            if not private.isdisjoint((transcript, recording, note)):
-                private.add(path)
+    query = "SELECT path, transcript FROM files WHERE kind = 'memory'"
+    private |= {path for path, source in index.db.execute(query) if source in private}
     before = set(index.column("SELECT path FROM files WHERE private"))
     changes = [(path in private, path) for path in private ^ before]
     index.db.executemany("UPDATE files SET private = ? WHERE path = ?", changes)

@@ -33,15 +33,15 @@ def indexed(text: str) -> str:
     return text if text.isascii() else _UNSPACED_CHARACTER.sub(r" \g<0> ", folded(text))
 
 
-def query_terms(text: str) -> list[str]:
-    """The words that tell something; or all of them, if none does."""
+def query_terms(text: str, or_all: bool = True) -> list[str]:
+    """The words that tell something. With `or_all`, all words if none does."""
     from echo_notes.analysis.builtin.lexicon import word_list
 
     words = list(dict.fromkeys(_words(folded(text))))
     empty = word_list("stop") | set(vocabulary()["asking"].split())
     telling = [word for word in words if word not in empty and word.replace("’", "'") not in empty]
     longer = [word for word in telling if len(word) > 1 or word.isdigit()]
-    return (longer or telling or words)[:_MOST_TERMS]
+    return (longer or telling or words * or_all)[:_MOST_TERMS]
 
 
 def phrase(text: str) -> str:

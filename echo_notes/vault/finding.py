@@ -7,6 +7,7 @@ from contextlib import suppress
 from echo_notes.home import lock
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.folder import Vault
+from echo_notes.vault.writer import is_revision
 
 TRANSCRIPT_SUFFIX = ".transcript.md"
 HEARD_SUFFIX, ANALYSIS_SUFFIX, ACTIONS_SUFFIX = (
@@ -31,13 +32,17 @@ def find_all_transcripts(vault: Vault) -> dict[str, str]:
     """Each one's recording id, which the plugin's lack. Backups and conflict copies are none."""
     files, found = set(vault.files), {}
     for path in sorted(vault.files, key=lambda path: not path.endswith(TRANSCRIPT_SUFFIX)):
-        if path.lower().endswith(".md") and ".backup-" not in path:
-            frontmatter = _FRONTMATTER.match(_head(vault, path))
-            head = frontmatter[0] if frontmatter else b""
+        if path.lower().endswith(".md") and not is_revision(path):
+            head = frontmatter_of(vault, path)
             is_renamed = _TYPE.search(head) and not original_of(path, files)
             if path.endswith(TRANSCRIPT_SUFFIX) or is_renamed:
                 found[path] = match[1].decode() if (match := _RECORDING_ID.search(head)) else ""
     return found
+
+
+def frontmatter_of(vault: Vault, note: str) -> bytes:
+    """Without reading the rest of a long note."""
+    return match[0] if (match := _FRONTMATTER.match(_head(vault, note))) else b""
 
 
 def transcripts_of(vault: Vault, recording_id: str) -> list[str]:

@@ -1,15 +1,17 @@
 """The plugin's flags that keep a note, its recordings and all made from them out of automation."""
 
+import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from echo_notes.errors import EchoNotesError
+from echo_notes.vault.finding import find_all_transcripts, frontmatter_of
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, resolve
 from echo_notes.vault.properties import is_true, read_properties
 from echo_notes.vault.tags import find_tags
-from echo_notes.vault.writer import read_text
+from echo_notes.vault.writer import MAX_TEXT_BYTES, read_text
 
 PRIVATE_KEY = "echo_notes_private"
 HOLDS_PRIVATE_KEY = "echo_memory_private"
@@ -21,6 +23,7 @@ _NO_AUTOMATION_TAGS = {
     "echo-notes-disable-automation",
     "echo-notes-disable-auto-transcribe",
 }
+_SOURCE = re.compile(r"(?m)^source_(?:audio|note):.*")
 _ANY_FLAG = re.compile(r"echo[-_](?:notes|memory)[-_](?:private|no-auto|disable)", re.IGNORECASE)
 
 
@@ -39,28 +42,54 @@ def is_any_private(vault: Vault, *paths: str) -> bool:
 
 
 def private_files(vault: Vault, among: Iterable[str]) -> set[str]:
-    """The notes among these files that are private or unreadable, and all that they link to."""
-    found = set()
+    """The notes among these that are private or unreadable, what they link to, and transcripts."""
+    found, linked = set[str](), set[str]()
     for note in (path for path in among if path.lower().endswith(".md")):
         try:
             text = read_text(vault.path(note))
         except (EchoNotesError, OSError):
             found.add(note)
-            continue
+            text = _legible(vault, note)
         if is_private(text):
             found.add(note)
         if _is_flagged(text, (PRIVATE_KEY,), _PRIVATE_TAGS):
-            # The added line makes frontmatter plain text: it may be broken, and may hold a link.
-            for link in find_links(f"\n{text}"):
-                with suppress(EchoNotesError):
-                    found.add(resolve(vault, link.target, note))
-    return found
+            linked |= {note, *_targets(vault, note, text)}
+    transcripts = find_all_transcripts(vault) if linked else {}
+    return found | linked | {path for path in transcripts if _is_made_from(vault, path, linked)}
+
+
+def _legible(vault: Vault, note: str) -> str:
+    """Enough of a note in another encoding to show its flag and its links."""
+    with suppress(OSError):
+        if (file := vault.path(note)).is_file():
+            with file.open("rb") as opened:
+                return opened.read(MAX_TEXT_BYTES).replace(b"\0", b"").decode(errors="ignore")
+    return ""
+
+
+def _targets(vault: Vault, note: str, text: str) -> Iterator[str]:
+    # The added line makes frontmatter plain text: it may be broken, and may hold a link.
+    for link in find_links(f"\n{text}"):
+        with suppress(EchoNotesError):
+            yield resolve(vault, link.target, note)
+
+
+def _is_made_from(vault: Vault, transcript: str, files: set[str]) -> bool:
+    """Its recording may have been moved since, with or without a change of its links."""
+    head = frontmatter_of(vault, transcript).decode(errors="ignore")
+    if not files.isdisjoint(_targets(vault, transcript, "\n".join(_SOURCE.findall(head)))):
+        return True
+    with suppress(EchoNotesError):
+        former = str(read_properties(f"{head}\n").get("source_audio_path", ""))
+        moved = vault.named(posixpath.basename(former))
+        return former in files or (former not in moved and not files.isdisjoint(moved))
+    return False
 
 
 def _is_flagged(text: str, keys: tuple[str, ...], tags: set[str]) -> bool:
     if not _ANY_FLAG.search(text):
         return False
-    text = re.sub(r"\r\n?", "\n", text)
+    text = re.sub(r"\r\n?", "\n", text).lstrip("\ufeff \n")
     try:
         properties = read_properties(text)
     except EchoNotesError:

@@ -146,9 +146,8 @@ def _read_turns(body: str) -> Iterator[_Turn]:
     shown = _COMMENT.sub("", _CHECKPOINT.sub("", body[title.end() if title else 0 :]))
     for line in shown.split("\n"):
         line = line.strip()
-        # The plugin puts its notices in quotes above the first turn.
-        notice = line.startswith(">") and turn == _Turn()
-        if not line or notice or _NOT_SPEECH.match(line):
+        # A quote is the plugin's notice or the user's remark: speech has that sign escaped.
+        if not line or line.startswith(">") or _NOT_SPEECH.match(line):
             continue
         if segment := _SEGMENT.fullmatch(line):
             yield turn

@@ -1,6 +1,7 @@
 """The one writer: against what was read, atomic, and silent when nothing changed."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
@@ -84,6 +85,10 @@ def keep_revision(path: Path) -> Path:
     revision = next(path.with_name(name) for name in names if not path.with_name(name).exists())
     copy_file(path, revision)
     return revision
+
+
+def is_revision(path: str) -> bool:
+    return bool(re.search(r"\.backup-\d{8}-\d{6}", path))
 
 
 def _current(path: Path) -> str | None:
