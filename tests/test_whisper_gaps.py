@@ -55,6 +55,14 @@ def test_a_second_hearing_that_stops_at_the_same_word_is_followed_by_one_from_th
     assert texts(fill_gaps(chunk, whole[:20], stopping))[-28:] == texts(whole)[-28:]
 
 
+def test_a_short_second_hearing_that_shares_nothing_with_the_first_is_not_believed():
+    scores = np.where(np.isin(np.arange(len(SCORES)) // WORD_FRAMES, [19, 24]), 0, SCORES)
+    whole, chunk = hear(CHUNK), Chunk(CHUNK.samples, CHUNK.frames, scores)
+    invented = [Word(f" {text}", 0, 1) for text in ("Thanks", "for", "watching", "my", "show")]
+    first = whole[:21] + whole[25:]
+    assert fill_gaps(chunk, first, lambda part: invented) == first
+
+
 def test_nothing_is_redone_when_nothing_is_missing():
     redone = []
     assert fill_gaps(CHUNK, hear(CHUNK), redone.append) == hear(CHUNK)

@@ -203,9 +203,9 @@ def in_blocks(pieces: Iterable[Samples], size: int = BLOCK_SAMPLES) -> Iterator[
     for piece in pieces:
         held.append(piece)
         length += len(piece)
-        while length >= size:
-            joined = np.concatenate(held)
-            held, length = [joined[size:]], length - size
-            yield joined[:size]
+        if length >= size:
+            joined, whole = np.concatenate(held), length - length % size
+            held, length = [joined[whole:]], length - whole
+            yield from np.split(joined[:whole], whole // size)
     if length:
         yield np.concatenate(held)

@@ -6,7 +6,7 @@ import numpy as np
 
 from echo_notes.audio.chunks import SPEECH_STARTS, Chunk, best_pause
 from echo_notes.audio.voice import FRAME_S
-from echo_notes.text import separator, tokens
+from echo_notes.text import separator, simplified, tokens
 from echo_notes.transcript import Word
 
 Span = tuple[int, int]
@@ -14,6 +14,7 @@ Span = tuple[int, int]
 
 MIN_GAP_S = 0.8
 _WINDOW_S = 2.5
+_SHORT_S = 3.0
 _MAX_REDOS = 4
 _PAUSE_SEARCH_S = 2.0
 
@@ -84,7 +85,10 @@ def _replace(words: list[Word], start_s: float, end_s: float, heard: list[Word])
     """Put the second hearing in place of the first, if it found more."""
     before = [word for word in words if word.end_s <= start_s + 0.1]
     after = [word for word in words[len(before) :] if word.end_s > end_s + 0.1]
-    if _size(heard) <= _size(words) - _size(before) - _size(after):
+    former = words[len(before) : len(words) - len(after)]
+    # Given a moment that it cannot make out, Whisper invents a subtitler's line.
+    is_invented = former and end_s - start_s < _SHORT_S and _said(former).isdisjoint(_said(heard))
+    if is_invented or _size(heard) <= _size(former):
         return words
     moved = [Word(word.text, word.start_s + start_s, word.end_s + start_s) for word in heard]
     after = [word._replace(start_s=max(word.start_s, end_s)) for word in after]
@@ -93,6 +97,11 @@ def _replace(words: list[Word], start_s: float, end_s: float, heard: list[Word])
 
 def _size(words: list[Word]) -> int:
     return len(tokens("".join(word.text for word in words)))
+
+
+def _said(words: list[Word]) -> set[str]:
+    text = simplified("".join(word.text for word in words)).casefold()
+    return {"".join(filter(str.isalnum, token)) for token in tokens(text)} - {""}
 
 
 def _join(left: list[Word], right: list[Word]) -> list[Word]:

@@ -19,6 +19,7 @@ from echo_notes.transcript import Change, Phrase, Word
 DECODED_TOGETHER = 2
 """More would be a little faster, and with `small` each takes 110 MB more for each worker."""
 _PAUSE_FRAMES = 6
+_LEAST_FOR_A_GUESS_S = 3
 
 
 def hear(
@@ -105,6 +106,7 @@ def _redo_dropped(whisper: Whisper, window: Window, reading: Reading) -> None:
     def hear_again(part: Chunk) -> list[Word]:
         alone = Window(part, whisper.encode(part, SHORT_WINDOW_S), window.language)
         (again,) = whisper.read([alone])
-        return [] if again.is_looping else again.words
+        is_unsure = again.is_guesswork and part.length_s < _LEAST_FOR_A_GUESS_S
+        return [] if again.is_looping or is_unsure else again.words
 
     reading.words = fill_gaps(window.chunk, reading.words, hear_again)
