@@ -98,7 +98,7 @@ def _read_item(item_id: str, lines: list[str], words: dict[str, Any]) -> Marks:
     templates = words["entry"]["again"], inbox["earlier"]
     own = tuple(template.partition("{")[0] for template in templates)
     for line in lines[1:]:
-        mark, text = _read_bullet(line)
+        mark, text = _read_bullet(line.replace(inbox["reopened"], ""))
         if text.casefold().startswith(inbox["reject"].casefold()) and mark is not None:
             marks.reject |= mark in TICKS
             marks.is_unclear |= bool(mark) and mark not in TICKS

@@ -128,7 +128,11 @@ class Searcher:
 
     def _reranked(self, question: Question, hits: list[Hit]) -> list[Hit]:
         """None falls below the last of them, so that the hits after them stay in order."""
-        texts = [f"{hit.speaker}: {hit.plain}" if hit.speaker else hit.plain for hit in hits]
+        # A name that was not asked for would pass for the answer to any "who".
+        texts = [
+            f"{hit.speaker}: {hit.plain}" if hit.speaker and question.speakers else hit.plain
+            for hit in hits
+        ]
         try:
             odds = load_encoder(self._settings.embedding.reranker).relevance(question.text, texts)
         except EchoNotesError as error:
