@@ -23,7 +23,7 @@ from echo_notes.audio.decode import SAMPLE_RATE, Decoding, Samples, in_blocks, p
 from echo_notes.capture.control import new_session
 from echo_notes.capture.session import Session, recording_now
 from echo_notes.capture.webm import RATE, Resampler
-from echo_notes.settings import load_settings
+from echo_notes.settings_file import load_settings
 from echo_notes.vault.folder import find_vault
 from live.capture import Capture
 from tests.support.command import Command

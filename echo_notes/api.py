@@ -10,13 +10,8 @@ from echo_notes.audio.formats import is_subtitles
 from echo_notes.errors import EchoNotesError, UsageError, explain, explained
 from echo_notes.exporting import Format, render
 from echo_notes.outcome import Indexed, Outcome
-from echo_notes.settings import (
-    Overrides,
-    environment_overrides,
-    flatten,
-    load_settings,
-    save_setting,
-)
+from echo_notes.settings import Overrides
+from echo_notes.settings_file import environment_overrides, flatten, load_settings, save_setting
 from echo_notes.transcript import Transcript
 from echo_notes.vault.folder import Vault, as_text, find_vault
 from echo_notes.vault.sources import (

@@ -10,7 +10,7 @@ import orjson
 
 from echo_notes.capture.session import read_session
 from echo_notes.errors import explain
-from echo_notes.settings import load_settings
+from echo_notes.settings_file import load_settings
 from live.devices import list_devices, name_inputs
 from live.job import finish, record, recover
 

@@ -14,7 +14,7 @@ from echo_notes.engine.launch import Launcher
 from echo_notes.errors import EchoNotesError, explain
 from echo_notes.home import lock
 from echo_notes.outcome import Outcome
-from echo_notes.settings import load_settings
+from echo_notes.settings_file import load_settings
 from live.capture import Capture
 from live.devices import Devices
 from live.playback import Playback

@@ -9,7 +9,8 @@ from echo_notes.errors import explain
 from echo_notes.outbound import Gate
 from echo_notes.outcome import Outcome
 from echo_notes.progress import ask, listening
-from echo_notes.settings import Overrides, Settings, load_settings, merge
+from echo_notes.settings import Overrides, Settings
+from echo_notes.settings_file import load_settings, merge
 from echo_notes.text import fingerprint
 from echo_notes.vault.folder import Vault, registered_vault
 from tasks.run_record import RunRecord

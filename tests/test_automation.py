@@ -15,7 +15,7 @@ from echo_notes.automation.scout import Scout
 from echo_notes.checkpoints import clear_older_than
 from echo_notes.cli import app
 from echo_notes.progress import listening
-from echo_notes.settings import load_settings
+from echo_notes.settings_file import load_settings
 from echo_notes.vault.forgotten import mark_forgotten
 from echo_notes.vault.recording import Recording
 from tests.support.browser import prefect_ui

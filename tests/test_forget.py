@@ -6,7 +6,8 @@ import echo_notes
 from echo_notes.checkpoints import Checkpoints, checkpoint_root
 from echo_notes.errors import UsageError
 from echo_notes.search.api import Recall
-from echo_notes.settings import NoteSettings, save_setting
+from echo_notes.settings import NoteSettings
+from echo_notes.settings_file import save_setting
 from echo_notes.speech.speakers.places import voices_folder
 from echo_notes.speech.speakers.prints import Taught
 from echo_notes.stored import write_stored

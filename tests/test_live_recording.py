@@ -18,7 +18,7 @@ from echo_notes.capture.page import Page
 from echo_notes.capture.places import link_both
 from echo_notes.capture.session import Step
 from echo_notes.capture.webm import RATE, Spool, WebmWriter, make_seekable
-from echo_notes.settings import load_settings
+from echo_notes.settings_file import load_settings
 from echo_notes.speech.aids import Aids
 from echo_notes.stored import DamagedError
 from echo_notes.transcript import Phrase, spread

@@ -5,7 +5,7 @@ import pytest
 
 from echo_notes.capture.session import Step
 from echo_notes.errors import EchoNotesError
-from echo_notes.settings import load_settings
+from echo_notes.settings_file import load_settings
 from echo_notes.setup.checkup import check_setup
 from live.events import Guess
 from live.streaming import Streaming

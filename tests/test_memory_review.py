@@ -8,7 +8,7 @@ from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.memory import views as views_module
 from echo_notes.memory.api import Memory
 from echo_notes.progress import listening
-from echo_notes.settings import save_setting
+from echo_notes.settings_file import save_setting
 from tests.support.memory import (
     MYSQL,
     POSTGRES,

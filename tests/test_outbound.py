@@ -7,7 +7,8 @@ from echo_notes.outbound import Gate, WithheldError
 from echo_notes.progress import listening
 from echo_notes.providers.endpoint import Endpoint
 from echo_notes.redaction import Redactor
-from echo_notes.settings import PrivacySettings, environment_overrides
+from echo_notes.settings import PrivacySettings
+from echo_notes.settings_file import environment_overrides
 from tests.support.chat_server import ChatServer
 from tests.support.loopback import KEY
 from tests.support.meeting import six_sentences

@@ -10,7 +10,7 @@ from echo_notes.progress import listening
 from echo_notes.search.api import Recall
 from echo_notes.search.indexing import index_vault
 from echo_notes.search.store import index_file, vectors_lock, with_index
-from echo_notes.settings import load_settings
+from echo_notes.settings_file import load_settings
 from tests.support.command import Command, wait_for
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.memory import MYSQL, POSTGRES, PRIYA, approved, meeting, new_memory

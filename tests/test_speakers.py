@@ -8,7 +8,8 @@ import pytest
 import echo_notes
 from echo_notes.errors import EchoNotesError
 from echo_notes.progress import listening
-from echo_notes.settings import SpeakerSettings, save_setting
+from echo_notes.settings import SpeakerSettings
+from echo_notes.settings_file import save_setting
 from echo_notes.speech.aids import Aids
 from echo_notes.speech.speakers.places import prints_file
 from tests.support.loopback import KEY, Response

@@ -14,7 +14,7 @@ from echo_notes.errors import EchoNotesError, explain
 from echo_notes.home import lock
 from echo_notes.outcome import Outcome
 from echo_notes.progress import report
-from echo_notes.settings import environment_overrides, load_settings
+from echo_notes.settings_file import environment_overrides, load_settings
 from echo_notes.vault.folder import Vault, find_vault
 
 _SOON_S = 1

@@ -26,7 +26,8 @@ from echo_notes.outbound import Gate
 from echo_notes.outcome import Outcome
 from echo_notes.progress import ask, report, step
 from echo_notes.providers.endpoint import open_endpoint
-from echo_notes.settings import Settings, environment_overrides, load_settings, merge
+from echo_notes.settings import Settings
+from echo_notes.settings_file import environment_overrides, load_settings, merge
 from echo_notes.speech.models import is_ready
 from echo_notes.text import clock
 from echo_notes.vault.folder import Vault, as_text, find_vault, registered_vault

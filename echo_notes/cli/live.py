@@ -73,7 +73,7 @@ def toggle(
     """Start, or stop if a recording runs. Made for a hotkey."""
     from echo_notes.capture.session import recording_now
     from echo_notes.desktop import notify
-    from echo_notes.settings import load_settings
+    from echo_notes.settings_file import load_settings
 
     if recording_now():
         return stop(vault, as_json)

@@ -35,7 +35,7 @@ def providers(
 def models(purpose: Purpose, vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Ask the provider of a purpose for its models."""
     from echo_notes.providers.listing import list_models
-    from echo_notes.settings import load_settings
+    from echo_notes.settings_file import load_settings
 
     listed = list_models(purpose.lower(), load_settings().section(purpose.lower()))
     show(as_json, listed, "\n".join(listed) or "The provider lists no model.")
@@ -51,7 +51,7 @@ def keys(context: typer.Context, vault: VaultOption = None, as_json: JsonOption 
 def list_keys(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Say which keys there are, and where. No key is ever shown."""
     from echo_notes.keys import known_keys
-    from echo_notes.settings import load_settings
+    from echo_notes.settings_file import load_settings
 
     rows = known_keys(load_settings())
     text = table(rows, "purpose", "provider", "source")
@@ -98,6 +98,6 @@ def delete(
 
 def _entry(purpose: str, provider: str | None) -> tuple[str, str]:
     from echo_notes.keys import keyed_provider
-    from echo_notes.settings import load_settings
+    from echo_notes.settings_file import load_settings
 
     return purpose.lower(), keyed_provider(load_settings().section(purpose.lower()), provider)

@@ -64,7 +64,7 @@ def config(context: typer.Context, vault: VaultOption = None, as_json: JsonOptio
 @config_app.command("show")
 def show_settings(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """List the settings in force."""
-    from echo_notes.settings import settings_path
+    from echo_notes.settings_file import settings_path
 
     warn(f"Settings file: {settings_path()}")
     _show(echo_notes.config(), as_json)
@@ -88,7 +88,7 @@ def set_setting(
 @config_app.command()
 def unset(name: Name, vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Return one setting to its default."""
-    from echo_notes.settings import save_setting
+    from echo_notes.settings_file import save_setting
 
     save_setting(name, None)
     _show(echo_notes.config(name), as_json)

@@ -59,7 +59,7 @@ def table(rows: Sequence[Mapping[str, object]], *columns: str) -> str:
 
 def open_vault(given: Path | None) -> "Vault":
     """For a command that names no file: the current folder stands in for one."""
-    from echo_notes.settings import load_settings
+    from echo_notes.settings_file import load_settings
     from echo_notes.vault.folder import find_vault
 
     return find_vault(given, [Path()], load_settings())

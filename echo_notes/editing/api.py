@@ -9,7 +9,7 @@ from echo_notes.errors import UsageError, explained
 from echo_notes.memory.store import open_memory
 from echo_notes.memory.workspace import find_workspace
 from echo_notes.progress import report
-from echo_notes.settings import load_settings
+from echo_notes.settings_file import load_settings
 from echo_notes.speech.corrections import corrections
 from echo_notes.speech.glossary.terms import add_terms
 from echo_notes.transcript import Change

@@ -15,7 +15,7 @@ from echo_notes.errors import EchoNotesError
 from echo_notes.home import home_folder, lock
 from echo_notes.keys import keys_for_engine
 from echo_notes.progress import holding, step
-from echo_notes.settings import load_settings
+from echo_notes.settings_file import load_settings
 
 ALIVE_LOCK = "engine-alive"
 _START_LIMIT_S = 300

@@ -14,7 +14,7 @@ from echo_notes.engine.launch import Launcher
 from echo_notes.engine.liveness import close_dead_runs
 from echo_notes.errors import UsageError
 from echo_notes.outcome import Outcome
-from echo_notes.settings import environment_overrides, merge
+from echo_notes.settings_file import environment_overrides, merge
 
 STOPPED = ("FAILED", "CRASHED", "CANCELLED")
 _PAGE = 200  # the most that Prefect gives at once

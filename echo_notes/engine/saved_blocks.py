@@ -7,7 +7,8 @@ from typing import Any
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import start_engine
 from echo_notes.errors import UsageError
-from echo_notes.settings import Overrides, load_settings
+from echo_notes.settings import Overrides
+from echo_notes.settings_file import load_settings
 
 _SLUG_PREFIX = "echo-notes-"
 

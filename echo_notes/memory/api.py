@@ -26,7 +26,7 @@ from echo_notes.memory.suggestions import suggest
 from echo_notes.memory.views import AGGREGATIONS
 from echo_notes.memory.workspace import User, create_workspace, find_workspace, require_workspace
 from echo_notes.progress import report
-from echo_notes.settings import environment_overrides, load_settings, save_setting
+from echo_notes.settings_file import environment_overrides, load_settings, save_setting
 from echo_notes.stored import DamagedError
 from echo_notes.text import one_line
 from echo_notes.vault.folder import find_vault

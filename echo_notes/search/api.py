@@ -13,7 +13,7 @@ from echo_notes.search.periods import read_days
 from echo_notes.search.refreshing import refresh
 from echo_notes.search.searcher import Hit, Searcher
 from echo_notes.search.store import Index, with_index
-from echo_notes.settings import load_settings
+from echo_notes.settings_file import load_settings
 from echo_notes.vault.folder import find_vault
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
 from echo_notes.vault.properties import Bare, Value, write_properties

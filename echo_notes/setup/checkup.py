@@ -26,9 +26,8 @@ from echo_notes.settings import (
     ProviderSettings,
     Settings,
     SpeakerSettings,
-    load_settings,
-    settings_path,
 )
+from echo_notes.settings_file import load_settings, settings_path
 from echo_notes.setup.plugin import Plugin
 from echo_notes.speech.models import is_ready
 from echo_notes.vault.folder import Vault, find_vault

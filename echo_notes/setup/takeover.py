@@ -6,7 +6,7 @@ from echo_notes.analysis.shelf import BUILT_IN, Shelf, id_for
 from echo_notes.analysis.template import HEADING, parse_template
 from echo_notes.errors import UsageError
 from echo_notes.progress import ask, report
-from echo_notes.settings import flatten, load_settings, save_setting
+from echo_notes.settings_file import flatten, load_settings, save_setting
 from echo_notes.setup.plugin import Plugin, PluginProvider, PluginTemplate
 from echo_notes.text import one_line
 from echo_notes.vault.folder import Vault

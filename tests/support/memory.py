@@ -12,7 +12,8 @@ from echo_notes.memory.origin import read_origin
 from echo_notes.memory.packing import Packer
 from echo_notes.memory.store import open_memory
 from echo_notes.memory.workspace import require_workspace
-from echo_notes.settings import MemorySettings, load_settings
+from echo_notes.settings import MemorySettings
+from echo_notes.settings_file import load_settings
 from tests.support.notes import saved_transcript
 from tests.support.stages import OPEN_GATE, run_directly
 
