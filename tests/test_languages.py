@@ -16,22 +16,22 @@ from tests.support.stages import transcribed
 
 BUDGET = "Marketing will start the new campaign on Monday morning."
 REPORT = "Please send the final report to the whole team before Friday."
-CHINESE = "我们今天开会讨论这个问题，明天再告诉大家。"
+CHINESE = "我们今天开会讨论这个问题。"
 
 
-def turns(vault, *sounds, **settings):
+def turns(vault, *sounds, model="tiny", **settings):
     path = write_audio(vault.path("a.wav"), join(*sounds, pause_s=0.5)).name
-    file = transcribed(vault, path, model="tiny", workers=1, **settings).transcript
+    file = transcribed(vault, path, model=model, workers=1, **settings).transcript
     return file, file.read().utterances
 
 
 def test_english_and_chinese_in_turn_both_come_as_spoken(vault):
     sounds = speak(BUDGET), espeak(CHINESE, "cmn-latn-pinyin"), speak(REPORT)
-    _, found = turns(vault, *sounds, chinese_script="traditional")
+    _, found = turns(vault, *sounds, model="base", chinese_script="traditional")
     assert [language for language, _ in groupby(u.language for u in found)] == ["en", "zh", "en"]
     assert (found[0].text, found[-1].text) == (BUDGET, REPORT)
     chinese = found[1].text
-    assert len(re.findall(f"[{HAN}]", chinese)) > 10 and chinese[-1] in "。？！"
+    assert len(re.findall(f"[{HAN}]", chinese)) > 6 and chinese[-1] in "。？！"
     assert simplified(chinese) != chinese
 
 

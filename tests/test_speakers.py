@@ -13,7 +13,7 @@ from echo_notes.settings_file import save_setting
 from echo_notes.speech.aids import Aids
 from echo_notes.speech.speakers.places import prints_file
 from tests.support.loopback import KEY, Response
-from tests.support.meeting import SENTENCES, SIX_CHUNKS
+from tests.support.meeting import SENTENCES
 from tests.support.memory import edit
 from tests.support.notes import write
 from tests.support.speech import RATE, join, music, speak, write_audio
@@ -107,7 +107,7 @@ def test_a_second_of_speech_music_and_crosstalk(vault, heard):
 def test_a_provider_without_speakers_gets_them_across_requests(vault, heard):
     path = conversation(vault, "call.wav", A_TURN_A_CHUNK, pause_s=2)
     with SpeechServer() as server:
-        file = heard(path, **server.settings(**SIX_CHUNKS))
+        file = heard(path, **server.settings(chunk_s=5, workers=1))
     assert len(server.requests) == 4 and speakers_of(file) == ["Speaker 1", "Speaker 2"] * 2
 
 
@@ -122,7 +122,7 @@ def test_a_providers_speakers_are_joined_across_requests(vault, heard):
                 ],
             }
         )
-        file = heard(path, **server.settings(**SIX_CHUNKS))
+        file = heard(path, **server.settings(chunk_s=5, workers=1))
     assert speakers_of(file) == ["Speaker 1", "Speaker 2"] * 2
 
 

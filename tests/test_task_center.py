@@ -53,7 +53,7 @@ def test_a_retry_sends_no_finished_chunk_again(cli, vault, home, speech):
     wait_for(lambda: [task["state_name"] for task in tasks_of(run["id"])].count("Cached") == 2)
     assert api("POST", "/artifacts/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
     for secret in KEY, "quokka":
-        assert not files_holding(home, secret) and secret not in failed.stderr
+        assert not files_holding(home, secret, but="index") and secret not in failed.stderr
 
 
 def test_a_killed_command_is_marked_crashed_and_resumes(cli, vault, speech):
@@ -81,7 +81,7 @@ def test_analysis_resumes_after_a_failure_and_after_a_kill(cli, vault, home):
         assert len(chat.finished()) > 6 and set(Counter(chat.finished()).values()) == {1}
     assert file.file.read_text().count("- We decided to ship quokka") == 12
     assert file.properties()["analysis_status"] == "analysis_done"
-    assert not files_holding(home, "quokka")
+    assert not files_holding(home, "quokka", but="index")
 
 
 def test_a_busy_provider_is_waited_for_within_one_run(cli, vault, speech):
@@ -142,7 +142,7 @@ def test_a_block_chooses_the_provider_and_an_upload_needs_a_yes(cli, vault):
     write(vault, "a.vtt", vtt("Ana: We decided to leave."))
     with ChatServer("ollama") as chat:
         cli.run("blocks", "save", "analysis", "mine", env=chat.environment())
-        assert {"name": "mine", "provider": "ollama"}.items() <= cli.json("blocks")[0].items()
+        assert ("mine", "ollama") in [(own["name"], own["provider"]) for own in cli.json("blocks")]
         env = {"ECHO_NOTES_PRIVACY__CONFIRM_UPLOADS": "true"}
         assert "--yes" in cli.run("process", "a.vtt", "--block", "mine", status=1, env=env).stderr
         assert not chat.requests

@@ -69,6 +69,7 @@ def test_nothing_is_redone_when_nothing_is_missing():
     assert redone == []
 
 
-def test_a_second_hearing_that_finds_less_changes_nothing():
+def test_a_second_hearing_that_finds_less_loses_and_doubles_nothing():
     first = hear(CHUNK)[:20] + hear(CHUNK)[30:]
-    assert fill_gaps(CHUNK, first, lambda part: hear(part)[:1]) == first
+    filled = texts(fill_gaps(CHUNK, first, lambda part: hear(part)[:1]))
+    assert {*texts(first)} <= {*filled} and filled == [t for t in texts(hear(CHUNK)) if t in filled]

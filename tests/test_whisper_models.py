@@ -8,10 +8,9 @@ from threading import Thread
 import pytest
 from huggingface_hub import constants
 
-from echo_notes import hub
+from echo_notes import conversion, hub
 from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.progress import listening
-from echo_notes.speech import models
 from echo_notes.speech.convert import SOURCE_FILES
 from echo_notes.speech.models import whisper_folder
 from echo_notes.speech.whisper import Whisper
@@ -37,7 +36,7 @@ class Hub(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(models, "model_cache", lambda: tmp_path / "models")
+    monkeypatch.setattr(conversion, "model_cache", lambda: tmp_path / "models")
     return tmp_path / "models"
 
 
@@ -87,7 +86,7 @@ def test_a_file_that_was_fetched_once_needs_no_hub(server):
 
 
 def test_a_repository_that_holds_no_whisper_is_named(server):
-    with pytest.raises(EchoNotesError, match=r"maker/model.*damaged or not Whisper"):
+    with pytest.raises(EchoNotesError, match=r"maker/model.*damaged, or of a kind"):
         whisper_folder("maker/model")
 
 

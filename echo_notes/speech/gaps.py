@@ -84,19 +84,23 @@ def _widen_to_pauses(chunk: Chunk, start: int, end: int) -> Span:
 def _replace(words: list[Word], start_s: float, end_s: float, heard: list[Word]) -> list[Word]:
     """Put the second hearing in place of the first, if it found more."""
     before = [word for word in words if word.end_s <= start_s + 0.1]
-    after = [word for word in words[len(before) :] if word.end_s > end_s + 0.1]
+    # A word on the edge stays, unless the second hearing has reached it.
+    reached_s = min(end_s + 0.1, start_s + heard[-1].end_s + 0.4) if heard else end_s
+    after = [word for word in words[len(before) :] if word.end_s > reached_s]
     former = words[len(before) : len(words) - len(after)]
     # Given a moment that it cannot make out, Whisper invents a subtitler's line.
     is_invented = former and end_s - start_s < _SHORT_S and _said(former).isdisjoint(_said(heard))
     if is_invented or _size(heard) <= _size(former):
         return words
     moved = [Word(word.text, word.start_s + start_s, word.end_s + start_s) for word in heard]
-    after = [word._replace(start_s=max(word.start_s, end_s)) for word in after]
+    after = [word._replace(start_s=max(word.start_s, min(end_s, reached_s))) for word in after]
     return _join(_join(before, moved), after)
 
 
 def _size(words: list[Word]) -> int:
-    return len(tokens("".join(word.text for word in words)))
+    """Digits count too, or "twenty nine" would be more than "29"."""
+    text = "".join(word.text for word in words)
+    return len(tokens(text)) + sum(map(str.isdigit, text))
 
 
 def _said(words: list[Word]) -> set[str]:

@@ -51,6 +51,7 @@ def snapshot(folder):
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
 
-def files_holding(folder, text):
-    files = (path for path in folder.rglob("*") if path.is_file())
+def files_holding(folder, text, but=None):
+    """`but` names a folder to pass over."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != but)
     return [path for path in files if text.encode() in path.read_bytes()]
