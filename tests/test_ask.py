@@ -4,6 +4,8 @@ import pytest
 
 from echo_notes.errors import EchoNotesError
 from echo_notes.search.api import Recall
+from echo_notes.search.encoder import load_encoder
+from echo_notes.settings import EmbeddingSettings
 from tests.support.chat_server import ChatServer
 from tests.support.command import Command
 from tests.support.memory import MYSQL, POSTGRES, approved, meeting, new_memory, tick
@@ -12,6 +14,16 @@ from tests.support.stages import analysed
 
 DATABASE = "Where do we store the invoices?"
 BUDGET = "We decided to set the budget at 12,000 dollars."
+
+
+@pytest.fixture(autouse=True)
+def reranker():
+    try:
+        load_encoder(EmbeddingSettings().reranker)
+    except EchoNotesError as error:
+        if "Could not download" not in str(error):
+            raise
+        pytest.skip(str(error))
 
 
 @pytest.fixture
