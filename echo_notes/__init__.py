@@ -17,7 +17,7 @@ if TYPE_CHECKING:
         transcribe,
     )
     from echo_notes.editing.api import Editor, delete_voice, glossary, voices
-    from echo_notes.errors import EchoNotesError, UsageError
+    from echo_notes.errors import ConflictError, EchoNotesError, UsageError
     from echo_notes.evidence import Evidence
     from echo_notes.memory.api import Memory
     from echo_notes.outcome import Outcome
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from echo_notes.transcript import Transcript, Utterance, Word
 
 __all__ = [
+    "ConflictError",
     "EchoNotesError",
     "Editor",
     "Evidence",

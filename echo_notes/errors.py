@@ -27,6 +27,14 @@ class UsageError(EchoNotesError):
     exit_status = 2
 
 
+class ConflictError(EchoNotesError):
+    """What an edit started from has been changed since. Nothing was written."""
+
+    def __init__(self, current: str) -> None:
+        super().__init__("It was changed elsewhere meanwhile. Compare both, and choose again.")
+        self.current = current
+
+
 class TooMuchError(EchoNotesError):
     """A request or its reply was too large."""
 

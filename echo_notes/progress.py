@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from contextvars import ContextVar
+from typing import NamedTuple, Protocol
 
 from filelock import BaseFileLock, Timeout
 
@@ -15,13 +16,20 @@ class Progress(NamedTuple):
     total: float | None = None
 
 
+class Audience(Protocol):
+    def hear(self, progress: Progress) -> None: ...
+
+    def answer(self, question: str) -> bool: ...
+
+
 Listener = Callable[[Progress], None]
+_audience: ContextVar[Audience | None] = ContextVar("audience", default=None)
 _listeners: list[Listener] = []
 _answerers: list[Callable[[str], bool]] = []
 
 
 def report(text: str, done: float | None = None, total: float | None = None) -> None:
-    for listener in tuple(_listeners):
+    for listener in [own.hear] if (own := _audience.get()) else tuple(_listeners):
         listener(Progress(text, done, total))
 
 
@@ -36,7 +44,19 @@ def listening(listener: Listener) -> Iterator[None]:
 
 def ask(question: str) -> bool:
     """A question for yes or no. With nobody to answer, it is no."""
+    if own := _audience.get():
+        return own.answer(question)
     return bool(_answerers) and _answerers[-1](question)
+
+
+@contextmanager
+def addressing(audience: Audience) -> Iterator[None]:
+    """For a server: this thread or task has its own audience, in place of the process's."""
+    token = _audience.set(audience)
+    try:
+        yield
+    finally:
+        _audience.reset(token)
 
 
 @contextmanager

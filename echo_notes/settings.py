@@ -261,6 +261,8 @@ class PrivacySettings(Section, frozen=True):
 class AutomationSettings(Section, frozen=True):
     """What `watch` and the sweep take, once the user has started one of them."""
 
+    in_app: bool = False
+    """Whether the web app watches for as long as it runs."""
     links: bool = True
     files: bool = True
     inbox: str = ""

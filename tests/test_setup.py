@@ -11,6 +11,7 @@ from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.keys import find_key, keys_for_engine
 from echo_notes.progress import answering, listening
 from echo_notes.setup.checkup import check_setup
+from tests.support import keyring_file
 from tests.support.chat_server import ChatServer
 from tests.support.loopback import KEY
 from tests.support.notes import files_holding, write
@@ -86,11 +87,7 @@ def test_another_provider_does_not_inherit_the_address():
 
 
 def test_keys_are_apart_by_purpose_and_provider(cli, home, tmp_path):
-    keyring = {
-        "PYTHON_KEYRING_BACKEND": "tests.support.keyring_file.FileKeyring",
-        "PYTHONPATH": str(Path(__file__).parent.parent),
-        "KEYRING_FILE": str(tmp_path / "keyring"),
-    }
+    keyring = keyring_file.environment(tmp_path)
     cli.run("keys", "set", "analysis", "deepseek", input=f"{KEY}\r\n", env=keyring)
     assert cli.json("keys", env=keyring) == [
         {"purpose": "analysis", "provider": "deepseek", "source": "keyring"}

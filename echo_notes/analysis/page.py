@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from echo_notes.analysis.closing import Actions, settle, with_ticks
 from echo_notes.analysis.minutes import Line, Section
 from echo_notes.analysis.template import Template
-from echo_notes.errors import about
+from echo_notes.errors import EchoNotesError, about
 from echo_notes.evidence import Evidence
 from echo_notes.home import lock
 from echo_notes.labels import LABELS
@@ -98,6 +98,26 @@ def save_analysis(
         saved.by_template[template.id] = analysis
         write_stored(file.analysis_file, saved)
         update(file.file, change, create=False)
+
+
+def minutes_text(file: TranscriptFile) -> str:
+    """As the user has edited them, without their title."""
+    with about(file.file):
+        return re.sub(r"\A# .*", "", ANALYSIS_BLOCK.read(read_text(file.file)) or "").strip()
+
+
+def tick_line(file: TranscriptFile, line: str, is_ticked: bool) -> None:
+    """Set the box of the item in the minutes that has this text, as the user could by hand."""
+    box = re.compile(rf"(?m)^([ \t]*[-*+] +)\[.\](?= +{re.escape(line)}[ \t]*$)")
+
+    def change(text: str) -> str:
+        mark = "x" if is_ticked else " "
+        body, found = box.subn(rf"\1[{mark}]", ANALYSIS_BLOCK.read(text) or "")
+        if not found:
+            raise EchoNotesError("That line was changed meanwhile. Look at it again.")
+        return ANALYSIS_BLOCK.write(text, body)
+
+    update(file.file, change, create=False)
 
 
 def redraw(file: TranscriptFile, transcript: Transcript, revised: dict[str, Analysis]) -> None:

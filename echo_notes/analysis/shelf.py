@@ -11,7 +11,7 @@ from echo_notes.progress import report
 from echo_notes.text import fingerprint
 from echo_notes.vault.folder import Vault, as_text, fold
 from echo_notes.vault.properties import Bare, write_properties
-from echo_notes.vault.writer import keep_revision, read_text, update, write_text
+from echo_notes.vault.writer import keep_revision, read_text, replace_text, update, write_text
 
 BUILT_IN = (
     *("work-minutes", "study-notes", "product-requirement-mining", "manager-sync-minutes"),
@@ -82,9 +82,14 @@ class Shelf:
         return self.save(template_id, write_properties(self.shipped("new"), {"name": name}))
 
     def save(self, template_id: str, text: str) -> Path:
-        path = self.files().get(template_id) or self._folder / f"{template_id}.md"
-        write_text(path, text)
+        write_text(path := self._place(template_id), text)
         return path
+
+    def revise(self, template_id: str, text: str, was: str, backs_up: bool = False) -> None:
+        """Save the user's edit, if it is a template and started from the present text."""
+        parse_template(template_id, text)
+        absent = self.shipped(template_id) if template_id in BUILT_IN else ""
+        replace_text(self._place(template_id), text, was, absent, backs_up)
 
     def enable(self, template_id: str, enabled: bool) -> Path:
         path, flag = self.editable(template_id), Bare(str(enabled).lower())
@@ -102,6 +107,9 @@ class Shelf:
         )
         path.unlink()
         return kept
+
+    def _place(self, template_id: str) -> Path:
+        return self.files().get(template_id) or self._folder / f"{template_id}.md"
 
     @property
     def _folder(self) -> Path:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import av
@@ -22,6 +22,14 @@ SAMPLE_RATE = 16_000
 BLOCK_SAMPLES = 512 * 256
 # Playlists and concatenation scripts would make FFmpeg open other files and addresses.
 _OPTIONS = {"protocol_whitelist": "none"}
+_IN_BROWSERS = {
+    "mp3": ["mp3"],
+    "mov": ["aac"],
+    "flac": ["flac"],
+    "ogg": ["opus", "vorbis"],
+    "matroska": ["opus", "vorbis"],
+    "wav": ["pcm_s16le", "pcm_s24le", "pcm_f32le"],
+}
 _TOLERANCE_S = 1.0
 _MAX_HEADER_BYTES = 1000  # between two packets
 _MAX_OGG_PAGE_BYTES = 65_307
@@ -133,6 +141,21 @@ def probe(path: Path) -> Media:
             key.lower(): value for key, value in (streams[0].metadata | container.metadata).items()
         }
         return Media(path, duration_s, tags, tracks, _is_cut_off(path))
+
+
+def suits_browsers(path: Path) -> bool:
+    """Whether a browser plays all of its sound, and seeks in it to the second."""
+    with _open(path) as container:
+        streams, name = container.streams.audio, container.format.name.partition(",")[0]
+        codec = streams[0].codec_context if len(streams) == 1 else None
+        if not (codec and container.duration) or codec.codec.canonical_name not in _IN_BROWSERS.get(
+            name, ()
+        ):
+            return False
+        if name == "mp3":  # with a varying bit rate, a seek is only an estimate
+            sizes = [packet.size for packet in islice(container.demux(streams[0]), 2000)][:-1]
+            return max(sizes, default=0) - min(sizes, default=0) <= 1
+        return abs(container.start_time or 0) < av.time_base / 4
 
 
 @contextmanager

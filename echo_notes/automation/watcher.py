@@ -22,8 +22,8 @@ _AT_LEAST_EVERY_S = 30
 """Network and cloud folders do not always tell of changes."""
 
 
-def watch_vault(given: Path | None) -> Iterator[Outcome]:
-    """Never ends by itself."""
+def watch_vault(given: Path | None, leaving: Event | None = None) -> Iterator[Outcome]:
+    """Ends only once `leaving` is set."""
     settings = load_settings()
     vault = find_vault(given, [Path()], settings)
     if is_held(alone := lock(f"watch-{vault.id}")):
@@ -32,17 +32,17 @@ def watch_vault(given: Path | None) -> Iterator[Outcome]:
         vault.register()
         scout = Scout(vault, settings, only_new=True)
         folders = [vault.root, *filter(None, [scout.inbox])]
-        changed, leaving = Event(), Event()
-        listener = Thread(target=_listen, args=(folders, changed, leaving))
+        changed, leaving = Event(), leaving or Event()
+        listener = Thread(target=_listen, args=(folders, changed, leaving), daemon=True)
         listener.start()
         report(f"Watching {' and '.join(map(str, folders))}. Ctrl-C ends it.")
         try:
-            while True:
+            while not leaving.is_set():
                 changed.clear()
                 for find in scout.look():
                     yield _process(scout, vault, find)
                 leaving.wait(_SOON_S)
-                if not scout.is_waiting:
+                if not (scout.is_waiting or leaving.is_set()):
                     changed.wait(_AT_LEAST_EVERY_S)
         finally:
             leaving.set()
@@ -73,5 +73,6 @@ def _listen(folders: list[Path], changed: Event, leaving: Event) -> None:
             *folders, watch_filter=matters, stop_event=leaving, ignore_permission_denied=True
         ):
             changed.set()
+        changed.set()
     except (OSError, RuntimeError):
         report(f"Changes are not being reported, so it looks every {_AT_LEAST_EVERY_S} s.")

@@ -92,13 +92,19 @@ def set_paused(paused: bool) -> Session:
     return session
 
 
-def stop() -> Outcome:
-    """Stop, and wait for the job. That goes on by itself if this command is interrupted."""
+def end() -> Session:
+    """Stop recording. The job goes on by itself."""
     with lock("capture-control"):
         finishing = [session for session in sessions() if is_held(session.owner)]
         session = recording_now() or (finishing[-1] if finishing else _running())
         if not session.recording_id:
             _signal(session, STOP)
+    return session
+
+
+def stop() -> Outcome:
+    """Stop, and wait for the job."""
+    session = end()
     with step("Finishing the transcript and the minutes"):
         while is_held(session.owner):
             time.sleep(_POLL_S)

@@ -18,6 +18,7 @@ from echo_notes.cli import (
     setup,
     tasks,
     templates,
+    web,
 )
 from echo_notes.cli.terminal import attending, warn
 from echo_notes.errors import explain
@@ -31,6 +32,7 @@ app = typer.Typer(
 )
 app.add_typer(recordings.app)
 app.add_typer(recall.app)
+app.add_typer(web.app)
 app.add_typer(forget.app)
 app.add_typer(setup.app)
 app.add_typer(editing.speakers_app, name="speakers")

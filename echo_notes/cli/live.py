@@ -115,15 +115,13 @@ def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 @app.command("open")
 def open_transcript(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Open the running or last recording's transcript in Obsidian."""
-    import os
-    from urllib.parse import quote
-
     from echo_notes.capture import control
+    from echo_notes.vault.links import obsidian_address
 
     if not (session := control.latest()):
         raise EchoNotesError("Nothing has been recorded. Begin with `echo-notes live start`.")
     file = control.vault_of(session).path(session.transcript)
-    url = f"obsidian://open?path={quote(os.fsencode(file), safe='')}"
+    url = obsidian_address(file)
     show(as_json, {"transcript": session.transcript, "url": url}, str(file))
     if not as_json and typer.launch(url):
         warn("Obsidian could not be started. Open that file yourself.")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
-from urllib.parse import quote
 
 import typer
 
@@ -248,9 +247,11 @@ def open_page(
     as_json: JsonOption = False,
 ) -> None:
     """Open a page in Obsidian. Without a terminal, only print its address."""
+    from echo_notes.vault.links import obsidian_address
+
     with _opened(vault, fails_on_damage=False) as memory:
         file = memory.page(page)
-        url = f"obsidian://open?path={quote(bytes(file), safe='')}"
+        url = obsidian_address(file)
         show(as_json, {"path": memory.vault.relative(file), "url": url}, url)
         if sys.stdout.isatty() and not as_json:
             typer.launch(url)

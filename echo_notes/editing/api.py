@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from echo_notes.editing import names, terms
+from echo_notes.editing import names, terms, turns
 from echo_notes.editing.following import follow_edits, mention_flagged
 from echo_notes.errors import UsageError, explained
 from echo_notes.memory.store import open_memory
@@ -45,6 +45,18 @@ class Editor:
     def reset(self, speaker: str) -> None:
         """Undo a name or a merge, and what it taught about the voice."""
         names.reset(self._file, speaker)
+        self._follow()
+
+    @explained()
+    def correct(self, turn: str, text: str, was: str | None = None, backs_up: bool = False) -> None:
+        """Put other words in the turn with this id. If it no longer says what it `was`, raise."""
+        turns.correct(self._file, turn, text, was, backs_up)
+        self._follow()
+
+    @explained()
+    def reassign(self, turn: str, speaker: str, was: str | None = None) -> None:
+        """Give one turn to another speaker, who may be new."""
+        turns.reassign(self._file, turn, speaker, was)
         self._follow()
 
     @explained()

@@ -62,15 +62,20 @@ def list_speakers(file: TranscriptFile) -> list[Speaker]:
 
 
 def rename(file: TranscriptFile, speaker: str, name: str) -> None:
-    transcript, name = file.read(), one_line(name.encode(errors="replace").decode())
-    old = _find(transcript, speaker)
-    if not 0 < len(name) <= MAX_NAME_CHARACTERS or not name.isprintable():
-        raise UsageError(f"Give a name of 1 to {MAX_NAME_CHARACTERS} printable characters.")
+    transcript = file.read()
+    old, name = _find(transcript, speaker), checked_name(name)
     if any(fold(other) == fold(name) for other in transcript.speakers.values() if other != old):
         raise UsageError(
             f"Another speaker is called {name}. If they are one person, use `speakers merge`."
         )
     _relabel(file, [old], name)
+
+
+def checked_name(name: str) -> str:
+    name = one_line(name.encode(errors="replace").decode())
+    if not 0 < len(name) <= MAX_NAME_CHARACTERS or not name.isprintable():
+        raise UsageError(f"Give a name of 1 to {MAX_NAME_CHARACTERS} printable characters.")
+    return name
 
 
 def merge(file: TranscriptFile, speakers: Sequence[str]) -> None:

@@ -5,6 +5,7 @@ import string
 from collections.abc import Iterable
 from functools import partial
 
+from echo_notes.editing.turns import correct
 from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.memory.store import reading
 from echo_notes.memory.workspace import Workspace, find_workspace
@@ -16,7 +17,6 @@ from echo_notes.text import one_line
 from echo_notes.transcript import Change, Transcript, Utterance
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.transcript_file import TranscriptFile
-from echo_notes.vault.turns import with_text
 
 _PLUGIN_GLOSSARIES = (
     "07 Transcription Enhancement/Terms and Context.md",
@@ -97,7 +97,7 @@ def undo_replacements(file: TranscriptFile, terms: Iterable[str]) -> list[Change
         if place := _place(file.read(), change):
             turn, at = place
             text = turn.text[:at] + change.heard + turn.text[at + len(change.text) :]
-            file.edit_turns(partial(with_text, utterance_id=turn.id, text=text))
+            correct(file, turn.id, text, was=turn.text)
     return undone
 
 

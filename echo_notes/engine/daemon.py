@@ -21,6 +21,7 @@ from echo_notes.engine.spawn import HUGE_PAGES
 from echo_notes.engine.state import EngineState, prefect_environment, read_state, state_path
 from echo_notes.errors import EchoNotesError
 from echo_notes.home import lock
+from echo_notes.loopback import listen
 from echo_notes.stored import write_stored
 
 POLL_S = 2
@@ -30,9 +31,7 @@ RUNS_AT_ONCE = 2
 def main() -> None:
     with lock(ALIVE_LOCK).acquire(timeout=5):
         former = read_state()
-        listener = _listen(former.port if former else 0)
-        # Or each reply on a kept connection waits 40 ms for an acknowledgement.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        listener = listen(former.port if former else 0)
         state = EngineState(
             port=listener.getsockname()[1],
             password=former.password if former else f"echo:{secrets.token_urlsafe(24)}",
@@ -43,12 +42,6 @@ def main() -> None:
         state_path().chmod(0o600)
         os.environ.update(HUGE_PAGES | dict(os.environ) | prefect_environment(state))
         _serve(state, listener)
-
-
-def _listen(port: int) -> socket.socket:
-    with suppress(OSError):
-        return socket.create_server(("127.0.0.1", port))
-    return socket.create_server(("127.0.0.1", 0))
 
 
 def _serve(state: EngineState, listener: socket.socket) -> None:

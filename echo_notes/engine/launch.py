@@ -42,7 +42,7 @@ class Launcher:
     def rerun(self, flow: str, run_id: str) -> dict[str, Any]:
         """Like Retry in the Prefect UI, but with this command's keys and progress bars."""
         self._prepare()
-        self._client.set_state(run_id, "PENDING", "Retry from the command line")
+        self._client.set_state(run_id, "PENDING", "Retry by its user")
         return self._watch(flow, run_id)
 
     def _prepare(self) -> None:

@@ -37,6 +37,8 @@ class Run(BaseModel):
     output: str | None
     error: str | None
     url: str
+    percent: float | None = None
+    """Of the step that a running one is at."""
 
 
 class TaskCenter:
@@ -47,8 +49,8 @@ class TaskCenter:
     def runs(self, limit: int, vault_id: str | None = None) -> list[Run]:
         """Newest first."""
         described = map(self._describe, _without_routine(self._all()))
-        shown = (run for run in described if run.vault == vault_id or not vault_id)
-        return list(islice(shown, limit))
+        own = (run for run in described if not vault_id or run.vault in (vault_id, ""))
+        return [self._with_progress(run) for run in islice(own, limit)]
 
     def retry(self, run_id: str) -> Outcome:
         found = self._find(run_id)
@@ -70,12 +72,19 @@ class TaskCenter:
         if found["state_type"] not in (*UNFINISHED, "SCHEDULED"):
             raise UsageError(f"That run is {found['state_type'].lower()}: nothing to cancel.")
         state = "CANCELLED" if found["state_type"] == "SCHEDULED" else "CANCELLING"
-        self._client.set_state(found["id"], state, "Cancelled from the command line.")
+        self._client.set_state(found["id"], state, "Cancelled by its user.")
         deadline = time.monotonic() + _CANCEL_WAIT_S
         while (run := self._describe(self._find(found["id"]))).state == "cancelling":
             if time.monotonic() > deadline:
                 break
             time.sleep(0.5)
+        return run
+
+    def _with_progress(self, run: Run) -> Run:
+        if run.state == "running":
+            query = {"artifacts": {"flow_run_id": {"any_": [run.id]}}, "sort": "UPDATED_DESC"}
+            for artifact in self._client.call("POST", "/artifacts/filter", query | {"limit": 1}):
+                run.percent = artifact["data"]
         return run
 
     def _find(self, run_id: str) -> dict[str, Any]:

@@ -25,6 +25,7 @@ STORES: list[Store] = [
     memory.memory,
     live.journals,
     transcripts.checkpoints,
+    transcripts.playable_copies,
     voices.voices,
     transcripts.links_in_notes,
     transcripts.transcripts,

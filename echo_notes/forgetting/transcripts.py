@@ -14,6 +14,7 @@ from echo_notes.labels import LABELS
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, base_of
 from echo_notes.vault.links import find_links, leads_to
+from echo_notes.vault.playable import copy_of
 from echo_notes.vault.writer import read_text
 
 _BACKUP = r"(?:\.backup-[\d-]+)?"
@@ -31,6 +32,10 @@ def checkpoints(target: Target) -> Iterator[Removal]:
     for folder in map(checkpoints_of, sorted(target.recording_ids)):
         if folder.exists():
             yield Removal("delete", folder, partial(shutil.rmtree, folder))
+
+
+def playable_copies(target: Target) -> Iterator[Removal]:
+    return map(deletion, filter(Path.exists, map(copy_of, sorted(target.recording_ids))))
 
 
 def links_in_notes(target: Target) -> Iterator[Removal]:

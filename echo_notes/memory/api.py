@@ -6,23 +6,25 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
-from echo_notes.errors import UsageError, explained
+from echo_notes.errors import ConflictError, UsageError, explained
 from echo_notes.memory import decisions
 from echo_notes.memory.context import (
     DEFAULT_BUDGET,
     ContextPackage,
     Scope,
+    known_on,
     make_context,
     subject_keys,
 )
 from echo_notes.memory.decisions import Verdict
 from echo_notes.memory.entry import Entry, Standing
 from echo_notes.memory.ledger import Ledger
+from echo_notes.memory.queue import Queue, review_queue
 from echo_notes.memory.relations import RelationType
 from echo_notes.memory.review import Status
 from echo_notes.memory.standing import ends_of, is_in_force
 from echo_notes.memory.store import Purpose, open_memory, reading
-from echo_notes.memory.suggestions import suggest
+from echo_notes.memory.suggestions import dismiss, suggest
 from echo_notes.memory.views import AGGREGATIONS
 from echo_notes.memory.workspace import User, create_workspace, find_workspace, require_workspace
 from echo_notes.progress import report
@@ -104,6 +106,33 @@ class Memory:
             found = (entry for entry in ledger.entries() if entry.status in wanted)
             about = (entry for entry in found if not keys or entry.subject_key in keys)
             return sorted(about, key=lambda entry: entry.order)
+
+    def up_next(self, id: str | None = None, after: str | None = None) -> Queue:
+        """One pending candidate: this one, or the one `after` that, or the first."""
+        with self._open("look") as ledger:
+            return review_queue(ledger, id, after)
+
+    def known_on(self, day: str | None = None) -> list[Entry]:
+        """What had been said by that day and is approved, oldest first, with what was history."""
+        with self._open("look") as ledger:
+            return known_on(ledger, day)
+
+    def decide(
+        self, id: str, status: Status, was: str | None = None, value: str | None = None
+    ) -> Entry:
+        """With `was`, raise unless it is still pending with that value."""
+        with self._open() as ledger:
+            entry = ledger.find(id)
+            now = entry.status, entry.value
+            if was is not None and now not in (("pending", was), (status, value or was)):
+                raise ConflictError(f"{ledger.workspace.words['statuses'][now[0]]} · {now[1]}")
+            decisions.decide(ledger, [Verdict(entry, status, value)])
+            return ledger.entry(entry.id)
+
+    def dismiss(self, later: str, earlier: str) -> None:
+        """Never suggest a relation between these two again."""
+        with self._open() as ledger:
+            dismiss(ledger.workspace, ledger.find(later).id, ledger.find(earlier).id)
 
     def approve(self, *ids: str, note: str | None = None) -> list[Entry]:
         """An id may be cut short, as long as it fits only one candidate."""

@@ -138,6 +138,17 @@ def shown_entries(ledger: Ledger, scope: Scope) -> list[Entry]:
     return sorted(found, key=lambda entry: entry.last_said.order, reverse=True)
 
 
+def known_on(ledger: Ledger, day: str | None) -> list[Entry]:
+    """Oldest first. An entry is `hidden` only if it had been superseded by then."""
+    last, found = _day(day) or "9999", []
+    for row in ledger.rows.values():
+        if row.status == "approved" and (entry := ledger.entry(row.id)).first_said.day <= last:
+            entry.relations = [link for link in entry.relations if link.other.day <= last]
+            entry.hidden = bool(entry.superseded_on)
+            found.append(entry)
+    return sorted(found, key=lambda entry: entry.first_said.order)
+
+
 def _checked(scope: Scope) -> Scope:
     if scope.budget not in BUDGETS:
         raise UsageError(f"Give a budget of {BUDGETS[0]:,} to {BUDGETS[-1]:,} characters.")

@@ -10,7 +10,7 @@ from echo_notes.evidence import Evidence, stands_in
 from echo_notes.memory.claim import Category, SubjectType
 from echo_notes.memory.origin import Origin
 from echo_notes.memory.package import Assertion, Package, review_path
-from echo_notes.memory.relations import RelationType
+from echo_notes.memory.relations import HIDING, RelationType
 from echo_notes.memory.review import Review
 from echo_notes.memory.subjects import Aliases, Subject, is_unnamed, resolve, speaking
 from echo_notes.memory.workspace import Workspace
@@ -100,6 +100,11 @@ class Entry(Mention):
     @property
     def is_shown(self) -> bool:
         return self.status == "approved" and not self.hidden
+
+    @property
+    def superseded_on(self) -> str | None:
+        hiding = (link for link in self.relations if link.type in HIDING and not link.is_source)
+        return min((link.other.day for link in hiding), default=None)
 
     @property
     def first_said(self) -> Mention:

@@ -23,10 +23,12 @@ Purpose = Literal["look", "change", "rebuild"]
 
 
 @contextmanager
-def reading(workspace: Workspace, afresh: bool = False) -> Iterator[Ledger]:
-    """Memory as its files have it. This writes nothing in the vault."""
+def reading(workspace: Workspace, afresh: bool = False, mends: bool = False) -> Iterator[Ledger]:
+    """Memory as its files have it. Unless it `mends` moves, this writes nothing in the vault."""
     with holding(workspace.lock, "another memory command"), open_cache(workspace.vault) as cache:
         workspace.vault.forget_files()
+        if mends:
+            reunite(workspace.vault)
         workspace.reload()
         if afresh:
             cache.execute("UPDATE packages SET signature = ''")
@@ -38,9 +40,7 @@ def reading(workspace: Workspace, afresh: bool = False) -> Iterator[Ledger]:
 def open_memory(
     workspace: Workspace, settings: MemorySettings, purpose: Purpose = "change"
 ) -> Iterator[Ledger]:
-    workspace.vault.forget_files()
-    reunite(workspace.vault)
-    with reading(workspace, afresh=purpose == "rebuild") as ledger:
+    with reading(workspace, afresh=purpose == "rebuild", mends=True) as ledger:
         inbox, actions = Inbox(ledger), ActionsPage(ledger)
         is_ticked = False
         with ledger.noting_damage():

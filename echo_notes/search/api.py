@@ -1,13 +1,14 @@
 """Recall as the commands, the MCP server and the Python API use it. It starts no engine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from echo_notes.errors import UsageError, explained
 from echo_notes.outbound import Gate
 from echo_notes.progress import ask
 from echo_notes.search.corpus import KINDS, Filters
+from echo_notes.search.library import Library, Meeting, Wanted, library, meetings
 from echo_notes.search.passages import Kind
 from echo_notes.search.periods import read_days
 from echo_notes.search.refreshing import refresh
@@ -22,8 +23,9 @@ from echo_notes.vault.writer import write_text
 
 if TYPE_CHECKING:
     from echo_notes.search.answering import Answer
-    from echo_notes.search.briefing import Brief, Meeting
+    from echo_notes.search.briefing import Brief
 
+T = TypeVar("T")
 # So that it is neither searched, nor taken for the source of the recordings that it cites.
 _GENERATED = "<!-- echo-memory brief -->"
 _KIND_NAMES = {name: kind for kind in KINDS for name in (kind, f"{kind}s")} | {"memories": "memory"}
@@ -88,35 +90,29 @@ class Recall:
     def brief(self, name: str, since: str | None = None) -> "Brief":
         from echo_notes.search.briefing import make_brief
 
-        def work(index: Index) -> "Brief":
-            refresh(index, self.settings)
-            first = read_days(since, None)[0]
-            return make_brief(index, self.settings, name, first, self._withholds_private)
-
-        return with_index(self.vault, work)
+        first, withholds = read_days(since, None)[0], self._withholds_private
+        return self._from_index(
+            lambda index: make_brief(index, self.settings, name, first, withholds)
+        )
 
     @explained()
-    def meetings(self, since: str | None = None, until: str | None = None) -> list["Meeting"]:
+    def meetings(self, since: str | None = None, until: str | None = None) -> list[Meeting]:
         """Newest first."""
-        from echo_notes.search.briefing import meetings
+        days = read_days(since, until)
+        return self._from_index(lambda index: meetings(index, self._withholds_private, *days))
 
-        def work(index: Index) -> list["Meeting"]:
-            refresh(index, self.settings)
-            return meetings(index, self._withholds_private, *read_days(since, until))
-
-        return with_index(self.vault, work)
+    @explained()
+    def library(self, wanted: Wanted) -> Library:
+        """A page of transcripts, and of recordings that have none yet. Private ones too."""
+        return self._from_index(lambda index: library(index, wanted))
 
     @explained()
     def can_read(self, path: str) -> bool:
         """Whether it is a note or transcript of the vault that is not withheld."""
-
-        def work(index: Index) -> bool:
-            refresh(index, self.settings)
-            query = """SELECT 1 FROM files f JOIN passages ON file = f.id WHERE path = ?
-                AND f.kind != 'memory' AND NOT (f.private AND ?) LIMIT 1"""
-            return bool(index.column(query, path, self._withholds_private))
-
-        return with_index(self.vault, work)
+        query = """SELECT 1 FROM files f JOIN passages ON file = f.id WHERE path = ?
+            AND f.kind != 'memory' AND NOT (f.private AND ?) LIMIT 1"""
+        withholds = self._withholds_private
+        return bool(self._from_index(lambda index: index.column(query, path, withholds)))
 
     def markdown(self, result: "Answer | Brief", note: str = "page.md") -> str:
         """`note` is where in the vault it will stand, which Markdown-style links depend on."""
@@ -135,6 +131,13 @@ class Recall:
             HOLDS_PRIVATE_KEY: Bare("true") if brief.private else None,
         }
         write_text(path, write_properties(f"{_GENERATED}\n{text}", properties))
+
+    def _from_index(self, read: Callable[[Index], T]) -> T:
+        def work(index: Index) -> T:
+            refresh(index, self.settings)
+            return read(index)
+
+        return with_index(self.vault, work)
 
     def _updated(self) -> Searcher:
         if self._follows_changes or not self._has_looked:

@@ -16,7 +16,7 @@ from echo_notes.memory.formats import normal_name
 from echo_notes.memory.store import reading
 from echo_notes.memory.workspace import find_workspace
 from echo_notes.progress import report
-from echo_notes.search.remembered import superseded_on
+from echo_notes.search.library import Meeting, meetings
 from echo_notes.search.store import Index
 from echo_notes.search.words import folded, phrase
 from echo_notes.settings import Settings
@@ -42,15 +42,6 @@ class Point(BaseModel):
     superseded_on: str | None = None
 
 
-class Meeting(BaseModel):
-    transcript: str
-    title: str
-    date: str
-    recording: str | None
-    duration_s: float | None
-    speakers: list[str]
-
-
 class Brief(BaseModel):
     """Each list is newest first."""
 
@@ -66,18 +57,6 @@ class Brief(BaseModel):
     """Meetings and lines that did not fit."""
     private: bool = False
     """Whether it draws on anything private."""
-
-
-def meetings(index: Index, withholds_private: bool, since: date, until: date) -> list[Meeting]:
-    """Newest first."""
-    query = """SELECT transcript, title, date, recording, duration_s, (
-            SELECT group_concat(speaker, char(10)) FROM
-            (SELECT DISTINCT speaker FROM passages WHERE file = f.id AND kind = 'transcript')
-        ) AS speakers FROM files f
-        WHERE kind = 'transcript' AND NOT (private AND ?) AND date BETWEEN ? AND ?
-        ORDER BY date DESC, path DESC"""
-    rows = index.rows(query, withholds_private, since.isoformat(), until.isoformat())
-    return [Meeting(**row | {"speakers": (row["speakers"] or "").splitlines()}) for row in rows]
 
 
 def make_brief(
@@ -147,7 +126,7 @@ def _of_entry(entry: Entry) -> Point:
     return Point(
         text=f"{entry.subject} · {entry.predicate}: {one_line(entry.value)}",
         date=entry.day,
-        superseded_on=superseded_on(entry),
+        superseded_on=entry.superseded_on,
         **entry.model_dump(include={"quote", "speaker", "start_s", "transcript", "recording"}),
     )
 

@@ -59,6 +59,11 @@ class Document(NamedTuple):
     recording: str | None = None
     recording_id: str | None = None
     duration_s: float | None = None
+    time: str = ""
+    """Of the day, as HH:MM."""
+    state: str | None = None
+    speakers: str = ""
+    """A line each."""
     problem: str | None = None
     """Why it was skipped."""
 

@@ -24,6 +24,7 @@ class Citation(BaseModel, frozen=True):
     date: str
     speaker: str | None
     start_s: float | None
+    transcript: str | None
     recording: str | None
     memory: str | None
     """The approved statement that rests on the quote."""
@@ -48,6 +49,7 @@ class Sources:
         return Citation(
             quote=hit.quote or evidence.quote,
             path=hit.path,
+            transcript=hit.transcript,
             start_s=None if hit.start_s is None else evidence.start_s,
             memory=hit.text if hit.kind == "memory" else None,
             **hit.model_dump(

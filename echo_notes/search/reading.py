@@ -9,6 +9,7 @@ from typing import Any
 
 from echo_notes.errors import EchoNotesError, explain
 from echo_notes.labels import LABELS
+from echo_notes.search.library import State
 from echo_notes.search.passages import Document, Passage, paragraphs, plain_text, shortened
 from echo_notes.text import one_line, parse_clock
 from echo_notes.transcript import Transcript
@@ -58,8 +59,9 @@ def read_document(vault: Vault, path: str) -> Document:
     heading = _FIRST_HEADING.match(body)
     clues = *map(properties.get, ("recorded_at", "date")), title, properties.get("created")
     dates = (find_date(str(clue)) for clue in (*clues, heading and heading[1]) if clue)
-    day = next(filter(None, dates), date.fromtimestamp(status.st_mtime).isoformat())[:10]
-    document = Document(title=title, date=day, tags=_tags(text, body), is_flagged=is_private(text))
+    moment = next(filter(None, dates), date.fromtimestamp(status.st_mtime).isoformat())
+    day, time, tags = moment[:10], moment[11:16], _tags(text, body)
+    document = Document(title=title, date=day, time=time, tags=tags, is_flagged=is_private(text))
     if _MEMORY_RECORD.search(text):
         return document
     if is_transcript(path, properties):
@@ -114,6 +116,7 @@ def _with_speech(
         transcript=file.path,
         recording=str(properties.get("source_audio_path", "")) or None,
         recording_id=str(properties.get("echo_recording_id", "")) or None,
+        state=_state(properties),
     )
     try:
         minutes, rest = _cut(body, ANALYSIS_BLOCK)
@@ -121,13 +124,23 @@ def _with_speech(
         transcript = file.read()
     except (EchoNotesError, OSError):  # unfinished or damaged, and still worth finding
         passages = paragraphs(_COMMENT.sub("", body), "transcript", document.date)
-        return document._replace(passages=passages)
+        is_known = document.state == "transcribing"
+        return document._replace(passages=passages, state=document.state if is_known else "failed")
     passages = [
         *_turns(transcript, speech, document.date),
         *_minutes(_COMMENT.sub("", minutes), document.date),
         *paragraphs(_COMMENT.sub("", rest), "note", document.date),
     ]
-    return document._replace(passages=passages, duration_s=transcript.duration_s)
+    speakers = "\n".join(transcript.speakers.values())
+    return document._replace(passages=passages, duration_s=transcript.duration_s, speakers=speakers)
+
+
+def _state(properties: dict[str, Any]) -> State:
+    speech = str(properties.get("status", "done")).lower()
+    minutes = str(properties.get("analysis_status", ""))
+    if speech != "done":
+        return "failed" if speech == "failed" else "transcribing"
+    return "failed" if "failed" in minutes else "done" if "done" in minutes else "transcribed"
 
 
 def _cut(text: str, block: Block) -> tuple[str, str]:

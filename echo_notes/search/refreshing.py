@@ -5,8 +5,10 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+import orjson
 from filelock import Timeout
 
+from echo_notes.audio.formats import is_recording
 from echo_notes.errors import EchoNotesError, explain
 from echo_notes.progress import holding, report
 from echo_notes.search.passages import Document
@@ -46,6 +48,7 @@ def refresh(index: Index, settings: Settings) -> int:
             _mark_private(index)
             # Last, so that the passages of a file that was moved find their vectors.
             index.drop_unused_vectors()
+            index.set("recordings", orjson.dumps(list(filter(is_recording, found))).decode())
             index.set("vault", state)
         return len(changed) + len(gone)
 

@@ -5,7 +5,6 @@ from itertools import groupby
 
 from echo_notes.memory.entry import Entry
 from echo_notes.memory.ledger import Ledger
-from echo_notes.memory.relations import HIDING
 from echo_notes.search.passages import LONGEST_PASSAGE, Document, Passage
 from echo_notes.text import one_line
 
@@ -27,13 +26,6 @@ def memory_documents(ledger: Ledger) -> Iterator[tuple[str, Document]]:
         yield review, document
 
 
-def superseded_on(entry: Entry) -> str | None:
-    days = (
-        link.other.day for link in entry.relations if link.type in HIDING and not link.is_source
-    )
-    return min(days, default=None)
-
-
 def _passage(entry: Entry, lines: list[str]) -> Passage:
     text = f"{entry.subject} · {entry.predicate}: {one_line(entry.value)}"[:LONGEST_PASSAGE]
     marks = entry.value, entry.assertion_id
@@ -46,5 +38,5 @@ def _passage(entry: Entry, lines: list[str]) -> Passage:
         private=entry.private,
         memory_id=entry.id,
         quote=entry.quote,
-        superseded_on=superseded_on(entry),
+        superseded_on=entry.superseded_on,
     )

@@ -1,14 +1,12 @@
 """Answers and briefs as Markdown, with links that play each second."""
 
-import posixpath
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from echo_notes.labels import LABELS
 from echo_notes.search.answering import Answer
 from echo_notes.search.briefing import Brief
 from echo_notes.vault.blocks import escape
-from echo_notes.vault.finding import base_of
+from echo_notes.vault.finding import title_of
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link, link_text, second_link
 
@@ -17,7 +15,7 @@ def as_markdown(vault: Vault, result: Answer | Brief, note: str = "page.md") -> 
     """Links in the Markdown style lead from `note`."""
 
     def link(path: str) -> str:
-        return format_link(vault, path, note, link_text(posixpath.basename(base_of(path))))
+        return format_link(vault, path, note, link_text(title_of(path)))
 
     def heard(speaker: str | None, recording: str | None, start_s: float | None) -> str:
         is_timed = recording and start_s is not None

@@ -20,7 +20,7 @@ from echo_notes.vault.folder import Vault
 
 T = TypeVar("T")
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;

@@ -28,6 +28,10 @@ def base_of(transcript: str) -> str:
     return transcript[: -len(".md")].removesuffix(".transcript")
 
 
+def title_of(note: str) -> str:
+    return base_of(note).rpartition("/")[2]
+
+
 def find_all_transcripts(vault: Vault) -> dict[str, str]:
     """Each one's recording id, which the plugin's lack. Backups and conflict copies are none."""
     files, found = set(vault.files), {}

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -37,6 +38,14 @@ class Vault:
             raise UsageError(f"{relative}: Not inside the vault. Give a path relative to its root.")
         return self.root / inside
 
+    def confined(self, relative: str) -> Path:
+        """For a path that a page or a model gave: neither hidden, nor a link that leads out."""
+        path = self.path(relative)
+        is_hidden = "\0" in relative or any(part[:1] == "." for part in relative.split("/"))
+        if is_hidden or not Path(os.path.realpath(path)).is_relative_to(self.root):
+            raise UsageError(f"{relative}: Hidden, or a link that leads out of the vault.")
+        return path
+
     def relative(self, path: Path) -> str | None:
         """The vault path of a file, or None if it lies outside."""
         # A linked folder inside the vault counts as inside, so links are followed only if need be.
@@ -48,8 +57,7 @@ class Vault:
     @cached_property
     def files(self) -> list[str]:
         """Every visible file, as of the first look."""
-        skip = len(self.root.parts)
-        return [as_text("/".join(path.parts[skip:])) for path in walk(self.root)]
+        return [path if path.isascii() else as_text(path) for path in _paths(str(self.root))]
 
     def forget_files(self) -> None:
         """Look again next time: another command may have added files."""
@@ -123,9 +131,22 @@ def find_vault(given: Path | None, paths: Iterable[Path], settings: Settings) ->
 
 def walk(folder: Path) -> Iterator[Path]:
     """The files under a folder, in a stable order. Like Obsidian, it skips hidden ones."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+    return (folder / path for path in _paths(str(folder)))
+
+
+def _paths(folder: str, prefix: str = "") -> Iterator[str]:
+    """As text, since thousands of these make pathlib's cost show."""
+    names, folders = list[str](), list[str]()
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(entry.name)
+            elif not (entry.is_symlink() and os.path.isdir(entry.path)):  # noqa: PTH112
+                names.append(entry.name)
+    yield from (prefix + name for name in sorted(names) if name[0] != ".")
+    for name in sorted(folders):
+        if name[0] != ".":
+            yield from _paths(f"{folder}/{name}", f"{prefix}{name}/")
 
 
 def as_text(name: str) -> str:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -86,6 +87,10 @@ def second_link(vault: Vault, recording: str, note: str, second: float, text: st
     return format_link(vault, recording, note, text or clock(int(second)), f"#t={int(second)}")
 
 
+def obsidian_address(file: Path) -> str:
+    return f"obsidian://open?path={quote(bytes(file), safe='')}"
+
+
 def insert_below(vault: Vault, text: str, note: str, anchor: str, target: str, new: str) -> str:
     """Put `new` under the first link to `anchor`, unless the note links to `target` already."""
     links = list(find_links(text))
@@ -120,10 +125,10 @@ def _matches(vault: Vault, target: str, note: str) -> list[str]:
         from_note = posixpath.normpath(posixpath.join(posixpath.dirname(note), spelling))
         relative_first = spelling.startswith(("./", "../"))
         places = [from_note, from_root] if relative_first else [from_root, from_note]
-        namesakes = vault.named(posixpath.basename(spelling))
         for place in places:
             if _is_file(vault, place):
                 return [place]
+            namesakes = vault.named(posixpath.basename(spelling))
             if same := [file for file in namesakes if fold(file) == fold(place)]:
                 return same
         if ending := [file for file in namesakes if fold(file).endswith(fold(f"/{from_root}"))]:

@@ -45,8 +45,15 @@ def open_transcript(
         raise UsageError(f"{path}: {cause}. Give the .transcript.md file that `process` wrote.")
     if not (inside := opened.relative(path)):
         raise UsageError(f"{path}: Outside the vault {opened.root}. Add `--vault FOLDER`.")
-    reunite(opened)
-    return TranscriptFile(opened, inside)
+    return reunited(opened, inside)
+
+
+def reunited(vault: Vault, transcript: str) -> TranscriptFile:
+    """With its JSON files, if it was moved without them."""
+    file = TranscriptFile(vault, transcript)
+    if not file.heard_file.exists() and "echo_recording_id" in file.properties():
+        reunite(vault)
+    return file
 
 
 def find_sources(vault: Vault, paths: list[Path], audio: str | None = None) -> list[Source]:

@@ -1,6 +1,6 @@
 """A `.transcript.md` file, and the `.transcript.json` beside it that keeps what was heard."""
 
-import posixpath
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from echo_notes.progress import report
 from echo_notes.stored import DamagedError, Stored, read_stored
 from echo_notes.text import fingerprint, one_line
 from echo_notes.transcript import Change, Transcript
-from echo_notes.vault.blocks import Block, escape, is_edited, seal
+from echo_notes.vault.blocks import Block, escape, is_edited, seal, unescape
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.finding import (
     ANALYSIS_SUFFIX,
@@ -23,6 +23,7 @@ from echo_notes.vault.finding import (
     ID_LENGTH,
     TRANSCRIPT_SUFFIX,
     base_of,
+    title_of,
 )
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.growth import Growth, is_growing
@@ -37,7 +38,7 @@ from echo_notes.vault.properties import (
     write_properties,
 )
 from echo_notes.vault.recording import Recording
-from echo_notes.vault.turns import parse_turns, render_turns
+from echo_notes.vault.turns import TITLE, parse_turns, render_turns
 from echo_notes.vault.writer import keep_revision, read_text, update, write_text
 
 TRANSCRIPT_BLOCK = Block("echo-notes-transcript")
@@ -83,7 +84,7 @@ class TranscriptFile:
 
     @property
     def title(self) -> str:
-        return posixpath.basename(base_of(self.path))
+        return title_of(self.path)
 
     @property
     def heard_file(self) -> Path:
@@ -102,7 +103,28 @@ class TranscriptFile:
 
     def source_note(self) -> str | None:
         """The note that it was made from, if that can still be found."""
-        for link in find_links(str(self.properties().get("source_note", ""))):
+        return self._linked("source_note")
+
+    def find_recording(self) -> str | None:
+        """Where it is now. When Obsidian moves it, only the link follows."""
+        with suppress(EchoNotesError, OSError):
+            if self.vault.path(path := self.recording_path()).is_file():
+                return path
+        return self._linked("source_audio")
+
+    def shown_speech(self, notices: bool = True) -> str:
+        """The Markdown of the turns without their title, also while they are unfinished."""
+        with about(self.file):
+            above, *below = TITLE.split(_without_sources(_spoken_part(read_text(self.file))), 1)
+        return "".join([above if notices or not below else "", *below])
+
+    def warnings(self) -> list[str]:
+        """Those that the note still shows."""
+        above = TITLE.split(_spoken_part(read_text(self.file)), 1)[0]
+        return [unescape(text) for text in re.findall(r"(?m)^> \[!warning\] (.+)", above)]
+
+    def _linked(self, key: str) -> str | None:
+        for link in find_links(str(self.properties().get(key, ""))):
             with suppress(EchoNotesError):
                 return resolve(self.vault, link.target, self.path)
         return None

@@ -18,13 +18,14 @@ _NUMBERED = re.compile(r"(?:Speaker|Participant|说话人|参会者) ?\d+", re.I
 _SEGMENT = re.compile(rf"#+ (?:Segment|分段) \d+ ?[(（]{_RANGE}[)）]")
 _PLAY_LINK = re.compile(r"^ ?(?:\[\[[^\]]*#t=[^\]]*\]\]|\[[^\]]*\]\([^#]*#t=[^)]*\))")
 _ID = re.compile(r"(?<!\S)\^([A-Za-z0-9-]+)(?!\S)")
-_TITLE = re.compile(r"^#+ (?:转写稿|Transcribed manuscript)(?: .*)?$", re.MULTILINE | re.IGNORECASE)
+TITLE = re.compile(r"^#+ (?:转写稿|Transcribed manuscript)(?: .*)?$", re.MULTILINE | re.IGNORECASE)
 _NOT_SPEECH = re.compile(r"<!--.*-->$|\(No transcript text|（本段暂无")
 _CHECKPOINT = re.compile(
     r"^%% echo-notes-.*?(?:^echo-notes-[^\n]*%%$|\Z)", re.MULTILINE | re.DOTALL
 )
 _COMMENT = re.compile(r"%%.*?%%", re.DOTALL)
 _HEADING = re.compile(r"#{1,6} ")
+_MASK = "\0"
 
 
 @dataclass
@@ -33,6 +34,9 @@ class _Turn:
     times: tuple[float, float] | None = None
     id: str | None = None
     lines: list[str] = field(default_factory=list)
+    label_at: int | None = None
+    lines_at: list[int] = field(default_factory=list)
+    """The numbers of its label's line and of its lines of speech, from 0."""
 
 
 def render_turns(transcript: Transcript, language: str, play_link: Callable[[float], str]) -> str:
@@ -46,9 +50,9 @@ def render_turn(
     label = time_range(utterance)
     if name := transcript.speaker_name(utterance.speaker_id):
         label = escape(name) + LABELS[language]["time_range"].format(range=label)
-    text = escape(utterance.text)
-    text = f"\\{text}" if text.startswith("(No transcript text") else text
-    return f"**{label}** {play_link(utterance.start_s)} ^{utterance.id}\n\n{text}"
+    return (
+        f"**{label}** {play_link(utterance.start_s)} ^{utterance.id}\n\n{_speech(utterance.text)}"
+    )
 
 
 def time_range(utterance: Utterance) -> str:
@@ -59,7 +63,7 @@ def parse_turns(body: str, heard: Transcript) -> Transcript:
     """The transcript as the Markdown has it now, with the exact times of what was `heard`."""
     by_id = {utterance.id: utterance for utterance in heard.utterances}
     by_label = {_label_times(utterance): utterance for utterance in heard.utterances}
-    turns = [turn for turn in _read_turns(body) if turn.lines]
+    turns = _spoken_turns(body)
     originals = [by_id.get(turn.id or "") or by_label.get(turn.times or (-1, -1)) for turn in turns]
     speaker_ids = _speaker_ids(turns, originals, heard)
     utterances: dict[str, Utterance] = {}
@@ -111,29 +115,63 @@ def with_names(body: str, name_of: Callable[[str | None, str], str]) -> str:
         turn = _read_label(line.strip())
         if not (turn and turn.name) or (name := name_of(turn.id, turn.name)) == turn.name:
             return line
-        bold = _BOLD.fullmatch(line.strip())
-        assert bold
-        timed = _TIMED.fullmatch(label := bold["label"].strip())
-        times = label[len(timed["name"]) :] if timed else ""
-        # Without times or an id, a name in bold would read as speech.
-        needs_id = not (timed or turn.id or is_numbered(name))
-        mark = f" ^n{next(numbers)}" if needs_id else ""
-        return f"**{escape(name)}{times}**{mark}{bold['rest']}"
+        return _relabelled(line, turn, name, spare_ids)
 
-    numbers = (number for number in count(1) if f"^n{number}" not in body)
+    spare_ids = _spare_ids(body)
     return "\n".join(map(relabelled, body.split("\n")))
 
 
-def with_text(body: str, utterance_id: str, text: str) -> str:
-    """Put other words under the label that has this id."""
-    lines = body.split("\n")
-    labels = [(at, turn) for at, line in enumerate(lines) if (turn := _read_label(line.strip()))]
-    for (at, turn), end in zip(labels, [*(at for at, _ in labels[1:]), len(lines)], strict=False):
-        if turn.id == utterance_id:
-            label = lines[at].removesuffix(turn.lines[0]).rstrip() if turn.lines else lines[at]
-            lines[at:end] = [label, "", escape(text), *([""] if end < len(lines) else [])]
-            break
+def with_speaker(body: str, position: int, name: str) -> str:
+    """Give one turn, counted from 0, to this speaker."""
+    turn, lines = _spoken_turns(body)[position], body.split("\n")
+    if turn.label_at is None:
+        lines.insert(turn.lines_at[0], f"**{escape(name)}** ^{next(_spare_ids(body))}\n")
+    else:
+        lines[turn.label_at] = _relabelled(lines[turn.label_at], turn, name, _spare_ids(body))
     return "\n".join(lines)
+
+
+def with_text(body: str, position: int, text: str) -> str:
+    """Put other words in one turn, counted from 0. The user's remarks and comments in it stay."""
+    turn, lines = _spoken_turns(body)[position], body.split("\n")
+    masked, speech = _masked(body).split("\n"), _speech(text)
+    for at in turn.lines_at:
+        pairs = zip(lines[at], masked[at], strict=True)
+        comments = "".join(own for own, shown in pairs if shown == _MASK)
+        parts = [speech, comments]
+        if at == turn.label_at:
+            label = masked[at].replace(_MASK, "").rstrip()
+            block_id = f" ^{turn.id}" if turn.id else ""
+            label = _ID.sub("", label, count=1).strip().removesuffix(turn.lines[0]).rstrip()
+            parts[0] = f"{label}{block_id}\n\n{speech}"
+        # A comment that began on an earlier line must end before the speech.
+        lines[at] = " ".join(filter(None, parts[:: -1 if masked[at][0] == _MASK else 1]))
+        speech = ""
+    return "\n".join(line for at, line in enumerate(lines) if line or at not in turn.lines_at)
+
+
+def _speech(text: str) -> str:
+    text = escape(text)
+    return f"\\{text}" if text.startswith("(No transcript text") else text
+
+
+def _relabelled(line: str, turn: _Turn, name: str, spare_ids: Iterator[str]) -> str:
+    bold = _BOLD.search(line)
+    assert bold
+    timed = _TIMED.fullmatch(label := bold["label"].strip())
+    times = label[len(timed["name"]) :] if timed else ""
+    times = f" ({times})" if times[:1].isdigit() else times
+    # Without times or an id, a name in bold would read as speech.
+    mark = "" if timed or turn.id or is_numbered(name) else f" ^{next(spare_ids)}"
+    return f"{line[: bold.start()]}**{escape(name)}{times}**{mark}{bold['rest']}"
+
+
+def _spare_ids(body: str) -> Iterator[str]:
+    return (f"n{number}" for number in count(1) if f"^n{number}" not in body)
+
+
+def _spoken_turns(body: str) -> list[_Turn]:
+    return [turn for turn in _read_turns(body) if turn.lines]
 
 
 def _label_times(utterance: Utterance) -> tuple[float, float]:
@@ -141,10 +179,8 @@ def _label_times(utterance: Utterance) -> tuple[float, float]:
 
 
 def _read_turns(body: str) -> Iterator[_Turn]:
-    title = _TITLE.search(body)
     turn, segment_times = _Turn(), None
-    shown = _COMMENT.sub("", _CHECKPOINT.sub("", body[title.end() if title else 0 :]))
-    for line in shown.split("\n"):
+    for at, line in enumerate(_masked(body).replace(_MASK, "").split("\n")):
         line = line.strip()
         # A quote is the plugin's notice or the user's remark: speech has that sign escaped.
         if not line or line.startswith(">") or _NOT_SPEECH.match(line):
@@ -157,9 +193,24 @@ def _read_turns(body: str) -> Iterator[_Turn]:
             yield turn
             turn = labelled
             turn.times = turn.times or segment_times
+            turn.label_at, turn.lines_at = at, [at] * len(turn.lines)
         elif not _HEADING.match(line):
             turn.lines.append(line)
+            turn.lines_at.append(at)
     yield turn
+
+
+def _masked(body: str) -> str:
+    """At the same offsets, without comments and all up to the title."""
+
+    def mask(text: str) -> str:
+        return "\n".join(_MASK * len(line) for line in text.split("\n"))
+
+    start = title.end() if (title := TITLE.search(body)) else 0
+    text = mask(body[:start]) + body[start:]
+    for hidden in _CHECKPOINT, _COMMENT:
+        text = hidden.sub(lambda found: mask(found[0]), text)
+    return text
 
 
 def _read_label(line: str) -> _Turn | None:

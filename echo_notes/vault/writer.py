@@ -11,8 +11,9 @@ from errno import EACCES
 from itertools import count
 from pathlib import Path
 
-from echo_notes.errors import EchoNotesError, about
+from echo_notes.errors import ConflictError, EchoNotesError, about
 from echo_notes.home import lock
+from echo_notes.vault.blocks import splice
 
 MAX_TEXT_BYTES = 50_000_000
 _ATTEMPTS = 20
@@ -60,6 +61,28 @@ def update(path: Path, change: Callable[[str], str], create: bool = True) -> boo
 def write_text(path: Path, text: str) -> bool:
     """Write a file that is wholly ours."""
     return update(path, lambda _: text)
+
+
+def as_typed(text: str) -> str:
+    """As a text box shows it: without a byte order mark, and with LF."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def replace_text(path: Path, text: str, was: str, absent: str = "", backs_up: bool = False) -> None:
+    """Save the user's edit of a whole file, unless that no longer is what it `was`.
+
+    `absent` is what they were shown if there is no file.
+    """
+
+    def change(current: str) -> str:
+        shown = as_typed(current if path.exists() else absent)
+        if shown not in (as_typed(was), as_typed(text)):
+            raise ConflictError(shown)
+        if backs_up and current and shown != as_typed(text):
+            keep_revision(path)
+        return splice(current, int(current.startswith("\ufeff")), len(current), as_typed(text))
+
+    update(path, change)
 
 
 def copy_file(source: Path, target: Path) -> None:

@@ -1,24 +1,81 @@
-"""The Prefect UI in Chromium."""
+"""The web app and the Prefect UI in Chromium."""
 
+import json
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+import httpx
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.command import LIMIT_S
+
+_WAIT_MS = 50_000
+expect.set_options(timeout=_WAIT_MS)
+
+
+@contextmanager
+def chromium(url, **options):
+    """A page that may reach no other host than this one."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, hosts = browser.new_page(**options), set()
+        page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
+        page.goto(url)
+        yield page
+    assert hosts == {url.split("/")[2]}
 
 
 @contextmanager
 def prefect_ui(engine):
-    """A page that is logged in, given what `engine open` prints. It may reach no other host."""
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    """A page that is logged in, given what `engine open` prints."""
+    with chromium(engine["url"]) as page:
         page.set_default_timeout(LIMIT_S * 1000)
-        hosts = set()
-        page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
-        page.goto(engine["url"])
         page.locator("input[type=password]").fill(engine["password"])
         page.keyboard.press("Enter")
         page.locator("input[type=password]").wait_for(state="detached")
         yield page
-    assert hosts == {engine["url"].split("/")[2]}
+
+
+class App:
+    """`echo-notes ui`, running until the test ends."""
+
+    def __init__(self, cli, *arguments, env=None):
+        self.process = cli.start("ui", "--json", *arguments, env=env)
+        lines = iter(self.process.stdout.readline, "")
+        printed = "".join(next(lines, "") for _ in range(5))
+        assert printed, self.process.stderr.read()
+        self.link, self.token, self.port = json.loads(printed).values()
+        self.url = f"http://127.0.0.1:{self.port}"
+        headers = {"Authorization": f"Bearer {self.token}"}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=LIMIT_S, trust_env=False)
+
+    @contextmanager
+    def page(self, path="/", refusals=(), **options):
+        """Its console may hold no error, but for the statuses in `refusals`."""
+        with chromium(self.link, base_url=self.url, **options) as page:
+            errors = []
+            page.set_default_timeout(_WAIT_MS)
+            page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+            page.on("pageerror", lambda error: errors.append(str(error)))
+            page.goto(path)
+            yield page
+        assert [e for e in errors if not any(f"status of {s}" in e for s in refusals)] == []
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def await_playing(page, second):
+    """Until the player has played on from about that second."""
+    page.evaluate(
+        """(second) => new Promise((resolve, reject) => {
+            const audio = document.querySelector("audio");
+            const fits = (n) => Math.abs(audio.played.start(n) - second) < 0.3
+                && audio.played.end(n) > second + 0.2;
+            const ranges = () => [...Array(audio.played.length).keys()];
+            setInterval(() => ranges().some(fits) && resolve(), 20);
+            setTimeout(() => reject(`Played from ${ranges().map((n) => audio.played.start(n))}`), 30000);
+        })""",
+        second,
+    )

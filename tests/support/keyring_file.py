@@ -23,3 +23,12 @@ class FileKeyring(KeyringBackend):
     def _read(self):
         path = Path(os.environ["KEYRING_FILE"])
         return json.loads(path.read_text()) if path.exists() else {}
+
+
+def environment(folder):
+    """The variables that give a command this keyring."""
+    return {
+        "PYTHON_KEYRING_BACKEND": "tests.support.keyring_file.FileKeyring",
+        "PYTHONPATH": str(Path(__file__).parents[2]),
+        "KEYRING_FILE": str(folder / "keyring"),
+    }

@@ -1,0 +1,100 @@
+"""The vault's recordings as a list, read from the index."""
+
+import posixpath
+from datetime import date, datetime
+from typing import Any, Literal, NamedTuple
+
+import orjson
+from pydantic import BaseModel
+
+from echo_notes.search.store import Index
+from echo_notes.search.words import folded
+from echo_notes.vault.dates import find_date
+from echo_notes.vault.turns import is_numbered
+
+State = Literal["new", "transcribing", "transcribed", "done", "failed"]
+"""`new` has no transcript, and `transcribed` no minutes."""
+A_PAGE = 50
+_TRANSCRIPTS = """SELECT transcript, title, date, time, recording, duration_s, speakers, state
+    FROM files WHERE kind = 'transcript' AND NOT (private AND ?) AND date BETWEEN ? AND ?
+    ORDER BY date DESC, time DESC, path DESC"""
+
+
+class Meeting(BaseModel):
+    transcript: str
+    """Empty for a recording that is `new`."""
+    title: str
+    date: str
+    time: str
+    recording: str | None
+    duration_s: float | None
+    speakers: list[str]
+    state: State
+
+    @property
+    def month(self) -> str:
+        return self.date[:7]
+
+
+class Wanted(NamedTuple):
+    words: str = ""
+    """All of them are in the title or in the recording's path."""
+    speaker: str = ""
+    state: str = ""
+    since: date = date.min
+    until: date = date.max
+    page: int = 1
+
+
+class Library(NamedTuple):
+    shown: list[Meeting]
+    matching: int
+    total: int
+    speakers: list[str]
+    """All who have a name."""
+
+
+def meetings(index: Index, withholds_private: bool, since: date, until: date) -> list[Meeting]:
+    """Newest first."""
+    return list(map(_meeting, index.rows(_TRANSCRIPTS, withholds_private, str(since), str(until))))
+
+
+def library(index: Index, wanted: Wanted) -> Library:
+    rows = index.rows(_TRANSCRIPTS, False, str(date.min), str(date.max))
+    rows += [_new(index, path) for path in _without_transcript(index, rows)]
+    rows.sort(key=lambda row: (row["date"], row["time"]), reverse=True)
+    words, since, until = folded(wanted.words).split(), str(wanted.since), str(wanted.until)
+    matching = [
+        row
+        for row in rows
+        if since <= row["date"] <= until and wanted.state in ("", row["state"])
+        if not wanted.speaker or wanted.speaker in row["speakers"].split("\n")
+        if all(word in folded(f"{row['title']} {row['recording']}") for word in words)
+    ]
+    names = {name for own in {row["speakers"] for row in rows} for name in own.splitlines()}
+    start = (wanted.page - 1) * A_PAGE
+    return Library(
+        shown=list(map(_meeting, matching[start : start + A_PAGE])),
+        matching=len(matching),
+        total=len(rows),
+        speakers=sorted((name for name in names if not is_numbered(name)), key=str.casefold),
+    )
+
+
+def _meeting(row: dict[str, Any]) -> Meeting:
+    return Meeting(**row | {"speakers": row["speakers"].splitlines()})
+
+
+def _without_transcript(index: Index, transcripts: list[dict[str, Any]]) -> list[str]:
+    files = set(orjson.loads(index.get("recordings") or "[]"))
+    named = {row["recording"] for row in transcripts if row["recording"]}
+    moved = set(map(posixpath.basename, named - files))
+    return sorted(path for path in files - named if posixpath.basename(path) not in moved)
+
+
+def _new(index: Index, path: str) -> dict[str, Any]:
+    title = posixpath.splitext(posixpath.basename(path))[0]
+    changed = datetime.fromtimestamp(index.vault.path(path).lstat().st_mtime)
+    moment = find_date(title) or changed.isoformat()
+    known = {"title": title, "date": moment[:10], "time": moment[11:16], "recording": path}
+    return known | {"transcript": "", "duration_s": None, "speakers": "", "state": "new"}

@@ -1,0 +1,82 @@
+"""Puts the app together: its guard, its routes, and what becomes of an error."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from echo_notes.errors import ConflictError, UsageError, explain
+from echo_notes.progress import addressing
+from echo_notes.vault.folder import Vault
+from echo_notes.web.guard import Guard
+from echo_notes.web.rendering import problem, refusal
+from echo_notes.web.routes import (
+    activity,
+    files,
+    library,
+    live,
+    memory,
+    recording,
+    review,
+    search,
+    settings,
+    tasks,
+)
+from echo_notes.web.site import Site
+from echo_notes.web.visit import Attendant
+
+_ROUTES = activity, files, library, live, memory, recording, review, search, settings, tasks
+
+
+def create_app(vault: Vault, port: int, token: str) -> FastAPI:
+    site = Site(vault.root)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        site.open()
+        yield
+        site.close()
+
+    app = FastAPI(openapi_url=None, lifespan=lifespan)
+    app.state.site = site
+    for module in _ROUTES:
+        app.include_router(module.router)
+    app.mount("/static", StaticFiles(packages=[("echo_notes.web", "static")]))
+    app.add_exception_handler(RequestValidationError, lambda r, _: refusal(r, "malformed", 400))
+    app.add_exception_handler(HTTPException, lambda r, _: refusal(r, "no_page", 404))
+    app.add_middleware(_Attending, site=site)
+    app.add_middleware(Guard, port=port, token=token)
+    return app
+
+
+class _Attending:
+    """Gives each request its own audience, and words its failure. No traceback is logged."""
+
+    def __init__(self, app: ASGIApp, site: Site) -> None:
+        self._app, self._site = app, site
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request = Request(scope)
+        request.state.attendant = attendant = Attendant("x-consent" in request.headers)
+        try:
+            with addressing(attendant), self._site.showing(attendant):
+                await self._app(scope, receive, send)
+        except Exception as error:
+            await self._failure(request, error, attendant)(scope, receive, send)
+
+    def _failure(self, request: Request, error: Exception, attendant: Attendant) -> Response:
+        message = str(explain(error)).replace(f"{self._site.root}/", "")
+        if isinstance(error, ConflictError):
+            return problem(request, 409, message, current=error.current)
+        if attendant.question:
+            return problem(request, 428, message, question=attendant.question)
+        status = 400 if isinstance(error, UsageError) else 422
+        return problem(request, 404 if isinstance(error, FileNotFoundError) else status, message)

@@ -1,0 +1,97 @@
+"""A note's Markdown as HTML. Its own HTML stays text, and it loads nothing from anywhere."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from echo_notes.audio.formats import is_recording, is_subtitles
+from echo_notes.errors import EchoNotesError
+from echo_notes.text import parse_clock
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.links import resolve
+from echo_notes.web.rendering import link
+
+_WIKILINK = re.compile(r"!?\[\[(?P<target>[^\[\]|\n]+?)(?:\\?\|(?P<text>[^\[\]\n]*))?\]\]")
+_UNSHOWN = re.compile(r"(?<!\\)(?:<!--[^\n]{0,500}?-->|%%[^%]{0,5000}%%)|(?<=\s)\^[\w-]+$", re.M)
+_FIELDS = re.compile(r"^- \[echo_notes_\w+::.*\n?", re.MULTILINE)
+_CALLOUT = re.compile(r"^((?:> ?)+)\[![\w-]+\][-+]? ?", re.MULTILINE)
+_BOX = re.compile(r"\[(.)\] +")
+_SECOND = re.compile(r"t=(\d+(?::\d\d){0,2}(?:\.\d+)?)")
+_WEB = re.compile(r"(?i)https?://|mailto:")
+_HEADINGS_START_AT = 2
+
+
+def as_html(vault: Vault, note: str, text: str, ticks: bool = False) -> Markup:
+    """Links lead from `note`. With `ticks`, the boxes of its tasks can be set."""
+    shown = _CALLOUT.sub(r"\1", _FIELDS.sub("", _UNSHOWN.sub("", text)))
+    return Markup(_PARSER.render(shown, {"vault": vault, "note": note, "ticks": ticks}))
+
+
+def _wikilink(state: StateInline, silent: bool) -> bool:
+    if not (found := _WIKILINK.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.push("link_open", "a", 1).attrs = {"href": found["target"]}
+        state.push("text", "", 0).content = found["text"] or found["target"].rpartition("/")[2]
+        state.push("link_close", "a", -1)
+    state.pos = found.end()
+    return True
+
+
+def _adapt(state: StateCore) -> None:
+    for place, token in enumerate(state.tokens):
+        if token.type in ("heading_open", "heading_close"):
+            token.tag = f"h{max(_HEADINGS_START_AT, int(token.tag[1]))}"
+        token.attrs.pop("style", None)  # a table's alignment, which the page's policy refuses
+        is_item = place > 1 and state.tokens[place - 2].type == "list_item_open"
+        if is_item and token.children and (box := _BOX.match(token.children[0].content)):
+            token.children[0].content = token.children[0].content[box.end() :]
+            token.children.insert(0, _checkbox(box[1], token.content[box.end() :], state.env))
+            state.tokens[place - 2].attrs["class"] = "task"
+
+
+def _checkbox(mark: str, line: str, env: Any) -> Token:
+    attributes: dict[str, str | int | float] = {"type": "checkbox", "aria-label": line[:60]}
+    attributes |= {"checked": ""} if mark != " " else {}
+    attributes |= {"data-tick": line.partition("\n")[0]} if env["ticks"] else {"disabled": ""}
+    return Token("checkbox", "input", 0, attrs=attributes)
+
+
+def _link_open(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+    tokens[at].attrs = {**_destination(str(tokens[at].attrs["href"]), env["vault"], env["note"])}
+    return str(renderer.renderToken(tokens, at, options, env))
+
+
+def _image(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+    address = str(tokens[at].attrs["src"])
+    opening = Token("link_open", "a", 1, attrs={"href": address})
+    text = Markup.escape(tokens[at].content or address)
+    return f"{_link_open(renderer, [opening], 0, options, env)}{text}</a>"
+
+
+def _destination(address: str, vault: Vault, note: str) -> dict[str, str]:
+    if _WEB.match(address):
+        return {"href": address, "rel": "noreferrer", "target": "_blank"}
+    target, _, fragment = address.partition("#")
+    if not is_recording(target):
+        return {"href": link("/open", target=target or note, note=note)}
+    second = parse_clock(found[1]) if (found := _SECOND.match(fragment)) else 0
+    with suppress(EchoNotesError, OSError, ValueError):
+        target = resolve(vault, target, note)
+    sound = {} if is_subtitles(target) else {"data-audio": target}
+    return {"href": link("/open", target=target, t=second), "data-at": str(second), **sound}
+
+
+_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True})
+_PARSER.enable(["table", "strikethrough"])
+_PARSER.inline.ruler.before("link", "wikilink", _wikilink)
+_PARSER.core.ruler.push("adapt", _adapt)
+_PARSER.add_render_rule("link_open", _link_open)
+_PARSER.add_render_rule("image", _image)

@@ -1,0 +1,82 @@
+"""Templates, and the words of the app in its two languages."""
+
+import operator
+import tomllib
+from contextlib import suppress
+from functools import cache
+from importlib.resources import files
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+
+from echo_notes.audio.formats import is_subtitles
+from echo_notes.errors import EchoNotesError
+from echo_notes.labels import LABELS
+from echo_notes.settings_file import load_settings
+from echo_notes.text import clock
+from echo_notes.vault.finding import title_of
+
+THEMES = ("auto", "light", "dark")
+
+
+def link(page: str, /, **query: object) -> str:
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+    return f"{page}?{given}" if given else page
+
+
+def render(request: Request, template: str, /, **values: Any) -> str:
+    language, theme = language_of(request), request.cookies.get("echo-notes-theme")
+    common = {
+        "request": request,
+        "language": language,
+        "t": words(language),
+        "labels": LABELS[language],
+        "theme": theme if theme in THEMES else "auto",
+    }
+    return _pages().get_template(f"{template}.html").render(common | values)
+
+
+def problem(request: Request, status: int, error: str, **details: object) -> Response:
+    """A page for a visit, and JSON for an action."""
+    if "text/html" in request.headers.get("accept", ""):
+        page = render(request, "problem", error=error, is_inside=status not in (401, 403))
+        return HTMLResponse(page, status)
+    return JSONResponse({"error": error, **details}, status)
+
+
+def refusal(request: Request, reason: str, status: int) -> Response:
+    return problem(request, status, words(language_of(request))["refusals"][reason])
+
+
+def language_of(request: Request) -> str:
+    """As chosen in the app, else that of the notes if it is set, else the browser's."""
+    if (chosen := request.cookies.get("echo-notes-language", "")) in LABELS:
+        return chosen
+    with suppress(EchoNotesError, OSError):
+        if (of_notes := load_settings().notes.language) != "auto":
+            return of_notes
+    return "zh" if request.headers.get("accept-language", "").lower().startswith("zh") else "en"
+
+
+@cache
+def words(language: str) -> dict[str, Any]:
+    file = files("echo_notes.web") / "words" / f"{language}.toml"
+    return tomllib.loads(file.read_text("utf-8"))
+
+
+@cache
+def _pages() -> Environment:
+    pages = Environment(
+        loader=PackageLoader("echo_notes.web", "pages"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"clock": lambda seconds: clock(int(seconds)), "title_of": title_of}
+    pages.tests |= {"audible": lambda path: not is_subtitles(path), "has": operator.contains}
+    pages.globals["link"] = link
+    return pages

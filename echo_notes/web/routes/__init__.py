@@ -1,0 +1,1 @@
+"""A module for each page. An action answers with JSON, which `static/actions.js` carries out."""

@@ -1,0 +1,50 @@
+"""The vault's files as a link leads to them: audio, notes and pictures."""
+
+import posixpath
+
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse, RedirectResponse
+
+from echo_notes.audio.formats import is_recording, is_subtitles
+from echo_notes.errors import UsageError, about
+from echo_notes.search.api import Recall
+from echo_notes.vault.links import obsidian_address, resolve
+from echo_notes.vault.playable import media_type, playable
+from echo_notes.vault.properties import body_start, read_properties
+from echo_notes.vault.transcript_file import is_transcript
+from echo_notes.vault.writer import as_typed, read_text
+from echo_notes.web.markdown import as_html
+from echo_notes.web.rendering import link
+from echo_notes.web.visit import Visit
+
+router = APIRouter()
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+
+@router.get("/audio")
+def audio(visit: Visit, path: str, convert: bool = False) -> Response:
+    if not is_recording(path) or is_subtitles(path):
+        raise UsageError(f"{path}: Not audio or video, so it cannot be played.")
+    with about(path):
+        file = playable(visit.vault.confined(path), convert)
+    return FileResponse(file, media_type=media_type(file))
+
+
+@router.get("/open")
+def open_link(visit: Visit, target: str, note: str = "", t: float | None = None) -> Response:
+    file = visit.vault.confined(path := resolve(visit.vault, target, note))
+    if is_recording(path):
+        own = (m.transcript for m in Recall(visit.site.root).meetings() if m.recording == path)
+        if not (path := next(own, "")):
+            return RedirectResponse(link("/", words=posixpath.basename(target)))
+    elif path.lower().endswith(_PICTURES):
+        return FileResponse(file)
+    elif not path.lower().endswith(".md"):
+        raise UsageError(f"{path}: The app shows only notes and recordings. Open it in Obsidian.")
+    else:
+        with about(path):
+            text = as_typed(read_text(file))
+            if not is_transcript(path, read_properties(text)):
+                body = as_html(visit.vault, path, text[body_start(text) :])
+                return visit.page("note", path=path, body=body, obsidian=obsidian_address(file))
+    return RedirectResponse(link("/recording", path=path, t=t))

@@ -1,0 +1,97 @@
+"""Approved memory: by person, project, topic and time, and as a context package."""
+
+from collections import Counter
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Body, Query, Response
+
+from echo_notes import api
+from echo_notes.memory.entry import Entry
+from echo_notes.vault.properties import as_list
+from echo_notes.web.drawing import chart
+from echo_notes.web.markdown import as_html
+from echo_notes.web.rendering import link
+from echo_notes.web.visit import Flag, Text, Visit
+
+router = APIRouter(prefix="/memory")
+View = Literal["timeline", "people", "projects", "topics"]
+_A_PAGE, _MOST_DRAWN = 100, 500
+
+
+@router.get("")
+def memory(
+    visit: Visit,
+    view: View = "timeline",
+    name: str = "",
+    as_of: str = "",
+    page: Annotated[int, Query(ge=1)] = 1,
+) -> Response:
+    if not visit.has_memory:
+        return visit.page("no_memory", section="memory")
+    known = visit.memory.known_on(as_of)
+    counts = Counter(filter(None, (_filed_under(view, entry) for entry in known)))
+    name = name if name in counts else next(iter(dict(counts.most_common(1))), "")
+    own = [
+        entry for entry in known if view == "timeline" or _filed_under(view, entry) == name != ""
+    ]
+    return visit.page(
+        "memory",
+        view=view,
+        name=name,
+        as_of=as_of,
+        groups=sorted(counts.items(), key=lambda group: group[0].casefold()),
+        chart=chart(own[-_MOST_DRAWN:], as_of),
+        entries=own[::-1][(page - 1) * _A_PAGE : page * _A_PAGE],
+        page=page,
+        has_more=page * _A_PAGE < len(own),
+    )
+
+
+@router.get("/context")
+def context_form(visit: Visit, project: str = "", person: str = "", until: str = "") -> Response:
+    if not visit.has_memory:
+        return visit.page("no_memory", section="memory")
+    return visit.page("context", view="context", project=project, person=person, as_of=until)
+
+
+@router.post("/context")
+def context(
+    visit: Visit,
+    projects: Text,
+    people: Text,
+    since: Text,
+    until: Text,
+    budget: Annotated[int, Body()],
+    include_private: Flag,
+    saves: Flag = False,
+) -> Response:
+    filters = as_list(projects), as_list(people), since, until
+    made = visit.memory.context(*filters, budget, include_private, preview=not saves)
+    body = as_html(visit.vault, made.path or "", made.text)
+    return visit.fragment("parts/package", package=made, body=body)
+
+
+@router.post("/init")
+def init(visit: Visit, name: Text, role: Text, goal: Text) -> Response:
+    visit.memory.init(name, role, goal)
+    return visit.done(go="/review")
+
+
+@router.post("/extract")
+def extract(visit: Visit) -> Response:
+    root = visit.site.root
+    visit.site.jobs.add("extract", "", lambda: api.extract_memory(vault=root))
+    return visit.done()
+
+
+@router.post("/reset")
+def reset(visit: Visit, id: Text) -> Response:
+    visit.memory.reset(id)
+    return visit.done("undone", go=link("/review", id=id))
+
+
+def _filed_under(view: View, entry: Entry) -> str:
+    if view == "topics":
+        return entry.topic or entry.category
+    is_own = view == ("projects" if entry.subject_type == "project" else "people")
+    return entry.subject if is_own else ""

@@ -1,0 +1,84 @@
+"""Runs the app on loopback: one for each vault, at the address that it had before."""
+
+import secrets
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlencode
+
+from filelock import FileLock, Timeout
+
+from echo_notes.errors import EchoNotesError
+from echo_notes.home import home_folder, lock
+from echo_notes.loopback import listen
+from echo_notes.stored import Stored, read_stored, write_stored
+from echo_notes.vault.folder import Vault
+
+
+class Address(Stored):
+    """Kept, so that a bookmark and the browser's sign-in outlast a restart."""
+
+    port: int
+    token: str
+
+    def link(self, page: str = "/") -> str:
+        return f"http://127.0.0.1:{self.port}{page}?{urlencode({'token': self.token})}"
+
+
+def serve(vault: Vault, port: int, announce: Callable[[Address], None]) -> None:
+    """Until it is interrupted. If the app runs already, only announce where."""
+    with _starting(vault):
+        address = _saved(vault)
+        try:
+            alone = lock(f"web-{vault.id}").acquire(blocking=False)
+        except Timeout:
+            if not address:
+                raise EchoNotesError("The app is running. End it, and start it again.") from None
+            announce(address)
+            return
+        listener = _listen(port, address.port if address else 0)
+        token = address.token if address else secrets.token_urlsafe(32)
+        address = Address(port=listener.getsockname()[1], token=token)
+        write_stored(_address_file(vault), address)
+    with alone:
+        _run(vault, address, listener, announce)
+
+
+def _run(
+    vault: Vault, address: Address, listener: socket.socket, announce: Callable[[Address], None]
+) -> None:
+    import uvicorn
+
+    from echo_notes.web.app import create_app
+
+    app = create_app(vault, address.port, address.token)
+    # No access log: an address holds the token, a query or a file's name.
+    config = uvicorn.Config(
+        app, log_level="error", access_log=False, timeout_graceful_shutdown=2, ws="none"
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        announce(address)
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(demanded: int, former: int) -> socket.socket:
+    listener = listen(demanded or former)
+    if demanded and listener.getsockname()[1] != demanded:
+        listener.close()
+        raise EchoNotesError(f"Port {demanded} is taken. Choose another, or leave --port out.")
+    return listener
+
+
+def _starting(vault: Vault) -> FileLock:
+    return lock(f"web-start-{vault.id}")
+
+
+def _saved(vault: Vault) -> Address | None:
+    return read_stored(_address_file(vault), Address, "Remove it; the app makes a new one.")
+
+
+def _address_file(vault: Vault) -> Path:
+    return home_folder("web") / f"{vault.id}.json"

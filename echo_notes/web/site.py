@@ -1,0 +1,118 @@
+"""What the running app holds between requests. All of it may be lost: the vault is the truth."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Event, Lock, Thread
+from typing import NamedTuple, Protocol
+
+from echo_notes.engine.control import running_engine, start_engine
+from echo_notes.errors import EchoNotesError, explain
+from echo_notes.home import home_folder
+from echo_notes.progress import Progress
+from echo_notes.search.api import Recall
+from echo_notes.settings_file import load_settings
+from echo_notes.text import fingerprint
+from echo_notes.vault.folder import as_text
+from echo_notes.web.jobs import Job, Jobs
+
+
+class Working(Protocol):
+    progress: Progress | None
+
+
+class Activity(NamedTuple):
+    jobs: list[Job]
+    ended: int
+    """How many jobs have ended, by which a page sees that it is out of date."""
+    steps: list[Progress]
+    """Of requests that are still being answered."""
+
+
+class Decided(NamedTuple):
+    entry: str
+    relation: str | None = None
+
+
+class Site:
+    def __init__(self, root: Path) -> None:
+        self.root, self.jobs = root, Jobs()
+        self.decided: list[Decided] = []
+        self.uploads = home_folder("uploads") / fingerprint(as_text(str(root)))
+        self.watch_problem = ""
+        self._requests: set[Working] = set()
+        self._recall: Recall | None = None
+        self._recalling, self._engine_starting = Lock(), Lock()
+        self._engine_problem: EchoNotesError | None = None
+        self._watcher: tuple[Thread, Event] | None = None
+
+    def open(self) -> None:
+        shutil.rmtree(self.uploads, ignore_errors=True)  # cut off by a crash
+        with suppress(EchoNotesError):  # each page reports broken settings
+            self.follow_settings()
+
+    def close(self) -> None:
+        if self._watcher:
+            self._watcher[1].set()
+            self._watcher[0].join(1)
+
+    def follow_settings(self) -> None:
+        """Watch, with the settings as they are now, or stop watching."""
+        former, self.watch_problem = self._watcher, ""
+        if former:
+            former[1].set()
+        if load_settings().automation.in_app:
+            leaving = Event()
+            thread = Thread(target=self._watch, args=(former and former[0], leaving), daemon=True)
+            self._watcher = thread, leaving
+            thread.start()
+
+    @contextmanager
+    def recall(self) -> Iterator[Recall]:
+        """The warm one, for one request at a time."""
+        with self._recalling:
+            if not self._recall or self._recall.settings != load_settings():
+                self._recall = Recall(self.root)
+            yield self._recall
+
+    def has_engine(self) -> bool:
+        """If not, it is being started."""
+        if problem := self._engine_problem:
+            self._engine_problem = None
+            raise problem
+        if not (state := running_engine()) and self._engine_starting.acquire(blocking=False):
+            Thread(target=self._start_engine, daemon=True).start()
+        return bool(state)
+
+    @contextmanager
+    def showing(self, request: Working) -> Iterator[None]:
+        self._requests.add(request)
+        try:
+            yield
+        finally:
+            self._requests.discard(request)
+
+    def activity(self) -> Activity:
+        steps = (request.progress for request in list(self._requests))
+        unfinished = [step for step in steps if step and step.done != step.total]
+        return Activity(self.jobs.shown(), self.jobs.ended, unfinished)
+
+    def _start_engine(self) -> None:
+        try:
+            start_engine()
+        except Exception as error:
+            self._engine_problem = explain(error)
+        finally:
+            self._engine_starting.release()
+
+    def _watch(self, former: Thread | None, leaving: Event) -> None:
+        from echo_notes.automation.watcher import watch_vault
+
+        if former:
+            former.join()
+        try:
+            for _ in watch_vault(self.root, leaving):
+                self.jobs.ended += 1
+        except Exception as error:
+            self.watch_problem = str(explain(error))

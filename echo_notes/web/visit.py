@@ -1,0 +1,92 @@
+"""What every route starts with: the vault, the settings, and its ways to answer."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any
+
+from fastapi import Body, Depends
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse
+
+from echo_notes.errors import UsageError
+from echo_notes.memory.api import Memory
+from echo_notes.memory.workspace import find_workspace
+from echo_notes.progress import Progress
+from echo_notes.settings import Settings
+from echo_notes.settings_file import load_settings
+from echo_notes.vault.folder import Vault, find_vault
+from echo_notes.vault.sources import reunited
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.web.rendering import language_of, render, words
+from echo_notes.web.site import Site
+
+Text = Annotated[str, Body(embed=True)]
+Flag = Annotated[bool, Body(embed=True)]
+
+
+@dataclass(eq=False)
+class Attendant:
+    """One request's audience. A question is answered by sending the request again."""
+
+    consents: bool
+    notices: list[str] = field(default_factory=list)
+    question: str | None = None
+    progress: Progress | None = None
+
+    def hear(self, progress: Progress) -> None:
+        if progress.done is not None:
+            self.progress = progress
+        elif progress.text not in self.notices:
+            self.notices.append(progress.text)
+
+    def answer(self, question: str) -> bool:
+        self.question = None if self.consents else question
+        return self.consents
+
+
+class _Visit:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.site: Site = request.app.state.site
+        self.notices: list[str] = request.state.attendant.notices
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings()
+
+    @cached_property
+    def vault(self) -> Vault:
+        return find_vault(self.site.root, (), self.settings)
+
+    @cached_property
+    def words(self) -> dict[str, Any]:
+        return words(language_of(self.request))
+
+    @property
+    def has_memory(self) -> bool:
+        return bool(find_workspace(self.vault, self.settings.memory.folder))
+
+    @cached_property
+    def memory(self) -> Memory:
+        return Memory(self.site.root, on_damage=self.notices.append)
+
+    def transcript(self, path: str) -> TranscriptFile:
+        self.vault.confined(path).stat()
+        if not path.lower().endswith(".md"):
+            raise UsageError(f"{path}: Not a transcript. Choose one in the library.")
+        return reunited(self.vault, path)
+
+    def page(self, template: str, /, **values: Any) -> HTMLResponse:
+        shared = {"notices": list(dict.fromkeys(self.notices)), "activity": self.site.activity()}
+        return HTMLResponse(render(self.request, template, **shared | values))
+
+    def done(self, say: str = "", **result: object) -> JSONResponse:
+        """`say` is a key of the words. The page is drawn again, or that at the address `go`."""
+        notices = list(dict.fromkeys(self.notices))
+        return JSONResponse({"say": say and self.words["said"][say], "notices": notices, **result})
+
+    def fragment(self, template: str, /, **values: Any) -> JSONResponse:
+        return self.done(html=render(self.request, template, **values))
+
+
+Visit = Annotated[_Visit, Depends(_Visit)]
