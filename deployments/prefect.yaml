@@ -12,6 +12,16 @@ deployments:
     entrypoint: flows.extract_memory.extract_memory
   - name: local
     entrypoint: flows.finish_live.finish_live
+  - name: local
+    entrypoint: flows.finish_dictation.finish_dictation
+  - name: local
+    entrypoint: flows.finish_meeting.finish_meeting
+  - name: local
+    entrypoint: flows.add_source.add_source
+  - name: local
+    entrypoint: flows.maintain.maintain
+  - name: local
+    entrypoint: flows.translate.translate
   # Schedules are off until the user switches them on in the Prefect UI. Intervals are in seconds.
   - name: local
     entrypoint: flows.sweep.sweep
@@ -25,3 +35,6 @@ deployments:
   - name: local
     entrypoint: flows.index.index
     schedules: [{ interval: 3600, active: false }]
+  - name: local
+    entrypoint: flows.report.report
+    schedules: [{ interval: 604800, active: false }]

@@ -1,7 +1,6 @@
 """Settings, keys, `doctor`, and taking over from the Obsidian plugin."""
 
 import json
-from pathlib import Path
 
 import pytest
 

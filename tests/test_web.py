@@ -24,10 +24,10 @@ from tests.support.memory import (
     entry_for,
     meeting,
     new_memory,
-    page as memory_page,
     showing,
     tick,
 )
+from tests.support.memory import page as memory_page
 from tests.support.notes import files_holding, saved_transcript, write
 from tests.support.pulse import Pulse
 from tests.support.speech import join, speak, tone, write_audio
@@ -98,7 +98,9 @@ def test_a_dropped_recording_is_played_remembered_and_found(cli, vault, tmp_path
         await_playing(page, decision.start_s)
         page.get_by_role("searchbox").fill("What did we decide about the launch?")
         button(page, "Ask").click()
-        expect(page.locator(".citation", has_text="September").first.locator("[data-audio]")).to_be_visible()
+        expect(
+            page.locator(".citation", has_text="September").first.locator("[data-audio]")
+        ).to_be_visible()
 
 
 def test_words_speakers_and_ticks_are_saved_in_the_vault(cli, vault):
@@ -151,7 +153,9 @@ def test_an_edit_to_what_obsidian_changed_shows_both_and_loses_neither(cli, vaul
         assert "shed blue" not in file.file.read_text()
         button(page, "Save mine").click()
         expect(page.locator(".turn p").nth(2)).to_contain_text("shed blue")
-        assert [".backup-" in kept.name for kept in files_holding(vault.root, "barn green")] == [True]
+        assert [".backup-" in kept.name for kept in files_holding(vault.root, "barn green")] == [
+            True
+        ]
 
         page.goto("/settings/glossary")
         page.get_by_role("textbox").fill("- Quokka\n")
@@ -312,7 +316,9 @@ def test_every_page_fits_is_labelled_and_keeps_text_as_text(cli, vault, locale, 
     with App(cli).page(locale=locale, viewport={"width": width, "height": 700}) as page:
         for path in paths:
             page.goto(path)
-            assert page.locator("nav a").first.inner_text() == ("录音库" if width < 400 else "Library")
+            assert page.locator("nav a").first.inner_text() == (
+                "录音库" if width < 400 else "Library"
+            )
             assert page.evaluate("document.documentElement.scrollWidth") <= width, path
             assert page.evaluate(nameless) == []
             assert not page.locator("main img, [href^=javascript]").count()

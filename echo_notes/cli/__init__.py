@@ -7,10 +7,13 @@ import typer
 
 from echo_notes.cli import (
     automation,
+    chat,
+    dictate,
     editing,
     engine,
     forget,
     live,
+    meeting,
     memory,
     providers,
     recall,
@@ -18,7 +21,9 @@ from echo_notes.cli import (
     setup,
     tasks,
     templates,
+    upkeep,
     web,
+    zettel,
 )
 from echo_notes.cli.terminal import attending, warn
 from echo_notes.errors import explain
@@ -39,6 +44,11 @@ app.add_typer(editing.speakers_app, name="speakers")
 app.add_typer(editing.glossary_app, name="glossary")
 app.add_typer(editing.app)
 app.add_typer(live.app, name="live")
+app.add_typer(dictate.app)
+app.add_typer(meeting.app, name="meeting")
+app.add_typer(chat.app, name="chat")
+app.add_typer(zettel.app, name="zettel")
+app.add_typer(upkeep.app)
 app.add_typer(automation.app)
 app.add_typer(memory.app, name="memory")
 app.add_typer(templates.app, name="templates")

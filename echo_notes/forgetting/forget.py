@@ -7,7 +7,18 @@ from typing import Literal
 from pydantic import BaseModel
 
 from echo_notes.errors import UsageError
-from echo_notes.forgetting import index, live, memory, transcripts, voices
+from echo_notes.forgetting import (
+    atomic_notes,
+    conversations,
+    dictations,
+    index,
+    live,
+    meetings,
+    memory,
+    transcripts,
+    upkeep,
+    voices,
+)
 from echo_notes.forgetting.target import Removal, Target, find_target
 from echo_notes.home import lock
 from echo_notes.memory.workspace import memory_lock
@@ -24,6 +35,11 @@ Store = Callable[[Target], Iterable[Removal]]
 STORES: list[Store] = [
     memory.memory,
     live.journals,
+    dictations.traces,
+    meetings.traces,
+    atomic_notes.traces,
+    conversations.traces,
+    upkeep.traces,
     transcripts.checkpoints,
     transcripts.playable_copies,
     voices.voices,

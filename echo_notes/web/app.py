@@ -18,9 +18,11 @@ from echo_notes.web.guard import Guard
 from echo_notes.web.rendering import problem, refusal
 from echo_notes.web.routes import (
     activity,
+    chat,
     files,
     library,
     live,
+    meeting,
     memory,
     recording,
     review,
@@ -31,7 +33,10 @@ from echo_notes.web.routes import (
 from echo_notes.web.site import Site
 from echo_notes.web.visit import Attendant
 
-_ROUTES = activity, files, library, live, memory, recording, review, search, settings, tasks
+_ROUTES = (
+    *(activity, chat, files, library, live, meeting),
+    *(memory, recording, review, search, settings, tasks),
+)
 
 
 def create_app(vault: Vault, port: int, token: str) -> FastAPI:

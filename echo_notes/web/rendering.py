@@ -63,8 +63,12 @@ def language_of(request: Request) -> str:
 
 @cache
 def words(language: str) -> dict[str, Any]:
-    file = files("echo_notes.web") / "words" / f"{language}.toml"
-    return tomllib.loads(file.read_text("utf-8"))
+    """By section. A section, such as `said`, may be spread over the language's files."""
+    sections: dict[str, Any] = {}
+    for file in (files("echo_notes.web") / "words" / language).iterdir():
+        for name, own in tomllib.loads(file.read_text("utf-8")).items():
+            sections[name] = sections.get(name, {}) | own
+    return sections
 
 
 @cache

@@ -47,7 +47,9 @@ class App:
         self.link, self.token, self.port = json.loads(printed).values()
         self.url = f"http://127.0.0.1:{self.port}"
         headers = {"Authorization": f"Bearer {self.token}"}
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=LIMIT_S, trust_env=False)
+        self.http = httpx.Client(
+            base_url=self.url, headers=headers, timeout=LIMIT_S, trust_env=False
+        )
 
     @contextmanager
     def page(self, path="/", refusals=(), **options):

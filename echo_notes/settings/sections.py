@@ -1,4 +1,4 @@
-"""What can be set, section by section, with defaults and checks."""
+"""The sections of the main job, and what the others are built from."""
 
 import locale
 import os
@@ -17,7 +17,6 @@ from pydantic import (
     model_validator,
 )
 
-from echo_notes.errors import UsageError
 from echo_notes.providers.catalogue import (
     CHAT,
     EMBEDDING,
@@ -272,37 +271,6 @@ class AutomationSettings(Section, frozen=True):
     @classmethod
     def _anchor_path(cls, inbox: str) -> str:
         return inbox.strip() and str(Path(os.path.expanduser(inbox.strip())).absolute())  # noqa: PTH111
-
-
-class Settings(BaseModel, extra="forbid", frozen=True):
-    version: int = 1
-    vault: str = ""
-    notes: NoteSettings = NoteSettings()
-    transcription: TranscriptionSettings = TranscriptionSettings()
-    speakers: SpeakerSettings = SpeakerSettings()
-    glossary: GlossarySettings = GlossarySettings()
-    live: LiveSettings = LiveSettings()
-    analysis: AnalysisSettings = AnalysisSettings()
-    memory: MemorySettings = MemorySettings()
-    chat: ChatSettings = ChatSettings()
-    embedding: EmbeddingSettings = EmbeddingSettings()
-    privacy: PrivacySettings = PrivacySettings()
-    automation: AutomationSettings = AutomationSettings()
-
-    @property
-    def live_language(self) -> str:
-        return self.transcription.language if self.live.language == "auto" else self.live.language
-
-    def purposes(self) -> dict[str, ProviderSettings]:
-        """The sections that name a provider."""
-        return {name: value for name, value in self if isinstance(value, ProviderSettings)}
-
-    def section(self, purpose: str) -> ProviderSettings:
-        if purpose not in self.purposes():
-            raise UsageError(
-                f"There is no purpose {purpose!r}. Choose from {', '.join(self.purposes())}."
-            )
-        return self.purposes()[purpose]
 
 
 def system_language() -> Language:

@@ -1,0 +1,1 @@
+"""A spoken thought becomes a tidy, linked note."""

@@ -1,0 +1,1 @@
+"""Atomic notes, conversations and the upkeep of the vault."""

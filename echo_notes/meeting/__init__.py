@@ -1,0 +1,1 @@
+"""The assistant in a call, and what is written after it."""

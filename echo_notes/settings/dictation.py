@@ -1,0 +1,9 @@
+from echo_notes.settings.sections import Section
+
+
+class DictationSettings(Section, frozen=True):
+    pass
+
+
+class CalendarSettings(Section, frozen=True):
+    pass

@@ -1,0 +1,5 @@
+from echo_notes.settings.sections import Section
+
+
+class UpkeepSettings(Section, frozen=True):
+    pass

@@ -1,0 +1,6 @@
+from prefect import flow
+
+
+@flow
+def add_source() -> None:
+    raise NotImplementedError

@@ -1,0 +1,6 @@
+from prefect import flow
+
+
+@flow
+def finish_meeting() -> None:
+    raise NotImplementedError

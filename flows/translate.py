@@ -1,0 +1,6 @@
+from prefect import flow
+
+
+@flow
+def translate() -> None:
+    raise NotImplementedError
