@@ -47,7 +47,8 @@ def finish(session: Session) -> None:
         follow_renames(session, vault_of(session))
         own = {"source": session.audio, "note": session.note}
         rest = {"session": session.name} | session.model_dump(include=_RUN_PARAMETERS)
-        fields = launcher.run("finish_live", f"finish {session.audio}", own | rest)
+        flow = "finish_meeting" if session.meeting else "finish_live"
+        fields = launcher.run(flow, f"finish {session.audio}", own | rest)
         session.unfinished.unlink(missing_ok=True)
         _conclude(session, Outcome.model_validate(own | fields))
 

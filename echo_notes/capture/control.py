@@ -26,7 +26,7 @@ from echo_notes.outbound import Gate
 from echo_notes.outcome import Outcome
 from echo_notes.progress import ask, report, step
 from echo_notes.providers.endpoint import open_endpoint
-from echo_notes.settings import Settings
+from echo_notes.settings import Overrides, Settings
 from echo_notes.settings_file import environment_overrides, load_settings, merge
 from echo_notes.speech.models import is_ready
 from echo_notes.text import clock
@@ -40,10 +40,16 @@ _REPLY_WAIT_S = 10
 
 
 def start(
-    note: Path | None, source: Path | None, vault: Path | None, blocks: Sequence[str], consent: bool
+    note: Path | None,
+    source: Path | None,
+    vault: Path | None,
+    blocks: Sequence[str],
+    consent: bool,
+    overrides: Overrides | None = None,
+    meeting: str | None = None,
 ) -> Session:
     """Returns once audio is reaching the file, and the transcript and the links exist."""
-    overrides = merge(block_overrides(blocks), environment_overrides())
+    overrides = merge(merge(block_overrides(blocks), environment_overrides()), overrides or {})
     settings = load_settings(overrides)
     opened = find_vault(vault, [note.expanduser() if note else Path()], settings)
     with lock("capture-control"):
@@ -61,7 +67,7 @@ def start(
             report("The speech model is being prepared, so the first text will be late.")
         opened.register()
         session = new_session(opened, settings, _note_path(opened, note) if note else None, source)
-        session.settings, session.consent = overrides, consent
+        session.settings, session.consent, session.meeting = overrides, consent, meeting
         _tidy()
         session.save()
         try:

@@ -57,6 +57,8 @@ class Session(Stored):
     settings: Overrides = {}
     consent: bool = False
     """The user has agreed to the uploads of its job."""
+    meeting: str | None = None
+    """The meeting that it is the recording of. Its job is then `finish_meeting`."""
     provider: str
     model: str
     language: str

@@ -1,3 +1,8 @@
+import os
+from pathlib import Path
+
+from pydantic import field_validator
+
 from echo_notes.settings.sections import Section
 
 
@@ -6,4 +11,11 @@ class DictationSettings(Section, frozen=True):
 
 
 class CalendarSettings(Section, frozen=True):
-    pass
+    file: str = ""
+
+    @field_validator("file")
+    @classmethod
+    def _anchor_path(cls, file: str) -> str:
+        if "://" in file:
+            raise ValueError("Give the path of an .ics file on this machine; nothing is fetched")
+        return file.strip() and str(Path(os.path.expanduser(file.strip())).absolute())  # noqa: PTH111

@@ -1,0 +1,119 @@
+"""The calendar event at a recording's time, from an .ics file."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from echo_notes.errors import EchoNotesError, explain
+from echo_notes.settings.dictation import CalendarSettings
+from echo_notes.text import one_line
+from echo_notes.vault.writer import read_text
+
+_EARLY = timedelta(minutes=10)
+"""How long before its event a recording may begin."""
+_LONGEST = timedelta(hours=20)
+"""Anything longer is a trip or a holiday, not the meeting."""
+_EVENT = re.compile(r"^BEGIN:VEVENT\s.*?^(?:END:VEVENT[ \t\r]*$\n?|\Z)", re.M | re.S | re.I)
+_RECURS = re.compile(r"^(?:RRULE|RDATE|RECURRENCE-ID)[;:]", re.M | re.I)
+_START_DAY = re.compile(r"^DTSTART\b.*:(\d{8})(?:T\d{6}Z?)?\s*$", re.M | re.I)
+
+
+class Event(NamedTuple):
+    title: str
+    attendees: tuple[str, ...]
+    """Names, or else addresses. The organiser is first; rooms and those who declined are not."""
+    start: datetime
+    end: datetime
+
+
+def event_at(settings: CalendarSettings, start: datetime, duration_s: float = 0) -> Event | None:
+    """The event that fits a recording best. Leave out the duration of one that is beginning."""
+    if not settings.file:
+        return None
+    start = start.astimezone()
+    end = start + (timedelta(seconds=duration_s) or _EARLY)
+
+    def shared(event: Event) -> timedelta:
+        return min(end, event.end) - max(start, event.start)
+
+    def fit(event: Event) -> tuple[float, int]:
+        if not duration_s:
+            return -abs(event.start - start).total_seconds(), len(event.attendees)
+        return shared(event) / (max(end, event.end) - min(start, event.start)), len(event.attendees)
+
+    def is_candidate(event: Event) -> bool:
+        shorter = min(end - start, event.end - event.start)
+        return shared(event) > (shorter / 3 if duration_s else timedelta())
+
+    return max(
+        filter(is_candidate, _events(Path(settings.file), start, end)), key=fit, default=None
+    )
+
+
+def _events(file: Path, start: datetime, end: datetime) -> Iterator[Event]:
+    import icalendar
+    import recurring_ical_events
+
+    # A day on either side, since times without a zone are compared as they stand.
+    first, last = start - timedelta(days=2), end + timedelta(days=2)
+    try:
+        text = read_text(file).removeprefix("\ufeff").strip()
+    except OSError as error:
+        raise EchoNotesError(f"calendar.file: {explain(error)}") from None
+    try:
+        calendars = icalendar.Calendar.from_ical(_near(text, first, last), multiple=True)
+        if not calendars or not text.upper().endswith("END:VCALENDAR"):
+            raise ValueError
+        found = [
+            component
+            for calendar in calendars
+            for component in recurring_ical_events.of(calendar, skip_bad_series=True).between(
+                first, last
+            )
+        ]
+    except (ValueError, KeyError):
+        raise EchoNotesError(
+            f"{file}: Not a whole iCalendar file. Export it again, or change calendar.file."
+        ) from None
+    return filter(None, map(_event, found))
+
+
+def _near(text: str, first: datetime, last: datetime) -> str:
+    """Without the single events of other days: years of them take many seconds to parse."""
+
+    def kept(event: re.Match[str]) -> str:
+        if not (day := _START_DAY.search(event[0])):
+            return event[0]
+        has_begun = day[1] <= f"{last:%Y%m%d}"
+        is_near = has_begun and day[1] >= f"{first:%Y%m%d}"
+        return event[0] if is_near or _RECURS.search(event[0]) else ""
+
+    return _EVENT.sub(kept, text)
+
+
+def _event(component: Any) -> Event | None:
+    start, end = component["DTSTART"].dt, component["DTEND"].dt
+    is_cancelled = str(component.get("STATUS", "")).upper() == "CANCELLED"
+    if is_cancelled or not isinstance(start, datetime) or end - start > _LONGEST:
+        return None
+    end = end if end > start else start + 3 * _EARLY
+    title = one_line(str(component.get("SUMMARY", "")))
+    return Event(title, _attendees(component), start.astimezone(), end.astimezone())
+
+
+def _attendees(component: Any) -> tuple[str, ...]:
+    names: dict[str, str] = {}
+    for key in "ORGANIZER", "ATTENDEE":
+        listed = component.get(key, [])
+        for person in listed if isinstance(listed, list) else [listed]:
+            address = re.sub("(?i)^mailto:", "", str(person).strip())
+            name = one_line(str(person.params.get("CN", ""))) or address
+            kind, reply = (str(person.params.get(p, "")).upper() for p in ("CUTYPE", "PARTSTAT"))
+            identity = address.casefold() if "@" in address else name
+            if kind in ("ROOM", "RESOURCE") or reply == "DECLINED":
+                names.pop(identity, None)
+            elif name and "@" in names.get(identity, "@"):
+                names[identity] = name
+    return tuple(names.values())
