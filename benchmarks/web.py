@@ -49,7 +49,7 @@ def transcribed(vault: Vault, path: str, day: date, length_s: float) -> Transcri
 
 
 def fill(vault: Vault, size: int) -> dict[str, tuple[str, str]]:
-    """`size` recordings and pending candidates. Gives each page's address, and what it must show."""
+    """`size` recordings and pending candidates. Gives each page's address and what it shows."""
     memory, days = new_memory(vault), [date(2020, 1, 1) + timedelta(n) for n in range(size)]
     with_candidates = size // A_MEETING
     for day in days[:with_candidates]:

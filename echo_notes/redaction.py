@@ -1,7 +1,8 @@
 """Puts placeholders for sensitive values in text that leaves the machine, and undoes that."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from threading import Lock
 
 from echo_notes.text import HAN
@@ -40,6 +41,7 @@ _KINDS = {
 _PATTERNS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _KINDS.items()}
 # Models drop the brackets now and then.
 _PLACEHOLDER = re.compile(r"\[?(REDACTED_[A-Z]+_\d+)\]?")
+_UNFINISHED_PLACEHOLDER = re.compile(r"\[?(?:R[A-Z_\d]{0,30})?\Z")
 
 
 class Redactor:
@@ -70,6 +72,23 @@ class Redactor:
 
     def restore(self, text: str) -> str:
         return _PLACEHOLDER.sub(lambda match: self._values.get(match[1], match[0]), text)
+
+    @contextmanager
+    def restoring(self, hear: Callable[[str], None]) -> Iterator[Callable[[str], None]]:
+        """For text that comes in pieces, which may end in the middle of a placeholder."""
+        held = ""
+
+        def restore(piece: str) -> None:
+            nonlocal held
+            text = held + piece
+            cut = next(_UNFINISHED_PLACEHOLDER.finditer(text)).start()
+            held = text[cut:]
+            if cut:
+                hear(self.restore(text[:cut]))
+
+        yield restore
+        if held:
+            hear(self.restore(held))
 
     def _add(self, kind: str, value: str) -> None:
         if value and value.lower() not in self._placeholders:

@@ -310,8 +310,9 @@ def test_every_page_fits_is_labelled_and_keeps_text_as_text(cli, vault, locale, 
         *("/memory", "/memory?view=people", "/memory?view=topics", "/memory/context", "/tasks"),
         *(f"/settings{tab}" for tab in ("", "/general", "/templates", "/glossary", "/automation")),
     ]
-    nameless = """() => [...document.querySelectorAll("input:not([type=hidden]), select, textarea, button")]
-        .filter((e) => !(e.hidden || e.labels?.length || e.ariaLabel || e.matches("button") && e.textContent))
+    nameless = """() => [...document.querySelectorAll("input, select, textarea, button")]
+        .filter((e) => !(e.hidden || e.type == "hidden" || e.labels?.length || e.ariaLabel))
+        .filter((e) => !(e.matches("button") && e.textContent))
         .map((e) => e.outerHTML)"""
     with App(cli).page(locale=locale, viewport={"width": width, "height": 700}) as page:
         for path in paths:

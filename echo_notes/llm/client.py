@@ -1,15 +1,17 @@
-"""The one model client: instructions and material in, a checked JSON shape out."""
+"""The one model client: a checked JSON shape from some material, or a turn in a conversation."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
 from echo_notes.errors import EchoNotesError, TooMuchError, TransientError, UsageError
 from echo_notes.llm.answers import read_answer
+from echo_notes.llm.messages import Message, Spoken, Tool
 from echo_notes.llm.protocols import Question, Said, complete
-from echo_notes.outbound import Gate
+from echo_notes.outbound import Gate, WithheldError
 from echo_notes.providers.catalogue import JsonMode
 from echo_notes.providers.endpoint import open_endpoint
 from echo_notes.providers.replies import FormatRefusedError
@@ -93,6 +95,40 @@ class ChatModel:
             value = shape.model_validate(_each_text(value.model_dump(), self._redactor.restore))
         return Answer(value, said.reply.trace_id)
 
+    def converse(
+        self,
+        instructions: str,
+        messages: Sequence[Message],
+        tools: Sequence[Tool] = (),
+        hear: Callable[[str], None] | None = None,
+    ) -> Spoken:
+        """The next turn, in free text. `hear` gets it piece by piece, and may raise to stop it.
+
+        A conversation lasts as long as its user likes, so only `timeout_s` limits a turn.
+        """
+        question = Question(
+            instructions, messages, self._answer_tokens, self._settings.timeout_s, tools=tools
+        )
+        if not (redactor := self._redactor):
+            return self._speak(question, hear)
+        if any(message.images for message in messages):
+            raise WithheldError(
+                "The picture was not sent: privacy.redact is on, and a picture cannot be redacted."
+            )
+        redactor.learn("\n".join(message.text for message in messages))
+        hidden = [_reworded(message, redactor.hide) for message in messages]
+        question = question._replace(instructions=redactor.hide(instructions), messages=hidden)
+        with redactor.restoring(hear or (lambda _: None)) as restore:
+            spoken = self._speak(question, hear and restore)
+        return spoken._replace(message=_reworded(spoken.message, redactor.restore))
+
+    def _speak(self, question: Question, hear: Callable[[str], None] | None) -> Spoken:
+        spoken, reply = complete(self._endpoint, self._settings, question, hear)
+        if not spoken.text.strip() and not spoken.message.calls:
+            next_step = "Try again, or another model."
+            raise TransientError(reply.problem("sent an empty reply", next_step), attempts=2)
+        return spoken
+
     def _complete(self, instructions: str, material: str, shape: type[BaseModel]) -> Said:
         json_mode, schema = self._json_mode, shape.model_json_schema()
         if self._settings.row.is_embedded:
@@ -102,7 +138,7 @@ class ChatModel:
                 field.update({"maxItems": most} if field.get("type") == "array" else {})
         question = Question(
             instructions=instructions,
-            material=material,
+            messages=[Message("user", material)],
             schema=schema,
             json_mode=json_mode,
             answer_tokens=self._answer_tokens,
@@ -117,18 +153,18 @@ class ChatModel:
             return self._complete(instructions, material, shape)
 
     def _read(self, said: Said, sent_bytes: int, shape: type[Shape]) -> Shape:
-        purpose, problem = self._endpoint.purpose, said.reply.problem
+        purpose, problem, spoken = self._endpoint.purpose, said.reply.problem, said.spoken
         # Ollama drops what does not fit, and only its count of tokens shows that.
-        if 500 < said.input_tokens < sent_bytes / _MOST_BYTES_PER_TOKEN:
+        if 500 < spoken.input_tokens < sent_bytes / _MOST_BYTES_PER_TOKEN:
             next_step = f"Set {purpose}.context_tokens to the server's real context size."
             raise TooMuchError(problem("read only part of the text", next_step))
-        if without_loops(said.text) != said.text:
+        if without_loops(spoken.text) != spoken.text:
             raise TooMuchError(problem("repeated itself in a loop", "Try another model."))
-        if said.is_cut_off:
+        if spoken.is_cut_off:
             next_step = f"Lower {purpose}.reasoning_effort, or try another model."
             raise TooMuchError(problem("cut its reply off", next_step))
-        if (value := read_answer(said.text, shape)) is None:
-            cause = "sent cut-off or wrong JSON" if said.text.strip() else "sent an empty reply"
+        if (value := read_answer(spoken.text, shape)) is None:
+            cause = "sent cut-off or wrong JSON" if spoken.text.strip() else "sent an empty reply"
             raise TransientError(problem(cause, "Try again, or another model."), attempts=2)
         return value
 
@@ -139,6 +175,11 @@ class ChatModel:
                 f"to go on, or raise {self._endpoint.purpose}.time_limit_s."
             )
         return left_s
+
+
+def _reworded(message: Message, change: Callable[[str], str]) -> Message:
+    calls = (call._replace(arguments=_each_text(call.arguments, change)) for call in message.calls)
+    return replace(message, text=change(message.text), calls=tuple(calls))
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:

@@ -1,16 +1,20 @@
 """One exchange over Chat Completions, OpenAI Responses or Anthropic Messages."""
 
 import asyncio
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import httpx2
-from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelRequest, ModelResponse, SystemPromptPart, UserPromptPart
-from pydantic_ai.models import Model
+from pydantic_ai.direct import model_request, model_request_stream
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.profiles.openai import OpenAIJsonSchemaTransformer, OpenAIModelProfile
 from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
 
 from echo_notes.errors import EchoNotesError, TransientError
+from echo_notes.llm.history import as_history, as_message, new_text
+from echo_notes.llm.messages import Message, Spoken, Tool
 from echo_notes.providers.catalogue import JsonMode
 from echo_notes.providers.endpoint import Endpoint
 from echo_notes.providers.http import client_options
@@ -20,56 +24,92 @@ from echo_notes.settings import ChatSettings
 
 class Question(NamedTuple):
     instructions: str
-    material: str
-    schema: dict[str, Any]
-    json_mode: JsonMode
+    messages: Sequence[Message]
     answer_tokens: int
     timeout_s: float
+    schema: dict[str, Any] | None = None
+    json_mode: JsonMode = "prompt"
+    tools: Sequence[Tool] = ()
 
 
 class Said(NamedTuple):
-    text: str
-    is_cut_off: bool
-    input_tokens: int
+    spoken: Spoken
     reply: Reply
 
 
-def complete(endpoint: Endpoint, settings: ChatSettings, question: Question) -> Said:
+class _ListenerError(Exception):
+    """Carries what the listener raised past the handling of the provider's failures."""
+
+
+def complete(
+    endpoint: Endpoint,
+    settings: ChatSettings,
+    question: Question,
+    hear: Callable[[str], None] | None = None,
+) -> Said:
+    """With `hear`, the answer is streamed."""
     # The raw reply is kept, so that every provider's failures are judged in one place.
     replies: list[Reply] = []
 
     async def keep(response: httpx2.Response) -> None:
-        body = await response.aread()
+        is_stream = response.is_success and "event-stream" in response.headers.get(
+            "content-type", ""
+        )
+        body = b"{}" if is_stream else await response.aread()
         replies.append(Reply(endpoint, response.status_code, response.headers, body))
 
     async def exchange() -> ModelResponse:
         options = client_options(endpoint)
         options["event_hooks"] = {"response": [keep]}
         async with asyncio.timeout(question.timeout_s), httpx2.AsyncClient(**options) as http:
-            parts = SystemPromptPart(question.instructions), UserPromptPart(question.material)
-            return await model_request(
-                _model(endpoint, settings.chat_protocol, http),
-                [ModelRequest(parts)],
-                model_settings=_request_settings(settings, question),
-                instrument=False,
-            )
+            model = _model(endpoint, settings.chat_protocol, http)
+            return await _request(model, settings, question, hear)
 
     try:
         response = asyncio.run(exchange())
+    except _ListenerError as carrier:
+        raise carrier.args[0] from None
     except TimeoutError:
         raise no_reply(endpoint, question.timeout_s) from None
     except Exception:
         if not replies:
             raise no_reply(endpoint) from None
         replies[-1].require_success()
+        cause = "sent no whole answer" if hear else "sent no answer"
         next_step = f"Check {endpoint.purpose}.base_url and {endpoint.purpose}.protocol."
-        raise TransientError(replies[-1].problem("sent no answer", next_step), attempts=2) from None
-    reply = replies[-1]
+        raise TransientError(replies[-1].problem(cause, next_step), attempts=2) from None
+    reply, ending, usage = replies[-1], response.finish_reason, response.usage
     reply.require_success()
-    if response.finish_reason == "content_filter":
+    if ending == "content_filter":
         raise EchoNotesError(reply.problem("refused the content", "Use another provider for it."))
-    text = response.text or ""
-    return Said(text, response.finish_reason == "length", response.usage.input_tokens, reply)
+    is_cut_off = ending == "length" or bool(hear and not ending)
+    spoken = Spoken(as_message(response), is_cut_off, usage.input_tokens, usage.output_tokens)
+    return Said(spoken, reply)
+
+
+async def _request(
+    model: Model, settings: ChatSettings, question: Question, hear: Callable[[str], None] | None
+) -> ModelResponse:
+    history = as_history(question.instructions, question.messages)
+    tools = [
+        ToolDefinition(name=name, description=about, parameters_json_schema=schema, strict=False)
+        for name, about, schema in question.tools
+    ]
+    options: dict[str, Any] = {
+        "model_settings": _request_settings(settings, question),
+        "model_request_parameters": ModelRequestParameters(function_tools=tools),
+        "instrument": False,
+    }
+    if not hear:
+        return await model_request(model, history, **options)
+    async with model_request_stream(model, history, **options) as stream:
+        async for event in stream:
+            try:
+                if text := new_text(event):
+                    hear(text)
+            except Exception as error:
+                raise _ListenerError(error) from None
+    return stream.get()
 
 
 def _model(endpoint: Endpoint, protocol: str, http: httpx2.AsyncClient) -> Model:
@@ -100,7 +140,9 @@ def _model(endpoint: Endpoint, protocol: str, http: httpx2.AsyncClient) -> Model
         return OpenAIResponsesModel(endpoint.model, provider=provider)
     # What every compatible server understands, whatever the model's name suggests.
     plain = OpenAIModelProfile(
-        openai_system_prompt_role="system", openai_chat_supports_max_completion_tokens=False
+        openai_system_prompt_role="system",
+        openai_chat_supports_max_completion_tokens=False,
+        openai_chat_streaming_requires_finish_reason=True,
     )
     return OpenAIChatModel(endpoint.model, provider=provider, profile=plain)
 
@@ -116,7 +158,7 @@ def _request_settings(settings: ChatSettings, question: Question) -> ModelSettin
             chosen["thinking"] = False if effort == "none" else effort
         return chosen
 
-    schema = OpenAIJsonSchemaTransformer(question.schema, strict=True).walk()
+    schema = OpenAIJsonSchemaTransformer(question.schema or {}, strict=True).walk()
     named = {"name": "answer", "strict": True, "schema": schema}
     is_responses = settings.chat_protocol == "responses"
     json_format = {

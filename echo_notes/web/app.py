@@ -78,7 +78,7 @@ class _Attending:
             await self._failure(request, error, attendant)(scope, receive, send)
 
     def _failure(self, request: Request, error: Exception, attendant: Attendant) -> Response:
-        message = str(explain(error)).replace(f"{self._site.root}/", "")
+        message = self._site.worded(explain(error))
         if isinstance(error, ConflictError):
             return problem(request, 409, message, current=error.current)
         if attendant.question:

@@ -77,7 +77,8 @@ def await_playing(page, second):
                 && audio.played.end(n) > second + 0.2;
             const ranges = () => [...Array(audio.played.length).keys()];
             setInterval(() => ranges().some(fits) && resolve(), 20);
-            setTimeout(() => reject(`Played from ${ranges().map((n) => audio.played.start(n))}`), 30000);
+            const starts = () => ranges().map((n) => audio.played.start(n));
+            setTimeout(() => reject(`Played from ${starts()}`), 30000);
         })""",
         second,
     )

@@ -1,6 +1,7 @@
 """A provider's far end: an HTTP server on loopback that records what it is sent."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email import message_from_bytes, policy
@@ -14,7 +15,7 @@ KEY = "sk-loopback-7f3a9c"
 @dataclass
 class Response:
     body: object = b""
-    """Bytes as they are, anything else as JSON."""
+    """Bytes as they are, an iterator's bytes as they come, anything else as JSON."""
     status: int = 200
     headers: dict = field(default_factory=dict)
 
@@ -106,15 +107,17 @@ class LoopbackServer:
             def do_POST(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 response = answer(self.command, self.path, self.headers, body)
-                is_raw = isinstance(response.body, bytes)
-                content = response.body if is_raw else json.dumps(response.body).encode()
-                usual = {"Content-Length": len(content), "Content-Type": "application/json"}
+                pieces, usual = response.body, {"Content-Type": "text/event-stream"}
+                if not isinstance(pieces, Iterator):
+                    content = pieces if isinstance(pieces, bytes) else json.dumps(pieces).encode()
+                    usual = {"Content-Length": len(content), "Content-Type": "application/json"}
+                    pieces = [content]
                 with suppress(ConnectionError):
                     self.send_response(response.status)
                     for name, value in (usual | response.headers).items():
                         self.send_header(name.replace("_", "-"), str(value))
                     self.end_headers()
-                    self.wfile.write(content)
+                    self.wfile.writelines(pieces)
 
             do_GET = do_POST
 

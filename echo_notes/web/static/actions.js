@@ -8,7 +8,7 @@ function choose(dialog) {
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
 }
 
-async function agrees(question) {
+export async function agrees(question) {
   $("#question-text").textContent = question;
   return Boolean(await choose($("#question")));
 }

@@ -1,0 +1,55 @@
+"""An answer that is sent while it is written, as a line of JSON for each event."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from contextvars import copy_context
+from threading import Event, Thread
+
+import orjson
+from starlette.requests import Request
+from starlette.responses import StreamingResponse
+
+from echo_notes.errors import explain
+
+Send = Callable[[dict[str, object]], None]
+
+
+class ReaderLeftError(Exception):
+    """The page was closed, or its user pressed Stop."""
+
+
+def streamed(request: Request, work: Callable[[Send], None]) -> StreamingResponse:
+    """Runs `work` in a thread. Its `send` raises `ReaderLeftError` once nobody is reading.
+
+    `static/stream.js` reads the events. The key `done` is kept for the last one.
+    """
+    attendant, context, has_left = request.state.attendant, copy_context(), Event()
+
+    async def lines() -> AsyncIterator[bytes]:
+        loop, events = asyncio.get_running_loop(), asyncio.Queue[dict[str, object]]()
+
+        def send(event: dict[str, object]) -> None:
+            if has_left.is_set():
+                raise ReaderLeftError
+            loop.call_soon_threadsafe(events.put_nowait, event)
+
+        def run() -> None:
+            with suppress(ReaderLeftError):
+                try:
+                    work(send)
+                    send({"done": True, "notices": attendant.notices})
+                except Exception as error:
+                    message = request.app.state.site.worded(explain(error))
+                    send({"done": False, "error": message, "question": attendant.question})
+
+        Thread(target=context.run, args=(run,), daemon=True).start()
+        try:
+            event: dict[str, object] = {}
+            while "done" not in event:
+                event = await events.get()
+                yield orjson.dumps(event) + b"\n"
+        finally:
+            has_left.set()
+
+    return StreamingResponse(lines(), media_type="application/x-ndjson")
