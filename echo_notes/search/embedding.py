@@ -66,21 +66,28 @@ def model_id(settings: EmbeddingSettings) -> str:
     return f"{settings.provider} {settings.model}"
 
 
-def missing_vectors(index: Index, settings: EmbeddingSettings) -> list[int]:
+def missing_vectors(
+    index: Index, settings: EmbeddingSettings, only_atoms: bool = False
+) -> list[int]:
     """One passage for each text that this model has yet to see, newest first."""
     is_same = index.get("model") == model_id(settings)
     query = """SELECT min(p.id) FROM passages p JOIN files f ON f.id = p.file
         WHERE (? OR NOT (f.private OR p.private))
         AND NOT (? AND EXISTS (SELECT 1 FROM vectors WHERE digest = p.digest))
+        AND NOT (? AND f.atom IS NULL)
         GROUP BY p.digest ORDER BY max(p.date) DESC"""
-    return index.column(query, settings.row.is_embedded, is_same)
+    return index.column(query, settings.row.is_embedded, is_same, only_atoms)
 
 
 def complete_vectors(
-    index: Index, settings: EmbeddingSettings, gate: Gate, task: CachedTask | None = None
+    index: Index,
+    settings: EmbeddingSettings,
+    gate: Gate,
+    task: CachedTask | None = None,
+    only_atoms: bool = False,
 ) -> int:
     """Returns how many were made. Each batch is saved at once, so a killed run resumes."""
-    if not (missing := missing_vectors(index, settings)):
+    if not (missing := missing_vectors(index, settings, only_atoms)):
         return 0
     embedder = Embedder(settings, gate, f"{len(missing):,} passages of the vault")
     if index.get("model") != model_id(settings):

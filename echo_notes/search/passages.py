@@ -66,6 +66,15 @@ class Document(NamedTuple):
     """A line each."""
     problem: str | None = None
     """Why it was skipped."""
+    atom: str | None = None
+    """The id of an atomic note. Only those have the fields below."""
+    heading: str = ""
+    category: str = ""
+    summary: str = ""
+    """Its `context`."""
+    created: str = ""
+    source: str | None = None
+    earlier_uses: int = 0
 
 
 def paragraphs(text: str, kind: Kind, date: str) -> list[Passage]:

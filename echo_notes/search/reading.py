@@ -13,6 +13,7 @@ from echo_notes.search.library import State
 from echo_notes.search.passages import Document, Passage, paragraphs, plain_text, shortened
 from echo_notes.text import one_line, parse_clock
 from echo_notes.transcript import Transcript
+from echo_notes.vault.atomic import content_of, is_atomic, is_map
 from echo_notes.vault.blocks import Block, unescape
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.folder import Vault
@@ -62,10 +63,12 @@ def read_document(vault: Vault, path: str) -> Document:
     moment = next(filter(None, dates), date.fromtimestamp(status.st_mtime).isoformat())
     day, time, tags = moment[:10], moment[11:16], _tags(text, body)
     document = Document(title=title, date=day, time=time, tags=tags, is_flagged=is_private(text))
-    if _MEMORY_RECORD.search(text):
+    if _MEMORY_RECORD.search(text) or is_map(properties):
         return document
     if is_transcript(path, properties):
         document = _with_speech(document, TranscriptFile(vault, path), properties, body)
+    elif is_atomic(properties):
+        document = _as_atom(document, properties, body)
     else:
         document = document._replace(passages=paragraphs(_own_words(body), "note", day))
     passages = list(document.passages)
@@ -106,6 +109,30 @@ def _own_words(body: str) -> str:
     has_marker = "<!-- echo-memory" in body
     body = _COMMENT.sub("", body)
     return re.sub(r"(?m)^#+ .*", "", body) if has_marker else body
+
+
+def _as_atom(document: Document, properties: dict[str, Any], body: str) -> Document:
+    """Its links and its source are not searched: they would pass for the notes that they name."""
+
+    def value(key: str) -> str:
+        return one_line(str(properties.get(key, "")))
+
+    passages = paragraphs(_own_words(content_of(body)), "note", document.date)
+    if passages:
+        leading = passages[0].context, value("context"), *as_list(properties.get("keywords"))
+        passages[0] = passages[0]._replace(context=" ".join(leading))
+    heading, uses = _FIRST_HEADING.match(body), value("retrieval_count")
+    return document._replace(
+        passages=passages,
+        atom=value("id"),
+        heading=plain_text(heading[1]) if heading else document.title,
+        category=value("category"),
+        summary=value("context"),
+        created=value("created"),
+        source=value("source_path") or None,
+        recording_id=value("echo_recording_id") or None,
+        earlier_uses=int(uses[:9]) if uses.isdecimal() else 0,
+    )
 
 
 def _with_speech(

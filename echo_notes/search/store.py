@@ -1,4 +1,4 @@
-"""The one index: an SQLite file a vault, in the home folder. Deleting it loses nothing."""
+"""The one index: an SQLite file a vault, in the home folder. All but use counts is derived."""
 
 import secrets
 import sqlite3
@@ -20,7 +20,7 @@ from echo_notes.vault.folder import Vault
 
 T = TypeVar("T")
 
-_FORMAT_VERSION = 2
+_FORMAT_VERSION = 3
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -28,6 +28,7 @@ CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, signature, private, {", ".join(Document._fields[1:])}
 );
+CREATE INDEX IF NOT EXISTS files_by_recording ON files (recording_id, kind);
 CREATE TABLE IF NOT EXISTS passages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER, digest TEXT, {", ".join(Passage._fields)}
 );
@@ -37,6 +38,7 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
     body, context, content = '', tokenize = "porter unicode61 remove_diacritics 2"
 );
 CREATE TABLE IF NOT EXISTS vectors (digest TEXT PRIMARY KEY, vector BLOB);
+CREATE TABLE IF NOT EXISTS uses (atom TEXT PRIMARY KEY, count INTEGER);
 """
 _NOT_DAMAGE = ("BUSY", "LOCKED", "FULL", "READONLY", "IOERR", "CANTOPEN", "NOMEM", "PERM")
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from echo_notes.audio.formats import is_recording, is_subtitles
 from echo_notes.errors import EchoNotesError, UsageError, about, explain
 from echo_notes.settings import Settings
+from echo_notes.vault.atomic import may_be_atomic
 from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, find_all_transcripts, reunite
 from echo_notes.vault.folder import Vault, as_text, find_vault, fold, walk
 from echo_notes.vault.forgotten import holds_forgotten
@@ -89,8 +90,8 @@ def find_transcripts(vault: Vault, paths: list[Path]) -> list[Source]:
 
 
 def is_generated(text: str) -> bool:
-    """Whether Echo Memory wrote this note. Its links to recordings are citations, not sources."""
-    return "<!-- echo-memory" in text
+    """Whether it is memory's or an atomic note. Its links to recordings are only citations."""
+    return "<!-- echo-memory" in text or may_be_atomic(text)
 
 
 def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Iterator[Source]:
@@ -126,7 +127,7 @@ def _linked(vault: Vault, note: str, audio: str | None, named: bool) -> Iterator
     if not named and (is_generated(text) or not is_recording(text, anywhere=True)):
         return
     if is_generated(text):
-        raise EchoNotesError("Echo Memory wrote this page. Name the recording or its own note.")
+        raise EchoNotesError("Echo Notes wrote this page. Name the recording or its own note.")
     read_properties(text)
     links = [link for link in find_links(text) if is_recording(link.target)]
     chosen = [link for link in links if _is_chosen(unquote(link.target), audio)]
