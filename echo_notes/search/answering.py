@@ -1,7 +1,7 @@
 """`ask`: the best quotes, or a model's answer of which code has checked each claim."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator
@@ -11,14 +11,15 @@ from echo_notes.analysis.figures import figures
 from echo_notes.analysis.minutes import Doubt
 from echo_notes.analysis.support import Support
 from echo_notes.errors import UsageError
-from echo_notes.evidence import Quotes
+from echo_notes.evidence import Evidence, Quotes, cite
 from echo_notes.outbound import Gate
 from echo_notes.search.corpus import Filters
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
-from echo_notes.search.words import folded
+from echo_notes.search.words import folded, query_terms
 from echo_notes.settings import ChatSettings
 from echo_notes.text import one_line, sentence_spans
+from echo_notes.transcript import Transcript
 from echo_notes.vault.dates import MONTH, month_number
 
 MOST_QUOTES, MOST_SOURCES, MOST_CLAIMS = 5, 16, 6
@@ -52,6 +53,12 @@ class Answer(BaseModel):
     dropped: int = 0
     """A model's claims for which no source was found."""
 
+    @property
+    def cited(self) -> list[Citation]:
+        """Those that the answer rests on."""
+        of_claims = [citation for claim in self.claims for citation in claim.citations]
+        return (of_claims or self.quotes) if self.found else []
+
 
 class _Said(BaseModel):
     source: _Text = ""
@@ -68,9 +75,7 @@ def answer(
 ) -> Answer:
     if not question.strip():
         raise UsageError("The question is empty. Write it in quotes after `ask`.")
-    if not chat.row.is_embedded:
-        filters = filters._replace(withholds_private=True)
-    hits = _distinct(searcher.search(question, RERANKED, filters, rerank=True))
+    hits = _distinct(searcher.search(question, RERANKED, _offered(filters, chat), rerank=True))
     asked = searcher.understand(question)
     until = min(filters.until, asked.as_of or filters.until)
     asked_of = min(until, asked.period.last if asked.period else until).isoformat()
@@ -99,6 +104,41 @@ def answer(
     return result.model_copy(
         update={"claims": claims, "found": found, "dropped": len(said) - len(claims)}
     )
+
+
+def grounds(
+    searcher: Searcher, message: str, earlier: str, filters: Filters, chat: ChatSettings
+) -> list[Hit]:
+    """For a reply in a conversation, best first. `message` may lean on the `earlier` one."""
+    filters = _offered(filters, chat)
+    found = [
+        *_distinct(searcher.search(message, RERANKED, filters, rerank=True))[: MOST_SOURCES // 2],
+        *searcher.search(message, _NEAREST, filters._replace(kinds=("memory",))),
+        *(searcher.search(f"{earlier} {message}", MOST_QUOTES, filters) if earlier else ()),
+    ]
+    return _distinct(list({(hit.path, hit.line, hit.text): hit for hit in found}.values()))
+
+
+def check_cited(sources: Sources, sentence: str, numbers: list[str]) -> Claim | None:
+    """What the sources that a sentence names bear out of it together, if anything."""
+    named = sources.transcript(*numbers)
+    for turn in named.utterances:
+        if is_chinese(sentence) != is_chinese(turn.text):
+            span = _best_span(turn.text, query_terms(sentence))
+            return _translated(sources, sentence, cite(named, turn, *span))
+    return _supported(sources, sentence, "", [named])
+
+
+def source_rows(sources: Sources) -> Iterator[str]:
+    """As a model reads them."""
+    for number, hit in sources.hits.items():
+        until = hit.superseded_on and f"held until {hit.superseded_on}"
+        about = ", ".join(filter(None, [hit.kind, hit.date, until, hit.speaker]))
+        yield f"[{number}] ({about}) {hit.plain}"
+
+
+def _offered(filters: Filters, chat: ChatSettings) -> Filters:
+    return filters if chat.row.is_embedded else filters._replace(withholds_private=True)
 
 
 def _distinct(hits: Sequence[Hit]) -> list[Hit]:
@@ -166,17 +206,10 @@ def _ask(sources: Sources, question: str, chat: ChatSettings, gate: Gate) -> lis
 
     model = ChatModel("chat", chat, gate, f"{len(sources.hits)} passages", lambda: False)
     instructions = render_prompt("echo_notes.search", "answer", most=MOST_CLAIMS)
-    material = "\n".join(_fitting([question, *_rows(sources)], model.room(instructions)))
+    material = "\n".join(_fitting([question, *source_rows(sources)], model.room(instructions)))
     model.protect(material)
     claims = model.ask(instructions, material, _Reply).value.claims
     return list({claim.text: claim for claim in claims if claim.text}.values())[:MOST_CLAIMS]
-
-
-def _rows(sources: Sources) -> Iterator[str]:
-    for number, hit in sources.hits.items():
-        until = hit.superseded_on and f"held until {hit.superseded_on}"
-        about = ", ".join(filter(None, [hit.kind, hit.date, until, hit.speaker]))
-        yield f"[{number}] ({about}) {hit.plain}"
 
 
 def _fitting(rows: list[str], room: int) -> Iterator[str]:
@@ -191,23 +224,30 @@ def _checked(sources: Sources, said: _Said) -> Claim | None:
     quoted = Quotes(sources.transcript(*named)).locate(said.quote)
     quoted = quoted or Quotes(sources.transcript()).locate(said.quote)
     if quoted and is_chinese(said.text) != is_chinese(quoted.quote):
-        turn = sources.turns[quoted.utterance_id]
-        numbers = {figure for figure in figures(said.text) if not isinstance(figure, str)}
-        has_other = numbers - figures(turn.text, generous=True) - _months(turn.text)
-        doubts: tuple[Doubt, ...] = ("figure",) if has_other else ()
-        citations = [sources.citation(quoted)]
-        return Claim(text=said.text, citations=citations, doubts=doubts, translated=True)
-    # One source at a time, since a figure from one meeting proves nothing about another.
+        return _translated(sources, said.text, quoted)
     first = [quoted.utterance_id] if quoted else named
-    lines = (
-        Support(sources.transcript(number)).line(said.text, said.quote, "", "", None)
-        for number in dict.fromkeys([*first, *sources.turns])
-    )
+    # One source at a time, since a figure from one meeting proves nothing about another.
+    each = map(sources.transcript, dict.fromkeys([*first, *sources.turns]))
+    return _supported(sources, said.text, said.quote, each)
+
+
+def _translated(sources: Sources, text: str, quoted: Evidence) -> Claim:
+    turn = sources.turns[quoted.utterance_id]
+    numbers = {figure for figure in figures(text) if not isinstance(figure, str)}
+    has_other = numbers - figures(turn.text, generous=True) - _months(turn.text)
+    doubts: tuple[Doubt, ...] = ("figure",) if has_other else ()
+    return Claim(text=text, citations=[sources.citation(quoted)], doubts=doubts, translated=True)
+
+
+def _supported(
+    sources: Sources, text: str, quote: str, among: Iterable[Transcript]
+) -> Claim | None:
+    lines = (Support(transcript).line(text, quote, "", "", None) for transcript in among)
     if line := min(
         (own for own in lines if own.evidence), key=lambda own: len(own.doubts), default=None
     ):
         citations = list(dict.fromkeys(map(sources.citation, line.evidence)))
-        return Claim(text=said.text, citations=citations, doubts=line.doubts)
+        return Claim(text=text, citations=citations, doubts=line.doubts)
     return None
 
 

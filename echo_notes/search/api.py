@@ -14,6 +14,7 @@ from echo_notes.search.periods import read_days
 from echo_notes.search.refreshing import refresh
 from echo_notes.search.searcher import Hit, Searcher
 from echo_notes.search.store import Index, with_index
+from echo_notes.search.uses import count_uses
 from echo_notes.settings_file import load_settings
 from echo_notes.vault.folder import find_vault
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
@@ -77,14 +78,26 @@ class Recall:
         return self._updated().search(query, limit, filters, rerank)
 
     @explained()
-    def ask(self, question: str, as_of: str | None = None) -> "Answer":
+    def ask(self, question: str, as_of: str | None = None, folders: Sequence[str] = ()) -> "Answer":
         """Private notes are withheld from any model that is not in this process."""
         from echo_notes.search.answering import answer
 
         filters = Filters(
-            until=read_days(None, as_of)[1], withholds_private=self._withholds_private
+            until=read_days(None, as_of)[1],
+            folders=tuple(map(self._folder, folders)),
+            withholds_private=self._withholds_private,
         )
-        return answer(self._updated(), question, filters, self.settings.chat, self._gate)
+        result = answer(self._updated(), question, filters, self.settings.chat, self._gate)
+        count_uses(self.vault, (citation.path for citation in result.cited))
+        return result
+
+    @explained()
+    def grounds(self, message: str, earlier: str = "") -> list[Hit]:
+        """What the chat model may be given for a message that follows the `earlier` one."""
+        from echo_notes.search.answering import grounds
+
+        filters = Filters(withholds_private=self._withholds_private)
+        return grounds(self._updated(), message, earlier, filters, self.settings.chat)
 
     @explained()
     def brief(self, name: str, since: str | None = None) -> "Brief":

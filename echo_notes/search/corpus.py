@@ -111,9 +111,9 @@ class Corpus:
 
 
 def _fits(filters: Filters, path: str, tags: str) -> bool:
-    """A tag includes those nested under it."""
+    """A tag includes those nested under it, and a file may stand for a folder."""
     folders = tuple(f"{fold(folder)}/".lstrip("/") for folder in filters.folders)
     own = (f" {fold(tag.strip().lstrip('#'))}{end}" for tag in filters.tags for end in " /")
-    return fold(path).startswith(folders or "") and (
+    return f"{fold(path)}/".startswith(folders or "") and (
         not filters.tags or any(t in tags for t in own)
     )
