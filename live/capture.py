@@ -140,6 +140,7 @@ class Capture:
             guesses = [text for _, text in sorted(self._guesses.items())]
             self._page.show([progress, *(f"⚠ {warning}" for warning in found)], guesses)
         status.state, status.elapsed_s, status.warnings = state, round(session.duration_s, 1), found
+        status.guesses = dict(self._guesses)
         status.level_db, status.system_level_db = [*recorder.levels_db, None][:2]
         with suppress(EchoNotesError, OSError):
             if session != self._saved.model_copy(update={"duration_s": session.duration_s}):

@@ -76,4 +76,4 @@ def _show(session: Session, **changes: object) -> None:
         status = session.status() or Status(pid=0)
         quiet = {"pid": os.getpid(), "level_db": None, "system_level_db": None}
         ended = {} if status.recogniser == "failed" else {"recogniser": "finished"}
-        session.show(status.model_copy(update=quiet | ended | changes))
+        session.show(status.model_copy(update=quiet | {"guesses": {}} | ended | changes))

@@ -9,6 +9,7 @@ from echo_notes.editing.terms import vault_aids
 from echo_notes.errors import EchoNotesError
 from echo_notes.home import lock
 from echo_notes.progress import holding
+from echo_notes.vault.calendar import name_after_event
 from echo_notes.vault.placement import link_from_note, locate_transcript
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -36,6 +37,7 @@ def complete_transcript(job: Job, name: str, source: str, note: str | None) -> T
         recording = page.recording()
         job.outcome.transcript, job.outcome.note = session.transcript, session.note
         link_from_note(page.file, recording)
+        name_after_event(page.file, job.settings.calendar)
     return page.file
 
 

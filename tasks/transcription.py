@@ -6,6 +6,7 @@ from echo_notes.editing.following import follow_edits
 from echo_notes.editing.terms import vault_aids
 from echo_notes.errors import EchoNotesError
 from echo_notes.speech.transcription import SUBTITLE_PROVIDER, Transcribed, transcribe
+from echo_notes.vault.calendar import name_after_event
 from echo_notes.vault.forgotten import is_forgotten
 from echo_notes.vault.placement import link_from_note
 from echo_notes.vault.recording import Recording
@@ -28,5 +29,6 @@ def transcribe_and_link(job: Job, source: str, note: str | None) -> Transcribed:
     job.outcome.transcript = transcribed.transcript.path
     job.outcome.transcription = transcribed.work
     link_from_note(transcribed.transcript, recording)
+    name_after_event(transcribed.transcript, job.settings.calendar)
     follow_edits(transcribed.transcript, job.settings)
     return transcribed

@@ -41,7 +41,7 @@ def test_each_provider_gives_a_timed_transcript(vault, provider):
     ]
     pace_s = (file.read().duration_s + 2) / 6
     assert [turn.start_s for turn in turns] == pytest.approx(np.arange(6) * pace_s, abs=1)
-    assert provider == "ollama" or "trace-6" in file.properties()["trace_id"]
+    assert provider.startswith("ollama") or "trace-6" in file.properties()["trace_id"]
 
 
 @pytest.mark.parametrize("provider", ["aliyun-bailian", "ollama"])

@@ -130,7 +130,7 @@ def describe(session: Session | None) -> dict[str, Any]:
     if not session or not (now := session.status()):
         return {"state": "idle", "recording": False}
     session = next((fresh for fresh in sessions() if fresh.name == session.name), session)
-    shown = now.model_dump(mode="json", exclude={"version"})
+    shown = now.model_dump(mode="json", exclude={"version", "guesses"})
     if now.state not in ("done", "failed") and not is_held(session.owner):
         shown["state"] = "failed"
     names = {"audio", "transcript", "note", "provider", "model"}

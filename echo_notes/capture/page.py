@@ -112,23 +112,28 @@ class Page:
 
     def _assemble(self, steps: Sequence[Step]) -> Transcript:
         # Laid out in order of arrival, so that a later step never divides an earlier paragraph.
-        made = assemble("", self._named(steps), 0, self.session.recorded_at)
+        labelling = Labelling(self.session, self.vault.notes.label_language)
+        phrases = (phrase for step in steps for phrase in labelling.phrases(step))
+        made = assemble("", phrases, 0, self.session.recorded_at)
         in_order = sorted(made.utterances, key=lambda utterance: utterance.start_s)
         return made.model_copy(update={"utterances": tuple(in_order)})
 
-    def _named(self, steps: Sequence[Step]) -> Iterator[Phrase]:
-        is_call = self.session.sides == 2
-        numbers: dict[str | None, int] = {}
-        for step in steps:
-            for phrase in step.phrases:
-                name = self.labels["you"] if is_call else None
-                if step.side or (phrase.speaker and not is_call):
-                    number = numbers.setdefault(phrase.speaker, len(numbers) + 1)
-                    label = self.labels["participant" if is_call else "speaker"]
-                    name = label.format(number=number)
-                yield phrase_in_script(phrase, self.session.script).model_copy(
-                    update={"speaker": name}
-                )
+
+class Labelling:
+    """Gives steps their speakers' labels and script, in order of arrival."""
+
+    def __init__(self, session: Session, language: str) -> None:
+        self._session, self._labels = session, LABELS[language]
+        self._numbers: dict[str | None, int] = {}
+
+    def phrases(self, step: Step) -> Iterator[Phrase]:
+        is_call, script = self._session.sides == 2, self._session.script
+        for phrase in step.phrases:
+            name = self._labels["you"] if is_call else None
+            if step.side or (phrase.speaker and not is_call):
+                number = self._numbers.setdefault(phrase.speaker, len(self._numbers) + 1)
+                name = self._labels["participant" if is_call else "speaker"].format(number=number)
+            yield phrase_in_script(phrase, script).model_copy(update={"speaker": name})
 
 
 def _whole_lines(session: Session) -> int:

@@ -40,6 +40,8 @@ class Status(Stored):
     recogniser: Literal["starting", "listening", "failed", "finished"] = "starting"
     recogniser_error: str | None = None
     confirmed_s: float = 0
+    guesses: dict[int, str] = {}
+    """Provisional text, by side."""
     warnings: list[str] = []
     outcome: Outcome | None = None
 

@@ -29,7 +29,7 @@ class Provider(BaseModel, extra="forbid", frozen=True):
 
 
 class SpeechProvider(Provider, frozen=True):
-    protocol: Literal["embedded", "multipart", "chat-audio"]
+    protocol: Literal["embedded", "multipart", "chat-audio", "ollama-chat"]
     max_s: float | None = None
     max_bytes: int | None = None
     """Of one request's audio file."""

@@ -4,13 +4,16 @@ import base64
 import io
 import re
 from collections.abc import Iterable, Iterator
+from importlib.resources import files
 from typing import Any
 
 import soundfile
+from pydantic import BaseModel, ValidationError
 
 from echo_notes.audio.chunks import Chunk, speech_chunks
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.errors import TooMuchError, TransientError
+from echo_notes.providers import ollama
 from echo_notes.providers.endpoint import Endpoint
 from echo_notes.providers.http import request
 from echo_notes.providers.replies import FormatRefusedError, Reply
@@ -27,6 +30,11 @@ _WAV_BYTES_PER_S = 2 * SAMPLE_RATE
 # With less detected speech than this, no words may be the truth: a cough, music, a murmur.
 _DOUBTFUL_SPEECH_S, _CERTAIN_SPEECH_S = 3, 20
 _SOUND_MARKS = re.compile(r"<\|[^|<>]*\|>|[😊😔😡😰🤢😮🎼👏😀😭🤧😷❓]")
+
+
+class _Transcription(BaseModel):
+    empty: bool
+    transcription: str
 
 
 class RemoteRecogniser:
@@ -51,10 +59,10 @@ class RemoteRecogniser:
         return speech_chunks(blocks, self._max_chunk_s)
 
     def recognise(self, chunk: Chunk) -> Recognised:
-        is_chat = self._settings.row.protocol == "chat-audio"
+        senders = {"chat-audio": self._send_as_chat, "ollama-chat": self._send_to_ollama}
         with io.BytesIO() as wav:  # closed here, since httpx's objects outlive the request
             soundfile.write(wav, chunk.samples, SAMPLE_RATE, "PCM_16", format="WAV")
-            reply = (self._send_as_chat if is_chat else self._send_as_form)(wav)
+            reply = senders.get(self._settings.row.protocol, self._send_as_form)(wav)
         heard = _read_segments(reply)
         segments = without_repeats(heard)
         doubts = []
@@ -82,9 +90,9 @@ class RemoteRecogniser:
         )
 
     def _send_as_form(self, wav: io.BytesIO) -> Reply:
-        fields, files = self._fields, {"file": ("audio.wav", wav, "audio/wav")}
+        fields, upload = self._fields, {"file": ("audio.wav", wav, "audio/wav")}
         try:
-            return self._post("/audio/transcriptions", data=fields, files=files)
+            return self._post("/audio/transcriptions", data=fields, files=upload)
         except FormatRefusedError:
             if fields.get("response_format", "json") == "json":
                 raise
@@ -104,6 +112,19 @@ class RemoteRecogniser:
         }
         return self._post("/chat/completions", json=body)
 
+    def _send_to_ollama(self, wav: io.BytesIO) -> Reply:
+        prompt = (files("echo_notes.speech") / "prompts" / "transcribe.md").read_text("utf-8")
+        asked = prompt.format(language=self._language or "unknown")
+        audio = base64.b64encode(wav.getvalue()).decode()
+        return ollama.chat(
+            self._endpoint,
+            self._settings.timeout_s,
+            messages=[{"role": "user", "content": asked, "images": [audio]}],
+            format=_Transcription.model_json_schema(),
+            think=False,
+            options={"temperature": 0, "num_predict": 2048},
+        )
+
     def _post(self, path: str, **content: Any) -> Reply:
         return request(self._endpoint, "POST", path, self._settings.timeout_s, **content)
 
@@ -116,7 +137,7 @@ def without_repeats(segments: list[Segment]) -> list[Segment]:
 
 def _read_segments(reply: Reply) -> list[Segment]:
     match reply.json:
-        case {"choices": [{"finish_reason": "length"}, *_]}:
+        case {"choices": [{"finish_reason": "length"}, *_]} | {"done_reason": "length"}:
             raise TooMuchError(reply.problem("cut its reply off", "Try another model."))
         case {"segments": [_, *_] as listed} if all(
             isinstance(row, dict) and isinstance(row.get("text"), str) for row in listed
@@ -129,6 +150,14 @@ def _read_segments(reply: Reply) -> list[Segment]:
             ]
         case {"text": str(text)} | {"choices": [{"message": {"content": str(text)}}, *_]}:
             segments = [Segment(text)]
+        case {"message": {"content": str(text)}}:
+            try:
+                said = _Transcription.model_validate_json(
+                    text[text.find("{") : text.rfind("}") + 1]
+                )
+            except ValidationError:
+                raise TransientError(reply.problem("sent wrong JSON", "Check the model.")) from None
+            segments = [] if said.empty else [Segment(said.transcription)]
         case _:
             raise TransientError(reply.problem("sent a reply without text", "Check the model."))
     cleaned = (s._replace(text=" ".join(_SOUND_MARKS.sub("", s.text).split())) for s in segments)

@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from echo_notes.errors import EchoNotesError, explain
+from echo_notes.progress import report
 from echo_notes.settings.dictation import CalendarSettings
 from echo_notes.text import one_line
-from echo_notes.vault.writer import read_text
+from echo_notes.vault.properties import Value, read_properties, write_properties
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.writer import read_text, update
 
 _EARLY = timedelta(minutes=10)
 """How long before its event a recording may begin."""
@@ -26,6 +29,36 @@ class Event(NamedTuple):
     """Names, or else addresses. The organiser is first; rooms and those who declined are not."""
     start: datetime
     end: datetime
+
+
+def name_after_event(file: TranscriptFile, settings: CalendarSettings) -> None:
+    """Give a transcript the `title` and `attendees` that it lacks. A bad calendar only warns."""
+    if not settings.file or file.properties().keys() >= {"title", "attendees"}:
+        return
+    try:
+        event = _event_of(file, settings)
+    except EchoNotesError as error:
+        report(f"Warning: {file.path} gets no title from the calendar. {error}")
+        return
+    if not event:
+        return
+    found: dict[str, Value] = {"title": event.title, "attendees": list(event.attendees)}
+
+    def named(text: str) -> str:
+        own = read_properties(text)
+        return write_properties(text, {k: v for k, v in found.items() if v and k not in own})
+
+    update(file.file, named, create=False)
+
+
+def _event_of(file: TranscriptFile, settings: CalendarSettings) -> Event | None:
+    transcript, recording = file.read(), file.find_recording()
+    if "T" not in (recorded_at := transcript.recorded_at or ""):
+        return None
+    start = datetime.fromisoformat(recorded_at)
+    if recording and start.timestamp() == int(file.vault.path(recording).stat().st_mtime):
+        start -= timedelta(seconds=transcript.duration_s)  # a file's own time is that of its end
+    return event_at(settings, start, transcript.duration_s)
 
 
 def event_at(settings: CalendarSettings, start: datetime, duration_s: float = 0) -> Event | None:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import json
 import wave
 
 from tests.support.loopback import KEY, LoopbackServer, Response, error
@@ -12,6 +13,7 @@ MODELS = {
     "siliconflow": "FunAudioLLM/SenseVoiceSmall",
     "mosi": "moss-transcribe-diarize",
     "ollama": "gemma4:e2b",
+    "ollama-chat": "gemma4:e4b-it-qat",
     "lm-studio": "whisper-1",
     "custom-openai-compatible": "whisper-1",
 }
@@ -19,6 +21,8 @@ _DATA_URL = "data:audio/wav;base64,"
 
 
 def audio_of(request):
+    if request.path == "/api/chat":
+        return base64.b64decode(request.json["messages"][-1]["images"][0], validate=True)
     if request.path.endswith("/chat/completions"):
         data = request.json["messages"][0]["content"][0]["input_audio"]["data"]
         return base64.b64decode(data.removeprefix(_DATA_URL))
@@ -49,7 +53,7 @@ class SpeechServer(LoopbackServer):
         return [name_of(request) for request in self.requests if request.status == 200]
 
     def respond(self, request):
-        is_hosted = self.provider not in ("ollama", "lm-studio")
+        is_hosted = self.provider not in ("ollama", "ollama-chat", "lm-studio")
         if is_hosted and request.headers["Authorization"] != f"Bearer {KEY}":
             if self.provider == "siliconflow":
                 return Response("Invalid token", 401)
@@ -58,6 +62,8 @@ class SpeechServer(LoopbackServer):
             return Response({"data": [{"id": self.model}]})
         if self.provider == "lm-studio":
             return error(415, "Unsupported Media Type. POST requests must use 'application/json'")
+        if request.path == "/api/chat" and self.provider.startswith("ollama"):
+            return self._ollama_chat(request)
         is_chat = self.provider == "aliyun-bailian"
         if request.path != self.prefix + (
             "/chat/completions" if is_chat else "/audio/transcriptions"
@@ -112,6 +118,23 @@ class SpeechServer(LoopbackServer):
         if not audio_of(request).startswith(b"RIFF") or seconds_of(request) > 30:
             return error(400, "unsupported audio")
         return Response({"text": self.words(request)})
+
+    def _ollama_chat(self, request):
+        body = request.json
+        if body["model"] != self.model:
+            return Response({"error": f"model '{body['model']}' not found"}, 404)
+        text, reason = "", "load"
+        if body["messages"]:
+            if not audio_of(request).startswith(b"RIFF") or seconds_of(request) > 30:
+                return Response({"error": "image: unknown format"}, 500)
+            text, reason = self.words(request), "stop"
+            if "format" in body:
+                text = json.dumps({"empty": not text, "transcription": text})
+        said = {"message": {"role": "assistant", "content": text}, "done": False}
+        last = said | {"done": True, "done_reason": reason}
+        if body.get("stream", True):
+            return Response(f"{json.dumps(said)}\n{json.dumps(last)}\n".encode())
+        return Response(last)
 
     def _openai(self, request):
         if len(audio_of(request)) > 25_000_000:
