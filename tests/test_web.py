@@ -316,10 +316,9 @@ def test_every_page_fits_is_labelled_and_keeps_text_as_text(cli, vault, locale, 
         .map((e) => e.outerHTML)"""
     with App(cli).page(locale=locale, viewport={"width": width, "height": 700}) as page:
         for path in paths:
-            page.goto(path)
-            assert page.locator("nav a").first.inner_text() == (
-                "录音库" if width < 400 else "Library"
-            )
+            assert page.goto(path).ok, page.locator("body").inner_text()
+            first = page.locator("nav a").first.inner_text()
+            assert first == ("录音库" if width < 400 else "Library")
             assert page.evaluate("document.documentElement.scrollWidth") <= width, path
             assert page.evaluate(nameless) == []
             assert not page.locator("main img, [href^=javascript]").count()

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.command import LIMIT_S
 
-_WAIT_MS = 50_000
+_WAIT_MS = 30_000
 expect.set_options(timeout=_WAIT_MS)
 
 
