@@ -144,3 +144,10 @@ def test_a_brief_on_a_person_has_only_their_actions_and_replaces_no_file(vault, 
     assert "exists already" in cli.run("brief", "Ben", "--output", "Chen.md", status=2).stderr
     with pytest.raises(EchoNotesError, match="No meeting or memory names Che"):
         Recall(vault.root).brief("Che")
+
+
+def test_what_was_agreed_answers_what_was_decided(vault):
+    said = "Now, the venue. The old hall was too loud. We agreed to take the library's back room."
+    saved_transcript(vault, "Ana: Welcome.", f"Ben: {said}")
+    answer = Recall(vault.root).ask("What did we decide about the venue?")
+    assert answer.found and "back room" in answer.cited[0].quote

@@ -321,6 +321,7 @@ def test_every_page_fits_is_labelled_and_keeps_text_as_text(cli, vault, locale, 
             assert first == ("录音库" if width < 400 else "Library")
             assert page.evaluate("document.documentElement.scrollWidth") <= width, path
             assert page.evaluate(nameless) == []
+            assert "built-in method" not in page.content(), path
             assert not page.locator("main img, [href^=javascript]").count()
         page.locator("[data-cookie=theme]").select_option("dark")
         expect(page.locator("body")).to_have_css("background-color", "rgb(22, 25, 26)")

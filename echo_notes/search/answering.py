@@ -16,7 +16,7 @@ from echo_notes.outbound import Gate
 from echo_notes.search.corpus import Filters
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
-from echo_notes.search.words import folded, query_terms
+from echo_notes.search.words import folded, kindred, query_terms
 from echo_notes.settings import ChatSettings
 from echo_notes.text import one_line, sentence_spans
 from echo_notes.transcript import Transcript
@@ -184,7 +184,7 @@ def _relevant(hits: list[Hit], terms: list[str]) -> list[Hit]:
 
 def _shared(text: str, terms: list[str]) -> int:
     said = folded(text)
-    return sum(term[: max(4, len(term) - 3)] in said for term in terms)
+    return sum(any(w[: max(4, len(w) - 3)] in said for w in kindred(term)) for term in terms)
 
 
 def _quotes(sources: Sources, terms: list[str]) -> list[Citation]:

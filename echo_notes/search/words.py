@@ -50,7 +50,11 @@ def phrase(text: str) -> str:
 
 def any_form(term: str) -> str:
     """A question has "buy" where its answer has "bought", which no stemmer joins."""
-    return " OR ".join(map(phrase, _irregular().get(term, [term])))
+    return " OR ".join(map(phrase, _groups("irregular").get(term, [term])))
+
+
+def kindred(term: str) -> list[str]:
+    return _groups("kindred").get(term, [term])
 
 
 @cache
@@ -59,8 +63,8 @@ def vocabulary() -> dict[str, Any]:
 
 
 @cache
-def _irregular() -> dict[str, list[str]]:
-    groups = (group.split("/") for group in vocabulary()["irregular"].split())
+def _groups(name: str) -> dict[str, list[str]]:
+    groups = (group.split("/") for group in vocabulary()[name].split())
     return {form: group for group in groups for form in group}
 
 

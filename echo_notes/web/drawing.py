@@ -65,7 +65,8 @@ def chart(entries: Sequence[Entry], until: str | None) -> Chart | None:
     if not dated:
         return None
     first, last = dated[0][0], max(_ordinal(until or "") or 0, dated[-1][0])
-    first -= max(0, _TICKS - (last - first))
+    missing = max(0, _TICKS - (last - first))
+    first, last = first - missing // 2, last + missing - missing // 2
 
     def percent(day: int | None) -> float:
         return round(100 * ((day or last) - first) / (last - first), 2)

@@ -71,9 +71,16 @@ def words(language: str) -> dict[str, Any]:
     return sections
 
 
+class _Pages(Environment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """A word may be called `copy` or `keys`, as a dictionary's methods are."""
+        is_key = isinstance(obj, dict) and attribute in obj
+        return obj[attribute] if is_key else super().getattr(obj, attribute)
+
+
 @cache
 def _pages() -> Environment:
-    pages = Environment(
+    pages = _Pages(
         loader=PackageLoader("echo_notes.web", "pages"),
         autoescape=True,
         undefined=StrictUndefined,

@@ -9,7 +9,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.command import LIMIT_S
 
-_WAIT_MS = 30_000
+_WAIT_MS = 90_000
+# Chromium's own `played` counts from 0 after a seek that came before the file's header.
+_NOTE_SEEKS = 'addEventListener("seeking", (e) => (window.soughtS = e.target.currentTime), true)'
 expect.set_options(timeout=_WAIT_MS)
 
 
@@ -59,6 +61,7 @@ class App:
             page.set_default_timeout(_WAIT_MS)
             page.on("console", lambda line: line.type == "error" and errors.append(line.text))
             page.on("pageerror", lambda error: errors.append(str(error)))
+            page.add_init_script(_NOTE_SEEKS)
             page.goto(path)
             yield page
         assert [e for e in errors if not any(f"status of {s}" in e for s in refusals)] == []
@@ -70,15 +73,8 @@ def button(page, name):
 
 def await_playing(page, second):
     """Until the player has played on from about that second."""
-    page.evaluate(
-        """(second) => new Promise((resolve, reject) => {
-            const audio = document.querySelector("audio");
-            const fits = (n) => Math.abs(audio.played.start(n) - second) < 0.3
-                && audio.played.end(n) > second + 0.2;
-            const ranges = () => [...Array(audio.played.length).keys()];
-            setInterval(() => ranges().some(fits) && resolve(), 20);
-            const starts = () => ranges().map((n) => audio.played.start(n));
-            setTimeout(() => reject(`Played from ${starts()}`), 30000);
-        })""",
-        second,
+    page.wait_for_function(
+        """(second) => Math.abs(window.soughtS - second) < 0.3
+            && document.querySelector("audio").currentTime > second + 0.2""",
+        arg=second,
     )

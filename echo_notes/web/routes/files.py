@@ -8,6 +8,7 @@ from fastapi.responses import FileResponse, RedirectResponse
 from echo_notes.audio.formats import is_recording, is_subtitles
 from echo_notes.errors import UsageError, about
 from echo_notes.search.api import Recall
+from echo_notes.vault.finding import title_of
 from echo_notes.vault.links import obsidian_address, resolve
 from echo_notes.vault.playable import media_type, playable
 from echo_notes.vault.properties import body_start, read_properties
@@ -45,6 +46,7 @@ def open_link(visit: Visit, target: str, note: str = "", t: float | None = None)
         with about(path):
             text = as_typed(read_text(file))
             if not is_transcript(path, read_properties(text)):
-                body = as_html(visit.vault, path, text[body_start(text) :])
+                own = text[body_start(text) :].lstrip().removeprefix(f"# {title_of(path)}\n")
+                body = as_html(visit.vault, path, own)
                 return visit.page("note", path=path, body=body, obsidian=obsidian_address(file))
     return RedirectResponse(link("/recording", path=path, t=t))
