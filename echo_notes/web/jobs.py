@@ -80,6 +80,8 @@ class Jobs:
                 if former.is_open:
                     return
                 self.dismiss(former.id)
+            elif kind == "retry" and former.subject == subject and former.error:
+                self.dismiss(former.id)
         job = Job(kind, subject, work)
         self.by_id[job.id] = job
         self._queues[is_long].put(job)
