@@ -85,6 +85,13 @@ class Checkpoints:
         with suppress(OSError):
             folder.parent.rmdir()
 
+    def clear_if_spent(self, result_time: Callable[[], float]) -> None:
+        """What a run left that died just after it wrote its result. A later redo's are kept."""
+        saved = list((checkpoint_root() / self._folder).glob("*.json"))
+        with suppress(EchoNotesError, OSError):
+            if not saved or max(path.stat().st_mtime for path in saved) <= result_time():
+                self.clear()
+
 
 @dataclass
 class Piecework(Generic[P, Result]):

@@ -50,6 +50,7 @@ class TransientError(EchoNotesError):
         self.attempts = attempts
 
 
+_CHECK_DISK = "Check that the disk has room, and run the command again."
 _SYSTEM_ADVICE = {
     errno.ENOSPC: "The disk is full. Free some space and run the command again.",
     errno.EDQUOT: "The disk quota is used up. Free some space and run the command again.",
@@ -67,6 +68,8 @@ def explain(error: Exception) -> EchoNotesError:
     if isinstance(error, OSError) and error.strerror:
         advice = _SYSTEM_ADVICE.get(error.errno or 0, f"{error.strerror}. Mend that and try again.")
         return EchoNotesError(f"{error.filename}: {advice}" if error.filename else advice)
+    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return EchoNotesError(f"A database in the home folder cannot be written. {_CHECK_DISK}")
     # Other libraries quote their input in messages, so only the type and the place are kept.
     frames = traceback.extract_tb(error.__traceback__)
     place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""

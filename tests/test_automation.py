@@ -24,6 +24,7 @@ from tests.support.engine import api, runs_of
 from tests.support.notes import write
 from tests.support.speech import speak, tone, write_audio
 from tests.support.speech_server import SpeechServer
+from tests.support.stages import transcribed
 
 SCHEDULED = {"sweep", "apply_inbox", "clear_checkpoints", "index"}
 
@@ -102,6 +103,17 @@ def test_a_file_from_the_inbox_is_taken_only_when_whole(vault, tmp_path, suffix)
     assert taken(watcher) == [(f"Recordings/memo{suffix}", None)]
     (inbox / f"memo{suffix}").rename(inbox / f"renamed{suffix}")
     assert taken(watcher) == [] and len(vault.files) == 1
+
+
+def test_a_run_that_watch_did_not_see_end_is_taken_again(vault, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    write_audio(inbox / "memo.ogg", speak("Good morning."))
+    watcher = scout(vault, automation={"inbox": str(inbox)})
+    watcher.begin(find := next(watcher.look()))
+    with SpeechServer("ollama") as server:
+        transcribed(vault, find.path, **server.settings())
+    assert taken(scout(vault, automation={"inbox": str(inbox)})) == [(find.path, None)]
+    assert taken(scout(vault, automation={"inbox": str(inbox)})) == []
 
 
 def test_a_file_must_stay_the_same_for_a_while(vault, monkeypatch):

@@ -2,6 +2,8 @@
 
 import errno
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -73,6 +75,43 @@ def test_an_edit_during_a_write_survives(tmp_path):
 
     update(path, change)
     assert path.read_text() == "first, typed, ours"
+
+
+def test_a_save_in_the_instant_before_the_replacement_is_kept(tmp_path, monkeypatch):
+    path, replace = tmp_path / "note.md", os.replace
+    path.write_text("first")
+
+    def save_first(source, target):
+        monkeypatch.setattr(os, "replace", replace)
+        path.write_text("first, typed")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", save_first)
+    update(path, lambda text: f"{text}, ours")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["first, typed, ours"]
+
+
+def test_the_next_write_tidies_after_a_killed_one_and_not_after_a_live_one(tmp_path, home):
+    code = """
+import os, pathlib
+from echo_notes.vault.writer import write_text
+
+def die_after_a_late_save(source, target, replace=os.replace):
+    pathlib.Path(target).write_text("typed")
+    replace(source, target)
+    os._exit(9)
+
+os.replace = die_after_a_late_save
+write_text(pathlib.Path("note.md"), "ours")
+"""
+    (tmp_path / "note.md").write_text("first")
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 9
+    with writer.replacing(tmp_path / "slow.txt") as staged:
+        staged.write_text("slow")
+        write_text(home / "elsewhere.txt", "any")
+    left = {file.name.partition("-")[0]: file.read_text() for file in tmp_path.iterdir()}
+    assert left == {"note.md": "ours", "note.backup": "typed", "slow.txt": "slow"}
+    assert not list((home / "staged").iterdir())
 
 
 def test_a_linked_note_keeps_its_link_and_mode(tmp_path):

@@ -1,9 +1,17 @@
 """The analysis stage: write minutes for a transcript, unless those on its page are current."""
 
 from contextlib import suppress
+from datetime import datetime
 
 from echo_notes.analysis.minutes import Section
-from echo_notes.analysis.page import Analysis, is_current, record_event, save_analysis, written_by
+from echo_notes.analysis.page import (
+    Analysis,
+    is_current,
+    read_analyses,
+    record_event,
+    save_analysis,
+    written_by,
+)
 from echo_notes.analysis.selecting import select_sections
 from echo_notes.analysis.template import Template
 from echo_notes.checkpoints import CachedTask, Checkpoints
@@ -39,7 +47,9 @@ def analyse(
         inputs = model if is_builtin else gate.answer_inputs(settings)
         wording = template.model_dump(exclude={"enabled", "keywords", "group"})
         made_from = fingerprint(_spoken(transcript), wording, inputs)
+        checkpoints = Checkpoints(transcript.recording_id, f"analysis-{fingerprint(template.id)}")
         if is_current(file, template, made_from) and not force:
+            checkpoints.clear_if_spent(lambda: _generated_at(file, template))
             record_event(file, template.id, "done", settings.provider, model)
             return "reused"
         if is_builtin and not force and (by := written_by(file, template)) not in (None, "builtin"):
@@ -48,7 +58,6 @@ def analyse(
                 "Run `analyze --force` to replace them with builtin ones."
             )
             return "reused"
-        checkpoints = Checkpoints(transcript.recording_id, f"analysis-{fingerprint(template.id)}")
         try:
             if is_builtin:
                 sections, trace_ids = select_sections(transcript, template), list[str]()
@@ -92,6 +101,11 @@ def _draft(
     record_event(file, template.id, "pending", settings.provider, settings.model_name)
     drafter = Drafter(model, template, task, checkpoints, gate.answer_inputs(settings))
     return drafter.sections(transcript, settings.chunk_characters), drafter.trace_ids
+
+
+def _generated_at(file: TranscriptFile, template: Template) -> float:
+    saved = read_analyses(file).by_template.get(template.id)
+    return datetime.fromisoformat(saved.generated_at).timestamp() if saved else 0
 
 
 def _spoken(transcript: Transcript) -> list[tuple[object, ...]]:

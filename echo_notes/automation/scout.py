@@ -33,6 +33,8 @@ class _Ledger(Stored):
     settled: set[str] = set()
     tried: set[str] = set()
     """Digests of content and note. A failed run is the user's to retry, also after a rename."""
+    begun: set[str] = set()
+    """The same digests, of runs that `watch` did not live to see end."""
 
 
 class Find(NamedTuple):
@@ -98,10 +100,9 @@ class Scout:
                     continue
                 if find:
                     yield find
-                    # That run may have been long, and a note may have been flagged meanwhile.
-                    if self._only_new:
-                        self.is_waiting = True
-                        return
+
+    def begin(self, find: Find) -> None:
+        self._note(begun={find.keys[1]})
 
     def settle(self, find: Find) -> None:
         self._note(settled={find.keys[0]}, tried={find.keys[1]})
@@ -127,11 +128,10 @@ class Scout:
             is_needed = _needs_run(recording)
         else:
             is_needed = not transcripts_of(vault, sha256[:ID_LENGTH])
-        if (
-            not is_needed
-            or is_forgotten(vault, sha256[:ID_LENGTH])
-            or tried in self._ledger().tried
-        ):
+        ledger = self._ledger()
+        # A finished transcript does not show that minutes and memory have followed.
+        is_needed |= tried in ledger.begun
+        if not is_needed or is_forgotten(vault, sha256[:ID_LENGTH]) or tried in ledger.tried:
             self._note(settled={key})
             return None
         _require_whole(candidate.file, candidate.signature)
@@ -163,7 +163,9 @@ class Scout:
             grown = {
                 name: keys | (getattr(ledger, name) or set()) for name, keys in additions.items()
             }
-            write_stored(self._file, ledger.model_copy(update=grown))
+            ledger = ledger.model_copy(update=grown)
+            ledger.begun -= ledger.tried
+            write_stored(self._file, ledger)
 
     def _say(self, text: str) -> None:
         if text not in self._said:

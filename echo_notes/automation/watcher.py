@@ -39,8 +39,11 @@ def watch_vault(given: Path | None, leaving: Event | None = None) -> Iterator[Ou
         try:
             while not leaving.is_set():
                 changed.clear()
-                for find in scout.look():
-                    yield _process(scout, vault, find)
+                # One launcher a backlog: an idle watcher should not hold a speech model's memory.
+                with Launcher() as launcher:
+                    # It looks anew after each run, during which a note may have been flagged.
+                    while not leaving.is_set() and (find := next(scout.look(), None)):
+                        yield _process(launcher, scout, vault, find)
                 leaving.wait(_SOON_S)
                 if not (scout.is_waiting or leaving.is_set()):
                     changed.wait(_AT_LEAST_EVERY_S)
@@ -49,12 +52,11 @@ def watch_vault(given: Path | None, leaving: Event | None = None) -> Iterator[Ou
             listener.join()
 
 
-def _process(scout: Scout, vault: Vault, find: Find) -> Outcome:
+def _process(launcher: Launcher, scout: Scout, vault: Vault, find: Find) -> Outcome:
     parameters = find.parameters(vault) | {"settings": environment_overrides()}
     try:
-        # One launcher a run: an idle watcher should not hold the speech model's memory.
-        with Launcher() as launcher:
-            fields = launcher.run("process", f"process {find.path}", parameters)
+        scout.begin(find)
+        fields = launcher.run("process", f"process {find.path}", parameters)
         scout.settle(find)
     except (EchoNotesError, OSError) as error:
         fields = {"error": str(explain(error)), "exit_status": 1}

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from echo_notes.audio.formats import is_subtitles
-from echo_notes.checkpoints import CachedTask
+from echo_notes.checkpoints import CachedTask, Checkpoints
 from echo_notes.errors import EchoNotesError, about
 from echo_notes.home import lock
 from echo_notes.outbound import Gate
@@ -61,6 +61,8 @@ def transcribe(
             heard = transcript.heard()
             if not _has_other_language(heard, settings):
                 _mention_other_model(transcript, settings)
+                checkpoints = Checkpoints(recording.id, "transcription")
+                checkpoints.clear_if_spent(lambda: transcript.heard_file.stat().st_mtime)
                 return Transcribed(transcript, "reused", heard.damage if heard else None)
         transcript.require_replaceable()
         if is_subtitles(recording.path):

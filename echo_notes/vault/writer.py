@@ -2,10 +2,9 @@
 
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from errno import EACCES
 from itertools import count
@@ -14,6 +13,7 @@ from pathlib import Path
 from echo_notes.errors import ConflictError, EchoNotesError, about
 from echo_notes.home import lock
 from echo_notes.vault.blocks import splice
+from echo_notes.vault.staging import abandoned, staging
 
 MAX_TEXT_BYTES = 50_000_000
 _ATTEMPTS = 20
@@ -40,6 +40,7 @@ def update(path: Path, change: Callable[[str], str], create: bool = True) -> boo
     """
     target = path.resolve()
     with lock("writer"), about(path):
+        _tidy_after_kills()
         for _ in range(_ATTEMPTS):
             before = _current(target) if create else read_text(target)
             after = change(before or "")
@@ -47,14 +48,8 @@ def update(path: Path, change: Callable[[str], str], create: bool = True) -> boo
                 return False
             if before is not None and not os.access(target, os.W_OK):
                 raise PermissionError(EACCES, os.strerror(EACCES), str(path))
-            with _staged(target) as staged:
-                if before is not None:
-                    shutil.copymode(target, staged)
-                staged.write_bytes(after.encode())
-                _flush(staged)
-                if _current(target) == before:
-                    staged.replace(target)
-                    return True
+            if _swap(target, before, after):
+                return True
         raise EchoNotesError("Another program keeps rewriting it. Try again when that has ended.")
 
 
@@ -95,23 +90,53 @@ def copy_file(source: Path, target: Path) -> None:
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """A hidden file to fill, which takes the target's place only once it is whole."""
-    with _staged(target) as staged:
-        yield staged
-        _flush(staged)
-        staged.replace(target)
+    with staging(target) as staged:
+        staged.new.touch()
+        yield staged.new
+        _flush(staged.new)
+        staged.new.replace(target)
 
 
 def keep_revision(path: Path) -> Path:
     """Copy a file to `name.backup-YYYYMMDD-HHmmss.ext` beside it."""
-    stem = f"{path.stem}.backup-{datetime.now():%Y%m%d-%H%M%S}"
-    names = (f"{stem}{f'-{n}' if n else ''}{path.suffix}" for n in count())
-    revision = next(path.with_name(name) for name in names if not path.with_name(name).exists())
-    copy_file(path, revision)
+    copy_file(path, revision := _free_revision(path))
     return revision
 
 
 def is_revision(path: str) -> bool:
     return bool(re.search(r"\.backup-\d{8}-\d{6}", path))
+
+
+def _swap(target: Path, before: str | None, after: str) -> bool:
+    """False if an editor saved the file meanwhile. Their text then stands."""
+    with staging(target, (before or "").encode()) as staged:
+        with staged.new.open("xb") as new:
+            if before is not None:
+                shutil.copymode(target, staged.new)
+            new.write(after.encode())
+            new.flush()
+            os.fsync(new.fileno())
+        with suppress(OSError):  # there is no file yet, or the disk has no hard links
+            staged.former.hardlink_to(target)
+        if _current(target) != before:
+            return False
+        staged.new.replace(target)
+        if not staged.holds_late_save():
+            return True
+        staged.former.replace(target if _current(target) == after else _free_revision(target))
+        return False
+
+
+def _tidy_after_kills() -> None:
+    for staged in abandoned():
+        if staged.holds_late_save():
+            staged.former.replace(_free_revision(staged.target))
+
+
+def _free_revision(path: Path) -> Path:
+    stem = f"{path.stem}.backup-{datetime.now():%Y%m%d-%H%M%S}"
+    names = (f"{stem}{f'-{n}' if n else ''}{path.suffix}" for n in count())
+    return next(path.with_name(name) for name in names if not path.with_name(name).exists())
 
 
 def _current(path: Path) -> str | None:
@@ -121,17 +146,3 @@ def _current(path: Path) -> str | None:
 def _flush(path: Path) -> None:
     with path.open("r+b") as file:
         os.fsync(file.fileno())
-
-
-@contextmanager
-def _staged(target: Path) -> Iterator[Path]:
-    staged = target.with_name(f".echo-notes-{secrets.token_hex(6)}.tmp")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        staged.touch()
-        yield staged
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(target)) from None
-    finally:
-        if staged.exists():
-            staged.unlink()
