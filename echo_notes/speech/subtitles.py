@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,14 +14,19 @@ from echo_notes.text import join_lines, one_line, parse_clock
 from echo_notes.transcript import PARAGRAPH_AIM_S, Phrase, Word, spread
 
 _TIME = r"(?:\d{1,4}:)?\d{1,4}:\d\d?(?:[.,]\d{1,9})?"
-_TIMING = re.compile(rf"({_TIME})\s*--?>\s*({_TIME})(?:\s.*)?")
-_MEANT_AS_TIMING = re.compile(r"\d\S{0,9}:\S{1,12}\s*-->|\d\d:\d\d:\d\d[.,]\d* ?-*$")
+_TIMING = re.compile(rf"({_TIME}) ?(?:[-–—]+ ?>|→) ?({_TIME})(?: .*)?")
+_SPACED_MARK = re.compile(r" ?([:,.]) ?")
+_MEANT_AS_TIMING = re.compile(
+    r"\d\S{0,9}:\S{1,12}\s*-->|\d\d:\d\d:\d\d[.,]\d*(?: ?-*$|\D{1,6}\d+:\d\d)"
+)
 _NOT_A_CUE = re.compile(r"(?i:WEBVTT)\b|(?:NOTE|STYLE|REGION)(?:\s|$)")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>", re.IGNORECASE)
 _STYLING = re.compile(
     r"</?(?:[biucv]|ruby|rt)(?:\.[^\s<>]*)?>|</?(?:font|lang)\b[^<>]*>|<[\d:.]{8,}>|\{\\[^{}]*\}",
     re.IGNORECASE,
 )
+# Without its semicolon, the &copy of an address is no entity.
+_ENTITY = re.compile(r"&#?\w{1,32};")
 _NAME_PREFIX = re.compile(
     r"(?:>> ?|- )?\[?([^:：。！？!?\[\]]{1,60}?)\]? ?(?::(?: |$|(?=[^ -~]))|：\s?)"
 )
@@ -41,17 +47,17 @@ class _Cue:
 
 
 def parse_subtitles(text: str) -> list[Phrase]:
-    cues = sorted(_read_cues(text.removeprefix("\ufeff")), key=lambda cue: cue.start_s)
+    cues = sorted(_read_cues(text.replace("\ufeff", "")), key=lambda cue: cue.start_s)
     if _WORD_TIME.search(text):
         _unroll(cues)
     spoken = [voiced for cue in cues for voiced in _voices(cue)]
+    if spoken and not any(name for name, _ in spoken):
+        spoken = _named_by_prefix([word for _, word in spoken])
     if not spoken:
         raise EchoNotesError(
             "It holds no subtitle text: empty, or not WebVTT or SRT. Export it again."
         )
     require_duration(max(word.end_s for _, word in spoken))
-    if not any(name for name, _ in spoken):
-        spoken = _named_by_prefix([word for _, word in spoken])
     return [
         Phrase(
             words=spread(*word) if word.end_s - word.start_s > PARAGRAPH_AIM_S else (word,),
@@ -64,16 +70,16 @@ def parse_subtitles(text: str) -> list[Phrase]:
 def _read_cues(text: str) -> list[_Cue]:
     lines = [line.strip() for line in re.split(r"\r\n?|\n", text)]
     cues: list[_Cue] = []
-    skipping = False
+    skipping, loose = False, ""
     for number, (above, line, below) in enumerate(
         zip(["", *lines], lines, [*lines[1:], ""], strict=False), 1
     ):
-        if timing := _TIMING.fullmatch(line):
+        if timing := _timing(line):
             start_s, end_s = parse_clock(timing[1]), parse_clock(timing[2])
             if end_s < start_s and number == len(lines):
                 raise _damaged(number)
             cues.append(_Cue(start_s, max(start_s, end_s)))
-            skipping = False
+            skipping, loose = False, ""
         elif not line or (not above and _NOT_A_CUE.match(line)):
             skipping = bool(line)
         elif skipping:
@@ -81,8 +87,18 @@ def _read_cues(text: str) -> list[_Cue]:
         elif _MEANT_AS_TIMING.match(line):
             raise _damaged(number)
         elif cues and not _is_cue_id(above, line, below):
-            cues[-1].lines.append(line)
+            # A lone number after a cue's text is the next cue's, unless more text follows.
+            is_loose = line.isdigit() and not above and bool(cues[-1].lines)
+            cues[-1].lines += filter(None, [loose, "" if is_loose else line])
+            loose = line if is_loose else ""
     return cues
+
+
+def _timing(line: str) -> re.Match[str] | None:
+    """Translation sites and word processors put in spaces, wide marks and their own arrows."""
+    if not line[:1].isdigit():
+        return None
+    return _TIMING.fullmatch(_SPACED_MARK.sub(r"\1", one_line(unicodedata.normalize("NFKC", line))))
 
 
 def _damaged(line_number: int) -> EchoNotesError:
@@ -93,7 +109,7 @@ def _damaged(line_number: int) -> EchoNotesError:
 
 
 def _is_cue_id(above: str, line: str, below: str) -> bool:
-    return bool(_TIMING.fullmatch(below)) and (not above or line.isdigit())
+    return bool(_timing(below)) and (not above or line.isdigit())
 
 
 def _unroll(cues: list[_Cue]) -> None:
@@ -108,8 +124,12 @@ def _unroll(cues: list[_Cue]) -> None:
 def _voices(cue: _Cue) -> Iterator[tuple[str | None, Word]]:
     parts = _VOICE.split(join_lines(cue.lines))
     for name, markup in zip(["", *parts[1::2]], parts[::2], strict=True):
-        if text := one_line(html.unescape(_STYLING.sub("", markup))):
-            yield one_line(html.unescape(name)) or None, Word(text, cue.start_s, cue.end_s)
+        if text := _plain(_STYLING.sub("", markup)):
+            yield _plain(name) or None, Word(text, cue.start_s, cue.end_s)
+
+
+def _plain(markup: str) -> str:
+    return one_line(_ENTITY.sub(lambda entity: html.unescape(entity[0]), markup))
 
 
 def _named_by_prefix(cues: list[Word]) -> list[tuple[str | None, Word]]:

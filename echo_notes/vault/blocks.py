@@ -13,9 +13,10 @@ _MARKUP = re.compile(
     r"|(?<=<)!"  # the plugin finds markers by substring, even behind a backslash
     r"|(?<=%)%|%(?=%)|(?<==)=|(?<=~)~|(?<=:):"
     r"|(?<![^\W_])_|_(?![^\W_])"
-    r"|(?<!\S)[#^](?=\S)|&(?=#?\w+;)|\$(?!\d)"
-    r"|^[#>+~|=-]|(?:(?<=^\d)|(?<=^\d\d)|(?<=^\d{3})|(?<=^\d{4}))[.)](?= |$)"
+    r"|(?:(?<![!-~])#|(?<!\S)\^)(?=\S)|&(?=#?\w+;)|\$(?!\d)"
+    r"|^[#>+~|=-]"
 )
+_LIST_NUMBER = re.compile(r"^\d{1,9}(?=[.)](?: |$))")
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 _SEAL = re.compile(r"^<!-- echo-notes-seal:1 text=(\w+) input=(\w+) -->$\n?", re.MULTILINE)
 _TICK = re.compile(r"^- \[[^ \]]\] | ✅ \d{4}-\d\d-\d\d$", re.MULTILINE)
@@ -24,7 +25,7 @@ _TIMED_LINK = re.compile(r"\[\[[^\[\]#|\n]+(?=#t=)|\]\([^()#\n]+(?=#t=)")
 
 def escape(text: str) -> str:
     """One line of Markdown that shows `text` as it is: no link, tag, comment or marker."""
-    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+    return _LIST_NUMBER.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", one_line(text)))
 
 
 def unescape(markdown: str) -> str:
@@ -37,7 +38,7 @@ def newline_of(text: str) -> str:
 
 def splice(text: str, start: int, end: int, new: str) -> str:
     """Replace `text[start:end]`, with the line endings that the note already uses."""
-    return text[:start] + new.replace("\n", newline_of(text)) + text[end:]
+    return text[:start] + new.replace("\r\n", "\n").replace("\n", newline_of(text)) + text[end:]
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,10 @@ class Block:
 
     def write(self, text: str, body: str, before: int | None = None) -> str:
         """Replace the body. A new block goes at the offset `before`, or else at the end."""
+        if self.marker("start") in body or self.marker("end") in body:
+            raise EchoNotesError(
+                f"The text for the block {self.name} holds its own marker. Remove that line."
+            )
         block = f"{self.marker('start')}\n{body}\n{self.marker('end')}"
         if span := self.span(text):
             return text if self.read(text) == body else splice(text, *span, block)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -17,18 +18,22 @@ MONTH = "(?<![a-z])(?P<month>{})\\.?".format(
 YEAR = r"(?P<year>(?:19[7-9]|20\d)\d)"
 _DAY = r"(?P<day>\d\d?)"
 _TIME = (
-    r"(?:(?:[ _T,-]{0,3}|\sat\s)(?P<half>[上下]午)?"
+    r"(?:(?:[ _T,-]{0,3}|\sat\s)(?:(?P<half>[上下]午|早上|晚上|凌晨) ?)?"
+    r"(?!20\d\d[-_./](?:0?[1-9]|1[0-2])[-_./]\d)"  # the last day of a range
     r"(?P<hour>\d\d|\d(?=\D))[:._h时点 -]?(?P<minute>[0-5]\d)"
-    r"(?:[:._m分 -]?(?P<second>[0-5]\d)(?:[.,]\d+|\d{3})?)?(?!\d)"
-    r"(?:\s?(?P<meridiem>[ap]m)(?![a-z]))?(?P<zone>Z(?![a-z])|[+-]\d\d:\d\d|\+\d{4})?)?(?!\d)"
+    r"(?:(?!-\d\d:\d\d)[:._m分 -]?(?P<second>[0-5]\d)(?:[.,]\d+|\d{3})?)?(?!\d)"
+    r"(?:\s?(?P<meridiem>[ap])\.?m(?![a-z]))?"
+    r"(?:\s?(?P<zone>(?<=\d)Z(?![a-z])|[+-]\d\d:?\d\d(?![:\d])))?)?(?!\d)"
 )
+# After any other time, a minus sign leads to the end of a meeting or to a file's number.
+_MACHINE_TIME = re.compile(r"T\d\d:\d\d|\d:\d\d:\d\d")
 _FORMS = [
     re.compile(rf"(?P<gmt>GMT)?(?<!\d){form}{_TIME}", re.IGNORECASE)
     for form in (
         rf"{YEAR}(?:[-_./]| ?年 ?| )(?P<month>\d\d?)(?:[-_./]| ?月 ?| ){_DAY}(?: ?[日号])?",
         rf"{YEAR}(?P<month>\d\d)(?P<day>\d\d)",
         rf"{MONTH}[ _-]{_DAY}(?:st|nd|rd|th)?,?[ _-]{YEAR}",
-        rf"{_DAY}(?:st|nd|rd|th|\.)?[ _-]?{MONTH},?[ _-]?{YEAR}",
+        rf"{_DAY}(?:st|nd|rd|th|\.)?(?: of)?[ _-]?{MONTH},?[ _-]?{YEAR}",
         rf"(?P<first>\d\d?)[-_./](?P<next>\d\d?)[-_./]{YEAR}",
     )
 ]
@@ -52,8 +57,14 @@ def find_date(text: str) -> str | None:
 
 
 def date_matches(text: str) -> Iterator[re.Match[str]]:
-    """Of each form that has a year, a month and a day."""
-    return (match for form in _FORMS for match in form.finditer(text))
+    """The real dates with a year, a month and a day, from left to right."""
+    end = 0
+    matches = (match for form in _FORMS for match in form.finditer(text))
+    for match in sorted(matches, key=lambda match: match.start()):
+        # In 13.04.2026 10.11, the year and the time look like a second date.
+        if match.start() >= end and _possible_days(match):
+            end = match.end()
+            yield match
 
 
 def month_number(name: str) -> int:
@@ -72,30 +83,38 @@ def _clues(recording: Path, tags: Mapping[str, str], note: Path | None) -> Itera
 
 
 def read_day(match: re.Match[str]) -> date | None:
+    day, *others = _possible_days(match)
+    if others:
+        report(
+            f"The date {match[0]} could be day-month or month-day, so it is not used. "
+            "Write it as YYYY-MM-DD, or set recorded_at in the transcript."
+        )
+    return None if others else day
+
+
+def _possible_days(match: re.Match[str]) -> set[date]:
     if "first" in match.re.groupindex:
-        month, day = sorted((int(match["first"]), int(match["next"])))
-        if 0 < month < day <= 12:
-            report(
-                f"The date {match[0]} could be day-month or month-day, so it is not used. "
-                "Write it as YYYY-MM-DD, or set recorded_at in the transcript."
-            )
-            return None
+        readings = [(match["first"], match["next"]), (match["next"], match["first"])]
     else:
-        month, day = month_number(match["month"]), int(match["day"])
-    try:
-        return date(int(match["year"]), month, day)
-    except ValueError:
-        return None
+        readings = [(match["month"], match["day"])]
+    days = set()
+    for month, day in readings:
+        with suppress(ValueError):
+            days.add(date(int(match["year"]), month_number(month), int(day)))
+    return days
 
 
 def _moment(day: date, match: re.Match[str]) -> date | datetime:
     if not match["hour"] or (hour := int(match["hour"])) > 23:
         return day
     if half := (match["meridiem"] or match["half"] or "").lower():
-        hour = hour % 12 + (12 if half in ("pm", "下午") else 0)
+        hour = hour % 12 + (12 if half in ("p", "下午", "晚上") else 0)
     time = f"{hour:02}:{match['minute']}:{match['second'] or '00'}"
+    zone = (match["zone"] or "").upper()
+    if zone.startswith("-") and not _MACHINE_TIME.search(match[0]):
+        zone = ""
     try:
-        moment = datetime.fromisoformat(f"{day}T{time}{(match['zone'] or '').upper()}")
+        moment = datetime.fromisoformat(f"{day}T{time}{zone}")
     except ValueError:
         return day
     if match["gmt"]:  # Zoom

@@ -11,17 +11,18 @@ from markdown_it import MarkdownIt
 
 from echo_notes.errors import EchoNotesError
 from echo_notes.text import clock, one_line
-from echo_notes.vault.blocks import escape, splice
+from echo_notes.vault.blocks import escape, splice, unescape
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.properties import body_start
 
 _LINK = re.compile(
     r"(?<!\\)\[\[(?P<wiki>(?:[^\[\]\n]|\[[^\[\]\n]*\])+)\]\]"
-    r"|(?<!\\)\[(?:[^\[\]\\\n]|\\.)*+\]\(\s*+(?P<markdown><[^<>\n]*>|(?:[^()\n]|\([^()\n]*\))*+)"
+    r"|(?<!\\)\[(?:[^\[\]\\\n]|\\.|\[[^\[\]\n]*\](?!\())*+\]"
+    r"\(\s*+(?P<markdown><[^<>\n]*>|(?:\\[()]|[^()\n]|\([^()\n]*\))*+)"
     r"(?: +\"[^\"\n]*\")? *\)"
 )
-_TITLE = re.compile(r" \"[^\"]*\"$")
-_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://|mailto:|data:", re.IGNORECASE)
+_TITLE = re.compile(r" (?:\"[^\"]*\"|'[^']*')$")
+_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://|mailto:|data:\w+/", re.IGNORECASE)
 _OPENER = re.compile(r"(?<!\\)(?:<!--|%%|`+)")
 _PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)?")
 _LINE = re.compile(r".*\n|.+")
@@ -71,8 +72,12 @@ def resolve(vault: Vault, target: str, note: str) -> str:
 def format_link(vault: Vault, target: str, note: str, text: str = "", fragment: str = "") -> str:
     """A link from `note`, in the vault's style where that style can hold the file's name."""
     if not vault.uses_markdown_links and not _NOT_IN_WIKILINK.search(target):
-        return f"[[{target.removesuffix('.md')}{fragment}{f'|{text}' if text else ''}]]"
+        short = target.removesuffix(".md")
+        is_unclear = short != short.rstrip() or (short != target and _is_file(vault, short))
+        return f"[[{target if is_unclear else short}{fragment}{f'|{text}' if text else ''}]]"
     relative = posixpath.relpath(f"/{target}", f"/{posixpath.dirname(note)}")
+    if relative != target and _is_file(vault, relative):  # the one at the root would win
+        relative = f"./{relative}"
     address = _UNSAFE_IN_URL.sub(lambda match: quote(match[0], safe=""), relative)
     return f"[{text or escape(posixpath.basename(target))}]({address}{fragment})"
 
@@ -102,6 +107,9 @@ def insert_below(vault: Vault, text: str, note: str, anchor: str, target: str, n
     start = max(text.rfind("\n", 0, link.offset) + 1, body_start(text))
     table = next((span for span in _spans(text, "table_open") if span[0] <= start < span[1]), None)
     end = table[1] if table else text.find("\n", start) + 1 or len(text)
+    for opening, closing in _comments_and_code(_prose(text)):
+        if opening < end < closing:
+            end = text.find("\n", closing) + 1 or len(text)
     # Stay inside the quote or list item that holds the audio.
     prefix = re.sub(r"[^\s>]", " ", match[0]) if (match := _PREFIX.match(text, start)) else ""
     lines = "\n".join(prefix + line for line in [*([""] if table else []), *new.split("\n")])
@@ -115,7 +123,7 @@ def leads_to(vault: Vault, link: Link, note: str, file: str) -> bool:
 
 def _spellings(target: str) -> list[str]:
     decoded = unquote(target)
-    written = [target, decoded, decoded.replace("\\", "/")]
+    written = [target, decoded, unescape(decoded), decoded.replace("\\", "/")]
     return list(dict.fromkeys([*written, *(f"{spelling}.md" for spelling in written)]))
 
 
@@ -157,7 +165,15 @@ def _spans(text: str, token_type: str) -> list[tuple[int, int]]:
 
 def visible_text(text: str) -> str:
     """The text at the same offsets, with frontmatter, code and comments blanked."""
-    text = _blank(text, [(0, body_start(text)), *_spans(text, "fence")])
+    prose = _prose(text)
+    return _blank(prose, _comments_and_code(prose))
+
+
+def _prose(text: str) -> str:
+    return _blank(text, [(0, body_start(text)), *_spans(text, "fence")])
+
+
+def _comments_and_code(text: str) -> list[tuple[int, int]]:
     hidden: list[tuple[int, int]] = []
     unclosed: dict[str, int] = {}
     position = line_end = 0
@@ -172,7 +188,7 @@ def visible_text(text: str) -> str:
         else:
             position = end + len(closer)
             hidden.append((opener.start(), position))
-    return _blank(text, hidden)
+    return hidden
 
 
 def _blank(text: str, spans: list[tuple[int, int]]) -> str:

@@ -9,15 +9,31 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 
 from echo_notes.errors import EchoNotesError
-from echo_notes.vault.blocks import splice
+from echo_notes.vault.blocks import newline_of, splice
 
 Value = str | int | list[str] | None
 
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _KEY_LINE = re.compile(r"[\w-]+:\s")
-_PLAIN_ITEM = re.compile(r"[A-Za-z][A-Za-z0-9_./-]*")
+_PLAIN_ITEM = re.compile(r"(?!(?i:true|false|null)$)[A-Za-z][A-Za-z0-9_./-]*")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|(?<=<)!")
+_NOT_LINES = (
+    "Broken frontmatter: it needs one `key: value` a line. Mend it and run the command again."
+)
+
+
+class _Loader(yaml.BaseLoader):
+    """Every scalar stays text: YAML's own types misread `14:05`, `no` and odd dates."""
+
+    def construct_scalar(self, node: Any) -> str:
+        # JSON writers give an emoji as two escapes, which PyYAML leaves apart.
+        return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        # A template's {{date}} has a mapping as its key.
+        pairs = self.construct_pairs(node, deep)
+        return {str(key): value for key, value in pairs}
 
 
 class Bare(str):
@@ -35,9 +51,8 @@ def read_properties(text: str) -> dict[str, Any]:
     if not (span := _span(text)):
         return {}
     try:
-        # Every scalar stays text: YAML's own types misread `14:05`, `no` and odd dates.
-        found = YAMLHandler().load(text[span[0] : span[1]], Loader=yaml.BaseLoader)
-    except yaml.YAMLError as error:
+        found = YAMLHandler().load(text[span[0] : span[1]], Loader=_Loader)
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" near line {mark.line + 2}" if mark else ""
         raise EchoNotesError(
@@ -50,25 +65,24 @@ def read_properties(text: str) -> dict[str, Any]:
 
 def write_properties(text: str, values: Mapping[str, Value]) -> str:
     """Set top-level keys in place, append new ones, and remove those given as None."""
-    current = read_properties(text)
-    for key, value in values.items():
-        if current.get(key) == (str(value) if isinstance(value, int) else value):
-            continue
-        if not (span := _span(text)):
-            start = body_start(text)
-            text = splice(text, start, start, "---\n---\n")
-            span = _span(text)
-            assert span
-        entry = re.compile(
-            rf"^[\"']?{re.escape(key)}[\"']?[ \t]*:(?=\s).*\n(?:(?:\r?\n)*(?:[ \t]|- ).*\n)*",
-            re.MULTILINE | re.IGNORECASE,
-        )
-        found = [match.span() for match in entry.finditer(text, span[0], span[1])]
-        for repeat in reversed(found[1:]):
-            text = splice(text, *repeat, "")
-        line = "" if value is None else f"{key}: {_dump(value)}\n"
-        text = splice(text, *(found[0] if found else (span[1], span[1])), line)
-    read_properties(text)
+    before = read_properties(text)
+    lines = {
+        key.lower(): "" if value is None else f"{key}: {_dump(value)}"
+        for key, value in values.items()
+        if before.get(key.lower()) != (str(value) if isinstance(value, int) else value)
+    }
+    if not lines:
+        return text
+    if not _span(text):
+        text = splice(text, body_start(text), body_start(text), "---\n---\n")
+    start, end, _ = _span(text) or (0, 0, 0)
+    indent, pieces = _pieces(text[start:end])
+    unwritten = {key: indent + line + newline_of(text) for key, line in lines.items() if line}
+    written = [unwritten.pop(key, "") if key in lines else piece for key, piece in pieces]
+    text = "".join([text[:start], *written, *unwritten.values(), text[end:]])
+    after = read_properties(text)
+    if any(before.get(key) != after.get(key) for key in {*before, *after} - {*lines}):
+        raise EchoNotesError(_NOT_LINES)
     return text
 
 
@@ -99,6 +113,25 @@ def _span(text: str) -> tuple[int, int, int] | None:
             "Broken frontmatter: the closing --- line is missing. Add it and run the command again."
         )
     return None
+
+
+def _pieces(block: str) -> tuple[str, list[tuple[str | None, str]]]:
+    """The keys' indent, and the YAML cut into each key's lines and the comments between them."""
+    root = yaml.compose(block, _Loader)
+    if root is None or block.strip() == "{}":  # Obsidian leaves that for no properties
+        return "", [] if root else [(None, block)]
+    if not isinstance(root, yaml.MappingNode) or root.flow_style:
+        raise EchoNotesError(_NOT_LINES)
+    indent = " " * root.start_mark.column
+    starts = [block.rfind("\n", 0, key.start_mark.index) + 1 for key, _ in root.value]
+    pieces: list[tuple[str | None, str]] = [(None, block[: starts[0]])]
+    for (key, _), start, end in zip(root.value, starts, [*starts[1:], len(block)], strict=True):
+        own = block[start:end].splitlines(keepends=True)
+        while own and (own[-1].isspace() or own[-1].removeprefix(indent).startswith("#")):
+            own.pop()
+        middle = start + sum(map(len, own))
+        pieces += [(str(key.value).lower(), block[start:middle]), (None, block[middle:end])]
+    return indent, pieces
 
 
 def _dump(value: str | int | list[str]) -> str:

@@ -16,16 +16,16 @@ _BOLD = re.compile(r"\*\*(?P<label>(?:[^*\\]|\\.){1,300})\*\*(?P<rest>.*)")
 _TIMED = re.compile(rf"(?P<name>.*?) ?[(（]?(?<![\d:]){_RANGE}[)）]?")
 _NUMBERED = re.compile(r"(?:Speaker|Participant|说话人|参会者) ?\d+", re.IGNORECASE)
 _SEGMENT = re.compile(rf"#+ (?:Segment|分段) \d+ ?[(（]{_RANGE}[)）]")
-_PLAY_LINK = re.compile(r"^ ?(?:\[\[[^\]]*#t=[^\]]*\]\]|\[[^\]]*\]\([^#]*#t=[^)]*\))")
+_PLAY_LINK = re.compile(r"^ ?(?:\[\[[^\]#]*#t=[^\]]*\]\]|\[[^\]]*\]\([^#]*#t=[^)]*\))")
 _ID = re.compile(r"(?<!\S)\^([A-Za-z0-9-]+)(?!\S)")
 TITLE = re.compile(r"^#+ (?:转写稿|Transcribed manuscript)(?: .*)?$", re.MULTILINE | re.IGNORECASE)
-_NOT_SPEECH = re.compile(r"<!--.*-->$|\(No transcript text|（本段暂无")
+_PLACEHOLDER = re.compile(r"\(No transcript text|（本段暂无(?!.*）.)")
 _CHECKPOINT = re.compile(
     r"^%% echo-notes-.*?(?:^echo-notes-[^\n]*%%$|\Z)", re.MULTILINE | re.DOTALL
 )
-_COMMENT = re.compile(r"%%.*?%%", re.DOTALL)
+_COMMENT = re.compile(r"%%.*?%%|<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _HEADING = re.compile(r"#{1,6} ")
-_MASK = "\0"
+_MASK = "\udfff"  # no UTF-8 file can hold it
 
 
 @dataclass
@@ -67,6 +67,7 @@ def parse_turns(body: str, heard: Transcript) -> Transcript:
     originals = [by_id.get(turn.id or "") or by_label.get(turn.times or (-1, -1)) for turn in turns]
     speaker_ids = _speaker_ids(turns, originals, heard)
     utterances: dict[str, Utterance] = {}
+    kept_ids = {None, *speaker_ids.values()}
     end_s = 0.0
     for position, (turn, original) in enumerate(zip(turns, originals, strict=True)):
         text = unescape(join_lines(turn.lines))
@@ -77,7 +78,7 @@ def parse_turns(body: str, heard: Transcript) -> Transcript:
             start_s, end_s = sorted(turn.times or (end_s, end_s))
             words = (Word(text, start_s, end_s),)
         utterance_id = turn.id or (original.id if original else f"t{round(start_s * 1000)}")
-        if utterance_id in utterances:
+        while utterance_id in utterances:
             utterance_id += f"-p{position}"
         utterances[utterance_id] = Utterance(
             id=utterance_id,
@@ -94,7 +95,7 @@ def parse_turns(body: str, heard: Transcript) -> Transcript:
             "merged": {
                 original.speaker_id: utterance.speaker_id
                 for original, utterance in zip(originals, utterances.values(), strict=True)
-                if original and original.speaker_id not in (None, *speaker_ids.values())
+                if original and original.speaker_id not in kept_ids
                 if utterance.speaker_id
             },
             "duration_s": heard.duration_s
@@ -136,16 +137,17 @@ def with_text(body: str, position: int, text: str) -> str:
     turn, lines = _spoken_turns(body)[position], body.split("\n")
     masked, speech = _masked(body).split("\n"), _speech(text)
     for at in turn.lines_at:
-        pairs = zip(lines[at], masked[at], strict=True)
-        comments = "".join(own for own, shown in pairs if shown == _MASK)
-        parts = [speech, comments]
+        # One comment may end on this line, and another begin. The speech belongs between them.
+        first = len(masked[at]) - len(masked[at].lstrip(f"{_MASK} "))
+        pairs = zip(lines[at][first:], masked[at][first:], strict=True)
+        after = "".join(own for own, shown in pairs if shown == _MASK)
+        parts = [lines[at][:first].strip(), speech, after]
         if at == turn.label_at:
             label = masked[at].replace(_MASK, "").rstrip()
             block_id = f" ^{turn.id}" if turn.id else ""
             label = _ID.sub("", label, count=1).strip().removesuffix(turn.lines[0]).rstrip()
-            parts[0] = f"{label}{block_id}\n\n{speech}"
-        # A comment that began on an earlier line must end before the speech.
-        lines[at] = " ".join(filter(None, parts[:: -1 if masked[at][0] == _MASK else 1]))
+            parts[1] = f"{label}{block_id}\n\n{speech}"
+        lines[at] = " ".join(filter(None, parts))
         speech = ""
     return "\n".join(line for at, line in enumerate(lines) if line or at not in turn.lines_at)
 
@@ -183,7 +185,7 @@ def _read_turns(body: str) -> Iterator[_Turn]:
     for at, line in enumerate(_masked(body).replace(_MASK, "").split("\n")):
         line = line.strip()
         # A quote is the plugin's notice or the user's remark: speech has that sign escaped.
-        if not line or line.startswith(">") or _NOT_SPEECH.match(line):
+        if not line or line.startswith(">") or _PLACEHOLDER.match(line):
             continue
         if segment := _SEGMENT.fullmatch(line):
             yield turn

@@ -18,6 +18,7 @@ from echo_notes.vault.writer import read_text, update
 MAX_TERMS = 50_000
 MAX_TERM_CHARACTERS = 60
 _MAX_TITLE_WORDS, _MAX_TITLE_HAN = 4, 8
+_READ_CHARACTERS = 600  # of an item: room for a term in a link with a long path
 _ITEM = re.compile(r"^[ \t>]*(?:[-*+]|\d+[.)])[ \t\u3000\xa0]+(?:\[(.)\] +)?(.+)", re.MULTILINE)
 _LINK = re.compile(r"\[\[(?:[^\[\]|]*[|/])?([^\[\]|#]*)[^\[\]]*\]\]|\[([^\[\]]*)\]\([^()]*\)")
 _REMARK = re.compile(r"(?<!\\)(?::\s|：|\s[-–—]\s|\s*[({（]|\s[#^]\w)")
@@ -101,7 +102,8 @@ def _aliases(text: str) -> list[str]:
 
 
 def _term(item: str) -> str:
-    plain = _EMPHASIS.sub("", _LINK.sub(lambda link: link[1] or link[2] or "", item))
+    head = item[:_READ_CHARACTERS]
+    plain = _EMPHASIS.sub("", _LINK.sub(lambda link: link[1] or link[2] or "", head))
     return one_line(unescape(_REMARK.split(plain)[0]))
 
 
