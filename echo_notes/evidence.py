@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from pydantic import BaseModel
@@ -58,6 +58,15 @@ class Quotes:
                 for span in _spans(utterance.text, letters, wanted):
                     return cite(self._transcript, utterance, *span)
         return None
+
+
+def find_quote(texts: Sequence[str], quote: str) -> tuple[int, str] | None:
+    """Which of these written passages first holds it, and how it is spelled there."""
+    wanted, _ = _letters(quote)
+    for number, text in enumerate(texts if len(wanted.encode()) >= MIN_QUOTE_BYTES else ()):
+        for start, end in _spans(text, _letters(text), wanted):
+            return number, text[start:end]
+    return None
 
 
 def stands_in(utterance: Utterance, quote: str) -> bool:

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from echo_notes.maintenance import Maintenance
+
 Work = Literal["written", "reused"]
 
 
@@ -31,6 +33,7 @@ class Outcome(BaseModel):
     candidates: int | None = None
     """How many of the recording's memory candidates wait for review."""
     index: Indexed | None = None
+    maintenance: Maintenance | None = None
     error: str | None = None
     exit_status: int = 0
     run_id: str | None = None
