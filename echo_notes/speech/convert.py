@@ -4,19 +4,18 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import orjson
 from ctranslate2.specs import WhisperSpec
-from numpy.typing import NDArray
-from safetensors import safe_open
 from tokenizers import Tokenizer
+
+from echo_notes.weights import WEIGHTS_FILE, Weights, save_as_int8
 
 SOURCE_FILES = (
     "config.json",
     "generation_config.json",
     "preprocessor_config.json",
     "tokenizer.json",
-    "model.safetensors",
+    WEIGHTS_FILE,
 )
 
 
@@ -29,15 +28,17 @@ def convert(source: Path, target: Path) -> None:
         config["decoder_layers"],
         config["decoder_attention_heads"],
     )
-    _Weights(source / "model.safetensors").fill(spec)
+    _fill(spec, Weights(source))
     spec.register_vocabulary(_vocabulary(source / "tokenizer.json", config["vocab_size"]))
-    spec.config.suppress_ids = generation["suppress_tokens"]
-    spec.config.suppress_ids_begin = generation["begin_suppress_tokens"]
-    spec.config.alignment_heads = generation["alignment_heads"]
+    spec.config.suppress_ids = generation.get("suppress_tokens") or []
+    spec.config.suppress_ids_begin = generation.get("begin_suppress_tokens") or []
+    # A fine-tuned model often names none. CTranslate2's own converter then takes the upper half's.
+    layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
+    spec.config.alignment_heads = generation.get("alignment_heads") or [
+        (layer, head) for layer in range(layers // 2, layers) for head in range(heads)
+    ]
     spec.config.lang_ids = sorted(generation.get("lang_to_id", {}).values())
-    spec.validate()
-    spec.optimize(quantization="int8")
-    spec.save(str(target))
+    save_as_int8(spec, target)
     for name in "tokenizer.json", "preprocessor_config.json":
         shutil.copyfile(source / name, target / name)
 
@@ -48,51 +49,28 @@ def _vocabulary(tokenizer_file: Path, size: int) -> list[str]:
     return tokens + [f"<|{step * 0.02:.2f}|>" for step in range(size - len(tokens))]
 
 
-class _Weights:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+def _fill(spec: WhisperSpec, weights: Weights) -> None:
+    encoder, decoder = spec.encoder, spec.decoder
+    weights.fill_linear(encoder.conv1, "encoder.conv1")
+    weights.fill_linear(encoder.conv2, "encoder.conv2")
+    decoder.embeddings.weight = embeddings = weights["decoder.embed_tokens.weight"]
+    is_tied = "proj_out.weight" not in weights
+    decoder.projection.weight = embeddings if is_tied else weights["proj_out.weight"]
+    for side, stack in ("encoder", encoder), ("decoder", decoder):
+        stack.position_encodings.encodings = weights[f"{side}.embed_positions.weight"]
+        weights.fill_norm(stack.layer_norm, f"{side}.layer_norm")
+        for number, layer in enumerate(stack.layer):
+            name = f"{side}.layers.{number}"
+            _fill_attention(layer.self_attention, weights, f"{name}.self_attn", ["qkv"])
+            if side == "decoder":
+                _fill_attention(layer.attention, weights, f"{name}.encoder_attn", ["q", "kv"])
+            weights.fill_norm(layer.ffn.layer_norm, f"{name}.final_layer_norm")
+            weights.fill_linear(layer.ffn.linear_0, f"{name}.fc1")
+            weights.fill_linear(layer.ffn.linear_1, f"{name}.fc2")
 
-    def fill(self, spec: WhisperSpec) -> None:
-        encoder, decoder = spec.encoder, spec.decoder
-        self._linear(encoder.conv1, "encoder.conv1")
-        self._linear(encoder.conv2, "encoder.conv2")
-        decoder.embeddings.weight = self._read("decoder.embed_tokens.weight")
-        decoder.projection.weight = decoder.embeddings.weight
-        for side, stack in ("encoder", encoder), ("decoder", decoder):
-            stack.position_encodings.encodings = self._read(f"{side}.embed_positions.weight")
-            self._norm(stack.layer_norm, f"{side}.layer_norm")
-            for number, layer in enumerate(stack.layer):
-                name = f"{side}.layers.{number}"
-                self._attention(layer.self_attention, f"{name}.self_attn", ["qkv"])
-                if side == "decoder":
-                    self._attention(layer.attention, f"{name}.encoder_attn", ["q", "kv"])
-                self._norm(layer.ffn.layer_norm, f"{name}.final_layer_norm")
-                self._linear(layer.ffn.linear_0, f"{name}.fc1")
-                self._linear(layer.ffn.linear_1, f"{name}.fc2")
 
-    def _attention(self, spec: Any, name: str, fused: list[str]) -> None:
-        for linear, parts in zip(spec.linear, fused, strict=False):
-            weights = [self._read(f"{name}.{part}_proj.weight") for part in parts]
-            linear.weight = np.concatenate(weights)
-            linear.bias = np.concatenate(
-                [
-                    # Whisper's key projection has no bias.
-                    np.zeros_like(weight[:, 0])
-                    if part == "k"
-                    else self._read(f"{name}.{part}_proj.bias")
-                    for part, weight in zip(parts, weights, strict=True)
-                ]
-            )
-        self._linear(spec.linear[-1], f"{name}.out_proj")
-        self._norm(spec.layer_norm, f"{name}_layer_norm")
-
-    def _linear(self, spec: Any, name: str) -> None:
-        spec.weight, spec.bias = self._read(f"{name}.weight"), self._read(f"{name}.bias")
-
-    def _norm(self, spec: Any, name: str) -> None:
-        spec.gamma, spec.beta = self._read(f"{name}.weight"), self._read(f"{name}.bias")
-
-    def _read(self, name: str) -> NDArray[np.float32]:
-        # Opened anew each time: pages of a file that stays mapped would double the peak memory.
-        with safe_open(self._path, "numpy") as file:
-            return np.asarray(file.get_tensor(f"model.{name}"), np.float32)
+def _fill_attention(spec: Any, weights: Weights, name: str, fused: list[str]) -> None:
+    for linear, parts in zip(spec.linear, fused, strict=False):
+        weights.fill_linear(linear, *(f"{name}.{part}_proj" for part in parts))
+    weights.fill_linear(spec.linear[-1], f"{name}.out_proj")
+    weights.fill_norm(spec.layer_norm, f"{name}_layer_norm")

@@ -11,14 +11,15 @@ from echo_notes.audio.formats import is_recording, is_subtitles
 from echo_notes.errors import EchoNotesError, UsageError, about, explain
 from echo_notes.settings import Settings
 from echo_notes.vault.atomic import may_be_atomic
+from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, find_all_transcripts, reunite
 from echo_notes.vault.folder import Vault, as_text, find_vault, fold, walk
 from echo_notes.vault.forgotten import holds_forgotten
 from echo_notes.vault.links import Link, find_links, resolve
 from echo_notes.vault.properties import read_properties
 from echo_notes.vault.recording import copy_into
-from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK, TranscriptFile
-from echo_notes.vault.writer import read_text
+from echo_notes.vault.transcript_file import TranscriptFile, is_transcript
+from echo_notes.vault.writer import is_revision, read_text
 
 AnyPath = str | os.PathLike[str]
 
@@ -102,14 +103,12 @@ def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Ite
             file.stat()
         with about(file):
             if file.suffix.lower() == ".md":
-                if inside and not _is_transcript(file):
-                    yield from _linked(vault, inside, audio, named)
-                elif named:
+                if named and not inside:
                     raise EchoNotesError(
-                        "This is a transcript. Use `echo-notes analyze`, or name its recording."
-                        if inside
-                        else f"This note is outside the vault {vault.root}. Add `--vault FOLDER`."
+                        f"This note is outside the vault {vault.root}. Add `--vault FOLDER`."
                     )
+                if inside and (named or not (is_revision(inside) or original_of(inside))):
+                    yield from _linked(vault, inside, audio, named)
             elif named or (is_recording(file.name) and _is_chosen(file.name, audio)):
                 if not file.is_file():
                     raise EchoNotesError("Not a regular file. Save the recording to a file first.")
@@ -118,17 +117,18 @@ def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Ite
         yield Source(inside or as_text(str(file)), error=explain(error))
 
 
-def _is_transcript(file: Path) -> bool:
-    return ".transcript." in file.name or TRANSCRIPT_BLOCK.marker("start") in read_text(file)
-
-
 def _linked(vault: Vault, note: str, audio: str | None, named: bool) -> Iterator[Source]:
     text = read_text(vault.path(note))
     if not named and (is_generated(text) or not is_recording(text, anywhere=True)):
         return
     if is_generated(text):
         raise EchoNotesError("Echo Notes wrote this page. Name the recording or its own note.")
-    read_properties(text)
+    if is_transcript(note, {}) or is_transcript(note, read_properties(text)):
+        if named:
+            raise EchoNotesError(
+                "This is a transcript. Use `echo-notes analyze`, or name its recording."
+            )
+        return
     links = [link for link in find_links(text) if is_recording(link.target)]
     chosen = [link for link in links if _is_chosen(unquote(link.target), audio)]
     if named and not chosen:
