@@ -10,6 +10,10 @@ from echo_notes.home import APP_NAME
 from echo_notes.settings import ProviderSettings, Settings
 
 
+class LockedKeyringError(EchoNotesError):
+    """There is a keyring, but it did not open."""
+
+
 def variable(purpose: str, provider: str | None = None) -> str:
     """With a provider, the name of a variable that serves that provider alone."""
     scope = f"__{provider.replace('-', '_')}" if provider else ""
@@ -28,7 +32,9 @@ def find_key(purpose: str, provider: str) -> str | None:
 def key_source(purpose: str, provider: str) -> str | None:
     if _in_environment(purpose, provider):
         return "environment"
-    return "keyring" if _in_keyring(purpose, provider) else None
+    with suppress(LockedKeyringError):
+        return "keyring" if _in_keyring(purpose, provider) else None
+    return None
 
 
 def known_keys(settings: Settings) -> list[dict[str, str]]:
@@ -57,8 +63,12 @@ def keyed_provider(section: ProviderSettings, name: str | None) -> str:
 def save_key(purpose: str, provider: str, key: str) -> None:
     import keyring
 
+    key, entry = _checked(key), _entry(purpose, provider)
     with _keyring_for(purpose):
-        keyring.set_password(APP_NAME, _entry(purpose, provider), _checked(key))
+        keyring.set_password(APP_NAME, entry, key)
+        # A keyring that is switched off takes any password without a word.
+        if keyring.get_password(APP_NAME, entry) != key:
+            raise LookupError
 
 
 def delete_key(purpose: str, provider: str) -> bool:
@@ -90,9 +100,13 @@ def _in_environment(purpose: str, provider: str) -> str | None:
 def _in_keyring(purpose: str, provider: str) -> str | None:
     import keyring
 
-    with suppress(EchoNotesError), _keyring_for(purpose):
-        return keyring.get_password(APP_NAME, _entry(purpose, provider))
-    return None
+    try:
+        with _keyring_for(purpose):
+            return keyring.get_password(APP_NAME, _entry(purpose, provider))
+    except LockedKeyringError:
+        raise
+    except EchoNotesError:
+        return None
 
 
 def _entry(purpose: str, provider: str) -> str:
@@ -110,11 +124,15 @@ def _checked(key: str) -> str:
 
 @contextmanager
 def _keyring_for(purpose: str) -> Iterator[None]:
-    from keyring.errors import KeyringError
+    from keyring.errors import KeyringLocked
 
     try:
         yield
-    except KeyringError:
+    except KeyringLocked:
+        raise LockedKeyringError(
+            f"The keyring is locked. Unlock it, or set {variable(purpose)}."
+        ) from None
+    except Exception:  # backends let D-Bus's and Windows' own errors through
         raise EchoNotesError(
-            f"This machine has no keyring, or it is locked. Unlock it, or set {variable(purpose)}."
+            f"This machine has no working keyring. Set one up, or set {variable(purpose)}."
         ) from None

@@ -56,6 +56,14 @@ def test_either_side_of_a_stereo_file_is_heard(tmp_path):
     assert min(level(samples, 440, 0, 2), level(samples, 1000, 0, 2)) > 0.1
 
 
+@pytest.mark.parametrize("count", [3, 6, 9, 16])
+def test_each_microphone_of_a_recorder_is_heard(tmp_path, count):
+    pitches = range(300, 300 + 100 * count, 100)
+    soundfile.write(tmp_path / "a.wav", np.stack([tone(1, p) / 4 for p in pitches], axis=1), RATE)
+    samples, _ = decode(tmp_path / "a.wav")
+    assert min(level(samples, pitch, 0, 1) for pitch in pitches) > 0.015
+
+
 def test_the_content_counts_and_not_the_name(tmp_path):
     path = write_audio(tmp_path / "a.m4a", tone(2)).rename(tmp_path / "http: 会议 %d?.mp3")
     assert decode(path)[1].duration_s == pytest.approx(2, abs=0.1)

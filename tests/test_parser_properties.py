@@ -1,4 +1,4 @@
-"""Our parsers on generated input: nothing crashes, no word is lost, and what is written reads back."""
+"""Our parsers on generated input: no crash, no lost word, and what is written reads back."""
 
 from contextlib import suppress
 from datetime import datetime

@@ -84,12 +84,14 @@ class Decoding:
         with _open(self.media.path) as container:
             origin_s = (container.start_time or 0) / av.time_base
             position, shape = 0, None
-            layout, row = "mono" if self.channel is None else "stereo", self.channel or 0
-            resampler = av.AudioResampler("fltp", layout, SAMPLE_RATE)
+            usual = "mono" if self.channel is None else "stereo"
+            resampler = av.AudioResampler("flt", usual, SAMPLE_RATE)
             for frame in self._frames(container, index):
                 # Joined files change their rate or layout midway.
                 if shape != (shape := (frame.format.name, frame.layout.name, frame.rate)):
-                    resampler = av.AudioResampler("fltp", layout, SAMPLE_RATE)
+                    # FFmpeg takes a recorder's microphones for surround sound, and drops some.
+                    layout = usual if frame.layout.nb_channels <= 2 else None
+                    resampler = av.AudioResampler("flt", layout, SAMPLE_RATE)
                 # Silence fills late starts and gaps, so that times agree with a player's.
                 start_s = 0 if frame.time is None else frame.time - origin_s
                 if (gap := round(start_s * SAMPLE_RATE) - position) > SAMPLE_RATE / 10:
@@ -100,11 +102,25 @@ class Decoding:
                     for filled in range(0, gap, BLOCK_SAMPLES):
                         yield np.zeros(min(BLOCK_SAMPLES, gap - filled), np.float32)
                 frame.pts = None
-                for resampled in resampler.resample(frame):
-                    position += resampled.samples
-                    yield np.asarray(resampled.to_ndarray()[row], np.float32)
-            for resampled in resampler.resample(None):
-                yield np.asarray(resampled.to_ndarray()[row], np.float32)
+                for samples in self._resampled(resampler, frame):
+                    position += len(samples)
+                    yield samples
+            yield from self._resampled(resampler, None)
+
+    def _resampled(
+        self, resampler: av.AudioResampler, frame: av.AudioFrame | None
+    ) -> Iterator[Samples]:
+        try:
+            frames = resampler.resample(frame)
+        except av.FFmpegError:
+            raise EchoNotesError(
+                f"Its rate or its channels cannot be read: damaged. {_EXPORT_AGAIN}"
+            ) from None
+        for resampled in frames:
+            count = resampled.layout.nb_channels
+            columns = np.asarray(resampled.to_ndarray(), np.float32).reshape(-1, count)
+            is_mixed = self.channel is None and count > 1
+            yield columns.sum(1) / count**0.5 if is_mixed else columns[:, self.channel or 0]
 
     def _frames(self, container: InputContainer, index: int) -> Iterator[av.AudioFrame]:
         stream = container.streams.audio[index]

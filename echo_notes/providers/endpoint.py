@@ -5,7 +5,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from echo_notes.errors import UsageError
-from echo_notes.keys import find_key, how_to_set
+from echo_notes.keys import LockedKeyringError, find_key, how_to_set
 from echo_notes.settings import ProviderSettings
 
 
@@ -44,7 +44,12 @@ def open_endpoint(purpose: str, settings: ProviderSettings, needs_model: bool = 
                 f"{settings.provider} needs a {name}. "
                 f"Set it with `echo-notes config set {purpose}.{name} VALUE`."
             )
-    key = find_key(purpose, settings.provider)
+    try:
+        key = find_key(purpose, settings.provider)
+    except LockedKeyringError:
+        if settings.row.key == "required":
+            raise
+        key = None
     if not key and settings.row.key == "required":
         raise UsageError(
             f"There is no {purpose} key for {settings.provider}. "

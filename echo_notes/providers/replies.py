@@ -26,6 +26,7 @@ _TRACE_HEADERS = (
 _TOO_MUCH = re.compile(
     r"too (?:long|large|big)|max bytes per|longer than|context[_ ](?:size|length|window)"
     r"|maximum (?:content )?size|range of input length"
+    r"|exceeds max length|model token limit|less than max_seq_len"
 )
 _NO_CREDIT = re.compile(
     r"arrearage|accountquotaexceeded|insufficient[_ ](?:credit|balance)|credit balance"
@@ -35,7 +36,7 @@ _NO_MODEL = re.compile(
     r"model_not_found|unsupportedmodel|(?:invalid|unknown) model"
     r"|model\b[^{}]{0,120}(?:not (?:found|exist|installed)|does not exist)"
 )
-_MODERATED = re.compile(r"data_inspection_failed|safety_guardrail|content_(?:filter|policy)")
+_MODERATED = re.compile(r"data_inspection_failed|safety_guardrail|content_?(?:filter|policy)")
 _FORMAT = re.compile(r"response_format|json[_ ](?:schema|object|mode)|text\.format|\b20024\b")
 
 
@@ -88,9 +89,11 @@ class Reply:
         said = self.body[:4000].decode(errors="replace").lower()
         # From Bailian this code means tokens a minute; from the others, money.
         spent = "insufficient_quota" in said and provider != "aliyun-bailian"
+        # OpenAI says 429 of a request that alone is more than a minute's tokens.
+        never_fits = status == 429 and "request too large" in said
         if status == 402 or spent or _NO_CREDIT.search(said):
             cause, next_step = "says that the quota or balance is spent", "Top it up and try again."
-        elif status in (408, 409, 429) or status >= 500:
+        elif (status in (408, 409, 429) or status >= 500) and not never_fits:
             return self._temporary(said)
         elif status in (401, 403) and not said.lstrip().startswith("<"):
             cause = "refused the key" if status == 401 else "denied this key access"

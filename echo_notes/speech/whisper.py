@@ -69,10 +69,10 @@ class Whisper:
         if has_gpu:
             with suppress(Exception):
                 self._model = WhisperModel(str(folder), "cuda", num_workers=min(workers, 2))
-                # cuBLAS and cuDNN are looked for only at the first use.
+                # cuBLAS is looked for only at the first use.
                 self._run_encoder(np.zeros(SAMPLE_RATE, np.float32), FULL_WINDOW_S)
                 return
-        problem = "CUDA did not start: the GPU is full, or cuBLAS 12 or cuDNN 9 is missing."
+        problem = "CUDA did not start: the GPU is full, or cuBLAS 12 is missing."
         if device == "cuda":
             raise EchoNotesError(
                 f"{problem if has_gpu else 'No CUDA GPU was found.'} Mend that, or set "
@@ -87,7 +87,10 @@ class Whisper:
         return bool(self._model.model.is_multilingual)
 
     def require_language(self, language: str) -> None:
-        if language not in ("auto", *self._model.supported_languages):
+        # faster-whisper lists Cantonese for every model, though it came with large-v3.
+        ids = self._model.hf_tokenizer.token_to_id
+        known = (code for code in self._model.supported_languages if ids(f"<|{code}|>"))
+        if language not in ("auto", *known):
             raise UsageError(
                 f"The speech model has no language {language!r}. Give a code such as en or zh."
             )
