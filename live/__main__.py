@@ -38,6 +38,10 @@ def main(action: str, name: str = "") -> None:
             settings = load_settings()
             Streaming(settings.live, settings.live_language).try_key()
             return reply()
+        if action in ("dictate", "recover-dictation"):
+            from live.dictating import run
+
+            return run(name, is_new=action == "dictate", started=reply)
         session = read_session(name)
         assert session
         with session.owner.acquire(timeout=5):

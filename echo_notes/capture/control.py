@@ -71,7 +71,7 @@ def start(
         _tidy()
         session.save()
         try:
-            _ask_process("record", session.name)
+            ask_process("record", session.name)
         except EchoNotesError:
             if not session.unfinished.exists():
                 session.remove()
@@ -139,15 +139,15 @@ def describe(session: Session | None) -> dict[str, Any]:
 
 
 def devices() -> list[dict[str, Any]]:
-    return list(_ask_process("devices")["devices"])
+    return list(ask_process("devices")["devices"])
 
 
 def chosen_inputs() -> list[str]:
-    return list(_ask_process("inputs")["inputs"])
+    return list(ask_process("inputs")["inputs"])
 
 
 def try_live_key() -> None:
-    _ask_process("connect")
+    ask_process("connect")
 
 
 def recover() -> None:
@@ -157,7 +157,7 @@ def recover() -> None:
             if not _is_orphaned(session):
                 continue
             try:
-                length = clock(_ask_process("recover", session.name)["duration_s"])
+                length = clock(ask_process("recover", session.name)["duration_s"])
                 report(f"Recovered {session.audio} ({length}). Its job finishes in the background.")
             except EchoNotesError as error:
                 report(f"The interrupted recording could not be recovered: {error}")
@@ -184,7 +184,7 @@ def _signal(session: Session, number: int) -> None:
             os.kill(now.pid, number)
 
 
-def _ask_process(*arguments: str) -> dict[str, Any]:
+def ask_process(*arguments: str) -> dict[str, Any]:
     """Start the capture process and read its one reply. It may go on after that."""
     log = home_folder("live") / "capture.log"
     with log.open("ab" if log.exists() and log.stat().st_size < 10**6 else "wb") as errors:

@@ -1,13 +1,36 @@
 import os
 from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from echo_notes.settings.sections import Section
 
+MAX_DICTATION_S = 3600
+_any_spelling = BeforeValidator(lambda value: str(value).strip().lower().replace("_", "-"))
+
 
 class DictationSettings(Section, frozen=True):
-    pass
+    folder: str = "Dictations"
+    daily_notes: bool = True
+    subfolders: Annotated[Literal["none", "month", "week", "month-week"], _any_spelling] = "none"
+    templates_folder: str = "Echo Notes/Dictation"
+    output_language: str = Field("", max_length=40)
+    """A language's name. Empty means the one that was spoken."""
+    links: bool = True
+    keep_audio: bool = False
+    time_limit_s: float = Field(0, ge=0, le=MAX_DICTATION_S)
+    preload: bool = True
+    tones: bool = True
+    sign: bool = True
+
+    @field_validator("folder", "templates_folder")
+    @classmethod
+    def _require_visible_folder(cls, folder: str) -> str:
+        parts = [part.strip() for part in folder.replace("\\", "/").split("/") if part.strip()]
+        if any(part.startswith(".") for part in parts):
+            raise ValueError("Give a visible folder inside the vault, such as Dictations")
+        return "/".join(parts)
 
 
 class CalendarSettings(Section, frozen=True):

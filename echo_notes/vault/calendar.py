@@ -1,6 +1,7 @@
 """The calendar event at a recording's time, from an .ics file."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -12,7 +13,7 @@ from echo_notes.settings.dictation import CalendarSettings
 from echo_notes.text import one_line
 from echo_notes.vault.properties import Value, read_properties, write_properties
 from echo_notes.vault.transcript_file import TranscriptFile
-from echo_notes.vault.writer import read_text, update
+from echo_notes.vault.writer import MAX_TEXT_BYTES, update
 
 _EARLY = timedelta(minutes=10)
 """How long before its event a recording may begin."""
@@ -92,7 +93,7 @@ def _events(file: Path, start: datetime, end: datetime) -> Iterator[Event]:
     # A day on either side, since times without a zone are compared as they stand.
     first, last = start - timedelta(days=2), end + timedelta(days=2)
     try:
-        text = read_text(file).removeprefix("\ufeff").strip()
+        text = _unfolded(file)
     except OSError as error:
         raise EchoNotesError(f"calendar.file: {explain(error)}") from None
     try:
@@ -111,6 +112,21 @@ def _events(file: Path, start: datetime, end: datetime) -> Iterator[Event]:
             f"{file}: Not a whole iCalendar file. Export it again, or change calendar.file."
         ) from None
     return filter(None, map(_event, found))
+
+
+def _unfolded(file: Path) -> str:
+    """Joined before it is decoded: the format lets a long line break inside a character."""
+    if file.stat().st_size > MAX_TEXT_BYTES:
+        raise EchoNotesError(
+            f"{file}: Larger than the limit of {MAX_TEXT_BYTES // 10**6} MB. Export fewer years."
+        )
+    content = file.read_bytes()
+    try:
+        if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            content = content.decode("utf-16").encode()
+        return re.sub(rb"\r?\n[ \t]", b"", content).decode("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise EchoNotesError(f"{file}: Not UTF-8 text. Export it again, as UTF-8.") from None
 
 
 def _near(text: str, first: datetime, last: datetime) -> str:

@@ -1,0 +1,63 @@
+"""The first phase: audio to words, a chunk at a time while the user is still speaking."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from echo_notes.audio.chunks import Chunk, speech_chunks
+from echo_notes.audio.decode import Samples
+from echo_notes.dictation.trying import tried
+from echo_notes.errors import EchoNotesError
+from echo_notes.outbound import Gate
+from echo_notes.providers import ollama
+from echo_notes.providers.endpoint import open_endpoint
+from echo_notes.settings import TranscriptionSettings
+from echo_notes.speech.glossary.matching import Glossary
+from echo_notes.speech.languages import WINDOW_S
+from echo_notes.speech.recogniser import Recognised
+from echo_notes.speech.remote import RemoteRecogniser
+from echo_notes.transcript import Phrase
+
+_CERTAIN_SPEECH_S = 10
+
+
+class Hearing:
+    """The model is loaded by `load`, or else by the first speech: silence needs none."""
+
+    def __init__(
+        self, settings: TranscriptionSettings, gate: Gate, terms: Callable[[], Iterable[str]]
+    ) -> None:
+        self._settings, self._gate, self._terms = settings, gate, terms
+        self._recognise: Callable[[Chunk], Recognised] | None = None
+
+    def load(self) -> Callable[[Chunk], Recognised]:
+        if not self._recognise:
+            opened = self._local if self._settings.row.is_embedded else self._remote
+            self._recognise = opened(Glossary(self._terms()))
+        return self._recognise
+
+    def phrases(self, blocks: Iterable[Samples]) -> Iterator[Phrase]:
+        for chunk in speech_chunks(blocks, min(WINDOW_S, self._settings.chunk_s or WINDOW_S)):
+            phrases = tried(partial(self.load(), chunk)).phrases
+            if not phrases and chunk.speech_s > _CERTAIN_SPEECH_S:
+                raise EchoNotesError(
+                    f"{self._settings.provider} gave no words for speech. Try another model."
+                )
+            yield from phrases
+
+    def _local(self, glossary: Glossary) -> Callable[[Chunk], Recognised]:
+        from echo_notes.speech.hearing import hear
+        from echo_notes.speech.whisper import SHORT_WINDOW_S, load_whisper
+
+        # One chunk at a time, so it gets all the cores.
+        whisper = load_whisper(self._settings.model, 1, self._settings.device)
+        whisper.require_language(language := self._settings.language)
+        return partial(hear, whisper, language=language, glossary=glossary, window_s=SHORT_WINDOW_S)
+
+    def _remote(self, glossary: Glossary) -> Callable[[Chunk], Recognised]:
+        endpoint = open_endpoint("transcription", self._settings)
+        self._gate.admit(endpoint, "the dictation", lambda: False)
+        if endpoint.provider.startswith("ollama"):
+            with suppress(EchoNotesError):  # the request with the audio says what is wrong
+                ollama.preload(endpoint, self._settings.timeout_s)
+        return RemoteRecogniser(self._settings, endpoint, glossary).recognise

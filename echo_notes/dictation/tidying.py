@@ -1,0 +1,115 @@
+"""The second and third phase, by rules or by the chat model: clean up and title, then file."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BaseModel, BeforeValidator, StringConstraints
+
+from echo_notes.analysis.builtin.terms import terms
+from echo_notes.dictation.builtin.cues import cue, holds
+from echo_notes.dictation.builtin.filing import topics_of, type_of
+from echo_notes.dictation.builtin.prose import cleaned, shortened, title_of
+from echo_notes.dictation.entry import Entry, NoteType
+from echo_notes.dictation.names import Names
+from echo_notes.dictation.trying import tried
+from echo_notes.text import one_line, sentence_spans, separator
+
+if TYPE_CHECKING:
+    from echo_notes.llm.client import ChatModel
+
+MOST_TAGS = 5
+_PART_BYTES = 6000
+_LEAST_KEPT = 0.6
+"""The share of the speaker's terms below which a model's text may have lost something."""
+_MODELS_MARKUP = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]|\*\*(?!\d)|(?m:^#+ )")
+
+_Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class _Cleaned(BaseModel):
+    title: str
+    content: _Words
+
+
+class _Filed(BaseModel):
+    type: Annotated[NoteType, BeforeValidator(lambda value: str(value).strip().lower())]
+    wikilinks: list[str]
+    tags: list[str]
+
+
+def by_rules(said: str, language: str | None, names: Names) -> Entry:
+    """In languages other than English and Chinese, "um" and "er" are words, and all stay."""
+    is_known = language in ("en", "zh") if language else not holds("foreign", said)
+    text = cleaned(said) if is_known else one_line(said)
+    notes = (text[mention.start : mention.end] for mention in names.notes_in(text))
+    tags = as_tags(topics_of(text, [*names.tags_in(text), *notes]))
+    return Entry(title_of(text), text, type_of(text), tags)
+
+
+def by_model(
+    said: str, plain: Entry, model: "ChatModel", prompt: Callable[[str], str], names: Names
+) -> Entry:
+    """`plain` is what the rules made of it, against which the model's text is checked."""
+    cleaning, filing = prompt("clean"), prompt("classify")
+    model.protect(said)
+    # The answer is as long as the material, and has a third of the context.
+    size = min(_PART_BYTES, model.room(cleaning) // 2, model.room(filing))
+
+    def clean(part: str) -> _Cleaned:
+        return tried(lambda: model.ask(cleaning, part, _Cleaned).value)
+
+    parts = [clean(part) for part in _parts(said, size)]
+    text = "\n\n".join(_unmarked(part.content) for part in parts)
+    filed = tried(lambda: model.ask(filing, _parts(text, size)[0], _Filed).value)
+    return Entry(
+        title=shortened(one_line(_unmarked(parts[0].title)).strip("# ")) or plain.title,
+        text=text,
+        type=filed.type,
+        tags=as_tags([*filed.tags, *names.tags_in(text)]),
+        subjects=tuple(map(_unmarked, filed.wikilinks)),
+        spoken=plain.text if _strays(text, plain.text, said) else "",
+    )
+
+
+def as_tags(topics: Iterable[str]) -> tuple[str, ...]:
+    """As Obsidian takes them. Our own tags steer privacy and automation, so speech gives none."""
+    tags = (re.sub(r"[^\w/]+", "-", topic.lower()).strip("-/")[:40] for topic in topics)
+    usable = (
+        tag
+        for tag in tags
+        if any(map(str.isalpha, tag)) and not re.match("echo.(notes|memory).|dictation$", tag)
+    )
+    return tuple(dict.fromkeys(usable))[:MOST_TAGS]
+
+
+def _unmarked(text: str) -> str:
+    return _MODELS_MARKUP.sub(lambda found: found[1] or "", text)
+
+
+def _parts(text: str, size: int) -> list[str]:
+    """Whole sentences, where they fit, of at most `size` bytes together."""
+    parts, step = [""], size // 4
+    for start, end in sentence_spans(text):
+        is_long = len(text[start:end].encode()) > size
+        pieces = re.findall(rf"(?s).{{1,{step}}}(?:\s|$)|.{{{step}}}", text[start:end])
+        for piece in map(str.strip, pieces if is_long else [text[start:end]]):
+            longer = parts[-1] + separator(parts[-1], piece) + piece
+            parts[-1:] = [longer] if len(longer.encode()) <= size else [parts[-1], piece]
+    return parts
+
+
+def _strays(text: str, plain: str, said: str) -> bool:
+    """Whether it lost many terms or a "not", or has a day or figure that nobody said."""
+    spoken = terms(plain)
+    if len(spoken & terms(text)) < _LEAST_KEPT * len(spoken):
+        return True
+    meant = cue("sure_correction").sub("", cue("reminder").sub("", plain.lower()))
+    if holds("negation", meant) and not holds("negation", text):
+        return True
+    figures, days = re.compile(r"\d+"), cue("weekday")
+    has_spelled_figures = holds("number", figures.sub("", said))
+    return any(
+        set(pattern.findall(text.lower())) - set(pattern.findall(said.lower()))
+        for pattern in ([days] if has_spelled_figures else [days, figures])
+    )

@@ -1,0 +1,110 @@
+"""A dictation's models, in a process of their own, so that loading cannot stall the recording."""
+
+import multiprocessing
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from itertools import chain
+from multiprocessing.connection import Connection
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import TYPE_CHECKING
+
+from echo_notes.audio.decode import Samples, in_blocks
+from echo_notes.capture.webm import make_seekable
+from echo_notes.dictation.entry import Dictated
+from echo_notes.dictation.session import Dictation
+from echo_notes.errors import EchoNotesError, explain
+from echo_notes.settings_file import load_settings
+from echo_notes.vault.folder import registered_vault
+
+if TYPE_CHECKING:
+    from echo_notes.dictation.scribe import Scribe
+
+_BLOCK_SAMPLES = 8 * 512
+"""Whole frames of the voice detector."""
+
+
+class Scribing:
+    """The recording process's end."""
+
+    def __init__(self, dictation: Dictation) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, self._far_end = context.Pipe()
+        arguments = self._far_end, dictation
+        self._process = context.Process(target=_scribe, args=arguments, daemon=True)
+        self._audio: SimpleQueue[Samples | None] = SimpleQueue()
+
+    def start(self) -> None:
+        with suppress(OSError):  # `finish` finds that it is not there
+            self._process.start()
+        self._far_end.close()
+        Thread(target=self._send, daemon=True).start()
+
+    def hear(self, block: Samples | None) -> None:
+        if block is not None:
+            self._audio.put(block[:, 0])
+
+    def finish(self) -> Dictated:
+        """Call it once the audio is whole on disk."""
+        if not self._far_end.closed:
+            self.start()
+        self._audio.put(None)
+        try:
+            result: Dictated | str = self._pipe.recv()
+        except (EOFError, OSError):
+            raise ChildProcessError from None
+        if isinstance(result, str):
+            raise EchoNotesError(result)
+        return result
+
+    def close(self) -> None:
+        if self._process.pid:
+            self._process.kill()
+
+    def _send(self) -> None:
+        with suppress(OSError):
+            while True:
+                self._pipe.send(self._audio.get())
+
+
+def scribe_of(dictation: Dictation) -> "Scribe":
+    from echo_notes.dictation.scribe import Scribe
+
+    settings = load_settings(dictation.settings)
+    at = datetime.fromisoformat(dictation.started_at)
+    return Scribe(registered_vault(dictation.vault, settings), settings, dictation.agreed, at)
+
+
+def _scribe(pipe: Connection, dictation: Dictation) -> None:
+    arrived: SimpleQueue[Samples | None] = SimpleQueue()
+
+    def receive() -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                arrived.put(pipe.recv())
+        os._exit(0)  # the recording process is gone, and its recovery writes the note
+
+    def blocks() -> Iterator[Samples]:
+        while (block := arrived.get()) is not None:
+            yield block
+
+    def whole_audio() -> Path:
+        for _ in heard:
+            pass
+        make_seekable(dictation.audio)
+        return dictation.audio
+
+    Thread(target=receive, daemon=True).start()
+    heard = blocks()
+    try:
+        scribe = scribe_of(dictation)
+        if load_settings(dictation.settings).dictation.preload:
+            scribe.preload()
+        # `chain` keeps a failure in the hearing from closing the stream.
+        pipe.send(scribe.write(in_blocks(chain(heard), _BLOCK_SAMPLES), whole_audio))
+    except Exception as error:
+        pipe.send(str(explain(error)))
+    os._exit(0)
