@@ -1,7 +1,59 @@
-from collections.abc import Iterator
+"""What forgetting removes of atomic notes: a recording's own, and their traces in the others."""
 
-from echo_notes.forgetting.target import Removal, Target
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from echo_notes.errors import EchoNotesError, about
+from echo_notes.forgetting.target import Removal, Target, deletion, edit
+from echo_notes.knowledge.zettel.box import MAP_TITLE, map_without
+from echo_notes.knowledge.zettel.note import without_notes
+from echo_notes.knowledge.zettel.readings import reading_file, readings, save_reading
+from echo_notes.vault.atomic import is_atomic, may_be_atomic
+from echo_notes.vault.properties import read_properties
+from echo_notes.vault.writer import read_text
 
 
 def traces(target: Target) -> Iterator[Removal]:
-    yield from ()
+    """The notes go last, so that a `forget` that was interrupted finds all the rest again."""
+    vault, texts = target.vault, dict(_atomic_texts(target))
+    own = {path: atom for path, text in texts.items() if (atom := _own_id(target, path, text))}
+    known = dict(readings(vault))
+    read = {key for key, reading in known.items() if reading.recording_id in target.recording_ids}
+    atoms = {*own.values(), *(atom for key in read for atom in known[key].atoms)}
+    for path, text in texts.items():
+        if path not in own and any(atom in text for atom in atoms):
+            with about(path):
+                yield from edit(vault.path(path), partial(without_notes, atoms=atoms))
+    for path in vault.files if own else ():
+        if path.rpartition("/")[2].startswith(MAP_TITLE):
+            yield from edit(vault.path(path), partial(map_without, paths=own))
+    for key, reading in known.items():
+        if key in read:
+            yield deletion(reading_file(vault, key))
+        elif reading.pending and reading.pending.evolutions and atoms:
+            reading.pending.evolutions = None  # they may draw on these notes, and are asked again
+            save = partial(save_reading, vault, key, reading)
+            yield Removal("edit", reading_file(vault, key), save)
+    yield from (deletion(vault.path(path)) for path in own)
+
+
+def _atomic_texts(target: Target) -> Iterator[tuple[str, str]]:
+    for path in target.vault.files:
+        with suppress(EchoNotesError, OSError):
+            if path.endswith(".md") and may_be_atomic(text := read_text(target.vault.path(path))):
+                yield path, text
+
+
+def _own_id(target: Target, path: str, text: str) -> str | None:
+    """The plugin's notes name only the transcript. Few notes name either, and so are parsed."""
+    names = (name.rpartition("/")[2] for name in target.transcripts)
+    if not any(clue in text for clue in (*target.recording_ids, *names)):
+        return None
+    with about(path):
+        properties = read_properties(text)
+    recording_id, source = (
+        str(properties.get(k, "")) for k in ("echo_recording_id", "source_path")
+    )
+    is_own = recording_id in target.recording_ids if recording_id else source in target.transcripts
+    return str(properties["id"]) if is_own and is_atomic(properties) else None

@@ -31,7 +31,7 @@ from echo_notes.vault.writer import read_text
 MAX_NOTE_BYTES = 10_000_000
 # Memory is indexed from its store. Its pages also hold what is pending, rejected or outdated.
 _MEMORY_RECORD = re.compile(r"(?m)^echo_memory_type: *[\"']?(?:candidate|review|context|brief)")
-_MEMORY_MARKER = re.compile(r"<!-- (echo-memory[\w:-]*):start")
+_MEMORY_MARKER = re.compile(r"<!-- (echo-(?:memory|meeting)[\w:-]*):start")
 _COMMENT = re.compile(r"<!--[^\n]{0,500}?-->")
 _OPEN_FRONTMATTER = re.compile(r"\ufeff?---[ \t]*\n(?:[\w-]+:.*\n|[ \t]+\S.*\n|- .*\n)*")
 _FIRST_HEADING = re.compile(r"\s*#+ (.*)")
@@ -72,7 +72,7 @@ def read_document(vault: Vault, path: str) -> Document:
     else:
         document = document._replace(passages=paragraphs(_own_words(body), "note", day))
     passages = list(document.passages)
-    if not (passages or "echo-memory" in body):
+    if not (passages or "echo-memory" in body or _MEMORY_MARKER.search(body)):
         passages = [Passage("note", 1, title, title, day)]
     elif passages:
         names = [title, *as_list(properties.get("aliases")), passages[0].context]
@@ -102,7 +102,7 @@ def _blanked(text: str, start: int, end: int) -> str:
 
 
 def _own_words(body: str) -> str:
-    """Without memory's blocks, and all that follows one whose end is missing."""
+    """Without the blocks of memory and of the assistant, and all after one that has no end."""
     for name in dict.fromkeys(_MEMORY_MARKER.findall(body)):
         start, end = body.find(f"<!-- {name}:start"), body.rfind(f"<!-- {name}:end")
         body = _blanked(body, start, end if end > start else len(body)) if start >= 0 else body
@@ -129,7 +129,7 @@ def _as_atom(document: Document, properties: dict[str, Any], body: str) -> Docum
         category=value("category"),
         summary=value("context"),
         created=value("created"),
-        source=value("source_path") or None,
+        source=value("source_path") or value("source_url") or None,
         recording_id=value("echo_recording_id") or None,
         earlier_uses=int(uses[:9]) if uses.isdecimal() else 0,
     )

@@ -1,5 +1,6 @@
 """Searching one vault. A `Searcher` stays warm between queries."""
 
+import time
 from datetime import date
 
 import numpy as np
@@ -23,6 +24,8 @@ from echo_notes.vault.folder import Vault
 MAX_HITS = 1_000
 MOST_VECTORS_UNASKED = 2_000
 RERANKED, RERANKER = 40, 0.4
+REST_AFTER_FAILURE_S = 60
+"""For so long only keywords are searched, so that no query waits for a dead provider again."""
 
 
 class Hit(BaseModel):
@@ -54,7 +57,11 @@ class Searcher:
         self.vault, self._settings, self._gate = vault, settings, gate
         self._corpus: Corpus | None = None
         self._embedder: Embedder | None = None
-        self._has_failed = False
+        self._failed_at: float | None = None
+
+    @property
+    def _has_failed(self) -> bool:
+        return self._failed_at is not None
 
     def update(self) -> None:
         """Take in what has changed in the vault. A few missing vectors are made on the spot."""
@@ -73,6 +80,7 @@ class Searcher:
 
     def _update(self, index: Index) -> None:
         refresh(index, self._settings)
+        self._recover()
         if self._corpus and self._corpus.state == index.get("state"):
             return
         embedding = self._settings.embedding
@@ -98,6 +106,7 @@ class Searcher:
     def _search(
         self, index: Index, query: str, limit: int, filters: Filters, rerank: bool
     ) -> list[Hit]:
+        self._recover()
         if not self._corpus or self._corpus.state != index.get("state"):
             self._update(index)
         corpus, question = self._corpus, self.understand(query)
@@ -148,8 +157,13 @@ class Searcher:
         ]
 
     def _fail(self, error: EchoNotesError) -> None:
-        self._has_failed = True
+        self._failed_at = time.monotonic()
         report(f"Warning: Only keywords are searched. {error}")
+
+    def _recover(self) -> None:
+        """Start afresh after a rest: vectors may be missing, and the key may be a new one."""
+        if self._has_failed and time.monotonic() - (self._failed_at or 0) >= REST_AFTER_FAILURE_S:
+            self._failed_at = self._corpus = self._embedder = None
 
 
 def _ranked(hits: list[Hit]) -> list[Hit]:

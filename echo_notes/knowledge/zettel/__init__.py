@@ -1,0 +1,1 @@
+"""Atomic notes: made from any source, linked to their neighbours, and kept on a map."""

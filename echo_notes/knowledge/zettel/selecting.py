@@ -1,0 +1,171 @@
+"""Notes without a model: passages that can be understood alone, word for word. No I/O."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from echo_notes.analysis.builtin import select_lines
+from echo_notes.analysis.builtin.terms import find_terms, terms, word_count
+from echo_notes.analysis.builtin.tidy import without_opener
+from echo_notes.analysis.minutes import Kind
+from echo_notes.evidence import Evidence
+from echo_notes.knowledge.zettel.draft import Draft, NoteType, spread
+from echo_notes.knowledge.zettel.sources.prose import ENDS_SENTENCE
+from echo_notes.knowledge.zettel.sources.source import Paragraph, Source, language_of
+from echo_notes.knowledge.zettel.wording import has_cue, wording
+from echo_notes.text import sentence_spans, tokens
+from echo_notes.transcript import Transcript
+
+WORDS_A_NOTE, FEWEST_WANTED = 150, 12
+_FEWEST_WORDS, _FULL_WORDS, _MOST_WORDS = 8, 30, 110
+_FEWEST_TERMS, _KEYWORDS = 4, 5
+_TITLE_BYTES = 80
+_CLAUSE_END = re.compile(r"[,;:] |[，；：]| [—(]")
+_BRACKETS = "()", "（）", "“”", "「」"
+_SPOKEN_TYPES: dict[Kind, NoteType] = {
+    "decisions": "decision",
+    "actions": "task",
+    "risks": "quote",
+    "summary": "quote",
+    "topics": "quote",
+}
+
+
+def select_notes(source: Source, unread: Collection[int], most: int) -> list[Draft]:
+    """From the paragraphs with these numbers."""
+    own = [(number, source.paragraphs[number]) for number in sorted(unread)]
+    words = sum(word_count(paragraph.text) for _, paragraph in own)
+    if source.transcript:
+        found = [draft for draft in _spoken(source, source.transcript) if draft.position in unread]
+    else:
+        found = [draft for pair in own for draft in _passages(*pair)]
+        if not found and len(own) == len(source.paragraphs) == 1 and words <= _MOST_WORDS:
+            found = [_passage(*own[0], own[0][1].text, 1)]  # the user has chosen it already
+    rarity = _rarities(source)
+    weighed = [draft._replace(worth=draft.worth * _density(draft, rarity)) for draft in found]
+    chosen = spread(weighed, min(most, max(FEWEST_WANTED, words // WORDS_A_NOTE)))
+    return [_described(draft, source, rarity) for draft in chosen]
+
+
+def _passages(number: int, paragraph: Paragraph) -> Iterator[Draft]:
+    text = paragraph.text
+    if paragraph.kind == "row":
+        values = [line.partition(": ")[2] or line for line in text.split("\n")]
+        if len(terms(" ".join(values))) >= _FEWEST_TERMS - 1:
+            name = next((value for value in values if any(map(str.isalpha, value))), values[0])
+            yield Draft(_title(name), text, max(values, key=len), paragraph, number, 1, "fact")
+    elif "\n" in text:
+        lead = text.partition("\n")[0]
+        if len(terms(lead)) > 1 and _opens(lead) and not has_cue("points", text):
+            yield _passage(number, paragraph, text, 1)._replace(note_type="procedure")
+    elif paragraph.kind == "prose":
+        for start, end in _runs(text):
+            yield _passage(number, paragraph, text[start:end], 0.7 if start else 1)
+
+
+def _runs(text: str) -> Iterator[tuple[int, int]]:
+    """Sentences in a row, of which the first needs nothing before it."""
+    spans, first = list(sentence_spans(text)), 0
+    while first < len(spans):
+        start, words, after = spans[first][0], 0, first
+        for span in spans[first:] if _opens(text[slice(*spans[first])]) else ():
+            sentence = text[slice(*span)]
+            words += word_count(sentence)
+            if words > _MOST_WORDS or has_cue("points", sentence) or has_cue("announces", sentence):
+                break
+            after += 1
+        while after > first and not _closes(text[start : spans[after - 1][1]], len(spans) == 1):
+            after -= 1
+        passage = text[start : spans[after - 1][1]] if after > first else ""
+        # A lone sentence from within a paragraph mostly leans on the rest of it.
+        fewest = _FULL_WORDS if first else _FEWEST_WORDS
+        if word_count(passage) >= fewest and len(terms(passage)) >= _FEWEST_TERMS:
+            yield start, start + len(passage)
+        first = max(after, first + 1)
+
+
+def _opens(sentence: str) -> bool:
+    word = sentence.lstrip("\"'“‘「《¿¡")[:12].partition(" ")[0]
+    is_mid_sentence = word.islower() and language_of(sentence) == "en"
+    return word[:1].isalnum() and not is_mid_sentence and not has_cue("continues", sentence)
+
+
+def _closes(passage: str, is_whole: bool) -> bool:
+    """A list's item often has no full stop."""
+    is_ended = ENDS_SENTENCE.search(passage) or (is_whole and passage[-1].isalnum())
+    is_balanced = all(passage.count(left) == passage.count(right) for left, right in _BRACKETS)
+    return bool(is_ended) and is_balanced and passage[-1] not in "?？"
+
+
+def _passage(number: int, paragraph: Paragraph, text: str, worth: float) -> Draft:
+    opening = text[slice(*next(sentence_spans(text)))].partition("\n")[0]
+    is_definition = has_cue("defines", opening)
+    factors = (
+        (1.3, is_definition),
+        (0.7, has_cue("personal", text)),
+        (0.4, not ENDS_SENTENCE.search(text)),
+    )
+    worth *= math.prod(factor for factor, applies in factors if applies)
+    note_type: NoteType = "concept" if is_definition else "quote"
+    return Draft(_title(opening), text, text, paragraph, number, worth, note_type)
+
+
+def _spoken(source: Source, transcript: Transcript) -> Iterator[Draft]:
+    """Speech is seldom in whole paragraphs, so it is read as for minutes."""
+    numbers = {paragraph.place: number for number, paragraph in enumerate(source.paragraphs)}
+    lines, taken = select_lines(transcript), set[Evidence]()
+    for kind, note_type in _SPOKEN_TYPES.items():
+        for line in (line for line in lines[kind] if taken.isdisjoint(line.evidence)):
+            taken.update(line.evidence)
+            text = without_opener(line.text)
+            text = text[0].upper() + text[1:]
+            if len(terms(text)) < _FEWEST_TERMS - 1 or has_cue("continues", text):
+                continue
+            evidence = max(line.evidence, key=lambda one: len(one.quote))
+            paragraph = source.paragraphs[number := numbers[evidence.utterance_id]]
+            speakers = {one.speaker_id for one in line.evidence}
+            said = wording(language_of(text))["said"].format(speaker=paragraph.speaker, text=text)
+            content = said if paragraph.speaker and len(speakers) == 1 else text
+            worth = 1 if note_type == "quote" else 2
+            yield Draft(_title(text), content, evidence.quote, paragraph, number, worth, note_type)
+
+
+def _title(sentence: str) -> str:
+    text = sentence.rstrip(".。:： ") or sentence
+    if len(text.encode()) <= _TITLE_BYTES:
+        return text
+    start = text.encode()[:_TITLE_BYTES].decode(errors="ignore")
+    cuts = [cut.start() for cut in _CLAUSE_END.finditer(start) if cut.start() > len(start) / 2]
+    return (start[: cuts[-1]] if cuts else "".join(tokens(start)[:-1]) or start) + "…"
+
+
+def _rarities(source: Source) -> dict[str, float]:
+    """Highest for a term that comes back, but not in every paragraph."""
+    counts = Counter(term for paragraph in source.paragraphs for term in terms(paragraph.text))
+    total = len(source.paragraphs)
+    return {term: math.log(1 + total / n) * min(n, 3) ** 0.5 for term, n in counts.items()}
+
+
+def _density(draft: Draft, rarity: dict[str, float]) -> float:
+    words = word_count(draft.content)
+    return sum(rarity.get(term, 0) for term in terms(draft.content)) / (words + _FULL_WORDS)
+
+
+def _described(draft: Draft, source: Source, rarity: dict[str, float]) -> Draft:
+    weights, spelled = dict[str, float](), dict[str, str]()
+    for term in find_terms(draft.content):
+        word = draft.content[term.start : term.end]
+        if not word.isdigit() and word not in draft.paragraph.speaker:
+            spelled.setdefault(term.stem, word)
+            weight = rarity.get(term.stem, 0) * (1 if term.noun else 0.4)
+            weights[term.stem] = weights.get(term.stem, 0) + weight
+    best = sorted(weights, key=lambda stem: -weights[stem])[:_KEYWORDS]
+    words, heading = wording(language_of(draft.content)), draft.paragraph.heading
+    title = source.title or heading
+    form = "from_section" if heading not in ("", title) else "from_source" if title else "from_text"
+    return draft._replace(
+        category=title or words["general"],
+        context=words[form].format(title=title, heading=heading),
+        keywords=[spelled[stem] for stem in best],
+    )

@@ -1,0 +1,1 @@
+"""Whatever the user gives, read as paragraphs."""
