@@ -43,6 +43,12 @@ def show(as_json: bool, data: object, text: str) -> None:
         print(json.dumps(data, ensure_ascii=False, indent=2) if as_json else _printable(text))
 
 
+def show_piece(text: str) -> None:
+    """Of a text that is still being written."""
+    _display.close()
+    print(_printable(text.replace("\t", "    ").replace("\r", "")), end="", flush=True)
+
+
 def warn(text: str) -> None:
     print(_printable(text), file=sys.stderr)
 

@@ -1,7 +1,50 @@
-from collections.abc import Iterator
+"""What forgetting removes of conversations: each reply that drew on the recording."""
 
-from echo_notes.forgetting.target import Removal, Target
+from collections.abc import Iterator
+from functools import partial
+
+from echo_notes.forgetting.target import Removal, Target, edit
+from echo_notes.knowledge.chat.conversation import Conversation, Reply, Source, drawing_on
+from echo_notes.knowledge.chat.page import BLOCK, page_of
+from echo_notes.knowledge.chat.shelf import Shelf, page_path, read_conversation
+from echo_notes.stored import parse_stored
+from echo_notes.vault.conflicts import original_of
 
 
 def traces(target: Target) -> Iterator[Removal]:
-    yield from ()
+    """The user's own messages stay. Sync-conflict copies are cleared too."""
+    vault = target.vault
+    paths, files = Shelf(vault, target.settings).paths(with_copies=True), set(vault.files)
+    pages: dict[str, Conversation] = {}
+    for path in sorted(paths, key=len, reverse=True):
+        file = vault.path(path)
+        is_touched = _clear(target, conversation := read_conversation(file))
+        if (page := page_path(original_of(path) or path)) in pages or is_touched:
+            pages[page] = conversation
+        yield from edit(file, partial(_cleared, target, path)) if is_touched else ()
+    for path in sorted(files) if pages else ():
+        if conversation_of_page := pages.get(original_of(path, files) or path):
+            yield from edit(vault.path(path), partial(_redrawn, target, path, conversation_of_page))
+
+
+def _clear(target: Target, conversation: Conversation) -> bool:
+    def is_meant(source: Source) -> bool:
+        return source.path in target.transcripts or source.recording_id in target.recording_ids
+
+    numbers = drawing_on(conversation.turns, is_meant)
+    for turn in (conversation.turns[number] for number in numbers):
+        turn.reply = Reply(status="forgotten", tokens=turn.reply.tokens)
+    if numbers and conversation.summary and min(numbers) < conversation.summary.turns:
+        conversation.summary = None
+    conversation.attached = [p for p in conversation.attached if p not in target.transcripts]
+    return bool(numbers)
+
+
+def _cleared(target: Target, path: str, text: str) -> str:
+    conversation = parse_stored(text, target.vault.path(path), Conversation, "Forget again.")
+    _clear(target, conversation)
+    return conversation.model_dump_json(indent=2) + "\n"
+
+
+def _redrawn(target: Target, page: str, conversation: Conversation, text: str) -> str:
+    return page_of(target.vault, page, conversation, text) if BLOCK.span(text) else text

@@ -1,6 +1,6 @@
 """Claims from a language model, a cached task a window. Code finds each quote, or rejects it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, NamedTuple, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, WrapValidator
@@ -11,12 +11,14 @@ from echo_notes.llm.client import ChatModel
 from echo_notes.llm.prompts import render_prompt
 from echo_notes.llm.windows import Window, windows
 from echo_notes.memory.claim import Category, Claim, MemoryType, Proposal, SubjectType
+from echo_notes.memory.correcting import MOST_CHANGES, Action, Change, change_of
+from echo_notes.memory.entry import Entry
 from echo_notes.memory.workspace import Manifest
 from echo_notes.progress import report
 from echo_notes.text import one_line
 from echo_notes.transcript import Transcript
 
-_MOST_A_WINDOW = 25
+_MOST_A_WINDOW, _MOST_STATEMENTS = 25, 40
 _LONGEST_TEXT = 2_000
 _LANGUAGES = {"en": "English", "zh": "Chinese"}
 
@@ -56,6 +58,16 @@ class Said(BaseModel):
 
 class Claims(BaseModel):
     claims: list[Annotated[Said, WrapValidator(_or_blank)]]
+
+
+class _Change(BaseModel):
+    statement: _Text = ""
+    action: _Text = Field("", json_schema_extra={"enum": [*get_args(Action)]})
+    value: _Text = ""
+
+
+class _Changes(BaseModel):
+    changes: list[_Change]
 
 
 class _Saved(Claims):
@@ -101,6 +113,36 @@ class Asking(NamedTuple):
             trace_ids += [saved.trace_id] if saved.trace_id else []
         claims = sorted(filter(None, checked), key=lambda claim: -claim.confidence)
         return Proposal(claims, rejected=len(checked) - len(claims), trace_ids=trace_ids)
+
+
+def claims_in_one_turn(model: ChatModel, manifest: Manifest, speech: Transcript) -> list[Claim]:
+    """For a message that is too short to need windows or checkpoints."""
+    (turn,), quotes = speech.utterances, Quotes(speech)
+    material = f"{speech.speaker_name(turn.speaker_id)}: {turn.text}"
+    said = model.ask(instructions_for(manifest), material, Claims).value.claims
+    return [claim for one in said if (claim := _checked(one, quotes))]
+
+
+def changes_meant(
+    model: ChatModel, user: str, text: str, earlier: str, entries: Sequence[Entry]
+) -> list[Change]:
+    """Of `entries`, best first, it is shown as many as fit. A number that it invents is dropped."""
+    instructions = render_prompt("echo_notes.memory", "correction", user=user)
+    ending = f"\nBefore: {one_line(earlier)}\n\nMessage: {one_line(text)}"
+    room, rows = model.room(instructions) - len(ending.encode()), list[str]()
+    for entry in entries[:_MOST_STATEMENTS]:
+        row = one_line(f"[{len(rows) + 1}] {entry.subject} · {entry.predicate}: {entry.value}")
+        if (room := room - len(row.encode()) - 1) < 0:
+            break
+        rows.append(row)
+    shown = {str(number): entry for number, entry in enumerate(entries[: len(rows)], 1)}
+    said = model.ask(instructions, "\n".join([*rows, ending]), _Changes).value.changes
+    return [
+        change_of(entry, action, one.value[:_LONGEST_TEXT] or one_line(text))
+        for one in said[:MOST_CHANGES]
+        for action in get_args(Action)
+        if action == one.action.lower() and (entry := shown.get(one.statement.strip("[]")))
+    ]
 
 
 def _checked(said: Said, quotes: Quotes) -> Claim | None:

@@ -78,6 +78,12 @@ def resolve(workspace: Workspace, aliases: Aliases, subject: Subject) -> Subject
     )
 
 
+def mentions(text: str, name: str) -> str:
+    """The name as the text spells it, or nothing."""
+    found = re.search(rf"(?i)(?<![a-z\d]){re.escape(name)}(?![a-z\d])", text)
+    return found[0] if found else ""
+
+
 def is_unnamed(speaker: str | None) -> bool:
     return not speaker or bool(_UNNAMED.fullmatch(normal_name(speaker)))
 

@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
 
+from echo_notes.errors import UsageError
+from echo_notes.memory.correcting import Change
 from echo_notes.search.answering import Answer, Claim
 from echo_notes.search.quoting import Citation
 from echo_notes.stored import Stored
 from echo_notes.text import fingerprint
 
 State = Literal["active", "archived", "deleted"]
-Action = Literal["supersede", "close", "forget"]
 
 
 def now() -> str:
@@ -36,18 +37,6 @@ class NoteEdit(BaseModel):
     private: bool
 
 
-class Change(BaseModel):
-    """Of one approved memory, as it was when the preview was made."""
-
-    action: Action
-    memory_id: str
-    subject: str
-    predicate: str
-    was: str
-    value: str
-    """Empty if it is to be forgotten."""
-
-
 class Correction(BaseModel):
     kind: Literal["memory"] = "memory"
     said: str
@@ -61,12 +50,15 @@ class Step(BaseModel):
     at: str = Field(default_factory=now)
     status: Literal["waiting", "declined", "started", "done", "failed"] = "waiting"
     result: str = ""
+    """What a tool answered, or why the step failed."""
+    left_out: list[int] = []
+    """The numbers of a correction's changes to which the user said no."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def id(self) -> str:
         """A yes names this, and so holds for nothing but what was shown."""
-        return fingerprint(self.at, self.work.model_dump_json())[:12]
+        return fingerprint(self.at, self.work.model_dump_json())[:8]
 
 
 class Source(BaseModel, frozen=True):
@@ -96,6 +88,10 @@ class Reply(BaseModel):
     sources: list[Source] = []
     private: bool = False
 
+    @property
+    def waiting(self) -> list[Step]:
+        return [step for step in self.steps if step.status == "waiting"]
+
 
 class Turn(BaseModel):
     at: str = Field(default_factory=now)
@@ -104,6 +100,11 @@ class Turn(BaseModel):
     command: str = ""
     """Such as `ask`, or a skill's name."""
     reply: Reply = Reply()
+
+    @property
+    def request(self) -> str:
+        """Without the command."""
+        return "".join(self.text.split(maxsplit=1)[1:]) if self.command else self.text
 
 
 class Summary(BaseModel):
@@ -127,6 +128,16 @@ class Conversation(Stored):
     @property
     def updated_at(self) -> str:
         return self.turns[-1].at if self.turns else self.created_at
+
+    def find_step(self, id: str) -> tuple[int, Step]:
+        """One that waits, with the number of its turn."""
+        for number, turn in enumerate(self.turns):
+            for step in turn.reply.waiting:
+                if step.id == id.strip().lower():
+                    return number, step
+        raise UsageError(
+            f"{id}: No such step waits for an answer. `echo-notes chat show {self.id}` lists them."
+        )
 
 
 def drawing_on(turns: Sequence[Turn], is_meant: Callable[[Source], bool]) -> set[int]:

@@ -23,7 +23,7 @@ _FENCE = re.compile(r"\s*(```|~~~)")
 _OPENING = re.compile(r"\s*(?:(?:[-*+]|\d{1,4}[.)]) +)?")
 _HEADING = re.compile(r"^#{1,6} +(.*)")
 _KEPT = re.compile(r"\\\*\\\*(?=\S)(.+?)\\\*\\\*")
-_CITED = re.compile(r"\\\[(\d+)\\\](?!:)")
+_CITED = re.compile(r"\\`.*?\\`|\\\[(\d+|\?)\\\]")
 _BARE = re.compile(rf"\s*(?:---\s*(?:{HOLDS_PRIVATE_KEY}: true\s*)?---\s*)?")
 
 
@@ -86,8 +86,11 @@ def step_lines(vault: Vault, step: Step) -> list[str]:
     words, work = wording(vault.notes.label_language), step.work
     status = words["steps"][step.status]
     if work.kind == "memory":
-        lines = [words["changes"][c.action].format_map(dict(c)) for c in work.changes]
-        lines = [f"{number}. {line}" for number, line in enumerate(lines, 1)]
+        lines = [
+            f"{number}. {words['changes'][change.action].format_map(dict(change))}"
+            + f" ({words['steps']['declined']})" * (number in step.left_out)
+            for number, change in enumerate(work.changes, 1)
+        ]
         head = words["correction"]
     elif work.kind == "note":
         head = words["new_note" if work.is_new else "longer_note"].format(path=work.path)
@@ -105,7 +108,7 @@ def remarks(vault: Vault, reply: Reply) -> list[str]:
     return found + [words["proposed"].format(count=len(reply.proposed))] * bool(reply.proposed)
 
 
-def inert(markdown: str) -> str:
+def inert(markdown: str, marker: str = "({})") -> str:
     """Lists, bold and code stay. Links, pictures, HTML, tags and markers become text."""
     lines, is_code = [], False
     for line in markdown.splitlines():
@@ -118,5 +121,6 @@ def inert(markdown: str) -> str:
             line = _HEADING.sub(r"**\1**", line)
             opening = match[0] if (match := _OPENING.match(line)) else ""
             text = _KEPT.sub(r"**\1**", escape(line[len(opening) :]))
-            lines.append((opening + _CITED.sub(r"(\1)", text)).rstrip())
+            text = _CITED.sub(lambda found: marker.format(found[1]) if found[1] else found[0], text)
+            lines.append((opening + text).rstrip())
     return "\n".join([*lines, *["~~~"] * is_code]).strip()

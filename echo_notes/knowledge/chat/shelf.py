@@ -20,7 +20,7 @@ from echo_notes.settings import Settings
 from echo_notes.stored import parse_stored, write_stored
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.privacy import is_private
+from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, is_private
 from echo_notes.vault.writer import read_text, update
 
 SUFFIX = ".chat.json"
@@ -101,12 +101,19 @@ class Shelf:
 
     def erase(self, saved: Saved) -> None:
         with lock("writer"):
-            saved = self.change(saved, lambda own: setattr(own, "state", "deleted"))
+            self.draw(Saved(saved.path, saved.conversation.model_copy(update={"state": "deleted"})))
             self.vault.path(saved.path).unlink()
 
     def is_private(self, saved: Saved) -> bool:
+        """Whether the user has marked its page, or one of its replies is private."""
+        return is_private(self._page_text(saved))
+
+    def is_marked_private(self, saved: Saved) -> bool:
+        return is_private(self._page_text(saved).replace(f"{HOLDS_PRIVATE_KEY}: true", ""))
+
+    def _page_text(self, saved: Saved) -> str:
         page = self.vault.path(saved.page)
-        return page.exists() and is_private(page.read_text("utf-8", "replace"))
+        return page.read_text("utf-8", "replace") if page.exists() else ""
 
 
 def page_path(path: str) -> str:

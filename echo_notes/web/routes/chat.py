@@ -1,3 +1,121 @@
-from fastapi import APIRouter
+"""Conversations: the list, the thread, and streamed replies."""
 
-router = APIRouter()
+import re
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Body, Response
+from markupsafe import Markup
+
+from echo_notes.knowledge.chat.api import Chat
+from echo_notes.knowledge.chat.conversation import State
+from echo_notes.knowledge.chat.page import inert, wording
+from echo_notes.memory.workspace import DEFAULT_FOLDER
+from echo_notes.vault.folder import Vault
+from echo_notes.web.markdown import as_html
+from echo_notes.web.rendering import language_of, link
+from echo_notes.web.streaming import Send, streamed
+from echo_notes.web.visit import Flag, Text, Visit
+
+router = APIRouter(prefix="/chat")
+_LISTED, _TURNS = 100, 40
+# Private-use characters carry a citation's number through the Markdown.
+_MARKER, _MARKED = "\ue000{}\ue001", re.compile("\ue000(\\d+|\\?)\ue001")
+
+
+@router.get("")
+def chat_page(
+    visit: Visit, id: str = "", state: str = "", words: str = "", whole: bool = False
+) -> Response:
+    chat = _chat(visit)
+    saved = chat.open(id) if id else None
+    state = state or (saved.conversation.state if saved else "active")
+    listed, spoken = chat.conversations(state, words), wording(language_of(visit.request))
+    turns = saved.conversation.turns if saved else []
+    skills = {name: skill.description for name, skill in chat.skills().items()}
+    return visit.page(
+        "chat/page",
+        saved=saved,
+        first=0 if whole else max(0, len(turns) - _TURNS),
+        listed=[own.conversation for own in listed[:_LISTED]],
+        unlisted=len(listed[_LISTED:]),
+        state=state,
+        words=words,
+        spoken=spoken,
+        commands=spoken["commands"] | skills,
+        has_model=chat.settings.chat.provider != "builtin",
+        as_reply=lambda text, turn: _as_reply(chat.vault, text, turn),
+        as_note=lambda edit: as_html(chat.vault, edit.path, edit.text),
+        as_json=lambda value: orjson.dumps(value).decode(),
+    )
+
+
+@router.get("/notes")
+def notes(visit: Visit) -> list[str]:
+    """For choosing one to attach."""
+    own = (
+        f"{visit.settings.conversations.folder}/",
+        f"{visit.settings.memory.folder or DEFAULT_FOLDER}/",
+    )
+    return [p[:-3] for p in visit.vault.files if p.endswith(".md") and not p.startswith(own)]
+
+
+@router.post("/say")
+def say(visit: Visit, text: Text, id: Text = "") -> Response:
+    def work(send: Send) -> None:
+        _chat(visit).say(
+            text,
+            id,
+            hear=lambda piece: send({"text": piece}),
+            on_saved=lambda saved: send({"id": saved.conversation.id}),
+        )
+
+    return streamed(visit.request, work)
+
+
+@router.post("/decide")
+def decide(
+    visit: Visit, id: Text, step: Text, yes: Flag, only: Annotated[list[int] | None, Body()] = None
+) -> Response:
+    def work(send: Send) -> None:
+        def hear(piece: str) -> None:
+            send({"text": piece})
+
+        chat = _chat(visit)
+        if yes:
+            chat.approve(id, step, only, hear)
+        else:
+            chat.decline(id, step, hear)
+
+    return streamed(visit.request, work)
+
+
+@router.post("/rename")
+def rename(visit: Visit, id: Text, title: Text) -> Response:
+    _chat(visit).rename(id, title)
+    return visit.done()
+
+
+@router.post("/move")
+def move(visit: Visit, id: Text, state: Annotated[State, Body()]) -> Response:
+    _chat(visit).move(id, state)
+    return visit.done(f"chat_{state}", go=link("/chat", id=id if state == "active" else ""))
+
+
+@router.post("/erase")
+def erase(visit: Visit, id: Text) -> Response:
+    _chat(visit).erase(id)
+    return visit.done(go=link("/chat", state="deleted"))
+
+
+def _chat(visit: Visit) -> Chat:
+    return Chat(visit.site.root, recalling=visit.site.recall)
+
+
+def _as_reply(vault: Vault, text: str, turn: int) -> Markup:
+    def marker(found: re.Match[str]) -> str:
+        target = f' href="#source-{turn}-{found[1]}"' if found[1] != "?" else ""
+        return f'<a class="cite"{target}>{found[1]}</a>'
+
+    html = as_html(vault, "page.md", inert(re.sub("[\ue000\ue001]", "", text), _MARKER))
+    return Markup(_MARKED.sub(marker, html))

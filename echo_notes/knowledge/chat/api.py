@@ -1,0 +1,328 @@
+"""Conversations as the command, the web app and the Python API use them. It starts no engine."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+from echo_notes.errors import UsageError, explain, explained
+from echo_notes.knowledge.chat import notes
+from echo_notes.knowledge.chat.conversation import Conversation, Reply, State, Step, Turn
+from echo_notes.knowledge.chat.page import wording
+from echo_notes.knowledge.chat.shelf import Saved, Shelf
+from echo_notes.knowledge.chat.skills import Skill, command_name, read_skills
+from echo_notes.knowledge.chat.tools import call_tool
+from echo_notes.knowledge.chat.turning import Recalling, Turning, open_model
+from echo_notes.memory.correcting import apply_changes
+from echo_notes.memory.proposing import LONGEST_TEXT
+from echo_notes.memory.store import open_memory
+from echo_notes.memory.told import Told
+from echo_notes.memory.workspace import require_workspace
+from echo_notes.outbound import Gate, WithheldError
+from echo_notes.progress import ask
+from echo_notes.search.api import Recall
+from echo_notes.search.words import folded
+from echo_notes.settings_file import load_settings
+from echo_notes.text import one_line
+from echo_notes.vault.folder import find_vault
+from echo_notes.vault.sources import AnyPath
+from echo_notes.vault.writer import as_typed
+
+if TYPE_CHECKING:
+    from echo_notes.llm.client import ChatModel
+
+LONGEST_MESSAGE, LONGEST_TITLE = 100_000, 200
+_FIRST_TITLE = 60
+_COMMAND = re.compile(r"[/／]([\w-]+)(?=\s|$)")
+_NEED_WORDS = ("ask", "remember", "correct", "attach", "save")
+
+Hear = Callable[[str], None]
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+class Chat:
+    """The conversations of one vault. An id may be cut to four characters.
+
+    `consent` agrees to uploads. Only `approve` agrees to a write or to a tool.
+    """
+
+    @explained()
+    def __init__(
+        self,
+        vault: AnyPath | None = None,
+        consent: bool = False,
+        recalling: Recalling | None = None,
+    ) -> None:
+        self.settings = settings = load_settings()
+        self.vault = find_vault(Path(vault) if vault else None, [Path()], settings)
+        self._shelf, self._consent = Shelf(self.vault, settings), consent
+        self._gate = Gate(settings.privacy, confirm=lambda question: consent or ask(question))
+        self._recalling = recalling or (lambda: nullcontext(self._recall))
+        self._words = wording(self.vault.notes.label_language)
+
+    @explained()
+    def conversations(self, state: str = "active", words: str = "") -> list[Saved]:
+        """The latest first. Each of the `words` stands in its title or in one of its turns."""
+        if (state := state.strip().lower()) not in (choices := (*get_args(State), "all")):
+            raise UsageError(f"There is no state {state!r}. Choose from {', '.join(choices)}.")
+        found = [own for own in self._shelf.all() if state in ("all", own.conversation.state)]
+        wanted = folded(words).split()
+        return [own for own in found if not wanted or _holds(own.conversation, wanted)]
+
+    @explained()
+    def open(self, id: str) -> Saved:
+        return self._shelf.find(id)
+
+    @explained()
+    def rename(self, id: str, title: str) -> Saved:
+        if not 0 < len(title := one_line(_typed(title))) <= LONGEST_TITLE:
+            raise UsageError(f"Give a title of 1 to {LONGEST_TITLE} characters.")
+        return self._shelf.change(self.open(id), lambda own: setattr(own, "title", title))
+
+    @explained()
+    def move(self, id: str, state: State) -> Saved:
+        """Archive, delete or restore it. A deleted one can be restored too."""
+        return self._shelf.change(self.open(id), lambda own: setattr(own, "state", state))
+
+    @explained()
+    def erase(self, id: str) -> None:
+        """For good. What memory took from it stays there."""
+        self._shelf.erase(self.open(id))
+
+    @explained()
+    def skills(self) -> dict[str, Skill]:
+        self.vault.forget_files()
+        folder = self.settings.conversations.skills_folder
+        return read_skills(self.vault, folder, self._words["commands"])
+
+    @explained()
+    def say(
+        self,
+        text: str,
+        id: str | None = None,
+        attach: Sequence[str] = (),
+        hear: Hear = _ignore,
+        on_saved: Callable[[Saved], None] = _ignore,
+    ) -> Saved:
+        """Add a turn to this conversation, or to a new one. A failure stands in the turn's reply.
+
+        The message is saved first. `hear` gets the reply piece by piece, and may raise to stop it.
+        """
+        self.vault.forget_files()
+        turn, skill = self._read(text)
+        title = one_line(turn.request or turn.text)
+        title = title if len(title) <= _FIRST_TITLE else f"{title[:_FIRST_TITLE].rstrip()}…"
+        saved = self.open(id) if id else self._shelf.new(title)
+        if saved.conversation.state == "deleted":
+            raise UsageError(f"It is deleted. Run `echo-notes chat restore {id}` first.")
+        attached = self._attached(saved.conversation, turn, attach)
+        if text := self._own_reply(turn.command, attached):
+            turn.reply = Reply(status="done", text=text)
+
+        def add(conversation: Conversation) -> None:
+            conversation.state, conversation.attached = "active", attached
+            conversation.turns.append(turn)
+
+        before, saved = saved.conversation.model_copy(deep=True), self._shelf.change(saved, add)
+        on_saved(saved)
+        if text:
+            hear(text)
+            return saved
+        number = len(saved.conversation.turns) - 1
+        try:
+            return self._reply(saved, number, skill, hear, None)
+        except WithheldError:
+            self._take_back(saved, turn, before)
+            raise
+
+    @explained()
+    def approve(
+        self, id: str, step: str, only: Sequence[int] | None = None, hear: Hear = _ignore
+    ) -> Saved:
+        """Do what a step previews. `only` are the numbers of those of a correction's changes."""
+        saved = self.open(id)
+        number, waiting = saved.conversation.find_step(step)
+        left_out, model = _left_out(waiting, only), self._model_after(waiting)
+
+        def start(conversation: Conversation) -> None:
+            _, own = conversation.find_step(step)  # so that two yeses do it once
+            own.status, own.left_out = "started", left_out
+
+        saved, waiting.left_out = self._shelf.change(saved, start), left_out
+        try:
+            waiting.result = self._do(saved, saved.conversation.turns[number], waiting)
+            waiting.status = "done"
+        except Exception as error:
+            waiting.result, waiting.status = self._worded(error), "failed"
+        return self._settle(saved, number, waiting, model, hear)
+
+    @explained()
+    def decline(self, id: str, step: str, hear: Hear = _ignore) -> Saved:
+        saved = self.open(id)
+        number, waiting = saved.conversation.find_step(step)
+        steps, waiting.status = saved.conversation.turns[number].reply.steps, "declined"
+        has_results = any(own.status in ("done", "failed") for own in steps)
+        model = self._model_after(waiting) if has_results else None
+        return self._settle(saved, number, waiting, model, hear)
+
+    @cached_property
+    def _recall(self) -> Recall:
+        return Recall(self.vault.root, consent=self._consent)
+
+    def _read(self, text: str) -> tuple[Turn, Skill | None]:
+        if len(text) > LONGEST_MESSAGE:
+            raise UsageError(
+                f"A message may have {LONGEST_MESSAGE:,} characters. Attach longer text as a note."
+            )
+        if not (text := _typed(text).strip()):
+            raise UsageError("The message is empty. Write something.")
+        command = command_name(found[1]) if (found := _COMMAND.match(text)) else ""
+        turn, skill = Turn(text=text, command=command), None
+        is_skill = command and command not in self._words["commands"]
+        if is_skill and not (skill := self.skills().get(command)):
+            raise UsageError(f"There is no command or skill /{command}. /help lists them.")
+        if command in _NEED_WORDS and not turn.request:
+            raise UsageError(f"Write what you mean after /{command}.")
+        if command in ("remember", "correct") and len(turn.request) > LONGEST_TEXT:
+            raise UsageError(f"/{command} takes {LONGEST_TEXT:,} characters at most. Shorten it.")
+        return turn, skill
+
+    def _attached(self, conversation: Conversation, turn: Turn, names: Sequence[str]) -> list[str]:
+        """What is attached from this turn on."""
+        paths, names = conversation.attached, [*names, *[turn.request] * (turn.command == "attach")]
+        if turn.command == "detach":
+            paths = notes.without(paths, turn.request) if turn.request else []
+        paths = list(dict.fromkeys([*paths, *(notes.find_note(self.vault, n) for n in names)]))
+        if len(paths) > notes.MOST_ATTACHED:
+            raise UsageError(f"At most {notes.MOST_ATTACHED} notes can be attached. Detach some.")
+        return paths
+
+    def _own_reply(self, command: str, attached: list[str]) -> str:
+        if command == "help":
+            skills = {name: skill.description for name, skill in self.skills().items()}
+            listed = self._words["commands"] | skills
+            return "\n".join(f"- **/{name}** {about}" for name, about in listed.items())
+        if command in ("attach", "detach"):
+            key = "attached" if attached else "nothing_attached"
+            return str(self._words[key].format(notes=", ".join(attached)))
+        return ""
+
+    def _reply(
+        self,
+        saved: Saved,
+        number: int,
+        skill: Skill | None,
+        hear: Hear,
+        going_on_with: "ChatModel | None",
+    ) -> Saved:
+        """Whatever stops it, what has been written of the reply is kept."""
+        was_stopped = False
+
+        def pass_on(text: str) -> None:
+            nonlocal was_stopped
+            was_stopped = True
+            hear(text)
+            was_stopped = False
+
+        turning = Turning(
+            self._shelf,
+            self.settings,
+            self._gate,
+            self._recalling,
+            saved,
+            number,
+            skill,
+            pass_on,
+            going_on_with,
+        )
+        reply = turning.reply
+        reply.status, reply.error = "interrupted", ""
+        try:
+            turning.converse() if going_on_with else turning.respond()
+            reply.status = "done"
+        except Exception as error:
+            if not going_on_with and isinstance(error, WithheldError):
+                raise
+            if not was_stopped:
+                reply.status, reply.error = "failed", self._worded(error)
+        finally:
+            saved = self._shelf.change(saved, lambda own: _put(own, number, reply))
+        return saved
+
+    def _take_back(self, saved: Saved, turn: Turn, before: Conversation) -> None:
+        """A message that may not be sent goes back to its writer."""
+
+        def change(conversation: Conversation) -> None:
+            conversation.attached = before.attached
+            if (conversation.turns[-1].at, conversation.turns[-1].text) == (turn.at, turn.text):
+                conversation.turns.pop()
+
+        if not (saved := self._shelf.change(saved, change)).conversation.turns:
+            self._shelf.erase(saved)
+
+    def _do(self, saved: Saved, turn: Turn, step: Step) -> str:
+        work, settings = step.work, self.settings
+        if work.kind == "tool":
+            return call_tool(settings.conversations, work.server, work.tool, work.arguments)
+        if work.kind == "note":
+            notes.save(self.vault, settings, work)
+            return ""
+        changes = [own for n, own in enumerate(work.changes, 1) if n not in step.left_out]
+        told = Told(work.said, saved.page, turn.at, self._shelf.is_private(saved))
+        workspace = require_workspace(self.vault, settings.memory.folder)
+        with open_memory(workspace, settings.memory) as ledger:
+            apply_changes(ledger, told, changes)
+        return ""
+
+    def _model_after(self, step: Step) -> "ChatModel | None":
+        """Opened before the step, so that a question on uploads comes while nothing is done."""
+        goes_on = step.work.kind == "tool" and self.settings.chat.provider != "builtin"
+        return open_model(self.settings, self._gate) if goes_on else None
+
+    def _settle(
+        self, saved: Saved, number: int, step: Step, model: "ChatModel | None", hear: Hear
+    ) -> Saved:
+        """Keep what came of a step. After the last of its tools, the model goes on."""
+
+        def change(conversation: Conversation) -> None:
+            reply = conversation.turns[number].reply
+            reply.steps = [step if own.id == step.id else own for own in reply.steps]
+
+        saved = self._shelf.change(saved, change)
+        turn = saved.conversation.turns[number]
+        statuses = {own.status for own in turn.reply.steps}
+        if not model or statuses & {"waiting", "started"}:
+            return saved
+        skill = self.skills().get(turn.command) if turn.command else None
+        return self._reply(saved, number, skill, hear, model)
+
+    def _worded(self, error: Exception) -> str:
+        return str(explain(error)).replace(f"{self.vault.root}/", "")
+
+
+def _put(conversation: Conversation, number: int, reply: Reply) -> None:
+    conversation.turns[number].reply = reply
+
+
+def _left_out(step: Step, only: Sequence[int] | None) -> list[int]:
+    if only is None:
+        return []
+    numbers = range(1, len(step.work.changes) + 1 if step.work.kind == "memory" else 1)
+    if not only or not set(only) <= set(numbers):
+        raise UsageError("Choose among the numbered changes of a correction, or decline it.")
+    return [number for number in numbers if number not in only]
+
+
+def _typed(text: str) -> str:
+    return as_typed(text.encode(errors="replace").decode())
+
+
+def _holds(conversation: Conversation, words: list[str]) -> bool:
+    texts = (text for turn in conversation.turns for text in (turn.text, turn.reply.text))
+    text = folded("\n".join([conversation.title, *texts]))
+    return all(word in text for word in words)

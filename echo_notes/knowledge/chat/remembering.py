@@ -1,0 +1,51 @@
+"""A message's bearing on memory: candidates for the inbox, or the preview of a correction."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from echo_notes.memory.builtin.corrections import meant_by, nearest
+from echo_notes.memory.correcting import Change, change_of, with_forerunners
+from echo_notes.memory.entry import Entry
+from echo_notes.memory.store import open_memory
+from echo_notes.memory.workspace import Workspace
+from echo_notes.settings import Settings
+from echo_notes.text import one_line
+
+if TYPE_CHECKING:
+    from echo_notes.llm.client import ChatModel
+
+
+class Preview(NamedTuple):
+    changes: list[Change]
+    entries: list[Entry]
+    """Those that are changed; or, with no changes, those between which the words do not decide."""
+
+
+def preview_correction(
+    workspace: Workspace,
+    settings: Settings,
+    text: str,
+    earlier: str,
+    open_model: "Callable[[], ChatModel] | None",
+    is_asked: bool,
+) -> Preview:
+    """A model chooses among what it may see. Private memory is matched by its words alone."""
+    with open_memory(workspace, settings.memory, "look") as ledger:
+        approved = {entry.id: entry for entry in ledger.entries() if entry.status == "approved"}
+    user, changes = workspace.manifest.user.display_name, list[Change]()
+    unseen = [entry for entry in approved.values() if entry.is_shown]
+    if open_model:
+        from echo_notes.memory.asking import changes_meant
+
+        sees_all = settings.chat.row.is_embedded
+        seen = [entry for entry in unseen if sees_all or not entry.private]
+        unseen = [entry for entry in unseen if entry.private and not sees_all]
+        if near := nearest(text, earlier, seen):
+            changes = changes_meant(open_model(), user, text, earlier, near)
+    if not changes and unseen:
+        meant = meant_by(text, earlier, unseen, user, is_asked)
+        if meant.is_unclear:
+            return Preview([], meant.entries)
+        changes = [change_of(entry, meant.action, one_line(text)) for entry in meant.entries]
+    changes = with_forerunners(changes, approved)
+    return Preview(changes, [approved[change.memory_id] for change in changes])
