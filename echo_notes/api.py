@@ -83,6 +83,27 @@ def process(
 
 
 @explained()
+def submit(
+    *paths: AnyPath,
+    vault: AnyPath | None = None,
+    audio: str | None = None,
+    language: str | None = None,
+    speakers: int | None = None,
+    templates: Sequence[str] = (),
+    force: bool = False,
+    blocks: Sequence[str] = (),
+    consent: bool = False,
+) -> list[Outcome]:
+    """Like `process`, but it only queues the runs for workers. Each outcome has its `run_id`."""
+    from echo_notes.engine.submitting import queue_recordings
+
+    overrides = _told(language, speakers)
+    opened, sources = _find_recordings(paths, vault, audio, overrides)
+    parameters = _parameters(force, (), consent, templates=list(templates) or None)
+    return queue_recordings(opened, sources, blocks, overrides, parameters)
+
+
+@explained()
 def transcribe(
     *paths: AnyPath,
     vault: AnyPath | None = None,
@@ -222,10 +243,15 @@ def _run_on_recordings(
     overrides: Overrides,
     parameters: dict[str, Any],
 ) -> list[Outcome]:
+    return _run(flow, *_find_recordings(paths, vault, audio, overrides), overrides, parameters)
+
+
+def _find_recordings(
+    paths: Iterable[AnyPath], vault: AnyPath | None, audio: str | None, overrides: Overrides
+) -> tuple[Vault, list[Source]]:
     given = [Path(path).expanduser() for path in paths]
     opened = find_vault(Path(vault) if vault else None, given, load_settings(overrides))
-    sources = find_sources(opened, [locate(path, opened) for path in given], audio)
-    return _run(flow, opened, sources, overrides, parameters)
+    return opened, find_sources(opened, [locate(path, opened) for path in given], audio)
 
 
 def _run(

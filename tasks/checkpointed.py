@@ -12,6 +12,7 @@ from prefect.transactions import CommitMode, transaction
 from pydantic import BaseModel
 
 from echo_notes.checkpoints import checkpoint_root
+from echo_notes.engine.slots import provider_slot
 from echo_notes.errors import EchoNotesError, TransientError, explained
 from echo_notes.progress import report
 
@@ -70,5 +71,5 @@ def _wait_if_transient(task: Task[..., Any], task_run: TaskRun, state: State[Any
     retry_condition_fn=_wait_if_transient,
 )
 def _checkpointed(key: str, work: Callable[[], BaseModel]) -> str:
-    with explained():
+    with explained(), provider_slot():
         return work().model_dump_json()

@@ -14,4 +14,5 @@ def index_everything(job: Job) -> None:
 
 def index_written(job: Job) -> None:
     """Keywords only: loading the encoder would double a short run. The next search adds vectors."""
-    refresh_written(job.vault, filter(None, [job.outcome.transcript, job.outcome.note]))
+    if not job.record.is_pooled:  # a worker keeps no words where `forget` cannot reach them
+        refresh_written(job.vault, filter(None, [job.outcome.transcript, job.outcome.note]))

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from blocks.saved import overrides_from
+from echo_notes.engine.slots import limited_by
 from echo_notes.errors import explain
 from echo_notes.outbound import Gate
 from echo_notes.outcome import Outcome
 from echo_notes.progress import ask, listening
 from echo_notes.settings import Overrides, Settings
-from echo_notes.settings_file import load_settings, merge
+from echo_notes.settings_file import environment_overrides, load_settings, merge
 from echo_notes.text import fingerprint
 from echo_notes.vault.folder import Vault, registered_vault
 from tasks.run_record import RunRecord
@@ -35,7 +36,8 @@ class Job:
         shown = {"stage": purpose, "provider": section.provider, "model": section.model_name}
         self.record.note(**shown, output=self.outcome.transcript or "")
         mark = f"redone {purpose} {part}".strip()
-        yield self.force and not self.record.has(mark)
+        with limited_by(section if self.record.is_pooled else None):
+            yield self.force and not self.record.has(mark)
         if self.force:
             self.record.mark(mark)
 
@@ -59,7 +61,9 @@ def open_job(
         return consent or record.has(mark)
 
     try:
-        settings = load_settings(merge(overrides_from(blocks or ()), overrides or {}))
+        of_worker = environment_overrides() if record.is_pooled else {}
+        given = merge(merge(of_worker, overrides_from(blocks or ())), overrides or {})
+        settings = load_settings(given)
         vault = registered_vault(vault_id, settings)
         root = vault.root
         gate = Gate(settings.privacy, background or record.is_scheduled, confirm)

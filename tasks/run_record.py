@@ -1,10 +1,12 @@
 """What a run shows of itself in Prefect: labels for the Task Center, a log and a progress bar."""
 
 import time
+from contextlib import suppress
 from threading import Lock
 from typing import cast
 from uuid import UUID
 
+from httpx import HTTPError
 from prefect import get_run_logger
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.context import FlowRunContext
@@ -30,13 +32,17 @@ class RunRecord:
     def is_scheduled(self) -> bool:
         return self._run.auto_scheduled
 
+    @property
+    def is_pooled(self) -> bool:
+        return self._run.work_pool_name is not None
+
     def note(self, **labels: str) -> None:
-        if changed := {key: text for key, text in labels.items() if self._labels.get(key) != text}:
-            self._labels |= changed
-            self._client.update_flow_run_labels(self._run.id, dict(changed))
+        """Only for show, so the work goes on if the engine misses it."""
+        with suppress(HTTPError):
+            self._label(labels)
 
     def mark(self, name: str) -> None:
-        self.note(**{name: "yes"})
+        self._label({name: "yes"})
 
     def has(self, mark: str) -> bool:
         return mark in self._labels
@@ -52,8 +58,13 @@ class RunRecord:
         self.note(output=output)
         self._draw(100, "Done")
 
+    def _label(self, labels: dict[str, str]) -> None:
+        if changed := {key: text for key, text in labels.items() if self._labels.get(key) != text}:
+            self._client.update_flow_run_labels(self._run.id, dict(changed))
+            self._labels |= changed
+
     def _draw(self, percent: float, text: str) -> None:
-        with self._showing:
+        with self._showing, suppress(HTTPError):
             self._shown_at = time.monotonic()
             # The description is Markdown, and holds a file's name.
             description = f"`{text.replace('`', '')}`"

@@ -1,12 +1,16 @@
-"""`engine start|stop|status|open`."""
+"""`engine start|stop|status|open`, and `worker|queue|unshare` for work on several machines."""
 
+import json
 import signal
 import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from echo_notes.cli.terminal import JsonOption, VaultOption, show
+from echo_notes.cli.recordings import report_outcomes
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, table
 
 if TYPE_CHECKING:
     from echo_notes.engine.state import EngineState
@@ -19,12 +23,24 @@ def start(
     foreground: Annotated[
         bool, typer.Option("--foreground", help="For a service: stay, and stop it on leaving.")
     ] = False,
+    postgres: Annotated[
+        bool, typer.Option("--postgres", help="From now on, keep runs in a private PostgreSQL.")
+    ] = False,
+    shared: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="From now on, serve other machines that mount this."),
+    ] = None,
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Start the engine, unless it is running."""
     from echo_notes.engine.control import await_engine_end, start_engine, stop_engine
+    from echo_notes.engine.reconfiguring import host_in, use_postgres
 
+    if postgres:
+        use_postgres()
+    if shared:
+        host_in(shared)
     if not foreground:
         return _show_status(start_engine(), as_json)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -66,9 +82,62 @@ def open_ui(vault: VaultOption = None, as_json: JsonOption = False) -> None:
         typer.launch(state.url)
 
 
+@app.command()
+def worker(
+    shared: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="From now on, join the engine that shares this."),
+    ] = None,
+    until_empty: Annotated[
+        bool, typer.Option("--until-empty", help="Leave when there is nothing more to take.")
+    ] = False,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Do the runs that `process --submit` queues, one at a time, until interrupted."""
+    from echo_notes.engine.reconfiguring import join
+    from echo_notes.engine.worker import Worker
+
+    if shared:
+        join(shared)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    has_failed = False
+    with suppress(KeyboardInterrupt), Worker(vault) as own:
+        for outcome in own.work(until_empty):
+            has_failed |= bool(outcome.error)
+            if as_json:
+                print(json.dumps(outcome.model_dump(), ensure_ascii=False))
+            else:
+                report_outcomes([outcome], as_json=False)
+            sys.stdout.flush()
+        raise typer.Exit(int(has_failed))
+
+
+@app.command()
+def queue(vault: VaultOption = None, as_json: JsonOption = False) -> None:
+    """Count the submitted runs by state, and list the workers."""
+    from echo_notes.engine.pool import Pool
+    from echo_notes.engine.sharing import pool_engine
+
+    pool = Pool(pool_engine())
+    counts, workers = pool.counts(), pool.workers()
+    listed = ", ".join(workers) or "none. Start one with `echo-notes engine worker`."
+    show(as_json, counts | {"workers": workers}, f"{table([counts], *counts)}\nWorkers: {listed}")
+
+
+@app.command()
+def unshare(vault: VaultOption = None, as_json: JsonOption = False) -> None:
+    """Stop using the shared folder on this machine."""
+    from echo_notes.engine.reconfiguring import leave
+
+    text = "This machine works alone again." if leave() else "This machine shares no folder."
+    show(as_json, {"shared": None}, text)
+
+
 def _show_status(state: "EngineState | None", as_json: bool) -> None:
     if state:
-        text = f"The engine is running at {state.url} (process {state.pid})."
-        show(as_json, {"running": True, "url": state.url, "pid": state.pid}, text)
+        text = f"The engine is running at {state.url} (process {state.pid}, on {state.database})."
+        shown = state.model_dump(include={"pid", "port", "database"})
+        show(as_json, {"running": True, "url": state.url} | shown, text)
     else:
         show(as_json, {"running": False}, "The engine is not running. It starts when it is needed.")

@@ -46,12 +46,18 @@ def process(
     force: Force = False,
     blocks: Blocks = None,
     yes: Yes = False,
+    submit: Annotated[
+        bool, typer.Option("--submit", help="Only queue the work, for `engine worker`.")
+    ] = False,
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Transcribe recordings, link the transcripts and write cited minutes."""
-    start_executor_early()
-    outcomes = echo_notes.process(
+    if not submit:
+        start_executor_early()
+    from echo_notes import api
+
+    outcomes = (api.submit if submit else api.process)(
         *paths,
         vault=vault,
         audio=audio,
@@ -62,6 +68,9 @@ def process(
         blocks=blocks or (),
         consent=yes,
     )
+    for outcome in outcomes if submit and not as_json else ():
+        if outcome.run_id:
+            show(False, None, f"{outcome.source}: queued as {outcome.run_id[:8]}")
     finish(outcomes, as_json)
 
 

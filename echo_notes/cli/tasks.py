@@ -90,6 +90,7 @@ def _describe(run: "Run") -> str:
     details = {
         "started": started and f"{started:%Y-%m-%d %H:%M}, {run.duration_s:.0f} s",
         "stage": run.stage and f"{run.stage}, by {run.provider} {run.model}",
+        "worker": run.worker,
         "output": run.output,
         "error": run.error,
     }

@@ -2,13 +2,27 @@
 
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
 from typing import Any
 
 from echo_notes.engine.state import EngineState, log_path
 from echo_notes.errors import EchoNotesError
 
 UNFINISHED = ("PENDING", "RUNNING", "CANCELLING")
+CANCELLED = "Cancelled. Finished chunks are kept for the next try."
+PAGE = 200
+"""The most that Prefect gives at once, also when it is asked for no limit."""
 _ATTEMPTS = 9
+
+
+class UnreachableError(EchoNotesError):
+    """The engine or its database does not answer. What is queued stays so."""
+
+
+class RefusedError(EchoNotesError):
+    """The name is taken, or the parameters do not fit the flow."""
 
 
 class EngineClient:
@@ -45,23 +59,23 @@ class EngineClient:
                 return None
             return response.raise_for_status().json() if response.content else None
         except httpx.HTTPError as error:
-            cause = (
-                error.response.status_code if isinstance(error, httpx.HTTPStatusError) else "none"
-            )
-            raise EchoNotesError(
-                f"The engine failed (its answer: {cause}). Run `echo-notes engine stop` and try "
-                f"again; its log is {log_path()}."
-            ) from None
+            answer = error.response if isinstance(error, httpx.HTTPStatusError) else None
+            raise self._failure(answer.status_code if answer else None) from None
 
-    def create_run(self, flow: str, name: str, parameters: dict[str, Any]) -> str:
-        # Pending, not Scheduled, or the engine's own runner might take it first.
-        body = {"name": name, "parameters": parameters, "state": {"type": "PENDING"}}
-        run = self.call(
-            "POST", f"/deployments/{self.state.deployments[flow]}/create_flow_run", body
-        )
-        if not run:
+    def find_all(self, kind: str, query: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        for offset in count(0, PAGE):
+            page = self.call("POST", f"/{kind}/filter", query | {"limit": PAGE, "offset": offset})
+            yield from page or ()
+            if len(page or ()) < PAGE:
+                return
+
+    def create_run(
+        self, deployment: str, name: str, parameters: dict[str, Any], state: str, **labels: str
+    ) -> str:
+        body = {"name": name, "parameters": parameters, "state": {"type": state}, "labels": labels}
+        if not (run := self.call("POST", f"/deployments/{deployment}/create_flow_run", body)):
             raise EchoNotesError(
-                f"The deployment of {flow} was deleted. Run `echo-notes engine stop` and try again."
+                "Its deployment was deleted. Run `echo-notes engine stop` and try again."
             )
         return str(run["id"])
 
@@ -73,22 +87,54 @@ class EngineClient:
         body = {"state": {"type": state, "message": message}, "force": True}
         self.call("POST", f"/{kind}/{run_id}/set_state", body)
 
+    def propose(self, run_id: str, state: str, message: str) -> bool:
+        """A change of state under Prefect's rules, which refuse one that another has overtaken."""
+        body = {"state": {"type": state, "message": message}}
+        verdict = self.call("POST", f"/flow_runs/{run_id}/set_state", body)
+        return bool(verdict and verdict["status"] == "ACCEPT")
+
     def end_run(self, run_id: str, state: str, message: str) -> None:
         """Close a run whose process is gone, and its tasks."""
         run = self.run(run_id)
         if not run or run["state_type"] not in UNFINISHED:
             return
+        if run["state_type"] == "CANCELLING":
+            state, message = "CANCELLED", CANCELLED
         self.set_state(run_id, state, message)
+        self.end_tasks(run_id, state, message)
+
+    def end_tasks(self, run_id: str, state: str, message: str) -> None:
         unfinished = {
             "flow_runs": {"id": {"any_": [run_id]}},
-            "task_runs": {"state": {"type": {"any_": UNFINISHED}}},
+            "task_runs": {"state": {"type": {"any_": [*UNFINISHED, "SCHEDULED"]}}},
         }
-        for task in self.call("POST", "/task_runs/filter", unfinished):
+        for task in list(self.find_all("task_runs", unfinished)):
             self.set_state(task["id"], state, message, "task_runs")
+
+    def _failure(self, status: int | None) -> EchoNotesError:
+        import httpx
+
+        restart = "Run `echo-notes engine stop` on its machine and try again"
+        if status in (None, httpx.codes.UNAUTHORIZED):
+            return UnreachableError(
+                f"The engine does not answer at {self.state.url}. From another machine, check "
+                f"the tunnel to that port. Otherwise: {restart}."
+            )
+        if status == httpx.codes.CONFLICT:
+            return RefusedError(f"The engine refused the request as it stands. {restart}.")
+        with suppress(httpx.HTTPError):
+            if self._http.get("/ready").status_code == httpx.codes.SERVICE_UNAVAILABLE:
+                return UnreachableError(
+                    f"The engine cannot reach its database ({self.state.database}). Queued work "
+                    f"is kept. Start the database, or: {restart}."
+                )
+        return EchoNotesError(
+            f"The engine failed (its answer: {status}). {restart}; its log is {log_path()}."
+        )
 
     def _renew_csrf_token(self) -> None:
         client = str(uuid.uuid4())
-        issued = self.call("GET", f"/csrf-token?client={client}")
+        issued = self._http.get("/csrf-token", params={"client": client}).raise_for_status().json()
         self._http.headers.update(
             {"Prefect-Csrf-Client": client, "Prefect-Csrf-Token": issued["token"]}
         )

@@ -6,15 +6,22 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from importlib.metadata import version
 from typing import NoReturn
 
 from echo_notes.engine.liveness import is_held
-from echo_notes.engine.state import EngineState, inherited_environment, log_path, read_state
+from echo_notes.engine.postgres import database_environment, stop_postgres
+from echo_notes.engine.state import (
+    RELEASE,
+    EngineState,
+    inherited_environment,
+    log_path,
+    read_state,
+)
 from echo_notes.errors import EchoNotesError
-from echo_notes.home import home_folder, lock
+from echo_notes.home import home_folder, lock, shared_folder
 from echo_notes.keys import keys_for_engine
 from echo_notes.progress import holding, step
+from echo_notes.settings import Settings
 from echo_notes.settings_file import load_settings
 
 ALIVE_LOCK = "engine-alive"
@@ -31,24 +38,31 @@ def running_engine() -> EngineState | None:
 def start_engine() -> EngineState:
     with holding(lock("engine-control"), "the engine to start"):
         state = running_engine()
-        if state and state.release == version("echo-notes"):
+        if state and state.release == RELEASE:
             return state
+        _require_no_newer_data()
+        shared_folder()  # which says if it is not mounted
+        settings = load_settings()
         stop_engine()
         with step("Starting the engine"):
-            return _await_ready(_spawn())
+            try:
+                return _await_ready(_spawn(settings))
+            except EchoNotesError:
+                stop_postgres()
+                raise
 
 
 def stop_engine() -> bool:
     """False if it was not running."""
     with lock("engine-control"):
-        if not is_held(lock(ALIVE_LOCK)) or not (state := read_state()):
-            return False
-        for signal_number in signal.SIGTERM, signal.SIGKILL:
-            with suppress(ProcessLookupError):
-                os.killpg(state.pid, signal_number)
-            with suppress(TimeoutError), lock(ALIVE_LOCK).acquire(timeout=_STOP_LIMIT_S):
-                break
-        return True
+        if state := read_state() if is_held(lock(ALIVE_LOCK)) else None:
+            for signal_number in signal.SIGTERM, signal.SIGKILL:
+                with suppress(ProcessLookupError):
+                    os.killpg(state.pid, signal_number)
+                with suppress(TimeoutError), lock(ALIVE_LOCK).acquire(timeout=_STOP_LIMIT_S):
+                    break
+        stop_postgres()
+        return bool(state)
 
 
 def await_engine_end() -> NoReturn:
@@ -57,23 +71,38 @@ def await_engine_end() -> NoReturn:
     raise EchoNotesError(f"The engine has ended. Its log is {log_path()}.")
 
 
-def _spawn() -> "subprocess.Popen[bytes]":
+def tied_keys(settings: Settings) -> dict[str, str]:
+    """The environment's keys, for a process that goes on to serve runs that name any provider."""
+    return keys_for_engine(
+        {
+            purpose: None if section.row.key == "unused" else section.provider
+            for purpose, section in settings.purposes().items()
+        }
+    )
+
+
+def _require_no_newer_data() -> None:
+    """A newer Prefect may have migrated the database, and a newer flow may be queued in it."""
+    from packaging.version import Version
+
+    if (former := read_state()) and Version(former.release) > Version(RELEASE):
+        raise EchoNotesError(
+            f"The engine's data is from Echo Notes {former.release}, and this is {RELEASE}. "
+            f"Upgrade; or, to give up its runs, stop it and remove {home_folder('engine')}."
+        )
+
+
+def _spawn(settings: Settings) -> "subprocess.Popen[bytes]":
     # Settings that this one command overrides must not stick to the engine's later runs.
     environment = {
         name: value
         for name, value in inherited_environment().items()
         if not name.upper().startswith("ECHO_NOTES_") or name == "ECHO_NOTES_HOME"
     }
-    with suppress(EchoNotesError):  # broken settings are reported by the run that needs them
-        environment |= keys_for_engine(
-            {
-                purpose: None if section.row.key == "unused" else section.provider
-                for purpose, section in load_settings().purposes().items()
-            }
-        )
+    environment |= tied_keys(settings) | database_environment(settings.engine.database)
     with log_path().open("wb") as log:
         return subprocess.Popen(
-            [sys.executable, "-m", "echo_notes.engine.daemon"],
+            [sys.executable, "-m", "echo_notes.engine.daemon", settings.engine.database],
             env=environment,
             cwd=home_folder("engine"),  # Prefect reads settings files in the current folder
             stdin=subprocess.DEVNULL,

@@ -3,11 +3,13 @@
 import asyncio
 import os
 import secrets
+import shutil
 import signal
 import socket
+import sys
 import time
+import traceback
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Thread
@@ -16,9 +18,17 @@ from typing import Any
 from echo_notes.engine.catalogue import BLOCK_TYPES, deployments, entrypoints
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import ALIVE_LOCK
-from echo_notes.engine.liveness import close_dead_runs, close_runs_of_last_engine
+from echo_notes.engine.liveness import close_dead_runs, close_runs_of_last_engine, requeue_dead_runs
+from echo_notes.engine.sharing import hosting, is_guest
 from echo_notes.engine.spawn import HUGE_PAGES
-from echo_notes.engine.state import EngineState, prefect_environment, read_state, state_path
+from echo_notes.engine.state import (
+    RELEASE,
+    EngineState,
+    prefect_environment,
+    read_state,
+    results_folder,
+    state_path,
+)
 from echo_notes.errors import EchoNotesError
 from echo_notes.home import lock
 from echo_notes.loopback import listen
@@ -28,7 +38,7 @@ POLL_S = 2
 RUNS_AT_ONCE = 2
 
 
-def main() -> None:
+def main(database: str) -> None:
     with lock(ALIVE_LOCK).acquire(timeout=5):
         former = read_state()
         listener = listen(former.port if former else 0)
@@ -36,7 +46,8 @@ def main() -> None:
             port=listener.getsockname()[1],
             password=former.password if former else f"echo:{secrets.token_urlsafe(24)}",
             pid=os.getpid(),
-            release=version("echo-notes"),
+            release=RELEASE,
+            database=database,
         )
         write_stored(state_path(), state)
         state_path().chmod(0o600)
@@ -52,7 +63,11 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
     from prefect.server.api.server import create_app
     from prefect.types.entrypoint import EntrypointType
 
-    server = uvicorn.Server(uvicorn.Config(create_app(final=True), log_level="warning"))
+    app = create_app(final=True)
+    # Prefect fetches these from GitHub when its UI shows a work pool, and has no switch for it.
+    app.add_api_route("/api/collections/views/{view}", lambda: {}, include_in_schema=False)
+    app.router.routes.insert(0, app.router.routes.pop())
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
     serving = Thread(target=server.run, args=([listener],), daemon=True)
     serving.start()
     flows: dict[str, Flow[..., object]] = {
@@ -65,6 +80,7 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
     client = EngineClient(state)
     close_runs_of_last_engine(client)
     _drop_missed_runs(client)
+    shutil.rmtree(results_folder(), ignore_errors=True)
     for block_type in resolve_name(BLOCK_TYPES):
         block_type.register_type_and_schema()
     runner = Runner("echo-notes", query_seconds=POLL_S, limit=RUNS_AT_ONCE, pause_on_shutdown=False)
@@ -76,10 +92,13 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
             **_as_the_user_left_it(client, flow.name, deployments()[name]),
         )
         state.deployments[name] = str(deployment_id)
-    write_stored(state_path(), state)
-    Thread(target=_keep_house, args=(client, state_path()), daemon=True).start()
     try:
-        asyncio.run(runner.start())
+        with hosting(state):
+            write_stored(state_path(), state)
+            Thread(target=_keep_house, args=(client, state_path()), daemon=True).start()
+            asyncio.run(runner.start())
+    except Exception:
+        traceback.print_exc()
     finally:
         server.should_exit = True
         serving.join(5)
@@ -108,7 +127,7 @@ def _as_the_user_left_it(client: EngineClient, flow: str, entry: dict[str, Any])
 def _drop_missed_runs(client: EngineClient) -> None:
     """What schedules planned for the time that the engine was off would all start at once."""
     planned = {"flow_runs": {"state": {"name": {"any_": ["Scheduled", "Late"]}}}}
-    for run in client.call("POST", "/flow_runs/filter", planned):
+    for run in list(client.find_all("flow_runs", planned)):
         if run["auto_scheduled"]:
             client.call("DELETE", f"/flow_runs/{run['id']}")
 
@@ -118,9 +137,11 @@ def _keep_house(client: EngineClient, state_file: Path) -> None:
     while state_file.exists():
         with suppress(EchoNotesError, OSError):
             close_dead_runs(client)
+            if not is_guest():
+                requeue_dead_runs(client)
         time.sleep(POLL_S)
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

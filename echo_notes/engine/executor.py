@@ -7,6 +7,7 @@ questions and outcomes go out as JSON lines.
 import gc
 import json
 import os
+import shutil
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -18,7 +19,7 @@ from uuid import UUID
 import orjson
 
 from echo_notes.engine.catalogue import entrypoints
-from echo_notes.engine.state import log_path
+from echo_notes.engine.state import log_path, results_folder
 from echo_notes.errors import explain
 from echo_notes.home import home_folder
 from echo_notes.progress import answering, listening
@@ -74,6 +75,7 @@ def _read_requests(put: Callable[[str], None]) -> None:
 def _execute(flow_name: str, run_id: str) -> dict[str, Any]:
     from prefect.client.orchestration import get_client
     from prefect.client.schemas.objects import State
+    from prefect.exceptions import Abort, Pause
     from prefect.flow_engine import run_flow
     from prefect.flows import Flow, load_flow_from_entrypoint
 
@@ -86,7 +88,10 @@ def _execute(flow_name: str, run_id: str) -> dict[str, Any]:
             run = client.read_flow_run(UUID(run_id))
         state = run_flow(flow, flow_run=run, parameters=run.parameters, return_type="state")
         return dict(cast("State[Any]", state).result().model_dump(exclude_none=True))
+    except (Abort, Pause):  # neither is an Exception
+        return {"error": "It was stopped in the Prefect UI. Go on with it there.", "exit_status": 1}
     except Exception as error:
+        shutil.rmtree(results_folder(), ignore_errors=True)
         explained = explain(error)
         return {**explained.done, "error": str(explained), "exit_status": explained.exit_status}
 

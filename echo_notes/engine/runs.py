@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel
@@ -17,8 +17,8 @@ from echo_notes.outcome import Outcome
 from echo_notes.settings_file import environment_overrides, merge
 
 STOPPED = ("FAILED", "CRASHED", "CANCELLED")
-_PAGE = 200  # the most that Prefect gives at once
 _CANCEL_WAIT_S = 30
+_WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PREFECTS_PREFACE = re.compile(r"^Flow run encountered an exception[.:] (?:\w+: )?")
 
 
@@ -37,6 +37,8 @@ class Run(BaseModel):
     output: str | None
     error: str | None
     url: str
+    worker: str | None = None
+    """The last one that took a submitted run."""
     percent: float | None = None
     """Of the step that a running one is at."""
 
@@ -71,8 +73,11 @@ class TaskCenter:
         found = self._find(run_id)
         if found["state_type"] not in (*UNFINISHED, "SCHEDULED"):
             raise UsageError(f"That run is {found['state_type'].lower()}: nothing to cancel.")
-        state = "CANCELLED" if found["state_type"] == "SCHEDULED" else "CANCELLING"
-        self._client.set_state(found["id"], state, "Cancelled by its user.")
+        # Unforced, so that a run which has just ended stays so. Prefect closes a waiting one at
+        # once, unless a runner has had it before.
+        was_started = found["state_type"] == "SCHEDULED" and found["infrastructure_pid"]
+        state = "CANCELLED" if was_started else "CANCELLING"
+        self._client.propose(found["id"], state, "Cancelled by its user.")
         deadline = time.monotonic() + _CANCEL_WAIT_S
         while (run := self._describe(self._find(found["id"]))).state == "cancelling":
             if time.monotonic() > deadline:
@@ -90,6 +95,8 @@ class TaskCenter:
     def _find(self, run_id: str) -> dict[str, Any]:
         """By its id, or the start of it."""
         start = run_id.strip().lower()
+        if _WHOLE_ID.fullmatch(start) and (run := self._client.run(start)):
+            return run
         found = [run for run in self._all() if start and run["id"].startswith(start)]
         if len(found) != 1:
             cause = "Several runs have" if found else "No run has"
@@ -97,11 +104,7 @@ class TaskCenter:
         return found[0]
 
     def _all(self) -> Iterator[dict[str, Any]]:
-        for offset in count(0, _PAGE):
-            query = {"sort": "EXPECTED_START_TIME_DESC", "limit": _PAGE, "offset": offset}
-            yield from (page := self._client.call("POST", "/flow_runs/filter", query))
-            if len(page) < _PAGE:
-                return
+        return self._client.find_all("flow_runs", {"sort": "EXPECTED_START_TIME_DESC"})
 
     def _describe(self, run: dict[str, Any]) -> Run:
         engine, labels = self._client.state, run["labels"]
@@ -110,7 +113,7 @@ class TaskCenter:
         return Run(
             id=run["id"],
             name=run["name"],
-            flow=flows.get(run["deployment_id"]),
+            flow=flows.get(run["deployment_id"]) or labels.get("flow"),
             vault=run["parameters"].get("vault") or "",
             source=run["parameters"].get("source"),
             state=run["state_type"].lower(),
@@ -121,6 +124,7 @@ class TaskCenter:
             duration_s=round(run["estimated_run_time"], 1),
             output=labels.get("output") or None,
             error=_PREFECTS_PREFACE.sub("", message or "") or None,
+            worker=labels.get("worker"),
             url=f"{engine.url}/runs/flow-run/{run['id']}",
         )
 

@@ -13,8 +13,8 @@ from echo_notes.settings_file import load_settings
 _SLUG_PREFIX = "echo-notes-"
 
 
-def list_blocks() -> list[dict[str, Any]]:
-    saved = EngineClient(start_engine()).call("POST", "/block_documents/filter", {})
+def list_blocks(client: EngineClient | None = None) -> list[dict[str, Any]]:
+    saved = (client or EngineClient(start_engine())).find_all("block_documents", {})
     return [
         {"name": block["name"], "purpose": slug.removeprefix(_SLUG_PREFIX), **block["data"]}
         for block in saved
@@ -22,9 +22,9 @@ def list_blocks() -> list[dict[str, Any]]:
     ]
 
 
-def block_overrides(names: Sequence[str]) -> Overrides:
+def block_overrides(names: Sequence[str], client: EngineClient | None = None) -> Overrides:
     """For a process that may not import Prefect. A flow reads its blocks by itself."""
-    saved, found = list_blocks() if names else [], {}
+    saved, found = list_blocks(client) if names else [], {}
     for name in names:
         if not (named := [block for block in saved if block["name"] == name]):
             raise UsageError(f"There is no block {name!r}. `echo-notes blocks` lists them.")

@@ -1,10 +1,14 @@
 """Where the engine listens, and the environment that ties a Prefect process to it alone."""
 
 import os
+from importlib.metadata import version
 from pathlib import Path
 
 from echo_notes.home import home_folder
 from echo_notes.stored import Stored, read_stored
+
+RELEASE = version("echo-notes")
+"""Of the code in this process, even if another has been installed since."""
 
 _FIXED = {
     # No telemetry, Prefect's or its UI's.
@@ -18,6 +22,10 @@ _FIXED = {
     "PREFECT_SERVER_API_CSRF_PROTECTION_ENABLED": "true",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+    # Prefect would keep every run for good, and a second copy of its history as events for a week.
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": "P30D",
+    "PREFECT_SERVER_EVENTS_RETENTION_PERIOD": "P1D",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
     # Chunks have a core each; more threads inside NumPy would only compete with them.
@@ -32,6 +40,8 @@ class EngineState(Stored):
     password: str
     pid: int
     release: str
+    database: str = "sqlite"
+    """The setting `engine.database` that it was started with."""
     deployments: dict[str, str] = {}
     """Ids by flow name. Empty until the engine is ready."""
 
@@ -46,6 +56,11 @@ def state_path() -> Path:
 
 def log_path() -> Path:
     return home_folder("engine") / "engine.log"
+
+
+def results_folder() -> Path:
+    """Prefect pickles the error of each failed flow to here, even with results switched off."""
+    return home_folder("engine") / "storage"
 
 
 def read_state() -> EngineState | None:
@@ -71,6 +86,7 @@ def prefect_environment(state: EngineState) -> dict[str, str]:
     return _FIXED | {
         "PREFECT_HOME": str(folder),
         "PREFECT_PROFILES_PATH": str(folder / "profiles.toml"),
+        "PREFECT_LOCAL_STORAGE_PATH": str(results_folder()),
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
         "PREFECT_API_URL": f"{state.url}/api",
         "PREFECT_SERVER_UI_API_URL": f"{state.url}/api",

@@ -10,12 +10,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from pydantic import Field
+
 from echo_notes.errors import UsageError
 from echo_notes.home import home_folder
 from echo_notes.settings import NoteSettings, Settings
 from echo_notes.stored import Stored, read_stored, write_stored
 from echo_notes.text import fingerprint
 from echo_notes.vault.writer import read_text
+
+IDENTITY = ".echo-notes/vault.json"
 
 # Python gives the bytes of a name that is not UTF-8 as lone surrogates, which no JSON or note
 # can hold. In vault paths, private-use characters stand in for them.
@@ -25,6 +29,10 @@ _TO_NAME = {text: name for name, text in _TO_TEXT.items()}
 
 class _Registration(Stored):
     path: str
+
+
+class _Identity(Stored):
+    id: str = Field(pattern=r"^[\w-]{1,60}$")
 
 
 @dataclass(frozen=True)
@@ -85,25 +93,47 @@ class Vault:
     @property
     def id(self) -> str:
         """The name by which runs know this vault. Each machine maps it to a path of its own."""
+        if (shared_id := self.shared_id) and not self._original():
+            return shared_id
         name = re.sub(r"\W+", "-", as_text(self.root.name)).strip("-")[:40]
         return f"{name or 'vault'}-{fingerprint(as_text(str(self.root)))[:8]}"
 
     def register(self) -> None:
         write_stored(_registration(self.id), _Registration(path=as_text(str(self.root))))
 
+    @property
+    def shared_id(self) -> str | None:
+        """The id that the vault carries with it, once it has been shared."""
+        identity = read_stored(self.root / IDENTITY, _Identity, "Remove it, and submit again.")
+        return identity.id if identity else None
+
+    def share(self) -> None:
+        """Write the id into the vault, so that it is the same wherever that is mounted."""
+        if original := self._original():
+            raise UsageError(
+                f"{self.root} is a copy of {original}, and workers could not tell them apart. "
+                f"Remove {IDENTITY} from the copy."
+            )
+        write_stored(self.root / IDENTITY, _Identity(id=self.id))
+        self.register()
+
+    def _original(self) -> Path | None:
+        """The other folder on this machine that has the id, if this vault is a copy of it."""
+        if not (shared_id := self.shared_id) or not (root := _registered_root(shared_id)):
+            return None
+        is_other = root != self.root and Vault(root, self.notes).shared_id == shared_id
+        return root if is_other and not root.samefile(self.root) else None
+
 
 def registered_vault(vault_id: str, settings: Settings) -> Vault:
     """The vault of a run. An empty id means the configured one."""
     if not vault_id:
         return find_vault(None, (), settings)
-    known = re.fullmatch(r"[\w-]+", vault_id) and read_stored(
-        _registration(vault_id), _Registration, "Run any command on that vault to renew it."
-    )
-    if not known:
+    if not (root := _registered_root(vault_id)):
         raise UsageError(
             f"This machine knows no vault {vault_id!r}. `echo-notes init FOLDER` prints the id."
         )
-    return find_vault(Path(known.path.translate(_TO_NAME)), (), settings)
+    return find_vault(root, (), settings)
 
 
 def find_vault(given: Path | None, paths: Iterable[Path], settings: Settings) -> Vault:
@@ -155,6 +185,13 @@ def as_text(name: str) -> str:
 
 def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def _registered_root(vault_id: str) -> Path | None:
+    known = re.fullmatch(r"[\w-]+", vault_id) and read_stored(
+        _registration(vault_id), _Registration, "Run any command on that vault to renew it."
+    )
+    return Path(known.path.translate(_TO_NAME)) if known else None
 
 
 def _registration(vault_id: str) -> Path:
