@@ -1,7 +1,65 @@
-from collections.abc import Iterator
+"""What forgetting removes of wiki pages, their undo, translations and weekly reports."""
 
-from echo_notes.forgetting.target import Removal, Target
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from echo_notes.errors import EchoNotesError
+from echo_notes.forgetting.target import Removal, Target, deletion, edit
+from echo_notes.knowledge.report.writing import BLOCK, recordings_in
+from echo_notes.knowledge.translation.notes import RECORDING_KEY, translated_recording
+from echo_notes.knowledge.wiki.health import tidy
+from echo_notes.knowledge.wiki.journal import journal_folder, steps_in
+from echo_notes.knowledge.wiki.pages import is_spent
+from echo_notes.knowledge.wiki.points import MARK, recording_code, remove_points
+from echo_notes.knowledge.wiki.raw import Records
+from echo_notes.vault.properties import body_start
+from echo_notes.vault.writer import read_text
+
+_REPORT_PAGE = re.compile(r"(?i)\.html?$")
 
 
 def traces(target: Target) -> Iterator[Removal]:
-    yield from ()
+    vault = target.vault
+    codes = set(map(recording_code, target.recording_ids | target.transcripts))
+    for path in vault.files:
+        if path.lower().endswith(".md") or _REPORT_PAGE.search(path):
+            yield from _in_file(target, path, codes)
+    for record in Records(vault).all.values():
+        if record.recording in codes:
+            yield deletion(record.file(vault))
+    for file, step in steps_in(journal_folder(vault)):
+        # Another note's step can hold such a point too, among the lines that it replaced.
+        if any(code in step.model_dump_json() for code in codes):
+            yield deletion(file)
+
+
+def _in_file(target: Target, path: str, codes: set[str]) -> Iterator[Removal]:
+    file, text = target.vault.path(path), ""
+    with suppress(EchoNotesError, OSError):  # what cannot be read as text is none of ours
+        text = read_text(file)
+    if RECORDING_KEY in text and translated_recording(text) in target.recording_ids:
+        yield deletion(file)
+    elif not codes.isdisjoint(recordings_in(text)):
+        rest = _without_report(text)
+        is_ours = _REPORT_PAGE.search(path) or not rest[body_start(rest) :].strip()
+        yield from [deletion(file)] if is_ours else edit(file, _without_report)
+    elif MARK in text:
+        without = partial(remove_points, is_unwanted=lambda point: point.recording in codes)
+        if (rest := without(text)) != text and is_spent(rest):
+            yield Removal("delete", file, partial(_delete_page, target, path))
+        else:
+            yield from edit(file, without)
+
+
+def _without_report(text: str) -> str:
+    start, end = BLOCK.span(text) or (0, 0)
+    return text[:start] + text[end:]
+
+
+def _delete_page(target: Target, path: str) -> None:
+    """Its name goes from the list of pages too."""
+    target.vault.path(path).unlink(missing_ok=True)
+    target.vault.forget_files()
+    tidy(target.vault, target.settings.upkeep)

@@ -82,8 +82,8 @@ def make_brief(
     mentioning = set(index.column(query, " OR ".join(map(phrase, spellings))))
     brief = Brief(
         name=spellings[0],
-        memory=[_of_entry(entry) for entry in own if not entry.hidden],
-        history=[_of_entry(entry) for entry in own if entry.hidden],
+        memory=[memory_point(entry) for entry in own if not entry.hidden],
+        history=[memory_point(entry) for entry in own if entry.hidden],
     )
     for meeting in meetings(index, withholds_private, since, date.max):
         is_about = is_named(meeting.title) or meeting.transcript in about
@@ -93,7 +93,9 @@ def make_brief(
             if len(brief.meetings) > _MEETINGS_FOR_ACTIONS:
                 continue
             is_recent = len(brief.meetings) <= RECENT_MEETINGS
-            for kind, point in _points(TranscriptFile(index.vault, meeting.transcript), meeting):
+            for kind, point in minutes_points(
+                TranscriptFile(index.vault, meeting.transcript), meeting
+            ):
                 is_own = is_about or is_named(point.text, point.owner)
                 is_own |= was_there and kind != "actions"
                 is_covered = any(_rests_on(point, e) for e in covering.get(point.transcript, ()))
@@ -122,7 +124,7 @@ def _remembered(index: Index, settings: Settings, name: str) -> tuple[list[str],
     return [name, *others], sorted(entries, key=lambda entry: entry.order)
 
 
-def _of_entry(entry: Entry) -> Point:
+def memory_point(entry: Entry) -> Point:
     return Point(
         text=f"{entry.subject} · {entry.predicate}: {one_line(entry.value)}",
         date=entry.day,
@@ -135,7 +137,8 @@ def _rests_on(point: Point, entry: Entry) -> bool:
     return bool(point.quote) and (point.quote in entry.quote or entry.quote in point.quote)
 
 
-def _points(file: TranscriptFile, meeting: Meeting) -> Iterator[tuple[str, Point]]:
+def minutes_points(file: TranscriptFile, meeting: Meeting) -> Iterator[tuple[str, Point]]:
+    """Its decisions, open actions and questions, each with its kind."""
     try:
         saved = read_analyses(file)
         if not saved.by_template:

@@ -1,0 +1,1 @@
+"""`report`: a week of meetings, memory and use, counted by code."""

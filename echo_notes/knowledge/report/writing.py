@@ -1,0 +1,124 @@
+"""A week as a note and as a page that needs no network, side by side in the vault."""
+
+import posixpath
+import re
+import tomllib
+from datetime import date
+from importlib.resources import files
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from pydantic import BaseModel
+
+from echo_notes.errors import EchoNotesError, UsageError, about
+from echo_notes.knowledge.report.week import EARLIER_WEEKS, Week, find_week, gather
+from echo_notes.knowledge.wiki.points import recording_code
+from echo_notes.labels import LABELS
+from echo_notes.progress import report
+from echo_notes.search.refreshing import refresh
+from echo_notes.search.store import Index, with_index
+from echo_notes.settings import Settings
+from echo_notes.settings.upkeep import visible_folder
+from echo_notes.text import clock
+from echo_notes.vault.blocks import Block, escape, is_edited, seal
+from echo_notes.vault.finding import title_of
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.links import format_link, link_text, second_link
+from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
+from echo_notes.vault.properties import Bare, Value, write_properties
+from echo_notes.vault.writer import keep_revision, read_text, update
+
+# With this name it is neither searched, nor taken for the note of the recordings that it cites.
+BLOCK = Block("echo-memory-report")
+_MOST_LINES, _MOST_STANDING = 100, 20
+_FORMAT_VERSION = 1
+_MARKER = re.compile(r"<!-- echo-notes-report:(\d{1,9}) recordings=([\w,]*) -->")
+
+
+class Report(BaseModel):
+    """Paths are relative to the vault."""
+
+    markdown: str
+    html: str
+    week: Week
+
+
+def write_report(vault: Vault, settings: Settings, given: str, folder: str | None = None) -> Report:
+    days = find_week(given, today := date.today())
+    try:
+        folder = visible_folder(folder or settings.upkeep.reports_folder)
+    except ValueError as error:
+        raise UsageError(f"{folder}: {error}.") from None
+    base = f"{folder}/review-{days.first}-to-{days.last}"
+    note, page = vault.confined(f"{base}.md"), vault.confined(f"{base}.html")
+
+    def read(index: Index) -> Week:
+        refresh(index, settings)
+        return gather(index, settings, days, today)
+
+    week = with_index(vault, read)
+    pages = _pages(vault, f"{base}.md")
+    codes = ",".join(sorted(map(recording_code, week.recordings)))
+    marker = f"<!-- echo-notes-report:{_FORMAT_VERSION} recordings={codes} -->"
+    values = dict(week) | {"week": week, "marker": marker}
+    body, html = (pages.get_template(f"week.{kind}").render(values) for kind in ("md", "html"))
+
+    def change(text: str) -> str:
+        earlier, sealed = BLOCK.read(text), f"{body}\n{seal(body, 'week')}"
+        if earlier and earlier != sealed and is_edited(earlier):
+            report(f"Your edits inside the report are kept in {keep_revision(note).name}.")
+        flag: dict[str, Value] = {HOLDS_PRIVATE_KEY: Bare("true")} if week.private else {}
+        return write_properties(BLOCK.write(text, sealed), flag)
+
+    for file in (file for file in (note, page) if file.exists()):
+        with about(file):
+            _require_replaceable(read_text(file), is_shared=file == note)
+    update(note, change)
+    update(page, lambda _: f"{html}\n")
+    return Report(markdown=f"{base}.md", html=f"{base}.html", week=week)
+
+
+def recordings_in(text: str) -> set[str]:
+    """Codes of those that a report draws on."""
+    return set(found[2].split(",")) if (found := _MARKER.search(text)) else set()
+
+
+def _require_replaceable(text: str, is_shared: bool) -> None:
+    if not (found := _MARKER.search(text)) and not is_shared:
+        raise EchoNotesError("This file is in the way of the report. Rename it and try again.")
+    if found and int(found[1]) > _FORMAT_VERSION:
+        raise EchoNotesError(
+            f"A newer Echo Notes wrote this (format {found[1]}). Upgrade to go on."
+        )
+
+
+def _pages(vault: Vault, note: str) -> Environment:
+    def link(path: str, title: str = "") -> str:
+        return format_link(vault, path, note, link_text(title or title_of(path)))
+
+    def heard(recording: str, second: float) -> str:
+        return second_link(vault, recording, note, second)
+
+    def in_obsidian(path: str) -> str:
+        name = quote(vault.root.name, errors="replace")
+        return f"obsidian://open?vault={name}&file={quote(path, safe='')}"
+
+    def playing(recording: str, second: float) -> str:
+        relative = posixpath.relpath(f"/{recording}", f"/{posixpath.dirname(note)}")
+        return f"./{quote(relative)}#t={int(second)}"
+
+    language = vault.notes.label_language
+    words = tomllib.loads((files(__package__) / "words.toml").read_text("utf-8"))[language]
+    pages = Environment(
+        loader=PackageLoader(__package__, "pages"),
+        autoescape=select_autoescape(),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"text": escape, "link": link, "title_of": title_of, "obsidian": in_obsidian}
+    pages.filters |= {"clock": lambda second: clock(int(second)), "number": "{:,}".format}
+    pages.globals |= {"words": LABELS[language] | words, "language": language}
+    pages.globals |= {"heard": heard, "playing": playing, "earlier_weeks": EARLIER_WEEKS}
+    pages.globals |= {"most": _MOST_LINES, "most_standing": _MOST_STANDING}
+    return pages

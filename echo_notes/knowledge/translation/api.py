@@ -1,0 +1,102 @@
+"""`translate` as the command and the Python API use it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from echo_notes.checkpoints import Checkpoints, Result
+from echo_notes.errors import UsageError, explained
+from echo_notes.knowledge.needs import require_model
+from echo_notes.knowledge.translation.asking import Translator
+from echo_notes.knowledge.translation.languages import find_language
+from echo_notes.knowledge.translation.notes import Original, require_text
+from echo_notes.outbound import Gate
+from echo_notes.outcome import Outcome
+from echo_notes.progress import ask
+from echo_notes.settings import Settings
+from echo_notes.settings_file import environment_overrides, load_settings
+from echo_notes.vault.folder import find_vault
+from echo_notes.vault.sources import AnyPath, locate
+
+
+@explained()
+def translate(
+    note: AnyPath,
+    to: str | None = None,
+    vault: AnyPath | None = None,
+    replace: bool = False,
+    lines: str | None = None,
+    force: bool = False,
+    blocks: Sequence[str] = (),
+    consent: bool = False,
+) -> Outcome:
+    """Write a note or transcript in another language, beside it. The outcome's `note` names it.
+
+    With `replace`, a note or some of its `lines`, such as "12-20", are translated in place.
+    """
+    from echo_notes.engine.launch import Launcher
+
+    settings = load_settings()
+    language = find_language(to or settings.upkeep.translate_to)
+    original = _open(note, vault, settings)
+    if lines and not replace:
+        raise UsageError("Lines are translated only in place. Add replace, or leave them out.")
+    if lines:
+        original.lines(lines)
+    if replace:
+        original.require_replaceable()
+    if not blocks:
+        require_model(settings.chat, "Translating")
+    original.vault.register()
+    own = {"source": original.path, "language": language.code, "replace": replace, "lines": lines}
+    shared = {"vault": original.vault.id, "settings": environment_overrides(), "force": force}
+    shared |= {"blocks": list(blocks) or None, "consent": consent}
+    with Launcher() as launcher:
+        fields = launcher.run("translate", f"translate {original.path}", own | shared)
+    return Outcome.model_validate({"source": original.path} | fields)
+
+
+@explained()
+def translate_text(text: str, to: str | None = None, consent: bool = False) -> str:
+    """A selection in another language. It starts no engine, and stores nothing."""
+    require_text(text)
+    return _at_once(load_settings(), to, consent, "the selection").translate(text)
+
+
+@explained()
+def translate_lines(
+    note: AnyPath, lines: str, to: str | None, vault: AnyPath | None, consent: bool
+) -> str:
+    """Like `translate_text`. The rest of the note tells what is code, and who speaks."""
+    settings = load_settings()
+    original = _open(note, vault, settings)
+    start, end = original.lines(lines)
+    translator = _at_once(settings, to, consent, original.path)
+    whole = translator.translate(original.text, (start, end), original.names)
+    return whole[start : len(whole) - (len(original.text) - end)]
+
+
+def _open(note: AnyPath, vault: AnyPath | None, settings: Settings) -> Original:
+    path = Path(note).expanduser()
+    opened = find_vault(Path(vault) if vault else None, [path], settings)
+    path = locate(path, opened)
+    if not path.is_file() or path.suffix.lower() != ".md":
+        cause = "Not a note" if path.exists() else "No such file"
+        raise UsageError(f"{path}: {cause}. Give a .md file, or - and text on standard input.")
+    if not (inside := opened.relative(path)):
+        raise UsageError(f"{path}: Outside the vault {opened.root}. Add `--vault FOLDER`.")
+    return Original.read(opened, inside)
+
+
+def _at_once(settings: Settings, to: str | None, consent: bool, subject: str) -> Translator:
+    """A selection cannot be a run's parameter, since Prefect would store its words."""
+    language = find_language(to or settings.upkeep.translate_to)
+    require_model(settings.chat, "Translating")
+    gate = Gate(settings.privacy, confirm=lambda question: consent or ask(question))
+    unused = Checkpoints("selection", "translation")
+    return Translator(language, settings.chat, gate, _directly, unused, subject)
+
+
+def _directly(
+    name: str, run_name: str, key: str, model: type[Result], work: Callable[[], Result]
+) -> Result:
+    return work()

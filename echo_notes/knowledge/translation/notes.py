@@ -1,0 +1,183 @@
+"""A note or transcript in another language: as a copy beside it, or in its place."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from echo_notes.audio.formats import is_recording
+from echo_notes.checkpoints import CachedTask, Checkpoints
+from echo_notes.errors import EchoNotesError, UsageError, about
+from echo_notes.home import lock
+from echo_notes.knowledge.translation.asking import Translator
+from echo_notes.knowledge.translation.languages import Language
+from echo_notes.knowledge.translation.prose import Span
+from echo_notes.outbound import Gate
+from echo_notes.outcome import Work
+from echo_notes.progress import holding, report
+from echo_notes.settings import ChatSettings
+from echo_notes.text import fingerprint
+from echo_notes.transcript import Transcript
+from echo_notes.vault.blocks import is_edited, seal, sealed_input, splice
+from echo_notes.vault.finding import base_of
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.links import format_link
+from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, is_any_private
+from echo_notes.vault.properties import Bare, Value, body_start, read_properties, write_properties
+from echo_notes.vault.transcript_file import TranscriptFile, is_transcript
+from echo_notes.vault.writer import as_typed, keep_revision, read_text, update
+
+FORMAT_KEY, RECORDING_KEY = "echo_translation", "echo_translated_recording"
+MAX_CHARACTERS = 2_000_000
+_FORMAT_VERSION = 1
+# With these, the copy would be taken for the note itself.
+_IDENTITY: dict[str, Value] = dict.fromkeys(["id", "uid", "aliases", "permalink", "amem"])
+_OUR_MARKER = re.compile(r"^<!-- echo-(?:notes|memory)[^\n]*-->\n?", re.MULTILINE)
+# So that `process` and `watch` do not take it for the note of the recordings that it plays.
+_GENERATED = "<!-- echo-memory translation -->\n"
+
+
+@dataclass(frozen=True)
+class Original:
+    vault: Vault
+    path: str
+    text: str
+    properties: dict[str, Any]
+    transcript: Transcript | None
+
+    @classmethod
+    def read(cls, vault: Vault, path: str) -> "Original":
+        text = read_text(vault.path(path))
+        with about(path):
+            properties = read_properties(text)
+            require_text(text[body_start(text) :])
+        is_spoken = is_transcript(path, properties)
+        transcript = TranscriptFile(vault, path).read() if is_spoken else None
+        return cls(vault, path, text, properties, transcript)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.transcript.speakers.values()) if self.transcript else []
+
+    def is_private(self) -> bool:
+        if self.transcript:
+            return TranscriptFile(self.vault, self.path).is_private()
+        return is_any_private(self.vault, self.path)
+
+    def translator(
+        self, language: Language, settings: ChatSettings, gate: Gate, task: CachedTask
+    ) -> Translator:
+        owner = self.transcript.recording_id if self.transcript else f"{self.vault.id} {self.path}"
+        checkpoints = Checkpoints(owner, f"translation-{fingerprint(language.code)}")
+        return Translator(language, settings, gate, task, checkpoints, self.path, self.is_private())
+
+    def lines(self, given: str) -> Span:
+        """The offsets of lines such as `12-20`, counted from 1 as an editor does."""
+        starts = [0, *(end.end() for end in re.finditer(r"\n|(?<!\n)\Z", self.text))]
+        found = re.fullmatch(r"\s*(\d{1,9})(?:\s*[-–:,]\s*(\d{1,9}))?\s*", given)
+        first, last = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+        if not 0 < first <= last < len(starts):
+            raise UsageError(
+                f"{self.path}: It has no lines {given}. Give FIRST-LAST, up to {len(starts) - 1}."
+            )
+        return starts[first - 1], starts[last]
+
+    def require_replaceable(self) -> None:
+        if self.transcript:
+            raise UsageError(
+                f"{self.path}: Minutes and memory quote a transcript's own words, so it is never "
+                "replaced. Leave out --replace, and the translation is written beside it."
+            )
+
+
+def require_text(text: str) -> None:
+    if not text.strip():
+        raise UsageError("There is no text to translate. Give a note or a selection that has some.")
+    if len(text) > MAX_CHARACTERS:
+        raise UsageError(
+            f"Longer than the limit of {MAX_CHARACTERS:,} characters for a translation. "
+            "Split it into smaller notes."
+        )
+
+
+def replace_original(original: Original, translator: Translator, lines: str | None) -> Work:
+    """What it was is kept beside it as a backup."""
+    original.require_replaceable()
+    translated = translator.translate(original.text, original.lines(lines) if lines else None)
+    file = original.vault.path(original.path)
+
+    def change(current: str) -> str:
+        if current != original.text:
+            raise EchoNotesError(
+                "It was changed during the translation, and is left as it is. Run it again."
+            )
+        if translated != current:
+            report(f"The original is kept as {keep_revision(file).name}.")
+        return translated
+
+    is_written = update(file, change, create=False)
+    translator.checkpoints.clear()
+    return "written" if is_written else "reused"
+
+
+def copy_path(original: Original, language: Language) -> str:
+    return f"{base_of(original.path)}.{language.code}.md"
+
+
+def write_copy(original: Original, translator: Translator, force: bool) -> Work:
+    """A copy that is current stays, with its user's corrections."""
+    path = copy_path(original, translator.language)
+    file, body = original.vault.path(path), as_typed(original.text[body_start(original.text) :])
+    body = _OUR_MARKER.sub("", body)
+    made_from = fingerprint(body, translator.language.code)
+    with holding(lock(f"translation-{fingerprint(str(file.as_uri()))}"), "another translation"):
+        with about(path):
+            earlier = _own_body(read_text(file)) if file.exists() else ""
+        is_reused = sealed_input(earlier) == made_from and not force
+        if is_reused:
+            if translator.is_private:
+                update(file, lambda text: write_properties(text, {HOLDS_PRIVATE_KEY: Bare("true")}))
+            return "reused"
+        # The line above keeps a rule at the body's start from being read as frontmatter.
+        body = translator.translate(f"\n{body}", names=original.names)[1:].rstrip("\n") + "\n\n"
+        body += _GENERATED if is_recording(body, anywhere=True) else ""
+        text = f"{_head(original, path, translator)}{body}{seal(body, made_from)}\n"
+
+        def change(current: str) -> str:
+            if current and is_edited(_own_body(current)):
+                report(f"Your edits of {path} are kept in {keep_revision(file).name}.")
+            return splice(current, 0, len(current), text)
+
+        update(file, change)
+        translator.checkpoints.clear()
+    return "written"
+
+
+def translated_recording(text: str) -> str | None:
+    """Of a transcript's translation."""
+    with suppress(EchoNotesError):
+        return read_properties(text).get(RECORDING_KEY)
+    return None
+
+
+def _own_body(text: str) -> str:
+    version = str(read_properties(text).get(FORMAT_KEY, ""))
+    if not version.isdecimal():
+        raise EchoNotesError("This note is in the way of the translation. Rename it and try again.")
+    if int(version) > _FORMAT_VERSION:
+        raise EchoNotesError(f"A newer Echo Notes wrote this (format {version}). Upgrade to go on.")
+    return as_typed(text[body_start(text) :])
+
+
+def _head(original: Original, path: str, translator: Translator) -> str:
+    properties: dict[str, Value] = {
+        FORMAT_KEY: _FORMAT_VERSION,
+        "translation_of": format_link(original.vault, original.path, path),
+        "translated_into": translator.language.code,
+        HOLDS_PRIVATE_KEY: Bare("true") if translator.is_private else None,
+    }
+    if transcript := original.transcript:
+        spoken = {"date": transcript.recorded_at, RECORDING_KEY: transcript.recording_id}
+        return write_properties("", spoken | properties)
+    head = as_typed(original.text[: body_start(original.text)])
+    return write_properties(head, properties | (_IDENTITY if head else {}))

@@ -1,0 +1,1 @@
+"""`maintain`: raw notes become cited points on wiki and project pages."""
