@@ -13,8 +13,6 @@ deployments:
   - name: local
     entrypoint: flows.finish_live.finish_live
   - name: local
-    entrypoint: flows.finish_dictation.finish_dictation
-  - name: local
     entrypoint: flows.finish_meeting.finish_meeting
   - name: local
     entrypoint: flows.add_source.add_source
