@@ -1,6 +1,31 @@
+from typing import Annotated
+
 from prefect import flow
+from pydantic import Field
+
+from echo_notes.outcome import Outcome
+from flows import parameters
+from tasks.follow_up import follow_up
+from tasks.job import open_job
+from tasks.live import complete_transcript
+from tasks.meeting import roll_up, settle_names, write_summary
 
 
-@flow
-def finish_meeting() -> None:
-    raise NotImplementedError
+@flow(flow_run_name="finish {source}")
+def finish_meeting(
+    source: parameters.Recording,
+    session: Annotated[str, Field(description="The name that the capture process gave it.")],
+    vault: parameters.VaultId = "",
+    note: parameters.Note = None,
+    blocks: parameters.Blocks = None,
+    settings: parameters.RunSettings = None,
+    consent: parameters.Consent = False,
+) -> Outcome:
+    """Complete a meeting's transcript, settle its names, sum it up and roll it up."""
+    with open_job(vault, source, settings, blocks=blocks, consent=consent) as job:
+        transcript = complete_transcript(job, session, source, note)
+        meeting = settle_names(job, session, transcript)
+        follow_up(job, transcript, None)
+        write_summary(job, meeting)
+        roll_up(job, meeting)
+    return job.outcome

@@ -1,7 +1,76 @@
-from collections.abc import Iterator
+"""What forgetting removes of a meeting: its folder's pages, and its lines in other meetings'."""
 
-from echo_notes.forgetting.target import Removal, Target
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from echo_notes.forgetting.target import Removal, Target, deletion, edit
+from echo_notes.meeting.context import without_meeting
+from echo_notes.meeting.pages import BLOCK, chat_entries
+from echo_notes.meeting.record import CHAT, RECORD, Meeting, Record, Shelf
+from echo_notes.meeting.revising import proposals_of
+from echo_notes.meeting.running import running_folder
+from echo_notes.vault.links import find_links, leads_to
+from echo_notes.vault.properties import body_start
+from echo_notes.vault.writer import read_text
 
 
 def traces(target: Target) -> Iterator[Removal]:
-    yield from ()
+    shelf = Shelf(target.vault, target.settings.meeting.folder)
+    meetings = shelf.meetings()
+    own = [(meeting, record) for meeting, record in meetings if _is_of(target, record)]
+    others = [pair for pair in meetings if not _is_of(target, pair[1])]
+    for meeting, _ in others:
+        yield from edit(meeting.file(CHAT), partial(_without_citing, target, meeting.path(CHAT)))
+    for meeting, record in own:
+        # The folder may have been moved since, so each project is looked at.
+        for project in shelf.projects():
+            still_met = {n for m, r in others if m.project == project for n in r.people or ()}
+            people = set(record.people or ()) - still_met if project == meeting.project else set()
+            change = partial(without_meeting, meeting_id=record.id, people=people)
+            yield from edit(target.vault.path(shelf.context(project)), change)
+        for folder in filter(Path.exists, (running_folder(record.id), proposals_of(target.vault))):
+            yield Removal("delete", folder, partial(shutil.rmtree, folder, ignore_errors=True))
+        yield from _files(meeting)
+
+
+def _is_of(target: Target, record: Record) -> bool:
+    if record.recording_id:
+        return record.recording_id in target.recording_ids
+    return record.transcript in target.transcripts or record.recording in target.recordings
+
+
+def _files(meeting: Meeting) -> Iterator[Removal]:
+    """What the user has written outside our blocks stays. The record goes last."""
+    record = meeting.file(RECORD)
+    yield from map(deletion, sorted(record.parent.glob("screenshot-*.png")))
+    for file in sorted(record.parent.glob("*.md")):
+        if BLOCK.span(text := read_text(file)):
+            is_ours = not _without_block(text)[body_start(text) :].strip()
+            yield from [deletion(file)] if is_ours else edit(file, _without_block)
+    yield Removal("delete", record, partial(_delete_with_folder, record))
+
+
+def _without_block(text: str) -> str:
+    return text[: span[0]] + text[span[1] :] if (span := BLOCK.span(text)) else text
+
+
+def _without_citing(target: Target, note: str, text: str) -> str:
+    """A whole reply goes if it cites the recording, since it may retell what it quotes."""
+
+    def cites(entry: str) -> bool:
+        sources = *target.recordings, *target.transcripts
+        links = find_links(entry)
+        return any(leads_to(target.vault, link, note, own) for link in links for own in sources)
+
+    entries = chat_entries(BLOCK.read(text) or "")
+    kept = [entry for entry in entries if not cites(entry)]
+    return text if kept == entries else BLOCK.write(text, "".join(kept).rstrip("\n") + "\n")
+
+
+def _delete_with_folder(record: Path) -> None:
+    record.unlink(missing_ok=True)
+    with suppress(OSError):
+        record.parent.rmdir()

@@ -1,1 +1,1 @@
-"""The assistant in a call, and what is written after it."""
+"""The meeting assistant: answers during a call, and the summary and roll-up after it."""

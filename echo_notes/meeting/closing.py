@@ -1,0 +1,244 @@
+"""What follows a meeting, step by step. Each is noted in its record, so a retry goes on from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, BeforeValidator
+
+from echo_notes.analysis.builtin import select_lines
+from echo_notes.analysis.minutes import Kind, Line
+from echo_notes.analysis.page import minutes_text
+from echo_notes.analysis.support import Support
+from echo_notes.checkpoints import CachedTask, Checkpoints
+from echo_notes.editing.following import follow_edits
+from echo_notes.errors import about
+from echo_notes.labels import LABELS
+from echo_notes.llm.windows import windows
+from echo_notes.meeting import context, names
+from echo_notes.meeting.dialogue import as_material, clipped
+from echo_notes.meeting.instructions import prompt
+from echo_notes.meeting.models import Models
+from echo_notes.meeting.pages import BLOCK, generated, render_page, words
+from echo_notes.meeting.record import CHAT, RUNNING_SUMMARY, SUMMARY, Meeting
+from echo_notes.progress import report
+from echo_notes.search.passages import plain_text
+from echo_notes.text import clock, one_line
+from echo_notes.transcript import Transcript
+from echo_notes.vault.blocks import escape, unescape
+from echo_notes.vault.links import format_link, second_link
+from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, is_any_private
+from echo_notes.vault.properties import Bare, Value, as_list, read_properties, write_properties
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.turns import is_numbered
+from echo_notes.vault.writer import read_text, update
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+_SECTIONS: tuple[Kind, ...] = "summary", "decisions", "actions", "questions", "risks"
+_ROLLED: dict[str, Kind] = {"state": "summary"} | {kind: kind for kind in _SECTIONS[1:4]}
+_STATE_LINES, _TITLE_CHARACTERS = 3, 70
+_Text = Annotated[str, BeforeValidator(lambda value: one_line(str(value or "")))]
+
+
+class _Said(BaseModel):
+    kind: _Text = ""
+    quote: _Text = ""
+    text: _Text = ""
+
+
+class _Summary(BaseModel):
+    title: _Text = ""
+    lines: list[_Said]
+
+
+class _Outdated(BaseModel):
+    outdated: list[int]
+
+
+@dataclass(frozen=True)
+class Closing:
+    meeting: Meeting
+    file: TranscriptFile
+    models: Models
+    task: CachedTask
+
+    def note_recording(self) -> None:
+        """So that `forget` finds the meeting, and a later one its transcript."""
+        recording_id, recording = self.file.read().recording_id, self.file.recording_path()
+        self.meeting.set(recording_id=recording_id, recording=recording, transcript=self.file.path)
+
+    def settle_names(self) -> None:
+        file, record = self.file, self.meeting.read()
+        if record.people is not None:
+            return
+        if locked := names.locked_names(record.names, file.read()):
+            names.give_locked(file, locked)
+            follow_edits(file, self.models.settings)
+        transcript = file.read()
+        if unnamed := list(filter(is_numbered, transcript.speakers.values())):
+            turns = [(transcript.speaker_name(u.speaker_id), u.text) for u in transcript.utterances]
+            guesses, said = names.introduced(turns), " ".join(text for _, text in turns)
+            invited = record.attendees or as_list(file.properties().get("attendees"))
+            if self._has_model:
+                suggested = [own.name for own in record.names.values() if not own.is_locked]
+                known = {"unnamed": unnamed, "invited": invited[:30], "suggested": suggested}
+                instructions = prompt("names")
+                speech = _speech(transcript, self._room(instructions) * 3 // 4)[:1]
+                material = as_material(**known, speech=speech)
+                guesses = self._ask("names", instructions, material, names.Guesses).names + guesses
+            names.give_guessed(file, names.plausible(guesses, unnamed, said, invited))
+        spoke = file.read().speakers.values()
+        self.meeting.set(people=tuple(n for n in spoke if not (is_numbered(n) or n in names.YOU)))
+
+    def write_summary(self) -> None:
+        meeting, transcript = self.meeting, self.file.read()
+        if (record := meeting.read()).summary is None:
+            title, lines = self._drafted(transcript) if self._has_model else _selected(transcript)
+            own = record.title or str(self.file.properties().get("title", ""))
+            meeting.set(title=own or title[:_TITLE_CHARACTERS].strip(), summary=lines)
+        if not generated(meeting.file(SUMMARY)):
+            meeting.rename_after_title()
+            self._draw_summary(transcript)
+
+    def roll_up(self) -> None:
+        meeting, record = self.meeting, self.meeting.read()
+        if record.is_rolled_up or not (path := meeting.context):
+            return
+        if self.file.is_private():
+            report(f"{self.file.path} is private, so nothing of it goes into {path}.")
+            return
+        file, own, transcript = meeting.vault.path(path), words(meeting.vault), self.file.read()
+        day = format_link(meeting.vault, meeting.path(SUMMARY), path, record.started_at[:10])
+        new = {
+            section: [
+                f"{self._line(line, transcript, path)} · {day}"
+                for line in (record.summary or {}).get(kind, [])
+                if line.evidence and not line.doubts
+            ][: _STATE_LINES if section == "state" else context.MOST_LINES[section]]
+            for section, kind in _ROLLED.items()
+        }
+        outdated = self._outdated(path, [line for lines in new.values() for line in lines])
+
+        def change(text: str) -> str:
+            text = context.rolled_up(text, record.id, new, outdated, own)
+            return context.with_people(text, record.people or (), own["people"])
+
+        update(file, change)
+        meeting.set(is_rolled_up=True)
+
+    def clear_checkpoints(self) -> None:
+        self._checkpoints.clear()
+
+    @property
+    def _has_model(self) -> bool:
+        return self.models.has("heavy") and bool(self.file.read().utterances)
+
+    @property
+    def _checkpoints(self) -> Checkpoints:
+        return Checkpoints(self.meeting.read().recording_id, "meeting")
+
+    def _room(self, instructions: str) -> int:
+        return self.models.room("heavy", instructions)
+
+    def _ask(self, step: str, instructions: str, material: str, shape: type[Shape]) -> Shape:
+        def work() -> Shape:
+            return self.models.ask("heavy", instructions, material, shape)
+
+        key = self._checkpoints.key(instructions, material, self.models.name("heavy"))
+        return self.task(f"meeting {step}", step, key, shape, work)
+
+    def _drafted(self, transcript: Transcript) -> tuple[str, dict[Kind, list[Line]]]:
+        instructions, meeting = prompt("summary"), self.meeting
+        tenth = self._room(instructions) // 10
+        is_whole = len(parts := _speech(transcript, 8 * tenth)) == 1
+        # Without a model, or with an embedded one, the chat may quote private notes.
+        is_public = self.models.has("fast") and not self.models.is_embedded("fast")
+        is_public = is_public and not is_any_private(meeting.vault, meeting.path(CHAT))
+        may_send = is_public or self.models.is_embedded("heavy")
+        material = as_material(
+            minutes=not is_whole and clipped(plain_text(minutes_text(self.file)), 3 * tenth),
+            running_summary=not is_whole and _plain(meeting, RUNNING_SUMMARY, tenth),
+            chat=may_send and _plain(meeting, CHAT, tenth),
+            speech=parts[0] if is_whole else "\n".join(_speech(transcript, 2 * tenth)[-2:]),
+        )
+        draft, support = self._ask("summary", instructions, material, _Summary), Support(transcript)
+        lines: dict[Kind, list[Line]] = {}
+        for said in {said.text: said for said in draft.lines if said.text}.values():
+            kind = next((own for own in _SECTIONS if own == said.kind.lower()), _SECTIONS[0])
+            lines.setdefault(kind, []).append(support.line(said.text, said.quote, "", "", kind))
+        return draft.title, lines
+
+    def _draw_summary(self, transcript: Transcript) -> None:
+        meeting, record, vault = self.meeting, self.meeting.read(), self.meeting.vault
+        path, own, lines = meeting.path(SUMMARY), words(vault), record.summary or {}
+        targets = {self.file.path: own["transcript"], meeting.path(CHAT): own["chat"]}
+        targets |= {meeting.context: meeting.project or ""} if meeting.context else {}
+        body = render_page(
+            "summary",
+            title=record.title or own["untitled"],
+            links=[
+                format_link(vault, target, path, escape(text))
+                for target, text in targets.items()
+                if vault.path(target).exists()
+            ],
+            people=record.people,
+            sections=[
+                (own[kind], [self._line(line, transcript, path) for line in lines.get(kind, [])])
+                for kind in _SECTIONS
+            ],
+            words=own,
+            labels=LABELS[vault.notes.label_language],
+        )
+        properties: dict[str, Value] = {
+            "date": Bare(record.started_at[:10]),
+            "project": meeting.project,
+            HOLDS_PRIVATE_KEY: Bare("true") if self.file.is_private() else None,
+        }
+        update(vault.path(path), lambda text: BLOCK.write(write_properties(text, properties), body))
+        title: dict[str, Value] = {"title": record.title or None}
+
+        def titled(text: str) -> str:
+            return text if "title" in read_properties(text) else write_properties(text, title)
+
+        update(self.file.file, titled, create=False)
+
+    def _line(self, line: Line, transcript: Transcript, note: str) -> str:
+        vault, recording = self.meeting.vault, self.file.find_recording()
+        text = escape(line.text).replace(" — ", ", ")
+        for said in line.evidence[:1]:
+            at = second_link(vault, recording, note, said.start_s) if recording else ""
+            speaker = escape(transcript.speaker_name(said.speaker_id) or "")
+            text += f" — {speaker} {at or clock(said.start_s)}".replace("  ", " ")
+        unverified = LABELS[vault.notes.label_language]["unverified"]
+        return f"{text} **{unverified}**" if line.doubts else text
+
+    def _outdated(self, path: str, latest: Sequence[str]) -> set[str]:
+        file, models = self.meeting.vault.path(path), self.models
+        with about(path):
+            earlier = context.replaceable_lines(read_text(file)) if file.exists() else []
+        if not (earlier and latest and models.has("heavy")):
+            return set()
+        if not models.is_embedded("heavy") and is_any_private(self.meeting.vault, path):
+            return set()
+        numbered = {str(number): line for number, line in enumerate(earlier, 1)}
+        material = as_material(
+            earlier={number: unescape(line) for number, line in numbered.items()},
+            latest=[unescape(context.claim_of(line)) for line in latest],
+        )
+        chosen = self._ask("roll-up", prompt("roll-up"), material, _Outdated).outdated
+        return {numbered[str(number)] for number in chosen if str(number) in numbered}
+
+
+def _speech(transcript: Transcript, most_bytes: int) -> list[str]:
+    return [part.text for part in windows(transcript, "", most_bytes, most_bytes)]
+
+
+def _plain(meeting: Meeting, name: str, most_bytes: int) -> str:
+    return clipped(plain_text(generated(meeting.file(name))), most_bytes)
+
+
+def _selected(transcript: Transcript) -> tuple[str, dict[Kind, list[Line]]]:
+    lines = select_lines(transcript) if transcript.utterances else {}
+    topics = [line.topic for line in lines.get("topics", []) if line.topic]
+    return ", ".join(topics[:2]), {kind: lines.get(kind, []) for kind in _SECTIONS}

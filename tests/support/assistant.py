@@ -1,0 +1,91 @@
+"""A meeting whose speech a test writes into the journal, and stand-ins for the two programs."""
+
+import json
+import secrets
+import shlex
+import sys
+from pathlib import Path
+
+from echo_notes.capture.control import new_session
+from echo_notes.capture.session import Status, Step
+from echo_notes.meeting.assistant import Assistant
+from echo_notes.meeting.models import Models
+from echo_notes.meeting.record import Record, Shelf
+from echo_notes.outbound import Gate
+from echo_notes.settings_file import load_settings
+from echo_notes.transcript import Phrase, spread
+
+
+class Program:
+    def __init__(self, folder, name, replies=None):
+        self.folder, self.name = Path(folder, name), name
+        self.folder.mkdir()
+        script = Path(__file__).with_name("assistant_program.py")
+        command = shlex.join([sys.executable, "-IS", str(script), str(self.folder), name])
+        (self.folder / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        (self.folder / name).chmod(0o755)
+        (self.folder / "replies.json").write_text(json.dumps(replies or {}))
+        (self.folder / "log.jsonl").touch()
+        self.behave("well")
+
+    def behave(self, how):
+        (self.folder / "behaviour").write_text(how)
+
+    def settings(self, **more):
+        return {"assistant": self.name, "command": str(self.folder / self.name)} | more
+
+    def environment(self, **more):
+        return {
+            f"ECHO_NOTES_MEETING__{k.upper()}": str(v) for k, v in self.settings(**more).items()
+        }
+
+    def logged(self, key):
+        events = map(json.loads, (self.folder / "log.jsonl").read_text().splitlines())
+        return [event for event in events if key in event]
+
+
+def models_with(**sections):
+    settings = load_settings(sections)
+    return Models(settings, Gate(settings.privacy))
+
+
+def new_meeting(vault, project="Apollo", session="1", **fields):
+    own = {"recording": "", "transcript": "", "started_at": "2026-06-01T10:00:00"} | fields
+    record = Record(id=secrets.token_hex(6), session=session, **own)
+    return Shelf(vault, "Meetings").add(project, record)
+
+
+class Call:
+    """The assistant as its process holds it, with no audio behind the journal."""
+
+    def __init__(self, vault, attendees=(), **sections):
+        models = models_with(live={"system_audio": "default"}, **sections)
+        self.session, self.second = new_session(vault, models.settings, None, None), 0.0
+        self.session.save()
+        own = {"transcript": self.session.transcript, "attendees": attendees}
+        self.meeting = new_meeting(vault, session=self.session.name, **own)
+        self.assistant = Assistant(self.meeting, self.session, models)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.assistant.close(30)
+
+    def say(self, text, voice="a"):
+        """The voice `me` is the microphone."""
+        start_s, self.second = self.second, self.second + 4
+        phrase = Phrase(words=spread(text, start_s, self.second - 0.5), speaker=voice)
+        step = Step(side=voice != "me", start_s=start_s, end_s=self.second, phrases=(phrase,))
+        with self.session.journal.open("a") as journal:
+            journal.write(f"{step.model_dump_json()}\n")
+
+    def guess(self, text):
+        self.session.show(Status(pid=0, guesses={1: text}))
+
+    def ask(self, intent="answer", question=""):
+        self.pieces = []
+        return self.assistant.ask(intent, question, self.pieces.append)
+
+    def chat(self):
+        return self.meeting.file("chat.md").read_text()

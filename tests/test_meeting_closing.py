@@ -1,0 +1,154 @@
+"""After a meeting: names, summary, roll-up, Edit with AI and forgetting."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from echo_notes.errors import EchoNotesError, UsageError
+from echo_notes.forgetting.forget import forget
+from echo_notes.meeting import context, revising
+from echo_notes.meeting.closing import Closing
+from echo_notes.meeting.pages import WORDS, add_to_chat
+from echo_notes.meeting.record import Naming, Shelf
+from echo_notes.speech.corrections import given_names
+from echo_notes.vault.blocks import escape
+from echo_notes.vault.links import second_link
+from tests.support.assistant import models_with, new_meeting
+from tests.support.chat_server import ChatServer
+from tests.support.loopback import KEY
+from tests.support.memory import edit
+from tests.support.notes import files_holding, saved_transcript, snapshot, write
+from tests.support.stages import run_directly
+
+CONTEXT = "Meetings/Apollo/context.md"
+JUNE, JULY = (f"We decided to launch the quokka in {month}." for month in ("June", "July"))
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("ECHO_NOTES_CHAT__API_KEY", KEY)
+    with ChatServer() as own:
+        yield own
+
+
+def closed(vault, *lines, path="first.vtt", models=None, **fields):
+    file, meeting = saved_transcript(vault, *lines, path=path), new_meeting(vault, **fields)
+    closing = Closing(meeting, file, models or models_with(), run_directly)
+    for _ in range(2):  # as after a retry
+        closing.note_recording()
+        closing.settle_names()
+        closing.write_summary()
+        closing.roll_up()
+    return meeting, file
+
+
+def test_without_a_model_it_is_named_summed_up_and_rolled_up(vault):
+    own = "\ufeff# Apollo\r\nMy own line."
+    write(vault, CONTEXT, own)
+    # The second hearing has numbered the voice that the user named differently.
+    names = {"Participant 1": Naming(name="Carla", is_locked=True, spans=((20, 26),))}
+    lines = "You: Welcome.", "Participant 1: Hi, I'm Ben.", f"Participant 2: I'm Dora. {JUNE}"
+    meeting, file = closed(vault, *lines, names=names, attendees=("Ben Okri",), title="A/B: plan")
+    assert list(file.read().speakers.values()) == ["You", "Ben Okri", "Carla"]
+    assert given_names(file.heard(), file.read()) == {"Carla"}
+    assert meeting.folder == "Meetings/Apollo/A B plan-20260601"
+    assert "quokka in June. — Carla [[first.vtt#t=2" in meeting.file("summary.md").read_text()
+    text = vault.path(CONTEXT).read_bytes().decode()
+    assert text.startswith(own) and "\n" not in text.replace("\r\n", "")
+    assert context.PEOPLE.read(text) == "- Ben Okri\n- Carla"
+    assert context.ROLLING.read(text).split("### Decisions")[1].count("June") == 1
+
+
+def test_a_model_sums_up_and_edits_made_during_the_roll_up_survive(vault, server):
+    closed(vault, f"Ana: {JUNE}", "Ana: We decided to hire two testers for the beta.")
+    invented = {"kind": "decisions", "quote": "", "text": "The office moves to Mars."}
+
+    def answer(instructions, material):
+        if instructions.startswith("You sum up"):
+            said = {"kind": "Decisions", "quote": JULY, "text": JULY}
+            return {"title": "../Launch moves", "lines": [said, invented]}
+        text = vault.path(CONTEXT).read_text().replace("two testers", "three testers")
+        vault.path(CONTEXT).write_text(f"Typed meanwhile.\n{text}")
+        return {"outdated": [*map(int, json.loads(material)["earlier"]), 99]}
+
+    server.answer = answer
+    models = models_with(chat=server.settings())
+    meeting, file = closed(vault, f"Ben: {JULY}", path="second.vtt", models=models)
+    assert meeting.folder == "Meetings/Apollo/Launch moves-20260601" and len(server.requests) == 2
+    assert "Mars. **⚠ Unverified**" in meeting.file("summary.md").read_text()
+    assert file.properties()["title"] == "../Launch moves"
+    text = vault.path(CONTEXT).read_text()
+    assert all(own in text for own in ("Typed meanwhile.", "three testers", "July", "- Ana\n- Ben"))
+    assert "June" not in text and "Mars" not in text
+
+
+def test_a_private_meeting_stays_out_of_the_context(vault):
+    write(vault, "Diary.md", "#echo-notes-private\n![[first.vtt]]")
+    meeting, _ = closed(vault, f"Ana: {JUNE}")
+    assert "echo_memory_private: true" in meeting.file("summary.md").read_text()
+    assert not vault.path(CONTEXT).exists()
+
+
+@settings(max_examples=40)
+@given(st.lists(st.lists(st.text("a中 —#<!->[\\\n", min_size=1).filter(str.split), max_size=9), max_size=5))
+def test_the_rolling_summary_is_bounded_and_each_meeting_can_be_taken_out(meetings):
+    text = f"Mine.\n\n{context.ROLLING.write('', 'Left by Echolect.')}"
+    for number, said in enumerate(meetings):
+        new = {"questions": [f"{escape(own)} — Ana 00:01" for own in said]}
+        text = context.rolled_up(text, f"m{number}", new, (), WORDS["en"])
+        assert context.rolled_up(text, f"m{number}", new, (), WORDS["en"]) == text
+        assert len(context.replaceable_lines(text)) <= context.MOST_LINES["questions"]
+    for number in range(len(meetings)):
+        text = context.without_meeting(text, f"m{number}", ())
+    assert text.startswith("Mine.") and "Left by Echolect." in text and "Ana 00:01" not in text
+
+
+def test_forgetting_reaches_the_meeting_its_project_and_later_chats(vault, home):
+    meeting, file = closed(vault, f"Ana: {JUNE}", "Ben: Good.")
+    add_to_chat(meeting, "answer", "", "The quokka is fine.")
+    later, _ = closed(vault, "Ben: We decided to hire a tester.", path="second.vtt")
+    add_to_chat(later, "answer", "", "A quokka.", second_link(vault, "first.vtt", "chat.md", 0))
+    add_to_chat(later, "answer", "", "A tester.")
+    write(vault, meeting.path("screenshot-1.png"), b"quokka")
+    forget(vault, models_with().settings, file.path, audio=True, confirm=True)
+    assert not files_holding(vault.root, "quokka") and not vault.path(meeting.folder).exists()
+    assert context.PEOPLE.read(text := vault.path(CONTEXT).read_text()) == "- Ben"
+    assert "hire a tester" in text and "A tester." in later.file("chat.md").read_text()
+
+
+def test_an_edit_is_shown_first_and_keeps_what_changed_meanwhile(vault, server):
+    shelf, models = Shelf(vault, "Meetings"), models_with(chat=server.settings())
+    file = write(vault, CONTEXT, "Due in\r\nMay.\r\n\r\n<!-- PEOPLE:START -->\r\nOwner: Ana\r\n")
+
+    def propose(old, new, path=CONTEXT):
+        server.answer = lambda *_: {"edits": [{"old": old, "new": new}]}
+        return revising.propose(shelf, models.settings, models.gate, path, "It is June.")
+
+    before = snapshot(vault.root)
+    for old, new in ("April", "June"), ("<!-- PEOPLE:START -->", ""), ("May", "![](http://a.b/c)"):
+        with pytest.raises(EchoNotesError, match="nothing was written"):
+            propose(old, new)
+    with pytest.raises(UsageError, match="Give a summary"):
+        propose("a", "b", "Other.md")
+    assert {"-May.", "+June."} <= set(propose("in\nMay", "in\nJune").diff)
+    assert snapshot(vault.root) == before
+    file.write_bytes(file.read_bytes().replace(b"Ana", b"Ben"))
+    revising.apply(shelf, CONTEXT)
+    assert file.read_bytes().startswith(b"Due in\r\nJune.\r\n") and b"Ben" in file.read_bytes()
+    propose("June", "July")
+    edit(file, "June", "August #echo-notes-private ")
+    with pytest.raises(EchoNotesError, match="changed after the preview"):
+        revising.apply(shelf, CONTEXT)
+    with pytest.raises(EchoNotesError, match="is private"):
+        propose("August", "May")
+
+
+def test_projects_are_found_in_any_case_and_stay_in_their_folder(vault):
+    shelf = new_meeting(vault, "Apollo 阿波罗").shelf
+    assert shelf.project_named(" apollo 阿波罗 ") == "Apollo 阿波罗"
+    assert shelf.project_named("general") is None
+    for name in "../up", ".hidden", "a/b", "???":
+        with pytest.raises(UsageError):
+            shelf.project_named(name)
