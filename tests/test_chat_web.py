@@ -40,7 +40,7 @@ def test_a_conversation_in_the_browser(vault, home, tmp_path, monkeypatch, reque
     request.addfinalizer((command := Command(vault.root)).end_started)
     may_go_on = Event()
     with chat_model(monkeypatch, converse) as model, App(command).page("/chat") as page:
-        model.before_piece = lambda number: number == 4 and may_go_on.wait(LIMIT_S)
+        model.before_piece = lambda number: number == 2 and may_go_on.wait(LIMIT_S)
         send(page, "What is the budget?")
         expect(page.locator(".growing")).to_contain_text("The")
         button(page, "Stop").click()
