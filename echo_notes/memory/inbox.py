@@ -78,8 +78,10 @@ class Inbox:
             # What was marked on an item that cannot be read just now waits for it.
             gone = [marks for marks in items if marks.id not in listed and not marks.pair]
             waiting = [marks for marks in gone if self._is_waiting(marks)]
+            kept = {marks.id for marks in waiting} | {pair_id for pair_id, _, _ in pairs}
+            gone += [marks for marks in by_id.values() if marks.pair]
             strays += [
-                line for marks in gone if marks not in waiting for line in self._unsaved(marks)
+                line for marks in gone if marks.id not in kept for line in self._unsaved(marks)
             ]
             problems = [
                 f"> - {escape(p)}" for p in [*self._problems, *ledger.damage, *ledger.conflicts]
@@ -90,9 +92,9 @@ class Inbox:
                 *(marks.text for marks in waiting),
                 *(sections(pending) or [words["empty"]]),
                 *([words["suggestions"], words["suggestion_guide"]] if pairs else []),
-                "\n".join(text for text, _ in pairs),
+                "\n".join(text for _, text, _ in pairs),
             ]
-            private = any(line.private for line in lines) or any(private for _, private in pairs)
+            private = any(line.private for line in lines) or any(private for *_, private in pairs)
             body = "\n\n".join(filter(None, parts))
             text = page._replace(has_manual_notes=False).filled(
                 self._workspace, text, body, private
@@ -148,7 +150,9 @@ class Inbox:
         elif [entry.status for entry in ends] == ["approved"] * 2 and self._is_open(marks.pair):
             type = cast("RelationType", marks.choices[0])
             try:
-                return bool(relate(self._ledger, ends[0], type, ends[1], marks.note or ""))
+                relate(self._ledger, ends[0], type, ends[1], marks.note or "")
+                self._spent.add(marks.text)
+                return True
             except UsageError as error:
                 self._report(f"{ends[0].id[:SHORT_ID]}: {error}")
         return False
@@ -164,8 +168,8 @@ class Inbox:
 
     def _pairs(
         self, suggestions: list[Suggestion], by_id: dict[str, Marks]
-    ) -> Iterator[tuple[str, bool]]:
-        """Each suggestion's text, and whether it is private. A ticked one stays until used."""
+    ) -> Iterator[tuple[str, str, bool]]:
+        """Each suggestion's id, text and privacy. A ticked one stays until used."""
         suggestions = [s for s in suggestions if s.type in self._words["choices"]]
         shown = {f"{PAIR_PREFIX}{s.later}--{s.earlier}": s for s in suggestions[:MOST_SUGGESTIONS]}
         for marks in by_id.values():
@@ -188,7 +192,7 @@ class Inbox:
                 *map(escape, marks.notes),
             ]
             head = f"{words['later'].format(statement=later)} ^{pair_id}"
-            yield item(head, details), any(end.private for end in ends)
+            yield pair_id, item(head, details), any(end.private for end in ends)
 
     def _redrawn(self, text: str, marks: Marks) -> str:
         """A fresh item, with the user's unfinished work on it."""
@@ -207,6 +211,8 @@ class Inbox:
 
     def _unsaved(self, marks: Marks) -> list[str]:
         """The user's words on an item that was decided elsewhere."""
+        if marks.pair:
+            return [f"- {marks.pair[0][:SHORT_ID]}: {escape(marks.note)}"] if marks.note else []
         if not (entry := self._entry(marks.id)):
             return []
         saved = {"", *map(one_line, [entry.value, entry.original_value, entry.note])}

@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -95,6 +96,18 @@ def is_generated(text: str) -> bool:
     return "<!-- echo-memory" in text or may_be_atomic(text)
 
 
+def is_source(note: str, text: str) -> bool:
+    """Whether its recordings are taken unasked: not if it is ours, a backup or a conflict copy."""
+    is_copy = is_revision(note) or original_of(note)
+    return not (is_copy or is_generated(text) or is_transcript(note, _legible_properties(text)))
+
+
+def _legible_properties(text: str) -> dict[str, object]:
+    with suppress(EchoNotesError):
+        return read_properties(text)
+    return {}
+
+
 def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Iterator[Source]:
     """In a folder, files that are none of our business are passed over; a named one never is."""
     inside = vault.relative(file)
@@ -107,7 +120,7 @@ def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Ite
                     raise EchoNotesError(
                         f"This note is outside the vault {vault.root}. Add `--vault FOLDER`."
                     )
-                if inside and (named or not (is_revision(inside) or original_of(inside))):
+                if inside:
                     yield from _linked(vault, inside, audio, named)
             elif named or (is_recording(file.name) and _is_chosen(file.name, audio)):
                 if not file.is_file():
@@ -119,16 +132,14 @@ def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Ite
 
 def _linked(vault: Vault, note: str, audio: str | None, named: bool) -> Iterator[Source]:
     text = read_text(vault.path(note))
-    if not named and (is_generated(text) or not is_recording(text, anywhere=True)):
+    if not named and not (is_recording(text, anywhere=True) and is_source(note, text)):
         return
     if is_generated(text):
         raise EchoNotesError("Echo Notes wrote this page. Name the recording or its own note.")
-    if is_transcript(note, {}) or is_transcript(note, read_properties(text)):
-        if named:
-            raise EchoNotesError(
-                "This is a transcript. Use `echo-notes analyze`, or name its recording."
-            )
-        return
+    if is_transcript(note, read_properties(text)):
+        raise EchoNotesError(
+            "This is a transcript. Use `echo-notes analyze`, or name its recording."
+        )
     links = [link for link in find_links(text) if is_recording(link.target)]
     chosen = [link for link in links if _is_chosen(unquote(link.target), audio)]
     if named and not chosen:
