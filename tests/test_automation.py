@@ -26,7 +26,7 @@ from tests.support.speech import speak, tone, write_audio
 from tests.support.speech_server import SpeechServer
 from tests.support.stages import transcribed
 
-SCHEDULED = {"sweep", "apply_inbox", "clear_checkpoints", "index"}
+SCHEDULED = {"sweep", "apply_inbox", "clear_checkpoints", "index", "report"}
 
 
 def scout(vault, only_new=True, **sections):
@@ -55,6 +55,7 @@ def test_watch_takes_what_is_new_once_and_the_sweep_takes_the_rest(vault):
     write(vault, "Day.md", "![[linked later.wav]]\n```\n![[old.wav]]\n```\n[[old.wav#t=1|00:01]]")
     for junk in "a.txt", ".b.m4a.icloud", "export.srt", ".trash/c.wav":
         write(vault, junk, "x")
+    record(vault, "Dictation 20260601100000.webm", 700)
     expected = {("linked later.wav", "Day.md"), ("new.WAV", None), ("码头 [1].m4a", None)}
     assert set(taken(watcher)) == expected
     vault.path("new.WAV").rename(vault.path("renamed.wav"))

@@ -17,6 +17,8 @@ from echo_notes.vault.writer import read_text, update
 Actions = Mapping[Block, Sequence[Line]]
 """The action lines of each template's minutes."""
 
+_Marks = Mapping[tuple[Block, Line], bool]
+
 _BOX = re.compile(r"^[-*+] +\[(?P<mark>.)\] +(?P<text>.*)", re.MULTILINE)
 _NEAR_S = 30
 
@@ -47,18 +49,20 @@ def settle(
     with lock("writer"), about(file.file):
         closed = before = read_closed(file)
         shown = {block: closed_among(lines, closed) for block, lines in actions.items()}
+        seen = _marks(read_text(file.file), actions)
         ticks = {
             line: is_ticked
-            for block, line, box in _boxes(read_text(file.file), actions)
-            if (is_ticked := closes(box["mark"])) != (line in shown[block])
+            for (block, line), is_ticked in seen.items()
+            if is_ticked != (line in shown[block])
         }
         for line, is_done in {**ticks, **(changes or {})}.items():
             siblings = next(lines for lines in actions.values() if line in lines)
             closed = [action for action in closed if best_match(action, siblings) != line]
             closed += [line] if is_done else []
         if closed != before:
+            # The boxes first: after a kill, one that lagged behind would read as taken back.
+            update(file.file, lambda text: with_ticks(text, actions, closed, seen), create=False)
             write_stored(file.vault.path(closed_path(file)), _Closed(closed=closed))
-            update(file.file, lambda text: with_ticks(text, actions, closed), create=False)
         return closed
 
 
@@ -71,10 +75,14 @@ def done_actions(file: TranscriptFile, actions: Actions) -> set[Line]:
     return {line for lines in actions.values() for line in closed_among(lines, done)}
 
 
-def with_ticks(text: str, actions: Actions, closed: Sequence[Line]) -> str:
+def with_ticks(
+    text: str, actions: Actions, closed: Sequence[Line], seen: _Marks | None = None
+) -> str:
+    """A box that the user has changed since it was `seen` stays, and counts next time."""
     shown = {block: closed_among(lines, closed) for block, lines in actions.items()}
     for block, line, box in list(_boxes(text, actions)):
-        if (is_done := line in shown[block]) != closes(box["mark"]):
+        is_ticked, is_done = closes(box["mark"]), line in shown[block]
+        if is_done != is_ticked == (seen or {}).get((block, line), is_ticked):
             text = text[: box.start("mark")] + ("x" if is_done else " ") + text[box.end("mark") :]
     return text
 
@@ -114,6 +122,10 @@ def _likeness(first: Line, second: Line) -> float:
 
 def _is_near(first: Evidence, second: Evidence) -> bool:
     return abs(first.start_s - second.start_s) < _NEAR_S
+
+
+def _marks(text: str, actions: Actions) -> _Marks:
+    return {(block, line): closes(box["mark"]) for block, line, box in _boxes(text, actions)}
 
 
 def _boxes(text: str, actions: Actions) -> Iterator[tuple[Block, Line, re.Match[str]]]:

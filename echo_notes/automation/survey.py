@@ -1,5 +1,6 @@
 """What a vault and its inbox hold now. A note is read again only when it has changed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,6 +16,7 @@ from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK
 from echo_notes.vault.writer import read_text
 
 Signature = tuple[int, int]
+_DICTATION = re.compile(r"(?:^|/)Dictation \d{14}(?:-\w+)?\.webm$")
 
 
 class Candidate(NamedTuple):
@@ -102,4 +104,5 @@ def signature(file: Path) -> Signature | None:
 
 def _is_audio(name: str) -> bool:
     # Subtitles in a vault are as often our own exports as someone's recordings.
-    return is_recording(name) and not is_subtitles(name)
+    # A dictation has its note already.
+    return is_recording(name) and not is_subtitles(name) and not _DICTATION.search(name)

@@ -113,8 +113,11 @@ class Saboteur:
                 self._kill([*alive, *self.engines])
             elif fault.kind == "parent":
                 self._kill(alive[:1])
+            elif fault.kind == "executor" and self.alive("executor"):
+                self._kill(self.alive("executor"))
             else:
-                self._kill((fault.kind == "executor" and self.alive("executor")) or alive)
+                fault.kind = "all"
+                self._kill(alive)
             self.struck = fault
             self.landed.append(fault)
         finally:

@@ -11,6 +11,7 @@ from echo_notes.home import home_folder
 from echo_notes.memory.cache import cache_file
 from echo_notes.search.indexing import index_vault
 from echo_notes.settings_file import load_settings
+from echo_notes.vault.properties import read_properties
 from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK
 from tests.support.faults.comparing import differences, index_state, vault_state
 from tests.support.faults.saboteur import FULL_DISK
@@ -126,11 +127,12 @@ def capture(trial):
     ]
     files = {path for path in vault.root.rglob("*") if path.is_file()}
     said = _SENTENCE.findall(TRANSCRIPT_BLOCK.read(text))
+    stands_at = [read_properties(text).get(key) for key in ("status", "analysis_status")]
     truths = {
         f"It is {length_s} s of {recorded_s}.": length_s > max(recorded_s) - _AUDIO_AT_RISK_S,
         "Confirmed text is gone.": shown <= set(said),
         "Text is doubled.": len(said) == len(set(said)),
-        "It is unfinished.": "status: done" in text and "analysis_status: analysis_done" in text,
+        f"It stands at {stands_at}.": stands_at == ["done", "analysis_done"],
         "The note lacks a link, or has one twice.": note.read_text().count("[[") == 2,
         f"The vault holds {sorted(files)}.": files == {note, audio, transcript, *beside},
         "Its words are left in the home folder.": not status.with_name("steps.jsonl").exists(),
