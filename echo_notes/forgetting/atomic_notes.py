@@ -13,6 +13,9 @@ from echo_notes.vault.atomic import is_atomic, may_be_atomic
 from echo_notes.vault.properties import read_properties
 from echo_notes.vault.writer import read_text
 
+_PLUGIN_INDEXES = ".amem-index.json", "_amem-index.json"
+"""They hold the start of each note. The plugin makes a missing one again."""
+
 
 def traces(target: Target) -> Iterator[Removal]:
     """The notes go last, so that a `forget` that was interrupted finds all the rest again."""
@@ -35,6 +38,10 @@ def traces(target: Target) -> Iterator[Removal]:
             reading.pending.evolutions = None  # they may draw on these notes, and are asked again
             save = partial(save_reading, vault, key, reading)
             yield Removal("edit", reading_file(vault, key), save)
+    for folder in sorted({vault.path(path).parent for path in own}):
+        for file in (folder / name for name in _PLUGIN_INDEXES):
+            if file.is_file() and any(atom.encode() in file.read_bytes() for atom in atoms):
+                yield deletion(file)
     yield from (deletion(vault.path(path)) for path in own)
 
 

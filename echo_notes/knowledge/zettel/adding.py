@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from echo_notes.analysis.builtin.lexicon import has
-from echo_notes.analysis.builtin.terms import terms
+from echo_notes.analysis.builtin.terms import terms, word_count
 from echo_notes.analysis.figures import figures
 from echo_notes.checkpoints import CachedTask, Checkpoints
 from echo_notes.errors import EchoNotesError
@@ -22,7 +22,7 @@ from echo_notes.knowledge.zettel.note import Evolution, file_name, new_note, quo
 from echo_notes.knowledge.zettel.readings import NewNote, Pending, Reading, readings, save_reading
 from echo_notes.knowledge.zettel.rewriting import Asking, rewrite
 from echo_notes.knowledge.zettel.selecting import select_notes
-from echo_notes.knowledge.zettel.sources.intake import from_vault, unstage
+from echo_notes.knowledge.zettel.sources.intake import from_vault, require_file, unstage
 from echo_notes.knowledge.zettel.sources.source import Source, digests
 from echo_notes.knowledge.zettel.tags import Tags
 from echo_notes.outbound import Gate
@@ -47,6 +47,7 @@ def add_source(
     with ExitStack() as held:
         if source.recording_id.isalnum():  # so that `forget` waits
             held.enter_context(holding(lock(f"recording-{source.recording_id}"), "its recording"))
+            require_file(vault.path(path))  # unless that came first
         held.enter_context(holding(lock(f"zettel-{vault.id}"), "another source to be added"))
         with_index(vault, lambda index: _Run(index, settings, gate, task, added).add(source, again))
         unstage(vault, path)
@@ -120,7 +121,8 @@ class _Run:
             return select_notes(source, unread, most)
         asking = self._asking(source.key, source.recording_id, source.path or "the source")
         used = Counter(atom.category for atom in atoms.values() if not atom.private)
-        categories = [name for name, _ in used.most_common(_CATEGORIES_OFFERED) if name]
+        # A longer one is the title of a source, under which its selected passages stand.
+        categories = [n for n, _ in used.most_common(_CATEGORIES_OFFERED) if 0 < word_count(n) < 4]
         offered = tags.offered("\n".join(source.paragraphs[number].text for number in unread))
         drafts, rejected = rewrite(source, unread, asking, offered, categories)
         self.added.model, self.added.rejected = self.settings.chat.model_name, rejected
@@ -178,7 +180,10 @@ class _Run:
             asking = self._asking(key, reading.recording_id, "the new notes and their neighbours")
             return list(ask_evolutions(self.index, older, asking, Tags(self.index, False)))
         except EchoNotesError as error:
-            error.args = (f"The notes are written and linked, but no neighbour evolved. {error}",)
+            error.args = (
+                f"The notes are written and linked, but no neighbour evolved. {error} The next "
+                "`zettel add` goes on with that, unless zettel.evolve is false.",
+            )
             raise
 
     def _may_ask(self, is_private: bool) -> bool:

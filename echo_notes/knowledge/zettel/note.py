@@ -15,7 +15,7 @@ from echo_notes.knowledge.zettel.sources.source import Source
 from echo_notes.knowledge.zettel.tags import MOST_TAGS
 from echo_notes.text import clock, one_line
 from echo_notes.vault.atomic import LINK_LINE, part_span
-from echo_notes.vault.blocks import escape, splice, unescape
+from echo_notes.vault.blocks import escape, newline_of, splice, unescape
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link, link_text, second_link
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
@@ -34,6 +34,7 @@ Entry = dict[str, Any]
 _SLUG_BYTES = 70
 _PLAIN_ENTRIES_KEPT = 30
 _NO_LINKS = re.compile(r"- No related A-mem notes[^\n]*\n?")
+_EMPTIED_LINKS = re.compile(r"(?m)^(## Links\r?\n\r?\n)\r?\n(?=#)")
 _UNSAFE_IN_ADDRESS = re.compile(r"[\s<>\\\[\]`]")
 
 
@@ -155,6 +156,7 @@ def without_notes(text: str, atoms: Collection[str]) -> str:
     if former is not None and latest == context_of(properties):
         text = _with_context(text, former, in_body=_shown_context(text) == latest)
     text = LINK_LINE.sub(lambda line: "" if line[1] in atoms else line[0], text)
+    text = _EMPTIED_LINKS.sub(r"\1", text)
     if any(atom in atoms for atom in as_list(properties.get("links"))):
         links = [atom for atom in as_list(properties["links"]) if atom not in atoms]
         text = write_properties(text, {"links": links})
@@ -229,7 +231,9 @@ def _with_history(text: str, history: Sequence[Entry]) -> str:
     plain = [number for number, entry in enumerate(history) if entry.get("action") == "strengthen"]
     dropped = set(plain[:-_PLAIN_ENTRIES_KEPT])
     lines = "".join(f"\n  - {_dump(e)}" for n, e in enumerate(history) if n not in dropped)
-    return write_properties(text, {"evolution_history": Bare(lines or "[]")})
+    return write_properties(
+        text, {"evolution_history": Bare(lines.replace("\n", newline_of(text)) or "[]")}
+    )
 
 
 def _dump(entry: Entry) -> str:

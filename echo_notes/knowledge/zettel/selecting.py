@@ -14,13 +14,15 @@ from echo_notes.knowledge.zettel.draft import Draft, NoteType, spread
 from echo_notes.knowledge.zettel.sources.prose import ENDS_SENTENCE
 from echo_notes.knowledge.zettel.sources.source import Paragraph, Source, language_of
 from echo_notes.knowledge.zettel.wording import has_cue, wording
-from echo_notes.text import sentence_spans, tokens
+from echo_notes.text import sentence_spans
 from echo_notes.transcript import Transcript
 
 WORDS_A_NOTE, FEWEST_WANTED = 150, 12
 _FEWEST_WORDS, _FULL_WORDS, _MOST_WORDS = 8, 30, 110
 _FEWEST_TERMS, _KEYWORDS = 4, 5
-_TITLE_BYTES = 80
+_TITLE_BYTES = 100
+_PROSE_LETTERS = 0.8
+"""A text with a smaller share of letters is mostly figures, paths or a program's output."""
 _CLAUSE_END = re.compile(r"[,;:] |[，；：]| [—(]")
 _BRACKETS = "()", "（）", "“”", "「」"
 _SPOKEN_TYPES: dict[Kind, NoteType] = {
@@ -61,7 +63,7 @@ def _passages(number: int, paragraph: Paragraph) -> Iterator[Draft]:
             yield _passage(number, paragraph, text, 1)._replace(note_type="procedure")
     elif paragraph.kind == "prose":
         for start, end in _runs(text):
-            yield _passage(number, paragraph, text[start:end], 0.7 if start else 1)
+            yield _passage(number, paragraph, text[start:end], 0.5 if start else 1)
 
 
 def _runs(text: str) -> Iterator[tuple[int, int]]:
@@ -104,6 +106,9 @@ def _passage(number: int, paragraph: Paragraph, text: str, worth: float) -> Draf
     factors = (
         (1.3, is_definition),
         (0.7, has_cue("personal", text)),
+        (0.5, has_cue("assumes", opening)),
+        (1.4, bool(terms(opening) & terms(paragraph.heading))),
+        (0.3, sum(map(str.isalpha, text)) < _PROSE_LETTERS * len("".join(text.split()))),
         (0.4, not ENDS_SENTENCE.search(text)),
     )
     worth *= math.prod(factor for factor, applies in factors if applies)
@@ -136,8 +141,9 @@ def _title(sentence: str) -> str:
     if len(text.encode()) <= _TITLE_BYTES:
         return text
     start = text.encode()[:_TITLE_BYTES].decode(errors="ignore")
-    cuts = [cut.start() for cut in _CLAUSE_END.finditer(start) if cut.start() > len(start) / 2]
-    return (start[: cuts[-1]] if cuts else "".join(tokens(start)[:-1]) or start) + "…"
+    cuts = [cut.start() for cut in _CLAUSE_END.finditer(start) if cut.start() > len(start) * 0.4]
+    ends = [term.end for term in find_terms(text) if term.end <= len(start)]
+    return start[: (cuts or ends or [len(start)])[-1]] + "…"
 
 
 def _rarities(source: Source) -> dict[str, float]:

@@ -5,6 +5,7 @@ import io
 import logging
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from contextlib import suppress
 
@@ -20,9 +21,10 @@ from echo_notes.vault.properties import body_start, read_properties
 from echo_notes.vault.writer import as_typed
 
 MAX_PDF_PAGES = 3_000
-_FEWEST_ARTICLE_WORDS = 25
+_FEWEST_ARTICLE_WORDS = 15
 _CHARSET = re.compile(rb"(?i)<meta[^<>]{0,200}charset=[\"']?([\w-]+)")
 _HTML = re.compile(r"(?i)\s*<(?:!doctype html|html)")
+_NUMBERED = re.compile(r"\d{1,2}(?:\.\d+)*\.? \D")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 # Print has ligatures, and radicals that look like the characters for which they stand.
 _TYPESET = re.compile("[\ufb00-\ufb06\u2f00-\u2fdf]")
@@ -76,10 +78,14 @@ def _read_note(text: str) -> Source:
 
 
 def _read_html(text: str) -> Source:
-    import trafilatura
+    with warnings.catch_warnings(action="ignore"):  # of proxies, for a downloader that is not used
+        import trafilatura
+        from trafilatura.settings import Extractor
 
-    markdown = trafilatura.extract(text, output_format="markdown", include_comments=False)
-    title, paragraphs = prose.read_markdown(markdown or "")
+    options = Extractor(output_format="markdown", formatting=True, comments=False)
+    # Below its usual 250 characters, which in Chinese are a short article, it takes menus too.
+    options.min_extracted_size = 40
+    title, paragraphs = prose.read_markdown(trafilatura.extract(text, options=options) or "")
     lines = (line for paragraph in paragraphs for line in paragraph.text.split("\n"))
     if sum(map(word_count, filter(prose.ENDS_SENTENCE.search, lines))) < _FEWEST_ARTICLE_WORDS:
         raise EchoNotesError(
@@ -102,10 +108,14 @@ def _read_pdf(content: bytes) -> Source:
         report(f"Warning: No text on {len(blank)} of {len(pages)} pages, from page {blank[0]} on.")
     numbered = _without_running_heads(pages)
     lines = [line for _, line in numbered]
+    texts = list(prose.unwrapped(lines, prose.full_width(lines)))
+    headings = {text for _, text in texts if prose.is_heading(text)}
+    # Where headings are numbered, the other short lines are captions and cells.
+    if len(counted := set(filter(_NUMBERED.match, headings))) > 2:
+        headings = counted
     heading, found = "", []
-    for first, text in prose.unwrapped(lines, prose.full_width(lines)):
-        if prose.is_heading(text):
-            heading = text
+    for first, text in texts:
+        heading = text if text in headings else heading
         found.append(Paragraph(text, heading=heading, place=f"page {numbered[first][0]}"))
     return Source(type="file", title=title, paragraphs=found)
 
