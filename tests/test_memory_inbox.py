@@ -134,6 +134,42 @@ def test_whatever_is_typed_in_the_block_is_kept_once(memory, inbox):
         assert [inbox.read_text().count(line) for line in typed] == [1] * 4
 
 
+TYPED = [
+    "{} ^a1b2c3",
+    "Earlier: {}",
+    "Also said: {}",
+    "{} “so”",
+    "“{}” — Ben, 2026",
+    "Unrelated {}",
+]
+typed_lines = st.tuples(st.integers(0, 99), st.sampled_from(["", "- ", "    - "]))
+
+
+@settings(max_examples=12)
+@given(st.lists(typed_lines, min_size=len(TYPED), max_size=len(TYPED)))
+def test_no_line_that_is_typed_anywhere_in_the_block_is_lost(vault, memory, inbox, places):
+    if "MySQL" not in inbox.read_text():
+        meeting(vault, "2026-03-09", MYSQL)
+    clean = inbox.read_text()
+    lines = clean.split("\n")
+    first, last = (at for at, line in enumerate(lines) if "echo-memory-inbox" in line)
+    for number, ((at, bullet), typed) in enumerate(zip(places, TYPED, strict=True)):
+        lines.insert(first + 1 + at % (last - first), bullet + typed.format(f"mine{number}"))
+    inbox.write_text("\n".join(lines))
+    for _ in range(2):
+        memory.rebuild()
+        text = inbox.read_text()
+        assert [text.count(f"mine{number}") for number in range(len(TYPED))] == [1] * len(TYPED)
+    inbox.write_text(clean)
+
+
+def test_a_note_on_a_dismissed_pair_is_kept(vault, memory, inbox):
+    meeting(vault, "2026-03-09", MYSQL)
+    edit(inbox, "[ ] Unrelated", "[x] Unrelated\n    - two different systems")
+    memory.rebuild()
+    assert "two different systems" in inbox.read_text().partition("inbox:end")[2]
+
+
 def test_a_relation_that_a_correction_ends_is_asked_again(vault, memory, inbox):
     meeting(vault, "2026-03-09", MYSQL)
     memory.relate(new := approved(memory, MYSQL), "supersedes", approved(memory, POSTGRES))
@@ -207,7 +243,8 @@ def test_an_unrelated_pair_is_not_suggested_again(vault, memory, inbox):
 @settings(max_examples=200)
 @given(*[st.text("ab 中^*[]\\:：-#>x“<!\n", min_size=1).map(one_line).filter(bool)] * 2)
 def test_any_text_is_read_back_as_it_was_written(label, value):
-    item = f"- [x] **{escape(label)}**: {escape(value)} ^abc1\n    - “{escape(value)}”"
+    entry_id = "abc1" * 6
+    item = f"- [x] **{escape(label)}**: {escape(value)} ^{entry_id}\n    - “{escape(value)}”"
     (marks,), strays = read_marks(item, wording("en"))
-    assert (marks.id, marks.keep, marks.label, marks.value) == ("abc1", True, escape(label), value)
+    assert (marks.id, marks.label, marks.value) == (entry_id, escape(label), value) and marks.keep
     assert not marks.notes and not strays

@@ -11,13 +11,14 @@ from echo_notes.vault.blocks import CANCELLED, TICKS, unescape
 PAIR_PREFIX = "pair--"
 _ITEM_START = re.compile(r"\n(?=[-*+] |#+ |> \[!)")
 _BULLET = re.compile(r"\s*(?:[-*+]\s+)?(?:\[(?P<mark>.?)\]\s*)?(?P<text>.*)")
-# An edit may have cost an id the space before it. Its length then tells it from `x^2`.
-_ID = re.compile(r"(?:(?<!\S)\^|(?<!\\)\^(?=\S{20}))([A-Za-z0-9-]+)(?!\S)")
+# Its length tells an id from `x^2`, and from the one that Obsidian gives a line of the user's.
+_ID = re.compile(r"(?<!\\)\^([A-Za-z0-9-]{20,})(?!\S)")
 _STATEMENT = re.compile(r"\*\*(?P<label>(?:[^*\\]|\\.)*)\*\*\s*[:：]?(?P<value>.*)")
 # The Tasks plugin dates what is ticked or cancelled.
-_DONE_DATE = re.compile(r"\s*[✅❌] ?\d{4}-\d\d-\d\d")
-_OWN_HEADING = re.compile(r"## .* · \[.*[\])]")
-_OWN_QUOTE = re.compile(r"“.*” — .*[\])\d]")
+_DONE_DATE = re.compile(r"(?<!\s)\s*[✅❌] ?\d{4}-\d\d-\d\d")
+_OWN_HEADING = re.compile(r"## (?=.*[\])]$).* · \[.*")
+_QUOTE = re.compile(r"“.*”(?: — .*)?")
+_CITED = re.compile(r"(?:[\])]|\d:\d\d)$")
 
 
 @dataclass
@@ -87,7 +88,7 @@ def _items(chunk: str) -> Iterator[list[str]]:
 
 def _read_item(item_id: str, lines: list[str], words: dict[str, Any]) -> Marks:
     marks = Marks(item_id, "\n".join(lines))
-    mark, head = _read_bullet(re.sub(rf"\s*\^{item_id}", "", lines[0], flags=re.IGNORECASE))
+    mark, head = _read_bullet(re.sub(rf"\^{item_id}", "", lines[0], flags=re.IGNORECASE))
     marks.keep, marks.reject = mark in TICKS, mark == CANCELLED
     marks.is_unclear = bool(mark) and not (marks.keep or marks.reject)
     statement = _STATEMENT.fullmatch(head)
@@ -95,22 +96,21 @@ def _read_item(item_id: str, lines: list[str], words: dict[str, Any]) -> Marks:
     marks.value = one_line(unescape(statement["value"] if statement else head))
     inbox = words["inbox"]
     choices = {label.casefold(): key for key, label in inbox["choices"].items()}
-    templates = words["entry"]["again"], inbox["earlier"]
-    own = tuple(template.partition("{")[0] for template in templates)
-    for line in lines[1:]:
-        mark, text = _read_bullet(line.replace(inbox["reopened"], ""))
+    own = (inbox["earlier"] if marks.pair else words["entry"]["again"]).partition("{")[0]
+    details = [_read_bullet(line.replace(inbox["reopened"], "")) for line in lines[1:]]
+    # One quote is ours, and any other is the user's.
+    quotes = [detail for detail in details if _QUOTE.fullmatch(detail[1])]
+    if quotes and not marks.pair:
+        details.remove(max(quotes, key=lambda quote: bool(_CITED.search(quote[1]))))
+    for mark, text in details:
         if text.casefold().startswith(inbox["reject"].casefold()) and mark is not None:
             marks.reject |= mark in TICKS
             marks.is_unclear |= bool(mark) and mark not in TICKS
             text = text[len(inbox["reject"]) :].strip(" :：,，-")
-        elif text.casefold() in choices:
+        elif marks.pair and mark is not None and text.casefold() in choices:
             marks.choices += [choices[text.casefold()]] if mark in TICKS else []
             continue
-        elif (
-            text.startswith(own)
-            or _OWN_QUOTE.fullmatch(text)
-            or (line is lines[1] and text[-1:] == "”")
-        ):
+        elif text.startswith(own) and _CITED.search(text):
             continue
         marks.notes += [unescape(text)] if text else []
     return marks
