@@ -123,7 +123,7 @@ class ActionsPage:
         watched = [path, analyses, closed_path(TranscriptFile(self._vault, path))]
         made_from = f"{self._ledger.setting} {signature(self._vault, watched)}"
         rows = remembered(
-            self._ledger.cache, f"actions {path}", made_from, lambda: self._read(path, {})
+            self._ledger.cache, f"actions {path}", made_from, lambda: list(self._read(path, {}))
         )
         return list(map(_Action._make, rows))
 

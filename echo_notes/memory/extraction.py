@@ -7,11 +7,12 @@ from typing import NamedTuple
 from echo_notes.checkpoints import CachedTask, Checkpoints
 from echo_notes.errors import EchoNotesError, explain
 from echo_notes.home import lock
+from echo_notes.memory.cache import column
 from echo_notes.memory.claim import Proposal
 from echo_notes.memory.formats import plugin_fingerprint
 from echo_notes.memory.origin import Origin, read_origin
 from echo_notes.memory.packing import Packer
-from echo_notes.memory.store import open_memory
+from echo_notes.memory.store import add_missing_reviews, open_memory
 from echo_notes.memory.workspace import Workspace
 from echo_notes.outbound import Gate
 from echo_notes.outcome import Work
@@ -43,6 +44,10 @@ def extract(
         if origin.transcript.utterances:
             work = _extract(workspace, origin, settings, force, task, gate)
         with open_memory(workspace, settings) as ledger:
+            # Not of one that held decisions: that review is missing, and must be restored.
+            undecided = """SELECT path FROM packages WHERE transcript = ?
+                AND path NOT IN (SELECT package FROM rows WHERE status != 'pending')"""
+            add_missing_reviews(ledger, column(ledger.cache, undecided, file.path))
             own = (row for row in ledger.rows.values() if row.recording_id == recording_id)
             pending = sum(ledger.standing(row) == "pending" for row in own)
     for problem in *ledger.damage, *ledger.conflicts:
@@ -67,8 +72,10 @@ def _extract(
     # Speakers' names are left out: candidates follow a renaming without a new extraction.
     spoken = [(utterance.speaker_id, utterance.text) for utterance in transcript.utterances]
     code = plugin_fingerprint(fingerprint(transcript.recording_id, spoken, inputs))
-    if any(workspace.vault.path(workspace.path("candidatesDir")).rglob(f"* {code[:8]}.md")):
+    candidates = workspace.vault.path(workspace.path("candidatesDir"))
+    if package := next(candidates.rglob(f"* {code[:8]}.md"), None):
         if is_builtin or not force:
+            checkpoints.clear_if_spent(lambda: package.stat().st_mtime)
             return "reused"
         code = plugin_fingerprint(fingerprint(code, timestamp()))
     event = "resumed" if checkpoints.exist() else "started"

@@ -42,6 +42,8 @@ class Ledger:
         """Copies of files, which are left unread."""
         self.unread: list[str] = []
         """Damaged packages that have reviews, and of which no earlier reading is at hand."""
+        self.has_unwritten = False
+        """Whether the disk has refused a file."""
         self.refresh()
 
     def refresh(self) -> None:
@@ -127,6 +129,7 @@ class Ledger:
         try:
             yield
         except (EchoNotesError, OSError) as error:
+            self.has_unwritten |= isinstance(error, OSError)
             self.note_damage(explain(error))
 
     def _complete(self, entry: Entry) -> Entry:

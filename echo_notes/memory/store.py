@@ -1,12 +1,12 @@
 """The one memory store. Opening it takes in the user's ticks, and closing it mends the pages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal
 
 from echo_notes.errors import EchoNotesError
 from echo_notes.memory.actions import ActionsPage
-from echo_notes.memory.cache import column, open_cache, remembered
+from echo_notes.memory.cache import cache_file, column, open_cache, remembered
 from echo_notes.memory.drawing import draw
 from echo_notes.memory.inbox import Inbox
 from echo_notes.memory.ledger import Ledger
@@ -41,6 +41,10 @@ def open_memory(
     workspace: Workspace, settings: MemorySettings, purpose: Purpose = "change"
 ) -> Iterator[Ledger]:
     with reading(workspace, afresh=purpose == "rebuild", mends=True) as ledger:
+        # Outlasts a kill or a full disk between a decision and its pages.
+        unfinished = cache_file(workspace.vault).with_suffix(".unfinished")
+        was_cut_short = unfinished.exists()
+        unfinished.touch()
         inbox, actions = Inbox(ledger), ActionsPage(ledger)
         is_ticked = False
         with ledger.noting_damage():
@@ -56,17 +60,19 @@ def open_memory(
         except EchoNotesError as error:
             failure = error
         is_behind = column(ledger.cache, "SELECT 1 FROM packages WHERE drawn IS NULL LIMIT 1")
-        if is_ticked or (not failure and (purpose != "look" or is_behind)):
+        if is_ticked or was_cut_short or (not failure and (purpose != "look" or is_behind)):
             with ledger.noting_damage():
                 inbox.take_answers()
             if purpose == "rebuild":
-                _add_missing_reviews(ledger)
+                add_missing_reviews(ledger, column(ledger.cache, "SELECT path FROM packages"))
             _draw(ledger)
             if purpose == "rebuild" or settings.rebuild == "after-review":
                 write_views(ledger)
             for page in actions, inbox:
                 with ledger.noting_damage():
                     page.write()
+        if not ledger.has_unwritten:
+            unfinished.unlink(missing_ok=True)
     if failure:
         raise failure
 
@@ -81,10 +87,10 @@ def _draw(ledger: Ledger) -> None:
     ledger.cache.commit()  # so that a page stays marked as stale if writing it is cut short
 
 
-def _add_missing_reviews(ledger: Ledger) -> None:
-    """Older plugin versions wrote none, and the views link to them."""
+def add_missing_reviews(ledger: Ledger, packages: Iterable[str]) -> None:
+    """The views link to them. Older plugin versions wrote none, nor did a run that was killed."""
     vault = ledger.workspace.vault
-    for path in column(ledger.cache, "SELECT path FROM packages"):
+    for path in packages:
         if not vault.path(review_path(path)).exists():
             with ledger.noting_damage():
                 save_decisions(ledger.workspace, path, read_package(vault, path), [])
