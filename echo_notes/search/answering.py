@@ -75,7 +75,7 @@ def answer(
 ) -> Answer:
     if not question.strip():
         raise UsageError("The question is empty. Write it in quotes after `ask`.")
-    hits = _distinct(searcher.search(question, RERANKED, _offered(filters, chat), rerank=True))
+    hits = distinct(searcher.search(question, RERANKED, _offered(filters, chat), rerank=True))
     asked = searcher.understand(question)
     until = min(filters.until, asked.as_of or filters.until)
     asked_of = min(until, asked.period.last if asked.period else until).isoformat()
@@ -112,11 +112,11 @@ def grounds(
     """For a reply in a conversation, best first. `message` may lean on the `earlier` one."""
     filters = _offered(filters, chat)
     found = [
-        *_distinct(searcher.search(message, RERANKED, filters, rerank=True))[: MOST_SOURCES // 2],
+        *distinct(searcher.search(message, RERANKED, filters, rerank=True))[: MOST_SOURCES // 2],
         *searcher.search(message, _NEAREST, filters._replace(kinds=("memory",))),
         *(searcher.search(f"{earlier} {message}", MOST_QUOTES, filters) if earlier else ()),
     ]
-    return _distinct(list({(hit.path, hit.line, hit.text): hit for hit in found}.values()))
+    return distinct(list({(hit.path, hit.line, hit.text): hit for hit in found}.values()))
 
 
 def check_cited(sources: Sources, sentence: str, numbers: list[str]) -> Claim | None:
@@ -141,7 +141,7 @@ def _offered(filters: Filters, chat: ChatSettings) -> Filters:
     return filters if chat.row.is_embedded else filters._replace(withholds_private=True)
 
 
-def _distinct(hits: Sequence[Hit]) -> list[Hit]:
+def distinct(hits: Sequence[Hit]) -> list[Hit]:
     """Of one thing said, the memory stands for the line of the minutes and the turn.
 
     So talk that has been superseded does not come back as current.
