@@ -51,6 +51,7 @@ def _dictate(dictation: Dictation, settings: Settings, started: Callable[[], Non
     for number in STOP, CANCEL, signal.SIGINT, signal.SIGHUP:
         signal.signal(number, lambda number, _: received.append(number))
     recorder = Recorder(Devices(settings.live.inputs[:1]), dictation.audio, 1, scribing.hear)
+    recorder.tail_blocks = 1  # its user is waiting, and the command that stops takes the rest
     recorder.start()
     dictation.show(Dictated(state="recording"))
     started()

@@ -36,6 +36,8 @@ class Recorder(Thread):
         self.source, self.spool, self._pass_on = source, Spool(path), pass_on
         self._writer = WebmWriter(self.spool, sides)
         self.paused = self.stopping = False
+        self.tail_blocks = 3
+        """The last word before the hotkey is still on its way through the sound system."""
         self.levels_db = [-100.0] * sides
         self.sounded_at_s = [0.0] * sides
         self.problem: str | None = None
@@ -59,8 +61,7 @@ class Recorder(Thread):
                 if self.duration_s > MAX_DURATION_S - 60:
                     self.problem = f"Stopped at the limit of {MAX_DURATION_S // 3600} hours."
                     break
-                # The last word before the hotkey is still on its way through the sound system.
-                if (blocks_after_stop := blocks_after_stop + self.stopping) > 3:
+                if (blocks_after_stop := blocks_after_stop + self.stopping) > self.tail_blocks:
                     break
         except Exception as error:
             self.problem = f"The input broke off: {explain(error)}"

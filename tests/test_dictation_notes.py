@@ -90,7 +90,8 @@ def test_standalone_notes_never_overwrite(vault, subfolders, folder):
     name = f"Dictations/{folder}/Dictation-2027-01-01-090507"
     assert [page.write(), page.write()] == [f"{name}.md", f"{name}_1.md"]
     assert vault.path(f"{name}.md").read_text() == (
-        "---\ntags: [dictation]\ndate: 2027-01-01T09:05:07\n---\n\n# Maps\n\n> [!tip]\n> Old maps.\n"
+        "---\ntags: [dictation]\ndate: 2027-01-01T09:05:07\n---\n\n"
+        "# Maps\n\n> [!tip]\n> Old maps.\n"
     )
 
 

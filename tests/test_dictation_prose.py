@@ -36,6 +36,10 @@ Lunch on Monday, no wait, Tuesday, no wait, Friday. | Lunch on Friday.
 The launch is on March 3rd, no wait, April 5th. | The launch is on April 5th.
 The party is on Saturday. No wait, it's on Sunday. | The party is on Sunday.
 Pay rent. Buy milk. Scratch that. Get some juice. | Pay rent. Get some juice.
+We can do Monday, or, no, Tuesday. | We can do Tuesday.
+Get milk, eggs, no wait, butter, and flour. | Get milk, butter, and flour.
+Don't forget Monday, no wait, Friday. | Don't forget Friday.
+We should cancel it, no wait, we shouldn't cancel it. | We shouldn't cancel it.
 嗯，那个，我我明天要，呃，去银行 | 我明天要去银行。
 会议定在周二，不对，周三。 | 会议定在周三。
 会议定在周二不对周三下午 | 会议定在周三下午。
@@ -67,6 +71,7 @@ Do you know, by any chance, what it looks like?
 So far it is very, very good.
 We actually need three, not four.
 Don't scratch that table.
+It's not Tuesday, no, Wednesday.
 会议在周二，不是周三。
 周二的数据不对，周三再查。
 图书馆周一不对外开放。

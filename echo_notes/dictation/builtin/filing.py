@@ -13,9 +13,7 @@ from echo_notes.text import sentence_spans
 
 _TYPES: tuple[NoteType, ...] = ("reminder", "decision", "idea", "question", "task")
 _OWN_TAGS = 3
-_NO_TOPIC = re.compile(
-    r"\d.*|[a-z]{1,2}|[a-z]{3,}(?:ly|ed|est)|remind\w*|forget|remember|self|note"
-)
+_NO_TOPIC = re.compile(r"\d.*|[a-z]{1,2}|[a-z]{3,}(?:ly|[^e]ed)|.*'.*")
 
 
 def type_of(text: str) -> NoteType:
@@ -61,18 +59,22 @@ def topics_of(text: str, known: Iterable[str]) -> list[str]:
 
 
 def _nouns(text: str) -> Iterator[tuple[str, int]]:
+    """Words that may be nouns, each with a score for how surely it is one and a topic."""
     found = list(find_terms(text))
     for term, following in zip(found, [*found[1:], None], strict=False):
         word, before = text[term.start : term.end], text[max(0, term.start - 20) : term.start]
         if _NO_TOPIC.fullmatch(fold(word)) and not word.isupper():
             continue
-        if any(is_a(kind, word) for kind in (*VALUES, "meridiem", "scale", "preamble")):
+        if any(is_a(kind, word) for kind in (*VALUES, "meridiem", "scale", "no_topic")):
             continue
+        previous = "".join(before.split()[-1:])
         is_name = word[0].isupper() and bool(re.search(r"[\w,] ?$", before))
-        is_object = is_a("verb", "".join(before.split()[-1:]))
+        is_noun = term.noun or is_a("verb", previous)
         if is_chinese(word):
-            if term.noun:
-                yield word, len(word)
-        elif is_name or term.noun or is_object:
+            if not holds("verb", word) or term.noun:
+                yield word, len(word) + 3 * term.noun
+        elif is_name or is_noun:
             is_head = not following or text[term.end : following.start] != " "
-            yield word.lower(), 2 + 2 * is_name + is_head
+            yield word.lower(), 3 + 2 * is_name + is_head
+        elif not (is_a("verb", word) or is_a("before_a_verb", previous) or word.endswith("ing")):
+            yield word.lower(), 1

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from echo_notes.analysis.builtin.lexicon import fold, is_chinese, word_list
-from echo_notes.dictation.builtin.cues import PAUSE, holds, is_a, source
+from echo_notes.dictation.builtin.cues import PAUSE, cue, holds, is_a, source
 from echo_notes.text import separator
 
 _COMMA = r"\s*(?:[,，、…—]|\.\.\.)+\s*"
@@ -22,6 +22,7 @@ def without_hesitations(text: str) -> str:
 
 def without_asides(text: str) -> str:
     """After the corrections, whose cues may look like these."""
+    text = _replaced(cue("idle_like"), text, lambda m: (m.end(), text[m.start() : m.end() - 5]))
     return _replaced(_opener(), _without(_aside(), text), lambda match: (match.end(), ""))
 
 

@@ -20,6 +20,7 @@ TITLE_WORDS = 8
 _TITLE_CHARACTERS = 20
 """In Chinese."""
 _CLAUSE_END = re.compile(r"[,;:](?= )|[，；：]| [-–—] ")
+_ARTICLE = re.compile(r"(?:^(?:The|An?)|\b(?:the|an?)) (?!few|little|lot)")
 _WEAK_ENDS = ("determiner", "preposition", "function", "mark")
 
 
@@ -29,7 +30,11 @@ def cleaned(said: str) -> str:
     if not any(map(str.isalnum, text)):
         return ""
     text = capitalised(text.rstrip(",，、 "))
-    return text + ("。" if is_chinese(text) else ".") * text[-1].isalnum()
+    if not text[-1].isalnum():
+        return text
+    start, _ = list(sentence_spans(text))[-1]
+    marks = "。？" if is_chinese(text) else ".?"
+    return text + marks[holds("inverted", text[start:])]
 
 
 def title_of(text: str) -> str:
@@ -37,7 +42,8 @@ def title_of(text: str) -> str:
     sentences = [text[start:end] for start, end in sentence_spans(text[:1000])] or [text]
     bare = (sentence[_preamble_end(sentence) :] for sentence in sentences)
     chosen = next((sentence for sentence in bare if terms(sentence)), sentences[0])
-    return capitalised(shortened(chosen))
+    is_asked = chosen in sentences or holds("question", chosen) or holds("idea", chosen)
+    return capitalised(shortened(chosen if is_asked else chosen.rstrip("?？")))
 
 
 def shortened(sentence: str) -> str:
@@ -45,34 +51,29 @@ def shortened(sentence: str) -> str:
     sentence = re.sub(r"(?<![ap]\.m)[.。!！]+$", "", sentence.strip())
     if _is_short(sentence):
         return sentence
-    said = [
-        unit
-        for unit in units(sentence, 0, min(300, len(sentence)))
-        if _is_short(sentence[: unit.end])
-    ]
+    said = [unit for unit in units(sentence[:300], 0, 300) if _is_short(sentence[: unit.end])]
     if not said:
         return sentence[:_TITLE_CHARACTERS]
     limit = said[-1].end
-    for pattern in _CLAUSE_END, cue("title_break"), cue("preposition"):
-        cuts = [
-            m.start()
-            for m in pattern.finditer(fold(sentence[: limit + 12]))
-            if m.start() <= limit + 1
-        ]
-        for cut in reversed(cuts):
-            is_whole = pattern is _CLAUSE_END or not is_chinese(sentence)
-            if is_whole and word_count(sentence[:cut]) >= 4 and len(terms(sentence[:cut])) >= 2:
-                said = [unit for unit in said if unit.end <= cut]
-                break
-        else:
-            continue
-        break
+    cut = _last_cut(sentence, limit, _CLAUSE_END) or _last_cut(sentence, limit, cue("title_break"))
+    if not cut and _is_short(terse := _ARTICLE.sub("", sentence)):
+        return terse
+    if not cut and not is_chinese(sentence):
+        cut = _last_cut(sentence, limit, cue("preposition"))
+    said = [unit for unit in said if unit.end <= (cut or limit)] or said
     while len(said) > 1 and said[-1].kind in _WEAK_ENDS and _is_dangling(said[-1].word):
         said.pop()
     title = sentence[: said[-1].end]
     # Cut before its "not", a sentence could be read as its opposite.
     rest = _CLAUSE_END.split(sentence[len(title) :])[0]
     return title + "…" * holds("negation", rest)
+
+
+def _last_cut(sentence: str, limit: int, pattern: re.Pattern[str]) -> int:
+    """The last place up to `limit` that leaves enough of a title, or 0."""
+    heads = (sentence[: found.start()] for found in pattern.finditer(fold(sentence[: limit + 12])))
+    enough = (len(head) for head in heads if word_count(head) >= 4 and len(terms(head)) >= 2)
+    return max((length for length in enough if length <= limit + 1), default=0)
 
 
 def _is_dangling(word: str) -> bool:

@@ -21,6 +21,7 @@ from echo_notes.text import sentence_spans, separator
 _REACH = 240
 """Characters on either side of a cue."""
 _SHORT_UNITS = 14
+_LIST_JOINTS = (",", "and", "、", "和")
 
 
 class _Sureness(IntEnum):
@@ -120,7 +121,8 @@ class _Repair:
         goes_on = is_at_cue and len(right) > last.length
         # Of two days the last is meant. Of two names or things, either may be.
         is_plain = is_at_cue and not last.is_guess and right[last.length - 1].kind != "name"
-        is_clear = len(fits) == 1 or is_plain or goes_on
+        ends_list = is_at_cue and last.first and self.left[last.first - 1].word in _LIST_JOINTS
+        is_clear = len(fits) == 1 or is_plain or goes_on or ends_list
         return last if is_clear and self._is_safe(last, right) else None
 
     def _fits(self, right: list[Unit]) -> Iterator[_Fit]:
@@ -136,6 +138,11 @@ class _Repair:
         after = [*self.left[fit.first + fit.length :], *right[fit.length :]][:1]
         new = right[: fit.length]
         if self._is_remark(before, right[fit.length :]):
+            return False
+        denied = before[-2:] if self.sureness == _Sureness.SURE else before
+        if cue("negation").search(
+            cue("reminder").sub("", self._words(denied))
+        ):  # "not Tuesday, no, Wednesday"
             return False
         if any(_loses_scale(*pair) for pair in zip(old, new, strict=True)):
             return False
@@ -181,7 +188,12 @@ class _Repair:
         if _clause(old) != old or len(old) > _SHORT_UNITS:
             return None
         if holds("negation", self._words(right)) != holds("negation", self._words(old)):
-            return None
+            said_again = {unit.word for unit in old if unit.is_open or unit.is_value}
+            return (
+                first
+                if said_again and said_again <= {u.word for u in right} and not first
+                else None
+            )
         if not {unit.kind for unit in old if unit.is_value} <= {unit.kind for unit in right}:
             return None
         if {u.word for u in old[1:] if u.kind == "preposition"} - {u.word for u in right}:
