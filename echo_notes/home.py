@@ -12,8 +12,8 @@ APP_NAME = "echo-notes"
 SHARED_PARTS = ("checkpoints", "voices", "memory", "pool")
 """What several machines keep in one place, so that each can resume, and `forget` reaches all."""
 _MACHINE_LOCKS = (
-    *("engine-", "web-", "capture-", "microphone", "watch-", "automation"),
-    *("index-", "vectors-", "playable-"),
+    *("engine-", "web-", "capture-", "dictation-", "microphone"),
+    *("watch-", "automation", "index-", "vectors-", "playable-"),
 )
 """How the names begin of locks on what no other machine sees."""
 

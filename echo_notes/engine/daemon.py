@@ -10,6 +10,7 @@ import sys
 import time
 import traceback
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Thread
@@ -18,6 +19,7 @@ from typing import Any
 from echo_notes.engine.catalogue import BLOCK_TYPES, deployments, entrypoints
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import ALIVE_LOCK
+from echo_notes.engine.history import drop_old_runs
 from echo_notes.engine.liveness import close_dead_runs, close_runs_of_last_engine, requeue_dead_runs
 from echo_notes.engine.sharing import hosting, is_guest
 from echo_notes.engine.spawn import HUGE_PAGES
@@ -36,6 +38,7 @@ from echo_notes.stored import write_stored
 
 POLL_S = 2
 RUNS_AT_ONCE = 2
+_POLLS_A_CLEARING = 15
 
 
 def main(database: str) -> None:
@@ -133,12 +136,15 @@ def _drop_missed_runs(client: EngineClient) -> None:
 
 
 def _keep_house(client: EngineClient, state_file: Path) -> None:
-    """Close dead runs, and leave once the home folder has been deleted."""
+    """Deal with dead runs, drop old ones, and leave once the home folder has been deleted."""
+    polls = count()
     while state_file.exists():
         with suppress(EchoNotesError, OSError):
             close_dead_runs(client)
             if not is_guest():
                 requeue_dead_runs(client)
+            if next(polls) % _POLLS_A_CLEARING == 0:
+                drop_old_runs(client)
         time.sleep(POLL_S)
     os.killpg(os.getpid(), signal.SIGKILL)
 

@@ -20,7 +20,6 @@ PURPOSES = {
 _STATES = {
     "waiting": ("SCHEDULED",),
     "running": UNFINISHED,
-    "completed": ("COMPLETED",),
     "stopped": ("FAILED", "CRASHED", "CANCELLED"),
 }
 _AS_THE_LOCAL_ONE = "flow_id", "entrypoint", "description", "parameter_openapi_schema"
