@@ -53,9 +53,9 @@ class Pool:
 
     def waiting(self) -> Iterator[dict[str, Any]]:
         """All that are due, oldest first."""
-        query = _in_states("waiting") | {"sort": "NEXT_SCHEDULED_START_TIME_ASC"}
+        query = _in_states("waiting")
         query["flow_runs"]["next_scheduled_start_time"] = {"before_": datetime.now(UTC).isoformat()}
-        return self.client.find_all("flow_runs", query)
+        return self.client.find_all("flow_runs", query | {"sort": "NEXT_SCHEDULED_START_TIME_ASC"})
 
     def count(self, kind: str) -> int:
         return int(self.client.call("POST", "/flow_runs/count", _in_states(kind)))
