@@ -53,6 +53,7 @@ def test_watch_takes_what_is_new_once_and_the_sweep_takes_the_rest(vault):
     assert taken(watcher) == []
     record(vault, "new.WAV", 500), record(vault, "码头 [1].m4a", 600)
     write(vault, "Day.md", "![[linked later.wav]]\n```\n![[old.wav]]\n```\n[[old.wav#t=1|00:01]]")
+    write(vault, "Day.sync-conflict-20260101-A.md", "![[linked later.wav]]")
     for junk in "a.txt", ".b.m4a.icloud", "export.srt", ".trash/c.wav":
         write(vault, junk, "x")
     record(vault, "Dictation 20260601100000.webm", 700)

@@ -12,7 +12,7 @@ from echo_notes.errors import EchoNotesError
 from echo_notes.vault.folder import Vault, walk
 from echo_notes.vault.links import find_links, resolve
 from echo_notes.vault.privacy import is_closed_to_automation
-from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK
+from echo_notes.vault.sources import is_source
 from echo_notes.vault.writer import read_text
 
 Signature = tuple[int, int]
@@ -80,7 +80,6 @@ class Survey:
             return _Note(found, [], False, False)
         if not is_recording(text, anywhere=True):
             return _Note(found, [], False, False)
-        is_ours = ".transcript." in path or TRANSCRIPT_BLOCK.marker("start") in text
         try:
             is_closed = is_closed_to_automation(text)
             # A citation plays one moment. It is our own output, or at least no new recording.
@@ -92,7 +91,7 @@ class Survey:
         except EchoNotesError:  # broken frontmatter may hide a flag
             is_closed, links = True, list(find_links(f"\n{text}"))
         targets = dict.fromkeys(link.target for link in links if _is_audio(link.target))
-        return _Note(found, list(targets), is_closed, not is_ours)
+        return _Note(found, list(targets), is_closed, is_source(path, text))
 
 
 def signature(file: Path) -> Signature | None:
