@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 from echo_notes.capture.session import sessions
 from echo_notes.engine.liveness import is_held
 from echo_notes.meeting.control import current
+from echo_notes.meeting.running import read_running
 from tests.support.assistant import Program
 from tests.support.browser import App, button
 from tests.support.chat_server import ChatServer
@@ -22,7 +23,7 @@ from tests.support.engine import runs_of
 from tests.support.live_servers import DeepgramServer, sentence
 from tests.support.notes import files_holding, write
 from tests.support.pulse import Pulse
-from tests.support.speech import speak, write_audio
+from tests.support.speech import espeak, write_audio
 
 SUMMARY = {
     "title": "Shipping plan",
@@ -57,9 +58,10 @@ def test_a_call_outlasts_its_program_and_a_failed_step_is_retried(cli, vault, ho
     program.behave("signed-out")
     assert "No meeting is running" in cli.run("meeting", "answer", status=1).stderr
     with Pulse() as pulse, DeepgramServer() as server:
-        env = pulse.environment | server.environment() | program.environment()
+        env = pulse.environment | server.environment()
+        env |= program.environment(summary_interval_s=0)
         started = cli.json("meeting", "start", "Apollo", env=env)
-        pulse.play(write_audio(tmp_path / "theirs.wav", speak("When do we ship?")), "call").wait()
+        pulse.play(write_audio(tmp_path / "theirs.wav", espeak("When?", "en")), "call").wait()
         await_speakers()
         assert "claude auth login" in wait_for(lambda: current().status()["assistant_error"])
         program.behave("well")
@@ -67,7 +69,8 @@ def test_a_call_outlasts_its_program_and_a_failed_step_is_retried(cli, vault, ho
         assert f"Participant 1: {sentence(1)}" in program.logged("text")[-1]["text"]
         assert "Participant 1 is Ana" in cli.run("meeting", "name", "1", "Ana").stdout
 
-        os.kill(psutil.Process(program.logged("text")[-1]["pid"]).ppid(), signal.SIGKILL)
+        psutil.Process(program.logged("text")[-1]["pid"]).parent().kill()
+        wait_for(lambda: not is_held(read_running(current().meeting.id).owner))
         assert "in June" in cli.json("meeting", "ask", "And", "then?", env=env)["text"]
         assert f"Ana: {sentence(1)}" in program.logged("text")[-1]["text"]
         program.behave("crashed")

@@ -176,6 +176,10 @@ def test_the_scribe_suggests_names_but_not_over_the_users(vault, server):
         assert "<!-- x" not in call.meeting.file("running-summary.md").read_text()
         with pytest.raises(UsageError, match="Choose from Participant 1"):
             call.assistant.name("7", "Dan")
+        write(vault, call.session.transcript, "#echo-notes-private")
+        call.say("Now for the salaries.")
+        call.assistant.scribe.catch_up()
+        assert len(server.requests) == 1
 
 
 def test_the_scribe_needs_no_model(vault):

@@ -10,6 +10,7 @@ from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.forgetting.forget import forget
 from echo_notes.meeting import context, revising
 from echo_notes.meeting.closing import Closing
+from echo_notes.meeting.instructions import background
 from echo_notes.meeting.pages import WORDS, add_to_chat
 from echo_notes.meeting.record import Naming, Shelf
 from echo_notes.speech.corrections import given_names
@@ -90,9 +91,18 @@ def test_a_private_meeting_stays_out_of_the_context(vault):
     assert "echo_memory_private: true" in meeting.file("summary.md").read_text()
     assert not vault.path(CONTEXT).exists()
 
+    later, file = closed(vault, f"Ana: {JULY}", path="second.vtt")
+    assert "July" in background(later, 9_000, may_be_private=False)["about_the_project"]
+    file.file.write_text(f"{file.file.read_text()}\n#echo-notes-private\n")
+    assert "July" not in background(later, 9_000, may_be_private=False)["about_the_project"]
+
 
 @settings(max_examples=40)
-@given(st.lists(st.lists(st.text("a中 —#<!->[\\\n", min_size=1).filter(str.split), max_size=9), max_size=5))
+@given(
+    st.lists(
+        st.lists(st.text("a中 —#<!->[\\\n", min_size=1).filter(str.split), max_size=9), max_size=5
+    )
+)
 def test_the_rolling_summary_is_bounded_and_each_meeting_can_be_taken_out(meetings):
     text = f"Mine.\n\n{context.ROLLING.write('', 'Left by Echolect.')}"
     for number, said in enumerate(meetings):

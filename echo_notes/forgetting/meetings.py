@@ -9,6 +9,7 @@ from pathlib import Path
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.meeting.context import without_meeting
 from echo_notes.meeting.pages import BLOCK, chat_entries
+from echo_notes.meeting.programs.process import abandoned_folders
 from echo_notes.meeting.record import CHAT, RECORD, Meeting, Record, Shelf
 from echo_notes.meeting.revising import proposals_of
 from echo_notes.meeting.running import running_folder
@@ -31,7 +32,8 @@ def traces(target: Target) -> Iterator[Removal]:
             people = set(record.people or ()) - still_met if project == meeting.project else set()
             change = partial(without_meeting, meeting_id=record.id, people=people)
             yield from edit(target.vault.path(shelf.context(project)), change)
-        for folder in filter(Path.exists, (running_folder(record.id), proposals_of(target.vault))):
+        at_home = running_folder(record.id), proposals_of(target.vault), *abandoned_folders()
+        for folder in filter(Path.exists, at_home):
             yield Removal("delete", folder, partial(shutil.rmtree, folder, ignore_errors=True))
         yield from _files(meeting)
 

@@ -36,7 +36,7 @@ from echo_notes.vault.writer import read_text, update
 Shape = TypeVar("Shape", bound=BaseModel)
 
 _SECTIONS: tuple[Kind, ...] = "summary", "decisions", "actions", "questions", "risks"
-_ROLLED: dict[str, Kind] = {"state": "summary"} | {kind: kind for kind in _SECTIONS[1:4]}
+_ROLLED: dict[str, Kind] = {"state": "summary", **{kind: kind for kind in _SECTIONS[1:4]}}
 _STATE_LINES, _TITLE_CHARACTERS = 3, 70
 _Text = Annotated[str, BeforeValidator(lambda value: one_line(str(value or "")))]
 
@@ -216,7 +216,8 @@ class Closing:
     def _outdated(self, path: str, latest: Sequence[str]) -> set[str]:
         file, models = self.meeting.vault.path(path), self.models
         with about(path):
-            earlier = context.replaceable_lines(read_text(file)) if file.exists() else []
+            text = read_text(file) if file.exists() else ""
+            earlier = context.replaceable_lines(context.without_private(self.meeting.shelf, text))
         if not (earlier and latest and models.has("heavy")):
             return set()
         if not models.is_embedded("heavy") and is_any_private(self.meeting.vault, path):
@@ -241,4 +242,7 @@ def _plain(meeting: Meeting, name: str, most_bytes: int) -> str:
 def _selected(transcript: Transcript) -> tuple[str, dict[Kind, list[Line]]]:
     lines = select_lines(transcript) if transcript.utterances else {}
     topics = [line.topic for line in lines.get("topics", []) if line.topic]
-    return ", ".join(topics[:2]), {kind: lines.get(kind, []) for kind in _SECTIONS}
+    listed = {line.text for kind in _SECTIONS[1:] for line in lines.get(kind, [])}
+    lines["summary"] = [line for line in lines.get("summary", []) if line.text not in listed]
+    title = ", ".join(topics[:2])
+    return title[:1].upper() + title[1:], {kind: lines.get(kind, []) for kind in _SECTIONS}

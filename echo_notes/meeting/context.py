@@ -8,10 +8,11 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from echo_notes.meeting.pages import WORDS, words
-from echo_notes.meeting.record import Shelf
+from echo_notes.meeting.record import SUMMARY, Shelf
 from echo_notes.text import fingerprint
 from echo_notes.vault.blocks import Block, escape, splice, unescape
 from echo_notes.vault.folder import fold
+from echo_notes.vault.privacy import private_files
 from echo_notes.vault.writer import write_text
 
 MOST_LINES = {"state": 8, "decisions": 20, "questions": 10, "actions": 15}
@@ -89,6 +90,18 @@ def without_meeting(text: str, meeting_id: str, people: Iterable[str]) -> str:
             rows = body.split("\n")
             kept = (r for r in rows if not (_meeting_of(r) == meeting_id or r in bare))
             text = block.write(text, "\n".join(kept))
+    return text
+
+
+def without_private(shelf: Shelf, text: str) -> str:
+    """Without the lines of meetings whose transcript or summary has been flagged since."""
+    if not (ids := set(map(_meeting_of, text.split("\n"))) - {None}):
+        return text
+    for meeting, record in shelf.meetings():
+        if record.id in ids:
+            own = record.transcript, meeting.path(SUMMARY)
+            if private_files(shelf.vault, (p for p in own if shelf.vault.path(p).exists())):
+                text = without_meeting(text, record.id, ())
     return text
 
 

@@ -185,7 +185,7 @@ def _checked(question: str, may_be_empty: bool = False) -> str:
 
 def _agree(settings: Settings, consent: bool) -> tuple[str, ...]:
     """Nobody can be asked in the middle of a call, so both models pass the gate now."""
-    from echo_notes.meeting.models import Models
+    from echo_notes.meeting.models import TIERS, Models
 
     agreed: list[str] = []
 
@@ -194,7 +194,7 @@ def _agree(settings: Settings, consent: bool) -> tuple[str, ...]:
         return question in agreed
 
     models = Models(settings, Gate(settings.privacy, confirm=confirm))
-    for tier in filter(models.has, ("fast", "heavy")):
+    for tier in filter(models.has, TIERS):
         try:
             models.admit(tier)
         except WithheldError:

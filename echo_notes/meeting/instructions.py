@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from echo_notes.errors import EchoNotesError, explain
 from echo_notes.llm.prompts import render_prompt
+from echo_notes.meeting.context import without_private
 from echo_notes.meeting.dialogue import clipped
 from echo_notes.meeting.record import PROMPTS, Meeting, Shelf
 from echo_notes.progress import report
@@ -47,7 +48,8 @@ def background(meeting: Meeting, most_bytes: int, may_be_private: bool) -> dict[
     withheld = set() if may_be_private else private_files(vault, present.values())
     for name, path in present.items():
         try:
-            text = _body(read_text(vault.path(path)))
+            text = read_text(vault.path(path))
+            text = _body(text if may_be_private else without_private(meeting.shelf, text))
         except (EchoNotesError, OSError) as error:
             report(f"The assistant goes without a context file. {explain(error)}")
             continue

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from echo_notes.llm.client import ChatModel
 
 Tier = Literal["fast", "heavy"]
+TIERS: tuple[Tier, ...] = "fast", "heavy"
 Shape = TypeVar("Shape", bound=BaseModel)
 
 _USUAL_MODELS = {("claude", "fast"): "haiku", ("claude", "heavy"): "sonnet"}

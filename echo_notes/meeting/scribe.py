@@ -14,6 +14,7 @@ from echo_notes.meeting.speech import Speech, text_of
 from echo_notes.text import one_line
 from echo_notes.transcript import assemble
 from echo_notes.vault.blocks import unescape
+from echo_notes.vault.privacy import private_files
 from echo_notes.vault.turns import is_numbered
 
 MOST_POINTS = 12
@@ -42,8 +43,7 @@ class Scribe:
         turns = [(phrase.speaker, text_of(phrase)) for phrase in phrases]
         said = " ".join(text for _, text in turns)
         self._suggest(introduced(turns), said, record)
-        # On the user's own hardware, the model is kept free for answers.
-        if self._models.has("fast") and not self._models.is_on_own_hardware("fast"):
+        if self._may_ask(record):
             notes = self._ask(end, record)
             self._suggest(notes.names, said, record)
             points = notes.summary or self.points
@@ -53,6 +53,15 @@ class Scribe:
         self.points, self._read = list(dict.fromkeys(lines))[-MOST_POINTS:], end
         if self.points:
             write_running_summary(self._meeting, self.points)
+
+    def _may_ask(self, record: Record) -> bool:
+        """A model on the user's own hardware is kept free for answers. And nobody has asked for
+        this, so it ends when the transcript is flagged private."""
+        if not self._models.has("fast") or self._models.is_on_own_hardware("fast"):
+            return False
+        vault = self._meeting.vault
+        is_there = vault.path(record.transcript).is_file()
+        return not (is_there and private_files(vault, [record.transcript]))
 
     def _ask(self, end: int, record: Record) -> _Notes:
         instructions = prompt("scribe", most=MOST_POINTS)

@@ -15,23 +15,23 @@ from threading import Thread
 from typing import Any
 
 import orjson
+from filelock import FileLock
 
+from echo_notes.engine.liveness import is_held
 from echo_notes.engine.state import inherited_environment
 from echo_notes.errors import EchoNotesError
-from echo_notes.home import home_folder
+from echo_notes.home import home_folder, lock
 
+_OWNER = "owner.lock"
 _SIGNED_OUT = re.compile(r"(?i)not logged in|/login|authenticat|unauthori[sz]ed|\b401\b|api key")
 _USED_UP = re.compile(r"(?i)(?:usage|rate).?limit|limit reached|hit your limit|credit balance")
 _TOO_OLD = re.compile(r"(?i)unknown (?:option|variant)|unexpected argument|unrecognized|is invalid")
 
 
-def find_program(command: str) -> str:
-    if not (found := shutil.which(command)):
-        raise EchoNotesError(
-            f"The program {command} was not found. Install it and sign in, or give its path with "
-            "`echo-notes config set meeting.command PATH`."
-        )
-    return found
+def abandoned_folders() -> list[Path]:
+    """Those of programs whose assistant was killed. Their instructions quote the context files."""
+    folders = home_folder("meetings", "programs").iterdir()
+    return [folder for folder in folders if not is_held(FileLock(folder / _OWNER))]
 
 
 class Process:
@@ -40,14 +40,24 @@ class Process:
 
     def __init__(self, name: str, sign_in: str, timeout_s: float) -> None:
         self._name, self._sign_in, self._timeout_s = name, sign_in, timeout_s
-        self._folder = tempfile.TemporaryDirectory(dir=home_folder("meetings", "work"))
-        self.folder = Path(self._folder.name)
+        with lock("meeting-programs"):
+            for abandoned in abandoned_folders():
+                shutil.rmtree(abandoned, ignore_errors=True)
+            self._folder = tempfile.TemporaryDirectory(dir=home_folder("meetings", "programs"))
+            self.folder = Path(self._folder.name)
+            self._owner = FileLock(self.folder / _OWNER, thread_local=False)
+            self._owner.acquire()
         self._outgoing, self._incoming = SimpleQueue[bytes](), SimpleQueue[dict[str, Any] | None]()
         self._deadline = 0.0
 
     def start(self, command: str, arguments: Sequence[str]) -> None:
         inherited = inherited_environment().items()
-        program = find_program(command)
+        if not (program := shutil.which(command)):
+            self._remove_folder()
+            raise EchoNotesError(
+                f"The program {command} was not found. Install it and sign in, or give its path "
+                "with `echo-notes config set meeting.command PATH`."
+            )
         self._errors = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
         self._process = subprocess.Popen(
             [program, *arguments],
@@ -111,7 +121,12 @@ class Process:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
         self._errors.close()
-        self._folder.cleanup()
+        self._remove_folder()
+
+    def _remove_folder(self) -> None:
+        with lock("meeting-programs"):
+            self._owner.release()
+            self._folder.cleanup()
 
     def _write(self) -> None:
         assert self._process.stdin
