@@ -7,7 +7,7 @@ from functools import partial
 from echo_notes.errors import EchoNotesError, about
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.knowledge.zettel.box import MAP_TITLE, map_without
-from echo_notes.knowledge.zettel.note import without_notes
+from echo_notes.knowledge.zettel.note import context_of, without_notes
 from echo_notes.knowledge.zettel.readings import reading_file, readings, save_reading
 from echo_notes.vault.atomic import is_atomic, may_be_atomic
 from echo_notes.vault.properties import read_properties
@@ -24,13 +24,16 @@ def traces(target: Target) -> Iterator[Removal]:
     known = dict(readings(vault))
     read = {key for key, reading in known.items() if reading.recording_id in target.recording_ids}
     atoms = {*own.values(), *(atom for key in read for atom in known[key].atoms)}
+    contexts = {}
     for path, text in texts.items():
         if path not in own and any(atom in text for atom in atoms):
             with about(path):
-                yield from edit(vault.path(path), partial(without_notes, atoms=atoms))
-    for path in vault.files if own else ():
+                contexts[path] = context_of(read_properties(without_notes(text, atoms)))
+    for path in vault.files if atoms else ():
         if path.rpartition("/")[2].startswith(MAP_TITLE):
-            yield from edit(vault.path(path), partial(map_without, paths=own))
+            yield from edit(vault.path(path), partial(map_without, gone=own, contexts=contexts))
+    for path in contexts:
+        yield from edit(vault.path(path), partial(without_notes, atoms=atoms))
     for key, reading in known.items():
         if key in read:
             yield deletion(reading_file(vault, key))

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -21,6 +21,7 @@ from echo_notes.vault.writer import keep_revision, update
 MAP_TITLE = "_A-mem MOC"
 _USUAL_FOLDER = "A-mem"
 _MAP = Block("echo-notes-atomic-map")
+_CONTEXT = re.compile(r"(?:\]\]|\.md\)) — ([^\r\n]*)")
 _EMPTY_CATEGORY = re.compile(r"(?m)^## .*\n\s*(?=^## |^<!-- echo-notes-atomic-map:end|\Z)")
 
 
@@ -83,11 +84,19 @@ def write_map(index: Index, settings: ZettelSettings) -> str | None:
     return path
 
 
-def map_without(text: str, paths: Collection[str]) -> str:
-    names = {posixpath.basename(path).removesuffix(".md") for path in paths}
+def map_without(text: str, gone: Collection[str], contexts: Mapping[str, str]) -> str:
+    """Without the notes at some paths, and with new contexts for those at others."""
+    dropped, renewed = set(map(_name, gone)), {_name(path): own for path, own in contexts.items()}
 
-    def is_listing(line: str) -> bool:
-        return any(unquote(link.name).removesuffix(".md") in names for link in find_links(line))
+    def changed(line: str) -> str:
+        name = next((_name(unquote(link.target)) for link in find_links(line)), None)
+        if name in renewed and (old := _CONTEXT.search(line)):
+            return line[: old.start(1)] + escape(renewed[name]) + line[old.end(1) :]
+        return "" if name in dropped else line
 
-    kept = "".join(line for line in text.splitlines(keepends=True) if not is_listing(line))
+    kept = "".join(map(changed, text.splitlines(keepends=True)))
     return text if kept == text else _EMPTY_CATEGORY.sub("", kept)
+
+
+def _name(path: str) -> str:
+    return posixpath.basename(path).removesuffix(".md")

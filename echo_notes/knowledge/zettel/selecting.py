@@ -24,6 +24,8 @@ _TITLE_BYTES = 100
 _PROSE_LETTERS = 0.8
 """A text with a smaller share of letters is mostly figures, paths or a program's output."""
 _CLAUSE_END = re.compile(r"[,;:] |[，；：]| [—(]")
+_NO_END = re.compile(r"(?:(?<![A-Za-z'’/])[A-Z]|^[\d.]+)\.$")
+_SECTION_NUMBER = re.compile(r"\d+(?:\.\d+)+\.\s")
 _BRACKETS = "()", "（）", "“”", "「」"
 _SPOKEN_TYPES: dict[Kind, NoteType] = {
     "decisions": "decision",
@@ -68,7 +70,7 @@ def _passages(number: int, paragraph: Paragraph) -> Iterator[Draft]:
 
 def _runs(text: str) -> Iterator[tuple[int, int]]:
     """Sentences in a row, of which the first needs nothing before it."""
-    spans, first = list(sentence_spans(text)), 0
+    spans, first = _sentences(text), 0
     while first < len(spans):
         start, words, after = spans[first][0], 0, first
         for span in spans[first:] if _opens(text[slice(*spans[first])]) else ():
@@ -87,10 +89,20 @@ def _runs(text: str) -> Iterator[tuple[int, int]]:
         first = max(after, first + 1)
 
 
+def _sentences(text: str) -> list[tuple[int, int]]:
+    """Writing has initials and numbered lines, whose full stops end nothing."""
+    spans: list[tuple[int, int]] = []
+    for start, end in sentence_spans(text):
+        is_open = spans and _NO_END.search(text[slice(*spans[-1])][-12:])
+        spans.append((spans.pop()[0] if is_open else start, end))
+    return spans
+
+
 def _opens(sentence: str) -> bool:
     word = sentence.lstrip("\"'“‘「《¿¡")[:12].partition(" ")[0]
     is_mid_sentence = word.islower() and language_of(sentence) == "en"
-    return word[:1].isalnum() and not is_mid_sentence and not has_cue("continues", sentence)
+    is_astray = is_mid_sentence or _SECTION_NUMBER.match(sentence)
+    return word[:1].isalnum() and not is_astray and not has_cue("continues", sentence)
 
 
 def _closes(passage: str, is_whole: bool) -> bool:
@@ -101,7 +113,7 @@ def _closes(passage: str, is_whole: bool) -> bool:
 
 
 def _passage(number: int, paragraph: Paragraph, text: str, worth: float) -> Draft:
-    opening = text[slice(*next(sentence_spans(text)))].partition("\n")[0]
+    opening = text[slice(*_sentences(text)[0])].partition("\n")[0]
     is_definition = has_cue("defines", opening)
     factors = (
         (1.3, is_definition),

@@ -13,7 +13,7 @@ from echo_notes.analysis.builtin.terms import word_count
 from echo_notes.errors import EchoNotesError
 from echo_notes.knowledge.zettel.sources import prose
 from echo_notes.knowledge.zettel.sources.records import read_csv, read_json
-from echo_notes.knowledge.zettel.sources.source import Paragraph, Source
+from echo_notes.knowledge.zettel.sources.source import Paragraph, Source, letters
 from echo_notes.progress import report
 from echo_notes.vault.atomic import is_atomic, is_map
 from echo_notes.vault.privacy import is_private
@@ -24,7 +24,8 @@ MAX_PDF_PAGES = 3_000
 _FEWEST_ARTICLE_WORDS = 15
 _CHARSET = re.compile(rb"(?i)<meta[^<>]{0,200}charset=[\"']?([\w-]+)")
 _HTML = re.compile(r"(?i)\s*<(?:!doctype html|html)")
-_NUMBERED = re.compile(r"\d{1,2}(?:\.\d+)*\.? \D")
+_NUMBERED = re.compile(r"\d{1,2}(?:\.\d+)+\.? \D")
+_CHAPTER = re.compile(r"(?i)(?:chapter|appendix|part) \w{1,4}|(?:第.{1,5}章|附录).{0,30}")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 # Print has ligatures, and radicals that look like the characters for which they stand.
 _TYPESET = re.compile("[\ufb00-\ufb06\u2f00-\u2fdf]")
@@ -86,6 +87,11 @@ def _read_html(text: str) -> Source:
     # Below its usual 250 characters, which in Chinese are a short article, it takes menus too.
     options.min_extracted_size = 40
     title, paragraphs = prose.read_markdown(trafilatura.extract(text, options=options) or "")
+    # A comment in a listing can come out as a heading.
+    page = trafilatura.load_html(text)
+    found = page.iter("h1", "h2", "h3", "h4", "h5", "h6") if page is not None else ()
+    real = {letters(heading.text_content()) for heading in found}
+    paragraphs = [p if letters(p.heading) in real else p._replace(heading="") for p in paragraphs]
     lines = (line for paragraph in paragraphs for line in paragraph.text.split("\n"))
     if sum(map(word_count, filter(prose.ENDS_SENTENCE.search, lines))) < _FEWEST_ARTICLE_WORDS:
         raise EchoNotesError(
@@ -115,7 +121,7 @@ def _read_pdf(content: bytes) -> Source:
         headings = counted
     heading, found = "", []
     for first, text in texts:
-        heading = text if text in headings else heading
+        heading = text if text in headings else "" if _CHAPTER.fullmatch(text) else heading
         found.append(Paragraph(text, heading=heading, place=f"page {numbered[first][0]}"))
     return Source(type="file", title=title, paragraphs=found)
 
