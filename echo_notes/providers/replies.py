@@ -44,6 +44,10 @@ class FormatRefusedError(EchoNotesError):
     """The provider does not offer the reply format that was asked for."""
 
 
+class KeyRefusedError(EchoNotesError):
+    """The provider does not take this key."""
+
+
 @dataclass(frozen=True)
 class Reply:
     endpoint: Endpoint
@@ -97,7 +101,7 @@ class Reply:
             return self._temporary(said)
         elif status in (401, 403) and not said.lstrip().startswith("<"):
             cause = "refused the key" if status == 401 else "denied this key access"
-            next_step = how_to_set(purpose, provider)
+            return KeyRefusedError(self.problem(cause, how_to_set(purpose, provider)))
         elif status == 413 or _TOO_MUCH.search(said):
             return TooMuchError(self.problem("found the request too large", "Try another model."))
         elif purpose == "transcription" and (status == 415 or "unexpected endpoint" in said):
