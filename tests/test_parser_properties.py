@@ -8,6 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from echo_notes.analysis.shelf import Shelf
 from echo_notes.errors import EchoNotesError
 from echo_notes.progress import listening
 from echo_notes.speech.glossary.terms import read_glossary
@@ -15,12 +16,13 @@ from echo_notes.speech.subtitles import parse_subtitles
 from echo_notes.transcript import Phrase, Transcript, Word, assemble
 from echo_notes.vault.blocks import Block, escape
 from echo_notes.vault.dates import find_date
+from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, format_link, insert_below, resolve
 from echo_notes.vault.properties import read_properties, write_properties
 from echo_notes.vault.tags import find_tags
-from echo_notes.vault.turns import parse_turns, render_turns, with_speaker, with_text
-from tests.support.notes import write
+from echo_notes.vault.turns import TITLE, parse_turns, render_turns, with_speaker, with_text
+from tests.support.notes import saved_transcript, write
 
 BLOCK, UNHEARD = Block("echo-notes-test"), Transcript(recording_id="r")
 TIMING = "00:00:01,000 --> 00:00:02,000"
@@ -92,7 +94,7 @@ VALUES = [
 @given(
     st.lists(st.sampled_from(VALUES), min_size=3, max_size=3),
     st.sampled_from(["", "  "]),
-    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
     st.sampled_from([None, "new", ["true", "b c"]]),
 )
 def test_a_property_in_any_layout_is_replaced_and_its_neighbours_stay(olds, indent, newline, new):
@@ -214,6 +216,22 @@ def test_speech_that_starts_like_the_placeholder_is_speech(text):
     assert parse_turns(render_turns(heard, "zh", lambda _: ""), heard) == heard
 
 
+@pytest.mark.parametrize("title", ["# Call with Ana", "#\xa0Transcribed\xa0manuscript", ""])
+def test_without_its_title_a_transcript_has_the_same_words(vault, title):
+    file = saved_transcript(vault, "Ana: Hello.")
+    before = file.read()
+    file.file.write_text(TITLE.sub(title, file.file.read_text()))
+    assert file.read() == before
+
+
+def test_a_transcript_and_a_template_with_old_mac_line_ends(vault):
+    file, template = saved_transcript(vault, "Ana: Hello."), Shelf(vault).editable("study-notes")
+    before = file.read(), find_all_transcripts(vault), Shelf(vault).load("study-notes")
+    for path in file.file, template:
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
+    assert (file.read(), find_all_transcripts(vault), Shelf(vault).load("study-notes")) == before
+
+
 @pytest.mark.parametrize("run", ["a", " ", " _", "[", "](", "`", "%%", "<!--", "#t=", "^a ", "<v "])
 def test_a_huge_line_of_one_thing_is_got_through(vault, run):
     """With work that grows as the square of the line, this would not end."""
@@ -221,5 +239,5 @@ def test_a_huge_line_of_one_thing_is_got_through(vault, run):
     assert [link.target for link in find_links(f"[[a]]\n{line}")] == ["a"]
     assert words_of(parse_turns(f"**A (00:01-00:02)** {line}\n\nEnd", UNHEARD))[-1] == "End"
     assert len(parse_subtitles(f"{TIMING}\n{line}")) == 1
-    write(vault, "Glossary.md", f"- Atlas\n- {line}")
+    write(vault, "Glossary.md", f"# Terms\r- Atlas\r- {line}")
     assert "Atlas" in read_glossary(vault, "Glossary.md")

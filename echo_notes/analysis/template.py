@@ -9,6 +9,7 @@ from echo_notes.analysis.minutes import Kind
 from echo_notes.errors import EchoNotesError
 from echo_notes.text import one_line
 from echo_notes.vault.properties import as_list, body_start, is_true, read_properties
+from echo_notes.vault.writer import as_typed
 
 HEADING = re.compile(r"^ {0,3}##[ \t\u3000\xa0]+(\S.*)$", re.MULTILINE)
 _MARK = re.compile(r"<!--\s*(kind|cues)\s*[:：]([^<>]*)-->", re.IGNORECASE)
@@ -36,7 +37,7 @@ class Template(BaseModel, frozen=True):
 
 def parse_template(template_id: str, text: str) -> Template:
     properties = read_properties(text)
-    task, *parts = HEADING.split(text[body_start(text) :].replace("\r\n", "\n"))
+    task, *parts = HEADING.split(as_typed(text[body_start(text) :]))
     if not parts:
         raise EchoNotesError("This template has no section. Add a line such as `## Summary`.")
     sections = [_section(*pair) for pair in zip(parts[::2], parts[1::2], strict=True)]

@@ -46,7 +46,8 @@ def find_all_transcripts(vault: Vault) -> dict[str, str]:
 
 def frontmatter_of(vault: Vault, note: str) -> bytes:
     """Without reading the rest of a long note."""
-    return match[0] if (match := _FRONTMATTER.match(_head(vault, note))) else b""
+    head = _head(vault, note).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return match[0] if (match := _FRONTMATTER.match(head)) else b""
 
 
 def transcripts_of(vault: Vault, recording_id: str) -> list[str]:

@@ -13,8 +13,8 @@ from echo_notes.vault.blocks import newline_of, splice
 
 Value = str | int | list[str] | None
 
-_OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
-_CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+_OPENING = re.compile(r"\ufeff?---[ \t]*(?:\r\n?|\n)")
+_CLOSING = re.compile(r"(?<=[\r\n])---[ \t]*(?:\r\n?|\n|\Z)")
 _KEY_LINE = re.compile(r"[\w-]+:\s")
 _PLAIN_ITEM = re.compile(r"(?!(?i:true|false|null)$)[A-Za-z][A-Za-z0-9_./-]*")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|(?<=<)!")
@@ -123,7 +123,7 @@ def _pieces(block: str) -> tuple[str, list[tuple[str | None, str]]]:
     if not isinstance(root, yaml.MappingNode) or root.flow_style:
         raise EchoNotesError(_NOT_LINES)
     indent = " " * root.start_mark.column
-    starts = [block.rfind("\n", 0, key.start_mark.index) + 1 for key, _ in root.value]
+    starts = [key.start_mark.index - key.start_mark.column for key, _ in root.value]
     pieces: list[tuple[str | None, str]] = [(None, block[: starts[0]])]
     for (key, _), start, end in zip(root.value, starts, [*starts[1:], len(block)], strict=True):
         own = block[start:end].splitlines(keepends=True)

@@ -20,11 +20,12 @@ _PLAY_LINK = re.compile(r"^ ?(?:\[\[[^\]#]*#t=[^\]]*\]\]|\[[^\]]*\]\([^#]*#t=[^)
 _ID = re.compile(r"(?<!\S)\^([A-Za-z0-9-]+)(?!\S)")
 TITLE = re.compile(r"^#+ (?:转写稿|Transcribed manuscript)(?: .*)?$", re.MULTILINE | re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\(No transcript text|（本段暂无(?!.*）.)")
+_SEAL = re.compile(r"^<!-- echo-notes-seal:.*", re.MULTILINE)
 _CHECKPOINT = re.compile(
     r"^%% echo-notes-.*?(?:^echo-notes-[^\n]*%%$|\Z)", re.MULTILINE | re.DOTALL
 )
 _COMMENT = re.compile(r"%%.*?%%|<!--(?:(?!<!--).)*?-->", re.DOTALL)
-_HEADING = re.compile(r"#{1,6} ")
+_HEADING = re.compile(r"#{1,6}\s")
 _MASK = "\udfff"  # no UTF-8 file can hold it
 
 
@@ -208,7 +209,8 @@ def _masked(body: str) -> str:
     def mask(text: str) -> str:
         return "\n".join(_MASK * len(line) for line in text.split("\n"))
 
-    start = title.end() if (title := TITLE.search(body)) else 0
+    # If the user has reworded the title, the seal still stands below the links to the sources.
+    start = title.end() if (title := TITLE.search(body) or _SEAL.search(body)) else 0
     text = mask(body[:start]) + body[start:]
     for hidden in _CHECKPOINT, _COMMENT:
         text = hidden.sub(lambda found: mask(found[0]), text)

@@ -13,7 +13,7 @@ from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.links import visible_text
 from echo_notes.vault.privacy import is_private
 from echo_notes.vault.properties import as_list, read_properties
-from echo_notes.vault.writer import read_text, update
+from echo_notes.vault.writer import as_typed, read_text, update
 
 MAX_TERMS = 50_000
 MAX_TERM_CHARACTERS = 60
@@ -33,7 +33,7 @@ def read_glossary(vault: Vault, path: str) -> dict[str, bool]:
     if not (file := vault.path(path)).is_file():
         return {}
     with about(path):
-        text = read_text(file)
+        text = as_typed(read_text(file))
         shown = visible_text(_CODE_SPAN.sub(r"\1", text))
         items = _ITEM.findall(shown)
         if len(items) > MAX_TERMS:
