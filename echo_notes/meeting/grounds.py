@@ -11,7 +11,7 @@ from echo_notes.errors import EchoNotesError
 from echo_notes.labels import LABELS
 from echo_notes.meeting.record import CONTEXT, PERSONAL_CONTEXT, PROMPTS, Meeting
 from echo_notes.outbound import Gate
-from echo_notes.search.answering import _distinct, answer, check_cited
+from echo_notes.search.answering import answer, check_cited, distinct
 from echo_notes.search.corpus import Filters
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.searcher import Hit, Searcher
@@ -58,7 +58,7 @@ class Grounds:
             others = [hit for hit in search(query, _CANDIDATES, filters) if hit.kind != "memory"]
         found = [
             hit
-            for hit in _distinct([*memories, *others])
+            for hit in distinct([*memories, *others])
             if not hit.superseded_on and self._is_news(hit.path)
         ]
         own = [hit for hit in found if hit.transcript in of_project][:_OF_THE_PROJECT]
