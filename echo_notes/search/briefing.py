@@ -124,9 +124,9 @@ def _remembered(index: Index, settings: Settings, name: str) -> tuple[list[str],
     return [name, *others], sorted(entries, key=lambda entry: entry.order)
 
 
-def memory_point(entry: Entry) -> Point:
+def memory_point(entry: Entry, colon: str = ": ") -> Point:
     return Point(
-        text=f"{entry.subject} · {entry.predicate}: {one_line(entry.value)}",
+        text=f"{entry.subject} · {entry.predicate}{colon}{one_line(entry.value)}",
         date=entry.day,
         superseded_on=entry.superseded_on,
         **entry.model_dump(include={"quote", "speaker", "start_s", "transcript", "recording"}),

@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 from echo_notes.errors import EchoNotesError, UsageError, explain
 from echo_notes.knowledge.chat.usage import Usage, usage
 from echo_notes.knowledge.wiki.health import check_links
-from echo_notes.knowledge.wiki.raw import RawNote, Records, choose_raw, notes_in
+from echo_notes.knowledge.wiki.raw import INDEX_NAME, RawNote, Records, choose_raw, notes_in
+from echo_notes.labels import LABELS
 from echo_notes.maintenance import Health
 from echo_notes.memory.store import reading
 from echo_notes.memory.workspace import find_workspace
@@ -144,7 +145,9 @@ def _add_memory(week: Week, index: Index, settings: Settings) -> None:
         entries = sorted(ledger.entries(), key=lambda entry: entry.order)
     learned = [entry for entry in entries if entry.is_shown and week.holds(entry.day)]
     pending = [entry for entry in reversed(entries) if entry.status == "pending"]
-    week.learned, week.pending = list(map(memory_point, learned)), list(map(memory_point, pending))
+    colon = LABELS[index.vault.notes.label_language]["colon"]
+    week.learned = [memory_point(entry, colon) for entry in learned]
+    week.pending = [memory_point(entry, colon) for entry in pending]
     week.inbox = workspace.path("inbox")
     week.private |= any(entry.private for entry in [*learned, *pending])
     week.recordings |= {entry.recording_id for entry in [*learned, *pending]}
@@ -161,7 +164,8 @@ def _add_knowledge(week: Week, index: Index, settings: Settings) -> None:
     for name, found in check_links(vault, own):
         setattr(knowledge, name, found)
     for folder in own.raw_folder, own.wiki_folder, own.projects_folder:
-        knowledge.files[folder] = len(notes_in(vault, folder))
+        notes = notes_in(vault, folder)
+        knowledge.files[folder] = len(notes) - (f"{folder}/{INDEX_NAME}" in notes)
     records, files = Records(vault), set(vault.files)
     refined = [record for record in records.all.values() if week.holds(record.refined_at)]
     knowledge.refined = len(refined)

@@ -144,6 +144,8 @@ def write_copy(original: Original, translator: Translator, force: bool) -> Work:
         text = f"{_head(original, path, translator)}{body}{seal(body, made_from)}\n"
 
         def change(current: str) -> str:
+            if not original.vault.path(original.path).exists():
+                raise EchoNotesError("Its original was moved or forgotten meanwhile. Name it anew.")
             if current and is_edited(_own_body(current)):
                 report(f"Your edits of {path} are kept in {keep_revision(file).name}.")
             return splice(current, 0, len(current), text)

@@ -23,6 +23,7 @@ from echo_notes.vault.writer import is_revision, read_text
 PAGE_KEY = "echo_page"
 """On a page that `maintain` made, which may go again once nothing is left on it."""
 _NOT_IN_NAME = re.compile(r'[:*?"<>|#^\[\]%`\x00-\x1f\x7f-\x9f]')
+_MANAGED = re.compile(r"<!-- (?:echo-[\w:-]+:start|ROLLING-SUMMARY:START)")
 _RESERVED = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d)")
 _LONGEST_NAME_BYTES, _DEEPEST = 180, 5
 
@@ -51,8 +52,10 @@ class Pages:
             with about(path):
                 if (file := self.vault.confined(path)).exists():
                     read_properties(text := read_text(file))
-                    if is_generated(text) or path.endswith(TRANSCRIPT_SUFFIX):
-                        raise EchoNotesError("Another command writes this page. Run it again.")
+                    if is_generated(text) or _MANAGED.search(text):
+                        raise EchoNotesError(
+                            "Another command writes this page, so it takes no points. Try again."
+                        )
                     self.put(path, text)
         except (EchoNotesError, OSError) as error:
             self.closed[path] = error
