@@ -50,7 +50,9 @@ def test_it_holds_that_week_and_what_is_still_open(vault):
     approved(memory, POSTGRES)
     write(vault, "raw/Talk.md", "Vacuum frees dead rows.\n")
     for name, created in ("New", "2026-03-04T12:00:00.000Z"), ("Old", "2026-02-04T12:00:00.000Z"):
-        write(vault, f"{name}.md", f"---\nid: {name}\namem: true\ncreated: {created}\n---\n# {name}\n")
+        write(
+            vault, f"{name}.md", f"---\nid: {name}\namem: true\ncreated: {created}\n---\n# {name}\n"
+        )
     made = report("2026-W10", vault.root)
     week = made.week
     assert [atom.title for atom in week.atomic_notes] == ["New"]
