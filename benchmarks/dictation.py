@@ -1,4 +1,4 @@
-"""From stop to note, with and without preloading: `python -m benchmarks.dictation [ROUNDS] [MODEL]`.
+"""Stop to note, with and without preloading: `python -m benchmarks.dictation [ROUNDS] [MODEL]`.
 
 Five seconds of speech go through PulseAudio to the real command and the real local model. The time
 runs from the start of the command that stops until that command has printed the note.

@@ -19,6 +19,8 @@ from echo_notes.speech.remote import RemoteRecogniser
 from echo_notes.transcript import Phrase
 
 _CERTAIN_SPEECH_S = 10
+_LEAST_WINDOW_S = 10
+"""Whisper's work grows with its window, and most dictations are far shorter than 30 s."""
 
 
 class Hearing:
@@ -47,12 +49,12 @@ class Hearing:
 
     def _local(self, glossary: Glossary) -> Callable[[Chunk], Recognised]:
         from echo_notes.speech.hearing import hear
-        from echo_notes.speech.whisper import SHORT_WINDOW_S, load_whisper
+        from echo_notes.speech.whisper import load_whisper
 
         # One chunk at a time, so it gets all the cores.
         whisper = load_whisper(self._settings.model, 1, self._settings.device)
         whisper.require_language(language := self._settings.language)
-        return partial(hear, whisper, language=language, glossary=glossary, window_s=SHORT_WINDOW_S)
+        return partial(hear, whisper, language=language, glossary=glossary, window_s=_LEAST_WINDOW_S)
 
     def _remote(self, glossary: Glossary) -> Callable[[Chunk], Recognised]:
         endpoint = open_endpoint("transcription", self._settings)
