@@ -32,6 +32,8 @@ MAX_NOTE_BYTES = 10_000_000
 # Memory is indexed from its store. Its pages also hold what is pending, rejected or outdated.
 _MEMORY_RECORD = re.compile(r"(?m)^echo_memory_type: *[\"']?(?:candidate|review|context|brief)")
 _MEMORY_MARKER = re.compile(r"<!-- (echo-(?:memory|meeting)[\w:-]*):start")
+# Such a line is found in its meeting's transcript, which may have become private since.
+_ROLLED_UP = re.compile(r"(?m)^.*<!-- echo-meeting:\w+ \w+ -->.*$")
 _COMMENT = re.compile(r"<!--[^\n]{0,500}?-->")
 _OPEN_FRONTMATTER = re.compile(r"\ufeff?---[ \t]*\n(?:[\w-]+:.*\n|[ \t]+\S.*\n|- .*\n)*")
 _FIRST_HEADING = re.compile(r"\s*#+ (.*)")
@@ -107,6 +109,7 @@ def _own_words(body: str) -> str:
         start, end = body.find(f"<!-- {name}:start"), body.rfind(f"<!-- {name}:end")
         body = _blanked(body, start, end if end > start else len(body)) if start >= 0 else body
     has_marker = "<!-- echo-memory" in body
+    body = _ROLLED_UP.sub("", body)
     body = _COMMENT.sub("", body)
     return re.sub(r"(?m)^#+ .*", "", body) if has_marker else body
 
