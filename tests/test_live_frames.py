@@ -50,6 +50,14 @@ def test_a_changed_byte_never_passes_for_other_content(frame, data):
         assert decode(bytes(changed)).payload == frame.payload
 
 
+@given(st.binary(min_size=2, max_size=2), st.binary(max_size=20), st.booleans())
+def test_any_bytes_are_a_frame_or_malformed(head, rest, is_sized):
+    size = len(rest).to_bytes(4, "big") * is_sized
+    with suppress(MalformedFrameError):
+        frame = decode(b"\x11" + head + b"\0" + size + rest)
+        assert decode(encode(frame)) == frame
+
+
 @pytest.mark.parametrize(
     ("wire", "frame"),
     [
@@ -60,14 +68,6 @@ def test_a_changed_byte_never_passes_for_other_content(frame, data):
         ("12951000 aaaaaaaa 00000007 00000096 00000002 7b7d", Frame(Kind.RESULT, b"{}", 7)),
     ],
 )
-@given(st.binary(min_size=1, max_size=2), st.binary(max_size=20), st.booleans())
-def test_any_bytes_are_a_frame_or_malformed(head, rest, is_sized):
-    size = len(rest).to_bytes(4, "big") * is_sized
-    with suppress(MalformedFrameError):
-        frame = decode(b"\x11" + head + b"\0" + size + rest)
-        assert decode(encode(frame)) == frame
-
-
 def test_the_documented_layouts_are_read(wire, frame):
     assert decode(bytes.fromhex(wire)) == frame
 

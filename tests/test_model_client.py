@@ -8,6 +8,7 @@ from echo_notes.llm.answers import read_answer
 from echo_notes.llm.client import ChatModel
 from echo_notes.llm.windows import windows
 from echo_notes.providers.catalogue import CHAT
+from echo_notes.providers.replies import KeyRefusedError
 from echo_notes.settings import ChatSettings
 from tests.support.chat_server import ChatServer, prompt_of
 from tests.support.loopback import KEY, Response, error
@@ -71,7 +72,7 @@ def test_anthropic_gets_room_to_think():
 @pytest.mark.parametrize(
     ("response", "cause", "kind"),
     [
-        (error(401, f"Bad key {KEY}"), "refused the key", EchoNotesError),
+        (error(401, f"Bad key {KEY}"), "refused the key", KeyRefusedError),
         (error(429, "No money", "insufficient_quota"), "quota or balance", EchoNotesError),
         (error(404, "quokka", "model_not_found"), "has no model test-model", EchoNotesError),
         (error(429, "Slow down", retry_after="2"), "limiting requests", TransientError),
