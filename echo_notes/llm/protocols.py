@@ -21,6 +21,11 @@ from echo_notes.providers.http import client_options
 from echo_notes.providers.replies import Reply, no_reply
 from echo_notes.settings import ChatSettings
 
+_HEADERS = {
+    *("host", "accept", "accept-encoding", "connection", "content-type", "content-length"),
+    *("user-agent", "anthropic-version", "anthropic-beta"),
+}
+
 
 class Question(NamedTuple):
     instructions: str
@@ -58,9 +63,17 @@ def complete(
         body = b"{}" if is_stream else await response.aread()
         replies.append(Reply(endpoint, response.status_code, response.headers, body))
 
+    async def sign(request: httpx2.Request) -> None:
+        # The SDKs add headers from OPENAI_* and ANTHROPIC_* variables: another host's secrets.
+        for name in set(request.headers) - _HEADERS:
+            del request.headers[name]
+        request.headers["authorization"] = f"Bearer {endpoint.key or 'none'}"
+        if settings.chat_protocol == "messages":  # other vendors' Messages routes look here
+            request.headers["x-api-key"] = endpoint.key or "none"
+
     async def exchange() -> ModelResponse:
         options = client_options(endpoint)
-        options["event_hooks"] = {"response": [keep]}
+        options["event_hooks"] = {"request": [sign], "response": [keep]}
         async with asyncio.timeout(question.timeout_s), httpx2.AsyncClient(**options) as http:
             model = _model(endpoint, settings.chat_protocol, http)
             return await _request(model, settings, question, hear)
@@ -124,8 +137,6 @@ def _model(endpoint: Endpoint, protocol: str, http: httpx2.AsyncClient) -> Model
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
-        # The SDK sends the key as a bearer token; other vendors' Messages routes look here.
-        options["default_headers"] = {"X-Api-Key": options["api_key"]}
         anthropic = AsyncAnthropic(base_url=endpoint.base_url.removesuffix("/v1"), **options)
         return AnthropicModel(
             endpoint.model, provider=AnthropicProvider(anthropic_client=anthropic)
