@@ -26,6 +26,7 @@ Lactic acid bacteria in the starter give the bread its sour taste and help it to
 Rye flour forms little gluten, so rye bread is denser than bread that is made from wheat.</p>
 <p>Steam in the oven keeps the crust soft during the first minutes of baking. A loaf that is baked
 with steam can therefore expand further before its crust sets.</p></article>"""
+DEFAULTS = {"speakers": "list", "chat": "say"}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -85,8 +86,8 @@ def test_its_commands_and_options_exist(page):
         while words and words[0] in getattr(command, "commands", ()):
             command = command.commands[words.pop(0)]
         is_placeholder = not words or not words[0].islower() or words[0].startswith("-")
-        takes_words = not hasattr(command, "commands") or getattr(command, "default", None)
-        assert is_placeholder or takes_words, (command.name, words)
+        if not is_placeholder and hasattr(command, "commands"):
+            command = command.commands[DEFAULTS[command.name]]
         options = {name for own in command.params for name in (*own.opts, *own.secondary_opts)}
         given = {word for word in words if re.fullmatch(r"--[\w-]+", word)}
         assert given <= options | {"--help"}, command.name
@@ -114,5 +115,5 @@ def test_its_links_lead_somewhere(page):
 
 def test_every_command_and_page_is_listed():
     listed = " ".join(span.content for span in tokens(ROOT / "docs/commands.md", "code_inline"))
-    assert {name for name in get_command(app).commands} <= set(listed.split())
+    assert set(get_command(app).commands) <= set(listed.split())
     assert [page.name for page in PAGES[1:] if page.name not in PAGES[0].read_text()] == []
