@@ -26,7 +26,7 @@ _PROSE_LETTERS = 0.8
 _CLAUSE_END = re.compile(r"[,;:] |[，；：]| [—(]")
 _NO_END = re.compile(r"(?:(?<![A-Za-z'’/])[A-Z]|^[\d.]+)\.$")
 _SECTION_NUMBER = re.compile(r"\d+(?:\.\d+)+\.\s")
-_BRACKETS = "()", "（）", "“”", "「」"
+_BRACKETS = ("(", ")"), ("（", "）"), ("“", "”"), ("「", "」")
 _SPOKEN_TYPES: dict[Kind, NoteType] = {
     "decisions": "decision",
     "actions": "task",
