@@ -54,7 +54,9 @@ class Hearing:
         # One chunk at a time, so it gets all the cores.
         whisper = load_whisper(self._settings.model, 1, self._settings.device)
         whisper.require_language(language := self._settings.language)
-        return partial(hear, whisper, language=language, glossary=glossary, window_s=_LEAST_WINDOW_S)
+        return partial(
+            hear, whisper, language=language, glossary=glossary, window_s=_LEAST_WINDOW_S
+        )
 
     def _remote(self, glossary: Glossary) -> Callable[[Chunk], Recognised]:
         endpoint = open_endpoint("transcription", self._settings)
