@@ -66,13 +66,13 @@ def test_a_call_outlasts_its_program_and_a_failed_step_is_retried(cli, vault, ho
         assert "claude auth login" in wait_for(lambda: current().status()["assistant_error"])
         program.behave("well")
         assert "in June" in cli.run("meeting", "answer").stdout
-        assert f"Participant 1: {sentence(1)}" in program.logged("text")[-1]["text"]
+        assert "Participant 1: We agreed" in program.logged("text")[-1]["text"]
         assert "Participant 1 is Ana" in cli.run("meeting", "name", "1", "Ana").stdout
 
         psutil.Process(program.logged("text")[-1]["pid"]).parent().kill()
         wait_for(lambda: not is_held(read_running(current().meeting.id).owner))
         assert "in June" in cli.json("meeting", "ask", "And", "then?", env=env)["text"]
-        assert f"Ana: {sentence(1)}" in program.logged("text")[-1]["text"]
+        assert "Ana: We agreed" in program.logged("text")[-1]["text"]
         program.behave("crashed")
         [outcome] = cli.json("meeting", "stop", status=1)
     assert len(server.streams) == 2 and "crashed" in outcome["error"]

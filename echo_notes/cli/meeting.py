@@ -10,7 +10,7 @@ import typer
 
 from echo_notes.cli.live import Source
 from echo_notes.cli.recordings import Blocks, Yes, finish
-from echo_notes.cli.terminal import JsonOption, VaultOption, _printable, show, table, warn
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_piece, table, warn
 from echo_notes.errors import EchoNotesError, UsageError, explain
 
 if TYPE_CHECKING:
@@ -207,7 +207,7 @@ def _ask(intent: str | None, question: str, as_json: bool) -> None:
     def hear(piece: str) -> None:
         pieces.append(piece)
         if not as_json:
-            print(_printable(piece), end="", flush=True)
+            show_piece(piece)
 
     with _call() as call:
         reply = call.ask(intent, question, hear)
