@@ -8,9 +8,11 @@ import tracemalloc
 import numpy as np
 import pytest
 
+import echo_notes
 from echo_notes.capture.webm import RATE, Spool, WebmWriter
 from echo_notes.evidence import Quotes
 from echo_notes.outbound import Gate
+from echo_notes.search.api import Recall
 from echo_notes.search.indexing import index_vault
 from echo_notes.search.store import vectors_lock
 from echo_notes.settings import SpeakerSettings
@@ -140,6 +142,13 @@ def test_keywords_find_a_short_word_inside_chinese(vault):
         done = Command(vault.root).run("search", "--stdin", "--json", input="配置\nAPI\n")
     found = [[hit["path"] for hit in json.loads(line)] for line in done.stdout.splitlines()]
     assert found == [["a.md"], ["a.md"]]
+
+
+def test_search_follows_a_renamed_speaker(vault):
+    file = saved_transcript(vault, "Speaker 1: The launch moves to September.")
+    assert Recall(vault.root).search("launch")[0].speaker == "Speaker 1"
+    echo_notes.Editor(file.file).rename("1", "Ana")
+    assert Recall(vault.root).search("launch", speakers=["Ana"])[0].speaker == "Ana"
 
 
 def test_thousands_of_notes_are_indexed_past_a_huge_and_a_bad_one(vault):
