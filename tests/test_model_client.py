@@ -62,6 +62,17 @@ def test_reasoning_effort_is_sent_in_the_vendors_form(provider, effort, field, v
     assert server.requests[0].json[field] == value
 
 
+@pytest.mark.parametrize("provider", PROTOCOLS)
+def test_headers_that_the_shell_holds_for_other_programs_are_not_sent(provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "gateway-secret")
+    for vendor in "OPENAI", "ANTHROPIC":
+        headers = "X-Gateway: gateway-secret\nAuthorization: Bearer gateway-secret"
+        monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", headers)
+    with echoing(provider) as server:
+        ask(server)
+    assert "gateway-secret" not in str(dict(server.requests[0].headers))
+
+
 def test_anthropic_gets_room_to_think():
     with echoing("anthropic") as server:
         ask(server, reasoning_effort="high")
