@@ -25,7 +25,7 @@ from echo_notes.progress import ask
 from echo_notes.search.api import Recall
 from echo_notes.search.words import folded
 from echo_notes.settings_file import load_settings
-from echo_notes.text import one_line
+from echo_notes.text import one_line, sentence_spans, tokens
 from echo_notes.vault.folder import find_vault
 from echo_notes.vault.sources import AnyPath
 from echo_notes.vault.writer import as_typed
@@ -115,9 +115,7 @@ class Chat:
         """
         self.vault.forget_files()
         turn, skill = self._read(text)
-        title = one_line(turn.request or turn.text)
-        title = title if len(title) <= _FIRST_TITLE else f"{title[:_FIRST_TITLE].rstrip()}…"
-        saved = self.open(id) if id else self._shelf.new(title)
+        saved = self.open(id) if id else self._shelf.new(_first_title(turn))
         if saved.conversation.state == "deleted":
             raise UsageError(f"It is deleted. Run `echo-notes chat restore {id}` first.")
         attached = self._attached(saved.conversation, turn, attach)
@@ -303,6 +301,18 @@ class Chat:
 
     def _worded(self, error: Exception) -> str:
         return str(explain(error)).replace(f"{self.vault.root}/", "")
+
+
+def _first_title(turn: Turn) -> str:
+    text = one_line(turn.request or turn.text)
+    if len(text) <= _FIRST_TITLE:
+        return text
+    ends = [end for _, end in sentence_spans(text) if _FIRST_TITLE // 4 < end <= _FIRST_TITLE]
+    return (
+        text[: ends[-1]]
+        if ends
+        else f"{''.join(tokens(text[:_FIRST_TITLE])[:-1]) or text[:_FIRST_TITLE]}…"
+    )
 
 
 def _put(conversation: Conversation, number: int, reply: Reply) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from echo_notes.errors import EchoNotesError, UsageError, explain
+from echo_notes.errors import EchoNotesError, TooMuchError, TransientError, UsageError, explain
 from echo_notes.knowledge.chat import notes
 from echo_notes.knowledge.chat.conversation import (
     Conversation,
@@ -32,6 +32,7 @@ from echo_notes.search.api import Recall
 from echo_notes.search.question import MAX_QUERY_CHARACTERS
 from echo_notes.search.uses import count_uses
 from echo_notes.settings import Settings
+from echo_notes.stored import DamagedError
 
 if TYPE_CHECKING:
     from echo_notes.llm.client import ChatModel
@@ -79,7 +80,7 @@ class Turning:
             self.converse()
         else:
             workspace = self._workspace() if len(request) <= LONGEST_TEXT else None
-            if workspace and action_of(request) and self._correct(workspace, False):
+            if workspace and action_of(request) and self._correct_unasked(workspace):
                 return
             if self._has_model:
                 self.converse()
@@ -208,6 +209,13 @@ class Turning:
         self.reply.proposed = [entry.id for entry in entries if entry.status == "pending"]
         if is_asked and not self.reply.proposed:
             self._say(self._words["known"])
+
+    def _correct_unasked(self, workspace: Workspace) -> bool:
+        try:
+            return self._correct(workspace, False)
+        except (DamagedError, TooMuchError, TransientError) as error:
+            _warn(f"The message was not compared with memory. {error}")
+            return False
 
     def _correct(self, workspace: Workspace, is_asked: bool) -> bool:
         """Whether the message was taken as a correction."""

@@ -60,7 +60,10 @@ def meant_by(
     if not fitting and points_back and not named:
         fitting = _best(about, terms(earlier), 2)
     # "I left Atlas" ends all that ties the two, whatever other word it shares with one of them.
-    if has_subject and (not fitting or (action == "close" and people and named)):
+    # "I finished the Atlas report" ends nothing, unless the report is in memory.
+    is_leaving = action == "close" and people and has("leaving", text)
+    means_subject = is_leaving or is_asked or not wanted or action == "supersede"
+    if has_subject and ((is_leaving and named) or (means_subject and not fitting)):
         fitting = about
     return Meant(action, fitting, len(fitting) > (1 if action == "supersede" else MOST_CHANGES))
 
@@ -92,7 +95,7 @@ def _concerns(entry: Entry, name: str) -> bool:
 
 
 def _telling(text: str) -> frozenset[str]:
-    cues = (*_CUES, "some_project")
+    cues = (*_CUES, "some_project", "since_when")
     return terms(text) - terms(" ".join(match[0] for cue in cues for match in find(cue, text)))
 
 

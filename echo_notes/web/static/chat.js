@@ -93,5 +93,6 @@ function settle() {
   if ($(".said")) toEnd();
   if (matchMedia("(hover: hover)").matches) box()?.focus({ preventScroll: true });
 }
+history.scrollRestoration = "manual";
 document.addEventListener("drawn", settle);
 settle();
