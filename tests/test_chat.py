@@ -10,8 +10,9 @@ from markdown_it import MarkdownIt
 
 from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.forgetting.forget import forget
-from echo_notes.knowledge.chat.api import LONGEST_MESSAGE, Chat
+from echo_notes.knowledge.chat.api import Chat
 from echo_notes.knowledge.chat.citing import Numbering
+from echo_notes.knowledge.chat.commands import LONGEST_MESSAGE
 from echo_notes.knowledge.chat.page import inert
 from echo_notes.knowledge.chat.usage import usage
 from echo_notes.outbound import WithheldError

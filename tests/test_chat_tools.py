@@ -91,18 +91,17 @@ def test_the_answer_comes_without_a_dead_server(vault, home, log, monkeypatch, s
     assert any(f"The MCP server shop {cause}" in notice for notice in notices)
 
 
-def test_the_command_asks_in_a_terminal_and_otherwise_only_previews(vault, home, log, monkeypatch):
+def test_in_a_terminal_the_command_talks_on_and_asks(vault, home, log, monkeypatch):
     settings_for(home, log)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"Order tea\nn\nOrder it after all\ny\n/exit\n")
     with chat_model(monkeypatch, ordering("tea")):
-        turn = Command(vault.root).json("chat", "--yes", input="\ufeffOrder tea\r\n")
-        assert (turn["text"], turn["reply"]["steps"][0]["status"]) == ("Order tea", "waiting")
-        assert calls_in(log) == []
-        keyboard, terminal = pty.openpty()
-        os.write(keyboard, b"Order it, please\ny\n/exit\n")
         talk = subprocess.run(
-            [PROGRAM, "chat", "--continue"],
+            [PROGRAM, "chat"],
             cwd=vault.root,
-            **{"stdin": terminal, "stdout": subprocess.PIPE, "stderr": terminal},
+            stdin=terminal,
+            stdout=subprocess.PIPE,
+            stderr=terminal,
             timeout=LIMIT_S,
             text=True,
             check=True,
@@ -111,5 +110,14 @@ def test_the_command_asks_in_a_terminal_and_otherwise_only_previews(vault, home,
         os.close(end)
     assert '{"item":"tea"}' in talk.stdout and "The shop says: Ordered tea" in talk.stdout
     assert calls_in(log) == ["order tea"]
-    (listed,) = Command(vault.root).json("chat", "--vault", vault.root, "list")
-    assert (listed["id"], listed["turns"]) == (turn["id"], 2)
+    (saved,) = Chat(vault.root).conversations()
+    assert [turn.reply.steps[0].status for turn in saved.conversation.turns] == ["declined", "done"]
+
+
+def test_without_a_terminal_the_command_only_previews(vault):
+    id, command = Chat(vault.root).say("Anything?").conversation.id, Command(vault.root)
+    turn = command.json("chat", "--continue", "--yes", input="\ufeff/save Answer\r\n")
+    assert (turn["id"], turn["text"]) == (id, "/save Answer")
+    assert not vault.path("Answer.md").exists()
+    command.run("chat", "--vault", vault.root, "approve", id, turn["reply"]["steps"][0]["id"])
+    assert "no answer" in vault.path("Answer.md").read_text()

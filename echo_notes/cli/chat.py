@@ -56,7 +56,7 @@ def say(
 ) -> None:
     """Send one message, from TEXT or standard input. In a terminal and with no TEXT, talk on."""
     from echo_notes.cli.talking import Talk
-    from echo_notes.knowledge.chat.api import LONGEST_MESSAGE
+    from echo_notes.knowledge.chat.commands import LONGEST_MESSAGE
 
     chat = _open(vault, yes)
     if latest and not resume:

@@ -138,10 +138,10 @@ def changes_meant(
     shown = {str(number): entry for number, entry in enumerate(entries[: len(rows)], 1)}
     said = model.ask(instructions, "\n".join([*rows, ending]), _Changes).value.changes
     return [
-        change_of(entry, action, one.value[:_LONGEST_TEXT] or one_line(text))
+        change_of(meant, action, one.value[:_LONGEST_TEXT] or one_line(text))
         for one in said[:MOST_CHANGES]
         for action in get_args(Action)
-        if action == one.action.lower() and (entry := shown.get(one.statement.strip("[]")))
+        if action == one.action.lower() and (meant := shown.get(one.statement.strip("[]")))
     ]
 
 

@@ -1,6 +1,5 @@
 """Conversations as the command, the web app and the Python API use them. It starts no engine."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cached_property
@@ -8,15 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from echo_notes.errors import UsageError, explain, explained
-from echo_notes.knowledge.chat import notes
+from echo_notes.knowledge.chat import commands, notes
 from echo_notes.knowledge.chat.conversation import Conversation, Reply, State, Step, Turn
-from echo_notes.knowledge.chat.page import wording
 from echo_notes.knowledge.chat.shelf import Saved, Shelf
-from echo_notes.knowledge.chat.skills import Skill, command_name, read_skills
+from echo_notes.knowledge.chat.skills import Skill, read_skills
 from echo_notes.knowledge.chat.tools import call_tool
 from echo_notes.knowledge.chat.turning import Recalling, Turning, open_model
 from echo_notes.memory.correcting import apply_changes
-from echo_notes.memory.proposing import LONGEST_TEXT
 from echo_notes.memory.store import open_memory
 from echo_notes.memory.told import Told
 from echo_notes.memory.workspace import require_workspace
@@ -25,18 +22,14 @@ from echo_notes.progress import ask
 from echo_notes.search.api import Recall
 from echo_notes.search.words import folded
 from echo_notes.settings_file import load_settings
-from echo_notes.text import one_line, sentence_spans, tokens
+from echo_notes.text import one_line
 from echo_notes.vault.folder import find_vault
 from echo_notes.vault.sources import AnyPath
-from echo_notes.vault.writer import as_typed
 
 if TYPE_CHECKING:
     from echo_notes.llm.client import ChatModel
 
-LONGEST_MESSAGE, LONGEST_TITLE = 100_000, 200
-_FIRST_TITLE = 60
-_COMMAND = re.compile(r"[/／]([\w-]+)(?=\s|$)")
-_NEED_WORDS = ("ask", "remember", "correct", "attach", "save")
+LONGEST_TITLE = 200
 
 Hear = Callable[[str], None]
 
@@ -63,7 +56,6 @@ class Chat:
         self._shelf, self._consent = Shelf(self.vault, settings), consent
         self._gate = Gate(settings.privacy, confirm=lambda question: consent or ask(question))
         self._recalling = recalling or (lambda: nullcontext(self._recall))
-        self._words = wording(self.vault.notes.label_language)
 
     @explained()
     def conversations(self, state: str = "active", words: str = "") -> list[Saved]:
@@ -80,7 +72,7 @@ class Chat:
 
     @explained()
     def rename(self, id: str, title: str) -> Saved:
-        if not 0 < len(title := one_line(_typed(title))) <= LONGEST_TITLE:
+        if not 0 < len(title := one_line(commands.storable(title))) <= LONGEST_TITLE:
             raise UsageError(f"Give a title of 1 to {LONGEST_TITLE} characters.")
         return self._shelf.change(self.open(id), lambda own: setattr(own, "title", title))
 
@@ -98,7 +90,7 @@ class Chat:
     def skills(self) -> dict[str, Skill]:
         self.vault.forget_files()
         folder = self.settings.conversations.skills_folder
-        return read_skills(self.vault, folder, self._words["commands"])
+        return read_skills(self.vault, folder, commands.COMMANDS)
 
     @explained()
     def say(
@@ -114,12 +106,12 @@ class Chat:
         The message is saved first. `hear` gets the reply piece by piece, and may raise to stop it.
         """
         self.vault.forget_files()
-        turn, skill = self._read(text)
-        saved = self.open(id) if id else self._shelf.new(_first_title(turn))
+        turn, skill = commands.read_message(text, self.skills)
+        saved = self.open(id) if id else self._shelf.new(commands.first_title(turn))
         if saved.conversation.state == "deleted":
             raise UsageError(f"It is deleted. Run `echo-notes chat restore {id}` first.")
-        attached = self._attached(saved.conversation, turn, attach)
-        if text := self._own_reply(turn.command, attached):
+        attached = commands.attached_after(self.vault, turn, saved.conversation.attached, attach)
+        if text := commands.ready_reply(self.vault, turn.command, attached, self.skills):
             turn.reply = Reply(status="done", text=text)
 
         def add(conversation: Conversation) -> None:
@@ -171,44 +163,6 @@ class Chat:
     @cached_property
     def _recall(self) -> Recall:
         return Recall(self.vault.root, consent=self._consent)
-
-    def _read(self, text: str) -> tuple[Turn, Skill | None]:
-        if len(text) > LONGEST_MESSAGE:
-            raise UsageError(
-                f"A message may have {LONGEST_MESSAGE:,} characters. Attach longer text as a note."
-            )
-        if not (text := _typed(text).strip()):
-            raise UsageError("The message is empty. Write something.")
-        command = command_name(found[1]) if (found := _COMMAND.match(text)) else ""
-        turn, skill = Turn(text=text, command=command), None
-        is_skill = command and command not in self._words["commands"]
-        if is_skill and not (skill := self.skills().get(command)):
-            raise UsageError(f"There is no command or skill /{command}. /help lists them.")
-        if command in _NEED_WORDS and not turn.request:
-            raise UsageError(f"Write what you mean after /{command}.")
-        if command in ("remember", "correct") and len(turn.request) > LONGEST_TEXT:
-            raise UsageError(f"/{command} takes {LONGEST_TEXT:,} characters at most. Shorten it.")
-        return turn, skill
-
-    def _attached(self, conversation: Conversation, turn: Turn, names: Sequence[str]) -> list[str]:
-        """What is attached from this turn on."""
-        paths, names = conversation.attached, [*names, *[turn.request] * (turn.command == "attach")]
-        if turn.command == "detach":
-            paths = notes.without(paths, turn.request) if turn.request else []
-        paths = list(dict.fromkeys([*paths, *(notes.find_note(self.vault, n) for n in names)]))
-        if len(paths) > notes.MOST_ATTACHED:
-            raise UsageError(f"At most {notes.MOST_ATTACHED} notes can be attached. Detach some.")
-        return paths
-
-    def _own_reply(self, command: str, attached: list[str]) -> str:
-        if command == "help":
-            skills = {name: skill.description for name, skill in self.skills().items()}
-            listed = self._words["commands"] | skills
-            return "\n".join(f"- **/{name}** {about}" for name, about in listed.items())
-        if command in ("attach", "detach"):
-            key = "attached" if attached else "nothing_attached"
-            return str(self._words[key].format(notes=", ".join(attached)))
-        return ""
 
     def _reply(
         self,
@@ -303,18 +257,6 @@ class Chat:
         return str(explain(error)).replace(f"{self.vault.root}/", "")
 
 
-def _first_title(turn: Turn) -> str:
-    text = one_line(turn.request or turn.text)
-    if len(text) <= _FIRST_TITLE:
-        return text
-    ends = [end for _, end in sentence_spans(text) if _FIRST_TITLE // 4 < end <= _FIRST_TITLE]
-    return (
-        text[: ends[-1]]
-        if ends
-        else f"{''.join(tokens(text[:_FIRST_TITLE])[:-1]) or text[:_FIRST_TITLE]}…"
-    )
-
-
 def _put(conversation: Conversation, number: int, reply: Reply) -> None:
     conversation.turns[number].reply = reply
 
@@ -326,10 +268,6 @@ def _left_out(step: Step, only: Sequence[int] | None) -> list[int]:
     if not only or not set(only) <= set(numbers):
         raise UsageError("Choose among the numbered changes of a correction, or decline it.")
     return [number for number in numbers if number not in only]
-
-
-def _typed(text: str) -> str:
-    return as_typed(text.encode(errors="replace").decode())
 
 
 def _holds(conversation: Conversation, words: list[str]) -> bool:
