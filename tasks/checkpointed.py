@@ -15,10 +15,13 @@ from echo_notes.checkpoints import checkpoint_root
 from echo_notes.engine.slots import provider_slot
 from echo_notes.errors import EchoNotesError, TransientError, explained
 from echo_notes.progress import report
+from echo_notes.providers.replies import KeyRefusedError
+from tasks.run_record import RunRecord
 
 Model = TypeVar("Model", bound=BaseModel)
 
 RETRY_DELAYS_S = [1.0, 3.0, 10.0, 30.0]
+# Without an encoder it also cannot save a failed task's error, which Prefect would put here.
 _JSON = JSONSerializer(object_encoder=None, object_decoder=None)
 
 
@@ -72,4 +75,8 @@ def _wait_if_transient(task: Task[..., Any], task_run: TaskRun, state: State[Any
 )
 def _checkpointed(key: str, work: Callable[[], BaseModel]) -> str:
     with explained(), provider_slot():
-        return work().model_dump_json()
+        try:
+            return work().model_dump_json()
+        except KeyRefusedError:
+            RunRecord().note_refused_key()
+            raise

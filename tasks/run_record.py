@@ -11,6 +11,7 @@ from prefect import get_run_logger
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.context import FlowRunContext
 
+from echo_notes.engine.pool import KEY_REFUSED, WORKER
 from echo_notes.progress import Progress
 
 _PROGRESS_EVERY_S = 2
@@ -43,6 +44,11 @@ class RunRecord:
 
     def mark(self, name: str) -> None:
         self._label({name: "yes"})
+
+    def note_refused_key(self) -> None:
+        """The run's worker reads this, and leaves the run to another."""
+        if worker := self._labels.get(WORKER):
+            self.note(**{KEY_REFUSED: str(worker)})
 
     def has(self, mark: str) -> bool:
         return mark in self._labels

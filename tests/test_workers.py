@@ -89,7 +89,9 @@ def test_workers_on_postgresql_do_each_recording_once_though_one_dies(command, v
         done, refusal = (without_key := worker("first", "")).communicate(timeout=LIMIT_S)
         assert json.loads(done)["source"] == "notes.vtt" and without_key.returncode == 1
         assert "no transcription key" in refusal and "stay queued" in refusal
-        assert command.json("engine", "queue")["waiting"] == 2
+        refusal = worker("first", "sk-revoked").communicate(timeout=LIMIT_S)[1]
+        assert "refused this worker's key" in refusal and speech.requests.pop().status == 401
+        assert not speech.requests and command.json("engine", "queue")["waiting"] == 2
 
         speech.fault = lambda request: request.number == 3 and speech.stall()
         doomed = worker("first", KEY)

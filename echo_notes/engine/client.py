@@ -115,7 +115,7 @@ class EngineClient:
         import httpx
 
         restart = "Run `echo-notes engine stop` on its machine and try again"
-        if status in (None, httpx.codes.UNAUTHORIZED):
+        if status is None or status == httpx.codes.UNAUTHORIZED:
             return UnreachableError(
                 f"The engine does not answer at {self.state.url}. From another machine, check "
                 f"the tunnel to that port. Otherwise: {restart}."
@@ -128,7 +128,7 @@ class EngineClient:
                     f"The engine cannot reach its database ({self.state.database}). Queued work "
                     f"is kept. Start the database, or: {restart}."
                 )
-        return EchoNotesError(
+        return (UnreachableError if httpx.codes.is_server_error(status) else EchoNotesError)(
             f"The engine failed (its answer: {status}). {restart}; its log is {log_path()}."
         )
 

@@ -13,14 +13,16 @@ from echo_notes.memory.workspace import find_workspace
 from echo_notes.providers.endpoint import open_endpoint
 from echo_notes.settings import Settings
 from echo_notes.settings_file import environment_overrides, load_settings, merge
+from echo_notes.text import fingerprint
 from echo_notes.vault.folder import Vault, registered_vault
 
 
-def demands(run: dict[str, Any]) -> object:
+def demands(run: dict[str, Any]) -> str:
     """Runs for which this is equal get the same verdict."""
     given, labels = run["parameters"], run["labels"]
     own = [given.get(name) for name in ("vault", "blocks", "settings")]
-    return own, labels.get("flow"), labels.get(REDACTS), is_subtitles(given.get("source") or "")
+    is_text = is_subtitles(given.get("source") or "")
+    return fingerprint(own, labels.get("flow"), labels.get(REDACTS), is_text)
 
 
 def require_fit(run: dict[str, Any], client: EngineClient) -> None:

@@ -10,6 +10,8 @@ from echo_notes.engine.state import RELEASE, EngineState
 
 POOL = "echo-notes"
 HEARTBEAT_S = 15
+WORKER, KEY_REFUSED = "worker", "key refused of"
+"""Labels of a run: the worker that took it last, and the last whose key a provider refused."""
 PURPOSES = {
     "process": ("transcription", "analysis", "memory"),
     "transcribe": ("transcription",),
@@ -56,6 +58,12 @@ class Pool:
         query = _in_states("waiting")
         query["flow_runs"]["next_scheduled_start_time"] = {"before_": datetime.now(UTC).isoformat()}
         return self.client.find_all("flow_runs", query | {"sort": "NEXT_SCHEDULED_START_TIME_ASC"})
+
+    def put_back(self, run: dict[str, Any]) -> None:
+        """In the place in the queue that it had when it was found there."""
+        place = {"scheduled_time": run["next_scheduled_start_time"]}
+        state = {"type": "SCHEDULED", "message": "It waits for another.", "state_details": place}
+        self.client.call("POST", f"/flow_runs/{run['id']}/set_state", {"state": state})
 
     def count(self, kind: str) -> int:
         return int(self.client.call("POST", "/flow_runs/count", _in_states(kind)))

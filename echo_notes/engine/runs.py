@@ -12,6 +12,7 @@ from echo_notes.engine.client import UNFINISHED, EngineClient
 from echo_notes.engine.control import start_engine
 from echo_notes.engine.launch import Launcher
 from echo_notes.engine.liveness import close_dead_runs
+from echo_notes.engine.pool import WORKER
 from echo_notes.errors import UsageError
 from echo_notes.outcome import Outcome
 from echo_notes.settings_file import environment_overrides, merge
@@ -124,7 +125,7 @@ class TaskCenter:
             duration_s=round(run["estimated_run_time"], 1),
             output=labels.get("output") or None,
             error=_PREFECTS_PREFACE.sub("", message or "") or None,
-            worker=labels.get("worker"),
+            worker=labels.get(WORKER),
             url=f"{engine.url}/runs/flow-run/{run['id']}",
         )
 

@@ -16,7 +16,7 @@ from echo_notes.engine.client import EngineClient, UnreachableError
 from echo_notes.engine.control import tied_keys
 from echo_notes.engine.fitness import demands, require_fit
 from echo_notes.engine.liveness import owning, workers_runs
-from echo_notes.engine.pool import HEARTBEAT_S, Pool
+from echo_notes.engine.pool import HEARTBEAT_S, KEY_REFUSED, WORKER, Pool
 from echo_notes.engine.sharing import pool_engine
 from echo_notes.engine.supervisor import Supervisor
 from echo_notes.errors import EchoNotesError, UsageError
@@ -51,6 +51,7 @@ class Worker:
         self._leaving = Event()
         self._said: set[str] = set()
         self._refusals: dict[str, str | None] = {}
+        self._refused_keys: dict[str, str] = {}
 
     def __enter__(self) -> Self:
         self._pool.beat(self.name)
@@ -108,8 +109,8 @@ class Worker:
             yield from self._pool.waiting()
 
     def _is_fit_for(self, run: Run) -> bool:
-        if (kind := repr(demands(run))) not in self._refusals:
-            self._refusals[kind] = None
+        if (kind := demands(run)) not in self._refusals:
+            self._refusals[kind] = self._refused_keys.get(kind)
             try:
                 require_fit(run, self._pool.client)
             except UnreachableError:
@@ -124,15 +125,27 @@ class Worker:
         if not current or current["state_type"] != "SCHEDULED":
             return False
         if is_ours := client.propose(run["id"], "PENDING", f"Taken by {self.name}."):
-            client.call("PATCH", f"/flow_runs/{run['id']}/labels", {"worker": self.name})
+            client.call("PATCH", f"/flow_runs/{run['id']}/labels", {WORKER: self.name})
         return is_ours
 
     def _execute(self, run: Run) -> Outcome:
         self._supervisor = Supervisor.serving(self._pool.client.state, self._supervisor)
         with answering(lambda _: False):  # only who submitted it can agree to an upload
             fields = self._supervisor.execute(run["labels"]["flow"], run["id"])
+        if "error" in fields and self._had_key_refused(run, self._pool.client):
+            # Or this worker would fail the whole queue, run by run.
+            self._refused_keys[demands(run)] = (
+                "A provider refused this worker's key. Mend it, and start the worker again. "
+                "Those runs stay queued."
+            )
+            self._pool.put_back(run)
         given = {key: run["parameters"].get(key) for key in ("source", "note")}
         return Outcome.model_validate(given | fields)
+
+    def _had_key_refused(self, run: Run, client: EngineClient) -> bool:
+        if not (ended := client.run(run["id"])) or ended["state_type"] != "FAILED":
+            return False
+        return bool(ended["labels"].get(KEY_REFUSED) == self.name)
 
     def _is_finished(self) -> bool:
         """In this order, since a dead worker's run goes from running to waiting."""
