@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ARTICLE = """<title>Sourdough</title><article><h1>Sourdough</h1>
 <p>Sourdough rises because wild yeast ferments the sugars in flour and gives off carbon dioxide.
-Lactic acid bacteria in the starter give the bread its sour taste and help it to keep for longer.</p>
+Lactic acid bacteria in the starter give the bread its sour taste and help it to keep.</p>
 <p>Gluten forms when wheat flour is mixed with water, and it traps the gas that makes a loaf light.
 Rye flour forms little gluten, so rye bread is denser than bread that is made from wheat.</p>
 <p>Steam in the oven keeps the crust soft during the first minutes of baking. A loaf that is baked
