@@ -48,7 +48,9 @@ class _Vectors:
         query = """SELECT atom, vector FROM files f JOIN passages ON file = f.id
             JOIN vectors USING (digest) WHERE atom NOT NULL AND ?"""
         rows = index.db.execute(query, [index.get("model") == model_id(settings.embedding)])
-        self._ids, blobs = list(zip(*rows, strict=True)) or ((), ())
+        found = rows.fetchall()
+        self._ids: list[str] = [atom for atom, _ in found]
+        blobs = [vector for _, vector in found]
         numbers = np.frombuffer(b"".join(blobs), np.int8).astype(np.float32)
         self._matrix = numbers.reshape(len(blobs), len(blobs[0]) if blobs else 0)
         self._matrix /= np.linalg.norm(self._matrix, axis=1, keepdims=True) + 1e-9
