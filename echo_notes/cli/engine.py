@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from echo_notes.cli.recordings import report_outcomes
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, table
+from echo_notes.cli.terminal import JsonOption, VaultOption, show
 
 if TYPE_CHECKING:
     from echo_notes.engine.state import EngineState
@@ -122,7 +122,8 @@ def queue(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     pool = Pool(pool_engine())
     counts, workers = pool.counts(), pool.workers()
     listed = ", ".join(workers) or "none. Start one with `echo-notes engine worker`."
-    show(as_json, counts | {"workers": workers}, f"{table([counts], *counts)}\nWorkers: {listed}")
+    runs = ", ".join(f"{count} {kind}" for kind, count in counts.items())
+    show(as_json, counts | {"workers": workers}, f"Runs:    {runs}\nWorkers: {listed}")
 
 
 @app.command()
