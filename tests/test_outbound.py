@@ -8,7 +8,7 @@ from echo_notes.progress import listening
 from echo_notes.providers.endpoint import Endpoint
 from echo_notes.redaction import Redactor
 from echo_notes.settings import PrivacySettings
-from echo_notes.settings_file import environment_overrides
+from echo_notes.settings_file import environment_overrides, load_settings, settings_path
 from tests.support.chat_server import ChatServer
 from tests.support.loopback import KEY
 from tests.support.meeting import six_sentences
@@ -115,6 +115,14 @@ def test_redaction_hides_each_secret_and_undoes_itself(parts):
     hidden = redactor.hide(text)
     assert [part for part in parts if part not in hidden] == [p for p in parts if p in SECRETS]
     assert redactor.restore(hidden) == text
+
+
+@pytest.mark.parametrize("terms", ['"Initech, 青鸟,4711"', '["Initech", "青鸟", 4711]'])
+def test_terms_to_redact_are_a_text_with_commas_or_a_list(terms, tmp_path, monkeypatch):
+    monkeypatch.setenv("ECHO_NOTES_HOME", str(tmp_path / "home"))
+    settings_path().write_text(f"[privacy]\nredact = true\nredact_terms = {terms}\n")
+    hidden = Gate(load_settings().privacy).redactor().hide("Initech calls 4711 青鸟.")
+    assert hidden == "[REDACTED_TERM_1] calls [REDACTED_TERM_3] [REDACTED_TERM_2]."
 
 
 def test_terms_to_redact_never_become_a_runs_parameters(monkeypatch):

@@ -1,7 +1,8 @@
 from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
+from echo_notes.settings.fields import Folder
 from echo_notes.settings.sections import Section
 
 
@@ -25,17 +26,9 @@ class ToolServer(Section, frozen=True):
 
 
 class ConversationSettings(Section, frozen=True):
-    folder: str = "Echo Notes/Conversations"
-    skills_folder: str = "Echo Notes/Skills"
+    folder: Folder = "Echo Notes/Conversations"
+    skills_folder: Folder = "Echo Notes/Skills"
     remember: bool = True
     """Whether what the user says is proposed to memory unasked."""
     tool_timeout_s: float = Field(60, gt=0)
     servers: dict[Annotated[str, Field(pattern=r"^[\w-]{1,40}$")], ToolServer] = {}
-
-    @field_validator("folder", "skills_folder")
-    @classmethod
-    def _require_visible_folder(cls, folder: str) -> str:
-        parts = [part.strip() for part in folder.replace("\\", "/").split("/") if part.strip()]
-        if not parts or any(part.startswith(".") for part in parts):
-            raise ValueError("Give a visible folder inside the vault")
-        return "/".join(parts)

@@ -1,9 +1,8 @@
-import os
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from echo_notes.settings.fields import FolderOrEmpty, anchored
 from echo_notes.settings.sections import Section
 
 MAX_DICTATION_S = 3600
@@ -11,10 +10,10 @@ _any_spelling = BeforeValidator(lambda value: str(value).strip().lower().replace
 
 
 class DictationSettings(Section, frozen=True):
-    folder: str = "Dictations"
+    folder: FolderOrEmpty = "Dictations"
     daily_notes: bool = True
     subfolders: Annotated[Literal["none", "month", "week", "month-week"], _any_spelling] = "none"
-    templates_folder: str = "Echo Notes/Dictation"
+    templates_folder: FolderOrEmpty = "Echo Notes/Dictation"
     output_language: str = Field("", max_length=40)
     """A language's name. Empty means the one that was spoken."""
     links: bool = True
@@ -23,14 +22,6 @@ class DictationSettings(Section, frozen=True):
     preload: bool = True
     tones: bool = True
     sign: bool = True
-
-    @field_validator("folder", "templates_folder")
-    @classmethod
-    def _require_visible_folder(cls, folder: str) -> str:
-        parts = [part.strip() for part in folder.replace("\\", "/").split("/") if part.strip()]
-        if any(part.startswith(".") for part in parts):
-            raise ValueError("Give a visible folder inside the vault, such as Dictations")
-        return "/".join(parts)
 
 
 class CalendarSettings(Section, frozen=True):
@@ -41,4 +32,4 @@ class CalendarSettings(Section, frozen=True):
     def _anchor_path(cls, file: str) -> str:
         if "://" in file:
             raise ValueError("Give the path of an .ics file on this machine; nothing is fetched")
-        return file.strip() and str(Path(os.path.expanduser(file.strip())).absolute())  # noqa: PTH111
+        return anchored(file)

@@ -28,6 +28,7 @@ from echo_notes.providers.catalogue import (
     Provider,
     SpeechProvider,
 )
+from echo_notes.settings.fields import FolderOrEmpty, LocalPath, Terms, anchored, any_case
 
 Overrides = dict[str, dict[str, Any]]
 """Values by section and key, which win over the file for one run. They hold no secret."""
@@ -38,7 +39,6 @@ Effort = Literal["auto", "none", "low", "medium", "high"]
 PRESETS = {"fast": "base", "balanced": "small", "best": "large-v3-turbo"}
 _ROUTES = "audio/transcriptions|chat/completions|responses|messages|embeddings"
 
-_any_case = BeforeValidator(lambda value: str(value).strip().lower())
 _primary_tag = BeforeValidator(lambda tag: str(tag).strip().lower().replace("_", "-").split("-")[0])
 _SpokenLanguage = Annotated[str, _primary_tag, Field(pattern="^([a-z]{2,3}|auto)$")]
 
@@ -50,13 +50,13 @@ class Section(BaseModel, extra="forbid", frozen=True):
 class NoteSettings(Section, frozen=True):
     language: Annotated[Language | Literal["auto"], _primary_tag] = "auto"
     output_strategy: Annotated[
-        Literal["same-name-subfolder", "same-folder", "custom-folder"], _any_case
+        Literal["same-name-subfolder", "same-folder", "custom-folder"], any_case
     ] = "same-name-subfolder"
     output_folder: str = "Transcripts"
     import_folder: str = "Recordings"
     templates_folder: str = "Echo Notes/Templates"
-    link_style: Annotated[Literal["auto", "wiki", "markdown"], _any_case] = "auto"
-    insert_style: Annotated[Literal["link", "callout"], _any_case] = "link"
+    link_style: Annotated[Literal["auto", "wiki", "markdown"], any_case] = "auto"
+    insert_style: Annotated[Literal["link", "callout"], any_case] = "link"
 
     @property
     def label_language(self) -> Language:
@@ -113,11 +113,9 @@ class ProviderSettings(Section, frozen=True):
     @field_validator("model")
     @classmethod
     def _anchor_path(cls, model: str, info: ValidationInfo) -> str:
-        # Flows run in another directory than the command that names the path.
-        path = os.path.expanduser(model)  # noqa: PTH111 - pathlib raises on an unknown ~user
         is_path = os.sep in model or model.lower().endswith(".gguf")
         is_local = info.data.get("provider") in ("local", "builtin")
-        return str(Path(path).absolute()) if is_local and is_path and Path(path).exists() else model
+        return anchored(model) if is_local and is_path and Path(anchored(model)).exists() else model
 
     @field_validator("base_url")
     @classmethod
@@ -139,9 +137,9 @@ class TranscriptionSettings(ProviderSettings, frozen=True):
     provider: str = "local"
     language: _SpokenLanguage = "auto"
     chunk_s: float = Field(0, ge=0)
-    preset: Annotated[Literal["fast", "balanced", "best"], _any_case] = "balanced"
-    device: Annotated[Literal["auto", "cpu", "cuda"], _any_case] = "auto"
-    chinese_script: Annotated[Script, _any_case] = "simplified"
+    preset: Annotated[Literal["fast", "balanced", "best"], any_case] = "balanced"
+    device: Annotated[Literal["auto", "cpu", "cuda"], any_case] = "auto"
+    chinese_script: Annotated[Script, any_case] = "simplified"
 
     @property
     def row(self) -> SpeechProvider:
@@ -163,13 +161,8 @@ class TranscriptionSettings(ProviderSettings, frozen=True):
 
 class SpeakerSettings(Section, frozen=True):
     enabled: bool = True
-    model: str = ""
+    model: LocalPath = ""
     count: int = Field(0, ge=0, le=50)
-
-    @field_validator("model")
-    @classmethod
-    def _anchor_path(cls, model: str) -> str:
-        return str(Path(os.path.expanduser(model)).absolute()) if model else ""  # noqa: PTH111
 
 
 class GlossarySettings(Section, frozen=True):
@@ -203,8 +196,8 @@ class ChatSettings(ProviderSettings, frozen=True):
     providers = CHAT
 
     provider: str = "builtin"
-    protocol: Annotated[ChatProtocol | Literal["auto"], _any_case] = "auto"
-    reasoning_effort: Annotated[Effort, _any_case] = "auto"
+    protocol: Annotated[ChatProtocol | Literal["auto"], any_case] = "auto"
+    reasoning_effort: Annotated[Effort, any_case] = "auto"
     context_tokens: int = Field(0, ge=0)
     chunk_characters: int = Field(24_000, ge=500, le=1_000_000)
     timeout_s: float = Field(600, gt=0)
@@ -228,16 +221,8 @@ class AnalysisSettings(ChatSettings, frozen=True):
 
 class MemorySettings(ChatSettings, frozen=True):
     enabled: bool = True
-    folder: str = ""
-    rebuild: Annotated[Literal["after-review", "on-request"], _any_case] = "after-review"
-
-    @field_validator("folder")
-    @classmethod
-    def _require_visible_folder(cls, folder: str) -> str:
-        parts = [part.strip() for part in folder.replace("\\", "/").split("/") if part.strip()]
-        if any(part.startswith(".") for part in parts):
-            raise ValueError("Give a visible folder inside the vault, such as Echo Memory")
-        return "/".join(parts)
+    folder: FolderOrEmpty = ""
+    rebuild: Annotated[Literal["after-review", "on-request"], any_case] = "after-review"
 
 
 class EmbeddingSettings(ProviderSettings, frozen=True):
@@ -254,7 +239,7 @@ class EmbeddingSettings(ProviderSettings, frozen=True):
 class PrivacySettings(Section, frozen=True):
     confirm_uploads: bool = False
     redact: bool = False
-    redact_terms: str = ""
+    redact_terms: Terms = ""
 
 
 class AutomationSettings(Section, frozen=True):
@@ -264,13 +249,8 @@ class AutomationSettings(Section, frozen=True):
     """Whether the web app watches for as long as it runs."""
     links: bool = True
     files: bool = True
-    inbox: str = ""
+    inbox: LocalPath = ""
     settle_s: float = Field(5, ge=0)
-
-    @field_validator("inbox")
-    @classmethod
-    def _anchor_path(cls, inbox: str) -> str:
-        return inbox.strip() and str(Path(os.path.expanduser(inbox.strip())).absolute())  # noqa: PTH111
 
 
 def system_language() -> Language:
