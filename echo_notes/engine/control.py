@@ -3,11 +3,11 @@
 import os
 import signal
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from typing import NoReturn
 
+from echo_notes.detached import start_detached
 from echo_notes.engine.liveness import is_held
 from echo_notes.engine.postgres import database_environment, stop_postgres
 from echo_notes.engine.state import (
@@ -101,15 +101,9 @@ def _spawn(settings: Settings) -> "subprocess.Popen[bytes]":
     }
     environment |= tied_keys(settings) | database_environment(settings.engine.database)
     with log_path().open("wb") as log:
-        return subprocess.Popen(
-            [sys.executable, "-m", "echo_notes.engine.daemon", settings.engine.database],
-            env=environment,
-            cwd=home_folder("engine"),  # Prefect reads settings files in the current folder
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
+        folder = home_folder("engine")  # Prefect reads settings files in the current folder
+        arguments = [settings.engine.database]
+        return start_detached("echo_notes.engine.daemon", arguments, environment, folder, log, log)
 
 
 def _await_ready(daemon: "subprocess.Popen[bytes]") -> EngineState:
