@@ -1,8 +1,5 @@
 """The words that we write into notes, in English and Chinese."""
 
-import tomllib
-from importlib.resources import files
+from echo_notes.packaged import packaged_toml
 
-LABELS: dict[str, dict[str, str]] = tomllib.loads(
-    (files("echo_notes") / "labels.toml").read_text("utf-8")
-)
+LABELS: dict[str, dict[str, str]] = packaged_toml("echo_notes", "labels.toml")

@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
+HAN_CHARACTER = re.compile(f"[{HAN}]")
 _UNSPACED = f"{HAN}\u3000-\u30ff\uff00-\uffef"
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _TOKEN = re.compile(rf"\s*(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+)")
@@ -49,6 +50,16 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def well_formed(text: str) -> str:
+    """With `?` for each lone surrogate, which is how bytes that are not UTF-8 arrive."""
+    return text.encode(errors="replace").decode()
+
+
+def first_bytes(text: str, most: int) -> str:
+    """The whole characters that fit in that many bytes of UTF-8."""
+    return text.encode()[:most].decode(errors="ignore")
 
 
 def join_lines(lines: Sequence[str]) -> str:

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 
+from echo_notes.vault.dates import MONTH_NAMES
+
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
@@ -29,10 +31,9 @@ _SMALL |= {re.sub("y$", "ie", word) + "th": value for word, value in _SMALL.item
 _SCALES = {"十": 10, "百": 100, "千": 1000, "hundred": 100, "万": 10**4, "亿": 10**8}
 _SCALES |= {"thousand": 1000, "grand": 1000, "k": 1000, "million": 10**6, "billion": 10**9}
 _WITHIN_GROUP = ("十", "百", "千", "hundred")
-_MONTHS = "january february march april may june july august september october november december"
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_DATE_WORDS = {name: name for name in f"{_MONTHS} {_DAYS} today tomorrow yesterday".split()}
-_DATE_WORDS |= {name[:3]: name for name in _MONTHS.split()} | {"sept": "september"}
+_DATE_WORDS = {name: name for name in f"{MONTH_NAMES} {_DAYS} today tomorrow yesterday".split()}
+_DATE_WORDS |= {name[:3]: name for name in MONTH_NAMES.split()} | {"sept": "september"}
 _CHINESE_DAY = re.compile("(?:周|星期|礼拜)([一二三四五六日天])|[今明后昨]天")
 _TOKEN = re.compile(r"\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,18}(?:\.\d{1,9})?|[a-z]+|\S")
 _NOT_A_COUNT = re.compile("百分之|千万(?=[别不要])|万一|十分(?!钟)|(?<=\\d):00")

@@ -2,14 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
 from echo_notes.analysis.template import Template, parse_template
 from echo_notes.errors import EchoNotesError, UsageError, about
+from echo_notes.packaged import packaged_text
 from echo_notes.progress import report
 from echo_notes.text import fingerprint
-from echo_notes.vault.folder import Vault, as_text, fold
+from echo_notes.vault.folder import Vault, as_text, fold, slug
 from echo_notes.vault.properties import Bare, write_properties
 from echo_notes.vault.writer import keep_revision, read_text, replace_text, update, write_text
 
@@ -39,8 +39,7 @@ class Shelf:
 
     def shipped(self, name: str, language: str | None = None) -> str:
         language = language or self.vault.notes.label_language
-        folder = files("echo_notes.analysis") / "templates" / language
-        return (folder / f"{name}.md").read_text("utf-8")
+        return packaged_text(__package__, f"templates/{language}/{name}.md")
 
     def load(self, template_id: str) -> Template:
         with about(self.files().get(template_id)):
@@ -118,4 +117,4 @@ class Shelf:
 
 def id_for(name: str) -> str:
     """Letters and digits of any script, so that it is safe in a marker and as a file's name."""
-    return re.sub(r"[\W_]+", "-", fold(name))[:60].strip("-") or f"custom-{fingerprint(name)[:6]}"
+    return slug(name)[:60].rstrip("-") or f"custom-{fingerprint(name)[:6]}"

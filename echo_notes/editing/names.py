@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from echo_notes.errors import UsageError
 from echo_notes.labels import LABELS
 from echo_notes.speech.corrections import given_names
-from echo_notes.text import one_line
+from echo_notes.text import one_line, well_formed
 from echo_notes.transcript import Transcript, Utterance
 from echo_notes.vault.folder import fold
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -72,7 +72,7 @@ def rename(file: TranscriptFile, speaker: str, name: str) -> None:
 
 
 def checked_name(name: str) -> str:
-    name = one_line(name.encode(errors="replace").decode())
+    name = one_line(well_formed(name))
     if not 0 < len(name) <= MAX_NAME_CHARACTERS or not name.isprintable():
         raise UsageError(f"Give a name of 1 to {MAX_NAME_CHARACTERS} printable characters.")
     return name

@@ -2,7 +2,7 @@
 
 from echo_notes.editing.names import checked_name
 from echo_notes.errors import ConflictError, EchoNotesError, UsageError
-from echo_notes.text import one_line
+from echo_notes.text import one_line, well_formed
 from echo_notes.transcript import Transcript, Utterance
 from echo_notes.vault.folder import fold
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -15,7 +15,7 @@ MAX_TURN_CHARACTERS = 100_000
 def correct(
     file: TranscriptFile, turn_id: str, text: str, was: str | None = None, backs_up: bool = False
 ) -> None:
-    text = one_line(text.encode(errors="replace").decode().replace("\0", ""))
+    text = one_line(well_formed(text).replace("\0", ""))
     if not 0 < len(text) <= MAX_TURN_CHARACTERS:
         raise UsageError(
             f"Give a text of 1 to {MAX_TURN_CHARACTERS:,} characters. To remove a turn, delete it "

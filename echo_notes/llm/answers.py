@@ -3,11 +3,15 @@
 import json
 import re
 from contextlib import suppress
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
+
+from echo_notes.text import one_line
 
 Shape = TypeVar("Shape", bound=BaseModel)
+OneLine = Annotated[str, BeforeValidator(lambda value: one_line(str(value or "")))]
+"""A field of an answer, in which a model may also put null, a number or several lines."""
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _MAX_FALSE_STARTS = 200

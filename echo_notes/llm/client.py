@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple
 
 from pydantic import BaseModel
 
 from echo_notes.errors import EchoNotesError, TooMuchError, TransientError, UsageError
-from echo_notes.llm.answers import read_answer
+from echo_notes.llm.answers import Shape, read_answer
 from echo_notes.llm.messages import Message, Spoken, Tool
 from echo_notes.llm.protocols import Question, Said, complete
 from echo_notes.outbound import Gate, WithheldError
@@ -18,8 +18,6 @@ from echo_notes.providers.replies import FormatRefusedError
 from echo_notes.redaction import Redactor
 from echo_notes.settings import ChatSettings
 from echo_notes.text import without_loops
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 # Without the model's tokenizer: a Chinese character, three bytes, is at most about one token.
 _BYTES_PER_TOKEN = 3
@@ -38,7 +36,7 @@ class Answer(NamedTuple, Generic[Shape]):
 class ChatModel:
     """A model for one job on one subject. Making it passes the gate and starts the time limit.
 
-    It tries nothing twice: the task around `ask` retries, and `Piecework` divides.
+    It tries nothing twice: the task or `tried` around `ask` retries, and `Piecework` divides.
     """
 
     def __init__(

@@ -69,6 +69,14 @@ def pack(
     return [Window(name, tuple(held)) for held in packed]
 
 
+def fitting(lines: Iterable[str], max_bytes: int) -> Iterator[str]:
+    """The first of them, as many as fit with their line breaks."""
+    for line in lines:
+        if (max_bytes := max_bytes - len(line.encode()) - 1) < 0:
+            return
+        yield line
+
+
 def _rows(transcript: Transcript) -> Iterator[Row]:
     for utterance in transcript.utterances:
         name, text = transcript.speaker_name(utterance.speaker_id), utterance.text

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -15,6 +14,7 @@ from mcp.types import ToolAnnotations
 
 from echo_notes.errors import explain
 from echo_notes.mcp.tools import Tools
+from echo_notes.packaged import packaged_text
 from echo_notes.search.api import Recall
 
 
@@ -33,7 +33,7 @@ def serve(vault: Path | None) -> None:
 
         return call
 
-    instructions = (files("echo_notes.mcp") / "instructions.md").read_text("utf-8")
+    instructions = packaged_text(__package__, "instructions.md")
     server = MCPServer(
         "echo-notes", instructions=instructions, version=version("echo-notes"), log_level="WARNING"
     )

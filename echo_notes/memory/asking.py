@@ -9,7 +9,7 @@ from echo_notes.checkpoints import CachedTask, Checkpoints, Piecework
 from echo_notes.evidence import Quotes
 from echo_notes.llm.client import ChatModel
 from echo_notes.llm.prompts import render_prompt
-from echo_notes.llm.windows import Window, windows
+from echo_notes.llm.windows import Window, fitting, windows
 from echo_notes.memory.claim import Category, Claim, MemoryType, Proposal, SubjectType
 from echo_notes.memory.correcting import MOST_CHANGES, Action, Change, change_of
 from echo_notes.memory.entry import Entry
@@ -129,12 +129,11 @@ def changes_meant(
     """Of `entries`, best first, it is shown as many as fit. A number that it invents is dropped."""
     instructions = render_prompt("echo_notes.memory", "correction", user=user)
     ending = f"\nBefore: {one_line(earlier)}\n\nMessage: {one_line(text)}"
-    room, rows = model.room(instructions) - len(ending.encode()), list[str]()
-    for entry in entries[:_MOST_STATEMENTS]:
-        row = one_line(f"[{len(rows) + 1}] {entry.subject} · {entry.predicate}: {entry.value}")
-        if (room := room - len(row.encode()) - 1) < 0:
-            break
-        rows.append(row)
+    statements = (
+        one_line(f"[{number}] {entry.subject} · {entry.predicate}: {entry.value}")
+        for number, entry in enumerate(entries[:_MOST_STATEMENTS], 1)
+    )
+    rows = list(fitting(statements, model.room(instructions) - len(ending.encode())))
     shown = {str(number): entry for number, entry in enumerate(entries[: len(rows)], 1)}
     said = model.ask(instructions, "\n".join([*rows, ending]), _Changes).value.changes
     return [

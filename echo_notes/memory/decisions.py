@@ -21,7 +21,7 @@ from echo_notes.memory.standing import lapsed, share_subject
 from echo_notes.memory.subjects import Subject, aliases_file, join
 from echo_notes.progress import report
 from echo_notes.stored import write_stored
-from echo_notes.text import one_line
+from echo_notes.text import one_line, well_formed
 
 MAX_VALUE_CHARACTERS = 24_000
 MAX_NOTE_CHARACTERS = 4_000
@@ -152,4 +152,4 @@ def _checked(what: str, text: str, limit: int) -> str:
         raise UsageError(
             f"The {what} is longer than the limit of {limit:,} characters. Shorten it."
         )
-    return one_line(text.encode(errors="replace").decode())
+    return one_line(well_formed(text))

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from echo_notes.errors import about
 from echo_notes.stored import S, Stored, parse_stored
-from echo_notes.text import one_line
+from echo_notes.text import first_bytes, one_line
 from echo_notes.vault.blocks import Block, escape
 from echo_notes.vault.recording import plugin_hash
 
@@ -53,7 +53,7 @@ def normal_name(name: str) -> str:
 def safe_name(name: str) -> str:
     """The name as part of a file's name."""
     words = one_line(_UNSAFE_IN_NAME.sub(" ", unicodedata.normalize("NFKC", name)))
-    return words.encode()[:_MAX_NAME_BYTES].decode(errors="ignore").strip(". ") or "未命名实体"
+    return first_bytes(words, _MAX_NAME_BYTES).strip(". ") or "未命名实体"
 
 
 def fenced(content: Stored) -> str:

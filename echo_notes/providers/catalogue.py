@@ -1,10 +1,10 @@
 """The providers that settings can name, from `providers.toml`."""
 
-import tomllib
-from importlib.resources import files
 from typing import Any, Literal
 
 from pydantic import BaseModel
+
+from echo_notes.packaged import packaged_toml
 
 ChatProtocol = Literal["chat-completions", "responses", "messages"]
 JsonMode = Literal["schema", "object", "prompt"]
@@ -62,7 +62,7 @@ class EmbeddingProvider(Provider, frozen=True):
     """Texts in one request."""
 
 
-_rows = tomllib.loads((files("echo_notes.providers") / "providers.toml").read_text("utf-8"))
+_rows = packaged_toml(__package__, "providers.toml")
 SPEECH = {provider: SpeechProvider(**row) for provider, row in _rows["speech"].items()}
 LIVE = {provider: LiveProvider(**row) for provider, row in _rows["live"].items()}
 EMBEDDING = {provider: EmbeddingProvider(**row) for provider, row in _rows["embedding"].items()}

@@ -1,43 +1,26 @@
 """`ask`: the best quotes, or a model's answer of which code has checked each claim."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated
+from collections.abc import Iterator, Sequence
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel
 
-from echo_notes.analysis.builtin.lexicon import is_chinese
-from echo_notes.analysis.figures import figures
-from echo_notes.analysis.minutes import Doubt
-from echo_notes.analysis.support import Support
 from echo_notes.errors import UsageError
-from echo_notes.evidence import Evidence, Quotes, cite
+from echo_notes.llm.windows import fitting
 from echo_notes.outbound import Gate
+from echo_notes.retrying import tried
+from echo_notes.search.claims import Claim, Said, check_cited, check_said
 from echo_notes.search.corpus import Filters
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
-from echo_notes.search.words import folded, kindred, query_terms
+from echo_notes.search.words import best_span, folded, shared_terms
 from echo_notes.settings import ChatSettings
-from echo_notes.text import one_line, sentence_spans
-from echo_notes.transcript import Transcript
-from echo_notes.vault.dates import MONTH, month_number
+
+__all__ = ["Claim", "check_cited"]
 
 MOST_QUOTES, MOST_SOURCES, MOST_CLAIMS = 5, 16, 6
 _NEAREST = 3
 # In the reranker's log odds.
 _SURE, _POSSIBLE, _WITHIN_OF_BEST = -2.5, -5.0, 5.0
-_QUOTE_CHARACTERS = 280
-
-_Text = Annotated[str, BeforeValidator(lambda value: one_line(str(value or "")))]
-
-
-class Claim(BaseModel):
-    text: str
-    citations: list[Citation]
-    doubts: tuple[Doubt, ...] = ()
-    """What its quotes do not bear out."""
-    translated: bool = False
-    """It is in another language than its quote, so only the quote and the figures are checked."""
 
 
 class Answer(BaseModel):
@@ -60,14 +43,8 @@ class Answer(BaseModel):
         return (of_claims or self.quotes) if self.found else []
 
 
-class _Said(BaseModel):
-    source: _Text = ""
-    quote: _Text = ""
-    text: _Text = ""
-
-
 class _Reply(BaseModel):
-    claims: list[_Said]
+    claims: list[Said]
 
 
 def answer(
@@ -99,7 +76,7 @@ def answer(
         return result
     sources = Sources(searcher.vault, offered)
     said = _ask(sources, asked.text, chat, gate)
-    claims = [claim for one in said if (claim := _checked(sources, one))]
+    claims = [claim for one in said if (claim := check_said(sources, one))]
     found = any(not claim.doubts for claim in claims)
     return result.model_copy(
         update={"claims": claims, "found": found, "dropped": len(said) - len(claims)}
@@ -117,16 +94,6 @@ def grounds(
         *(searcher.search(f"{earlier} {message}", MOST_QUOTES, filters) if earlier else ()),
     ]
     return distinct(list({(hit.path, hit.line, hit.text): hit for hit in found}.values()))
-
-
-def check_cited(sources: Sources, sentence: str, numbers: list[str]) -> Claim | None:
-    """What the sources that a sentence names bear out of it together, if anything."""
-    named = sources.transcript(*numbers)
-    for turn in named.utterances:
-        if is_chinese(sentence) != is_chinese(turn.text):
-            span = _best_span(turn.text, query_terms(sentence))
-            return _translated(sources, sentence, cite(named, turn, *span))
-    return _supported(sources, sentence, "", [named])
 
 
 def source_rows(sources: Sources) -> Iterator[str]:
@@ -167,7 +134,7 @@ def _letters(text: str) -> str:
 
 def _answers(hit: Hit, terms: list[str]) -> bool:
     """The less sure the reranker is, the more of the question's words it takes."""
-    share = _shared(hit.plain, terms) / len(terms)
+    share = shared_terms(hit.plain, terms) / len(terms)
     if hit.relevance is None:
         return share > 0.5
     return hit.relevance >= _SURE or share == 1 or (share > 0.5 and hit.relevance >= _POSSIBLE)
@@ -182,75 +149,17 @@ def _relevant(hits: list[Hit], terms: list[str]) -> list[Hit]:
     return kept or near[:_NEAREST]
 
 
-def _shared(text: str, terms: list[str]) -> int:
-    said = folded(text)
-    return sum(any(w[: max(4, len(w) - 3)] in said for w in kindred(term)) for term in terms)
-
-
 def _quotes(sources: Sources, terms: list[str]) -> list[Citation]:
-    return [sources.span(n, *_best_span(turn.text, terms)) for n, turn in sources.turns.items()]
+    return [sources.span(n, *best_span(turn.text, terms)) for n, turn in sources.turns.items()]
 
 
-def _best_span(text: str, terms: list[str]) -> tuple[int, int]:
-    """From the sentence that has most of the words. With none of them, no part is better."""
-    spans = list(sentence_spans(text))
-    start, end = max(spans, key=lambda span: _shared(text[slice(*span)], terms))
-    if len(text) <= _QUOTE_CHARACTERS or not _shared(text[start:end], terms):
-        return 0, len(text)
-    return start, max(end, *(last for _, last in spans if last - start <= _QUOTE_CHARACTERS), end)
-
-
-def _ask(sources: Sources, question: str, chat: ChatSettings, gate: Gate) -> list[_Said]:
+def _ask(sources: Sources, question: str, chat: ChatSettings, gate: Gate) -> list[Said]:
     from echo_notes.llm.client import ChatModel
     from echo_notes.llm.prompts import render_prompt
 
     model = ChatModel("chat", chat, gate, f"{len(sources.hits)} passages", lambda: False)
     instructions = render_prompt("echo_notes.search", "answer", most=MOST_CLAIMS)
-    material = "\n".join(_fitting([question, *source_rows(sources)], model.room(instructions)))
+    material = "\n".join(fitting([question, *source_rows(sources)], model.room(instructions)))
     model.protect(material)
-    claims = model.ask(instructions, material, _Reply).value.claims
+    claims = tried(lambda: model.ask(instructions, material, _Reply)).value.claims
     return list({claim.text: claim for claim in claims if claim.text}.values())[:MOST_CLAIMS]
-
-
-def _fitting(rows: list[str], room: int) -> Iterator[str]:
-    for row in rows:
-        if (room := room - len(row.encode()) - 1) >= 0:
-            yield row
-
-
-def _checked(sources: Sources, said: _Said) -> Claim | None:
-    """The model's number and quote only say where to look."""
-    named = [number for number in sources.turns if number == said.source.strip("[] ")]
-    quoted = Quotes(sources.transcript(*named)).locate(said.quote)
-    quoted = quoted or Quotes(sources.transcript()).locate(said.quote)
-    if quoted and is_chinese(said.text) != is_chinese(quoted.quote):
-        return _translated(sources, said.text, quoted)
-    first = [quoted.utterance_id] if quoted else named
-    # One source at a time, since a figure from one meeting proves nothing about another.
-    each = map(sources.transcript, dict.fromkeys([*first, *sources.turns]))
-    return _supported(sources, said.text, said.quote, each)
-
-
-def _translated(sources: Sources, text: str, quoted: Evidence) -> Claim:
-    turn = sources.turns[quoted.utterance_id]
-    numbers = {figure for figure in figures(text) if not isinstance(figure, str)}
-    has_other = numbers - figures(turn.text, generous=True) - _months(turn.text)
-    doubts: tuple[Doubt, ...] = ("figure",) if has_other else ()
-    return Claim(text=text, citations=[sources.citation(quoted)], doubts=doubts, translated=True)
-
-
-def _supported(
-    sources: Sources, text: str, quote: str, among: Iterable[Transcript]
-) -> Claim | None:
-    lines = (Support(transcript).line(text, quote, "", "", None) for transcript in among)
-    if line := min(
-        (own for own in lines if own.evidence), key=lambda own: len(own.doubts), default=None
-    ):
-        citations = list(dict.fromkeys(map(sources.citation, line.evidence)))
-        return Claim(text=text, citations=citations, doubts=line.doubts)
-    return None
-
-
-def _months(text: str) -> set[int]:
-    """Chinese has a number where English has a month's name."""
-    return {month_number(match["month"]) for match in re.finditer(MONTH, text.lower())}

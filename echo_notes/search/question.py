@@ -9,7 +9,7 @@ from typing import NamedTuple
 from echo_notes.errors import UsageError
 from echo_notes.search.periods import Period, find_period
 from echo_notes.search.words import folded, query_terms, vocabulary
-from echo_notes.text import one_line
+from echo_notes.text import one_line, well_formed
 
 MAX_QUERY_CHARACTERS = 4_000
 
@@ -34,7 +34,7 @@ def understand(query: str, speakers: Mapping[int, str], today: date) -> Question
     """`speakers` holds folded names."""
     if len(query) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
-    text = one_line(unicodedata.normalize("NFKC", query.encode(errors="replace").decode()))
+    text = one_line(unicodedata.normalize("NFKC", well_formed(query)))
     text = rest = "".join(filter(str.isprintable, text))
     if named := find_period(text, today):
         rest = f"{text[: named.start]} {text[named.end :]}"

@@ -1,20 +1,19 @@
 """Text as the keyword index holds it, and a question as its query. No syntax gets through."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
 from itertools import pairwise
 from typing import Any
 
-from echo_notes.text import HAN, simplified
+from echo_notes.packaged import packaged_toml
+from echo_notes.text import HAN, HAN_CHARACTER, sentence_spans, simplified
 
 _MOST_TERMS = 48
+_QUOTE_CHARACTERS = 280
 _UNSPACED = f"{HAN}\u3040-\u30ff"
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
-_HAN = re.compile(f"[{HAN}]")
 _LETTERS = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0e4e])+"
 _TERM = re.compile(rf"[{HAN}]+|[\u3040-\u30ff]+|{_LETTERS}(?:[.'’]{_LETTERS})*")
 _CONTRACTION = re.compile(r"['’](?:s|ll|re|ve|d|m)$")
@@ -25,7 +24,7 @@ def folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     text = unicodedata.normalize("NFKC", text).casefold()
-    return simplified(text) if _HAN.search(text) else text
+    return simplified(text) if HAN_CHARACTER.search(text) else text
 
 
 def indexed(text: str) -> str:
@@ -57,9 +56,22 @@ def kindred(term: str) -> list[str]:
     return _groups("kindred").get(term, [term])
 
 
-@cache
+def shared_terms(text: str, terms: list[str]) -> int:
+    said = folded(text)
+    return sum(any(w[: max(4, len(w) - 3)] in said for w in kindred(term)) for term in terms)
+
+
+def best_span(text: str, terms: list[str]) -> tuple[int, int]:
+    """From the sentence that has most of the words. With none of them, no part is better."""
+    spans = list(sentence_spans(text))
+    start, end = max(spans, key=lambda span: shared_terms(text[slice(*span)], terms))
+    if len(text) <= _QUOTE_CHARACTERS or not shared_terms(text[start:end], terms):
+        return 0, len(text)
+    return start, max(end, *(last for _, last in spans if last - start <= _QUOTE_CHARACTERS), end)
+
+
 def vocabulary() -> dict[str, Any]:
-    return tomllib.loads((files("echo_notes.search") / "words.toml").read_text("utf-8"))
+    return packaged_toml(__package__, "words.toml")
 
 
 @cache
@@ -70,7 +82,7 @@ def _groups(name: str) -> dict[str, list[str]]:
 
 def _words(text: str) -> Iterator[str]:
     for word in _TERM.findall(text):
-        if _HAN.match(word) and len(word) > 2:
+        if HAN_CHARACTER.match(word) and len(word) > 2:
             import rjieba
 
             parts = rjieba.cut_for_search(word)

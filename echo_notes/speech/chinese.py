@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from echo_notes.settings import Script
-from echo_notes.text import HAN, simplified, traditional
+from echo_notes.text import HAN, HAN_CHARACTER, simplified, traditional
 from echo_notes.transcript import Change, Phrase, Word
 
-_HAN = re.compile(f"[{HAN}]")
 _WIDE = dict(zip(",.?!:;﹐﹔﹖﹗", "，。？！：；，；？！", strict=True))
 _NARROW_MARK = re.compile(
     rf"(?<=[{HAN}])(?:[,?!:;﹐﹔﹖﹗]|\.(?!\.))|(?<!\.)[,.?!:;﹐﹔﹖﹗](?=\s*[{HAN}])"
@@ -48,7 +47,7 @@ def punctuated(words: Sequence[Word]) -> tuple[Word, ...]:
         if done and done[-1].text[-1] in _WIDE.values():
             text = text.lstrip()
         clause = clause + len(text) if text[-1].isalnum() else 0
-        if _HAN.match(text[-1]):
+        if HAN_CHARACTER.match(text[-1]):
             text += _mark(word, following, clause)
             clause *= text[-1].isalnum()
         done.append(word._replace(text=text))
@@ -63,7 +62,7 @@ def _mark(word: Word, following: Word | None, clause: int) -> str:
     if following.text[0].isspace():
         if pause_s >= _SENTENCE_PAUSE_S:
             return ending
-        if _HAN.match(following.text.lstrip()):
+        if HAN_CHARACTER.match(following.text.lstrip()):
             return ending.replace("。", "，")
     is_long = pause_s >= _CLAUSE_PAUSE_S and clause >= _MIN_CLAUSE
     return "，" if is_long and following.text.lstrip()[0].isalnum() else ""

@@ -4,7 +4,6 @@ import base64
 import io
 import re
 from collections.abc import Iterable, Iterator
-from importlib.resources import files
 from typing import Any
 
 import soundfile
@@ -13,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from echo_notes.audio.chunks import Chunk, speech_chunks
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.errors import TooMuchError, TransientError
+from echo_notes.packaged import packaged_text
 from echo_notes.providers import ollama
 from echo_notes.providers.endpoint import Endpoint
 from echo_notes.providers.http import request
@@ -113,7 +113,7 @@ class RemoteRecogniser:
         return self._post("/chat/completions", json=body)
 
     def _send_to_ollama(self, wav: io.BytesIO) -> Reply:
-        prompt = (files("echo_notes.speech") / "prompts" / "transcribe.md").read_text("utf-8")
+        prompt = packaged_text(__package__, "prompts/transcribe.md")
         asked = prompt.format(language=self._language or "unknown")
         audio = base64.b64encode(wav.getvalue()).decode()
         return ollama.chat(

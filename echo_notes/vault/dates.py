@@ -11,9 +11,11 @@ from echo_notes.progress import report
 from echo_notes.vault.properties import read_properties
 from echo_notes.vault.writer import read_text
 
-_MONTHS = "january february march april may june july august september october november december"
+MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
 MONTH = "(?<![a-z])(?P<month>{})\\.?".format(
-    "|".join(["sept", *(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split())])
+    "|".join(["sept", *(f"{name[:3]}(?:{name[3:]})?" for name in MONTH_NAMES.split())])
 )
 YEAR = r"(?P<year>(?:19[7-9]|20\d)\d)"
 _DAY = r"(?P<day>\d\d?)"
@@ -68,7 +70,7 @@ def date_matches(text: str) -> Iterator[re.Match[str]]:
 
 
 def month_number(name: str) -> int:
-    abbreviations = [month[:3] for month in _MONTHS.split()]
+    abbreviations = [month[:3] for month in MONTH_NAMES.split()]
     return int(name) if name.isdigit() else abbreviations.index(name[:3].lower()) + 1
 
 

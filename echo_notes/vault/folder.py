@@ -187,6 +187,11 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def slug(name: str) -> str:
+    """Letters and digits of any script, folded, with a hyphen for whatever stands between."""
+    return re.sub(r"[\W_]+", "-", fold(name)).strip("-")
+
+
 def _registered_root(vault_id: str) -> Path | None:
     known = re.fullmatch(r"[\w-]+", vault_id) and read_stored(
         _registration(vault_id), _Registration, "Run any command on that vault to renew it."

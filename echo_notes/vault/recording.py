@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from echo_notes.errors import EchoNotesError
+from echo_notes.text import first_bytes
 from echo_notes.vault.finding import ID_LENGTH, TRANSCRIPT_SUFFIX
 from echo_notes.vault.folder import Vault, as_text
 from echo_notes.vault.writer import copy_file
@@ -121,7 +122,7 @@ def _split_name(path: str) -> tuple[str, str]:
 
 
 def _shorten(base: str) -> str:
-    return base.encode()[:_MAX_BASE_BYTES].decode(errors="ignore")
+    return first_bytes(base, _MAX_BASE_BYTES)
 
 
 def _clean(folder: str) -> str:

@@ -5,18 +5,15 @@ for another cue of the same language. Brackets never capture; only `<owner>`, a 
 """
 
 import re
-import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
-from importlib.resources import files
-from typing import Any
 
-from echo_notes.text import HAN
+from echo_notes.packaged import packaged_tables
+from echo_notes.text import HAN_CHARACTER, simplified
 
-_HAN = re.compile(f"[{HAN}]")
 _KANA = re.compile("[\u3041-\u30fa]")
 _LATIN = re.compile("[a-z]")
-_LETTER = "a-z0-9à-ɏ"
+LETTER = "a-z0-9à-ɏ"
 _REFERENCE = re.compile(r"<([a-z_]+)>")
 _PLAIN_BRACKET = re.compile(r"(?<!\\)\((?!\?)")
 # "İ" is the one letter that grows when it is lower-cased.
@@ -24,7 +21,7 @@ _LOOKALIKES = str.maketrans("’‘İ", "''i")
 
 
 def is_chinese(text: str) -> bool:
-    return bool(_HAN.search(text)) and not _KANA.search(text)
+    return bool(HAN_CHARACTER.search(text)) and not _KANA.search(text)
 
 
 @lru_cache(maxsize=256)
@@ -32,13 +29,15 @@ def fold(text: str) -> str:
     """Lower case, straight apostrophes and Simplified characters, with every offset unchanged."""
     folded = text.translate(_LOOKALIKES).lower()
     if is_chinese(folded):
-        return _HAN.sub(lambda character: _simplified(character[0]), folded)
+        return HAN_CHARACTER.sub(lambda character: _simplified(character[0]), folded)
     return folded
 
 
 @cache
 def word_list(name: str) -> frozenset[str]:
-    lists = (_data(language)["words"].get(name, "") for language in ("en", "zh"))
+    lists = (
+        packaged_tables(__package__, language)["words"].get(name, "") for language in ("en", "zh")
+    )
     return frozenset(" ".join(lists).split())
 
 
@@ -59,36 +58,24 @@ def expression(language: str, cue: str) -> str:
     """A cue as one bracketed regular expression. It never matches if the language lacks it."""
     if cue == "owner":
         return f"({expression(language, 'name')})"
-    choices = _PLAIN_BRACKET.sub("(?:", "|".join(_data(language)["cues"].get(cue, ["(?!)"])))
-    return f"(?:{_REFERENCE.sub(lambda name: expression(language, name[1]), choices)})"
+    choices = packaged_tables(__package__, language)["cues"].get(cue, ["(?!)"])
+    return any_of(choices, lambda name: expression(language, name))
+
+
+def any_of(choices: Iterable[str], referred_to: Callable[[str], str]) -> str:
+    """One bracketed expression, with that of each `<name>` filled in."""
+    joined = _PLAIN_BRACKET.sub("(?:", "|".join(choices))
+    return f"(?:{_REFERENCE.sub(lambda name: referred_to(name[1]), joined)})"
 
 
 @cache
 def _pattern(language: str, cue: str) -> re.Pattern[str]:
     source = expression(language, cue)
     if language == "en":
-        source = f"(?<![{_LETTER}']){source}(?![{_LETTER}])"
+        source = f"(?<![{LETTER}']){source}(?![{LETTER}])"
     return re.compile(source)
 
 
 @cache
-def _data(language: str) -> dict[str, Any]:
-    data: dict[str, Any] = {"words": {}, "cues": {}}
-    for file in (files(__package__) / language).iterdir():
-        if file.name.endswith(".toml"):
-            for table, entries in tomllib.loads(file.read_text(encoding="utf-8")).items():
-                data[table] |= entries
-    return data
-
-
-@cache
 def _simplified(character: str) -> str:
-    return _converter()(character)[:1] or character
-
-
-@cache
-def _converter() -> Callable[[str], str]:
-    from opencc import OpenCC
-
-    convert: Callable[[str], str] = OpenCC("t2s").convert
-    return convert
+    return simplified(character)[:1] or character

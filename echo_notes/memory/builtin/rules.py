@@ -5,16 +5,15 @@ its capitals, which tell names. The group `who` is the subject, and `what` a pro
 """
 
 import re
-import tomllib
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from echo_notes.analysis.builtin import lexicon
 from echo_notes.memory.claim import Category, MemoryType, SubjectType
+from echo_notes.packaged import packaged_toml
 
 Language = Literal["en", "zh"]
 
@@ -71,6 +70,5 @@ def _expanded(language: Language, source: str) -> str:
     return _REFERENCE.sub(expression, source)
 
 
-@cache
 def _data(name: str) -> dict[str, Any]:
-    return tomllib.loads((files(__package__) / f"{name}.toml").read_text(encoding="utf-8"))
+    return packaged_toml(__package__, f"{name}.toml")

@@ -4,9 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from echo_notes.text import HAN, simplified
+from echo_notes.text import HAN, HAN_CHARACTER, simplified
 
-_HAN = re.compile(f"[{HAN}]")
 _DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 # In order. Capitals stand for sounds that have no letter: S as in ship, T as in thin.
 _ENGLISH = [
@@ -39,7 +38,7 @@ _MANDARIN = re.compile(r"(?<=^[zcs])h|(?<=n)g$")
 
 
 def is_chinese(text: str) -> bool:
-    return bool(_HAN.search(text))
+    return bool(HAN_CHARACTER.search(text))
 
 
 def sound(text: str) -> str:

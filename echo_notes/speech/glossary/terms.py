@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from echo_notes.errors import EchoNotesError, UsageError, about
 from echo_notes.labels import LABELS
-from echo_notes.text import HAN, one_line
+from echo_notes.text import HAN_CHARACTER, one_line
 from echo_notes.vault.blocks import escape, splice, unescape
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.links import visible_text
@@ -91,7 +91,7 @@ def is_name(text: str) -> bool:
     return (
         is_term(text)
         and len(text.split()) <= _MAX_TITLE_WORDS
-        and len(re.findall(f"[{HAN}]", text)) <= _MAX_TITLE_HAN
+        and len(HAN_CHARACTER.findall(text)) <= _MAX_TITLE_HAN
         and not _NOT_A_NAME.search(text)
     )
 
