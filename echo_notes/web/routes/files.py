@@ -46,7 +46,7 @@ def open_link(visit: Visit, target: str, note: str = "", t: float | None = None)
         with about(path):
             text = as_typed(read_text(file))
             if not is_transcript(path, read_properties(text)):
-                own = text[body_start(text) :].lstrip().removeprefix(f"# {title_of(path)}\n")
-                body = as_html(visit.vault, path, own)
+                words = text[body_start(text) :].lstrip().removeprefix(f"# {title_of(path)}\n")
+                body = as_html(visit.vault, path, words)
                 return visit.page("note", path=path, body=body, obsidian=obsidian_address(file))
     return RedirectResponse(link("/recording", path=path, t=t))

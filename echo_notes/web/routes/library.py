@@ -1,4 +1,4 @@
-"""The library, and the ways in which a recording gets processed."""
+"""The library, the ways in which a recording gets processed, and the week's report."""
 
 import posixpath
 from typing import Annotated
@@ -6,10 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Response
 
 from echo_notes import api
+from echo_notes.knowledge.report.api import report
 from echo_notes.search.api import Recall
 from echo_notes.search.library import A_PAGE, Wanted
 from echo_notes.search.periods import read_days
 from echo_notes.web.guard import UPLOAD
+from echo_notes.web.rendering import link
 from echo_notes.web.uploads import MAX_UPLOAD_BYTES, receive
 from echo_notes.web.visit import Text, Visit
 
@@ -62,3 +64,8 @@ def process(visit: Visit, path: Text) -> Response:
     file, root = visit.vault.confined(path), visit.site.root
     visit.site.jobs.add("process", path, lambda: api.process(file, vault=root))
     return visit.done(path=path, name=posixpath.basename(path))
+
+
+@router.post("/report")
+def write_report(visit: Visit, week: Text) -> Response:
+    return visit.done(go=link("/open", target=report(week, visit.site.root).markdown))

@@ -101,5 +101,18 @@ def export(visit: Visit, path: str, format: Format) -> Response:
     )
 
 
+@router.get("/forget")
+def preview_forgetting(visit: Visit, path: str) -> Response:
+    preview = api.forget(visit.vault.confined(path), visit.site.root)
+    return visit.page("forget", path=path, preview=preview)
+
+
+@router.post("/forget")
+def forget(visit: Visit, path: Text, audio: Flag = False) -> Response:
+    api.forget(visit.vault.confined(path), visit.site.root, audio, confirm=True)
+    visit.site.decided.clear()  # Undo cannot bring back what has been forgotten
+    return visit.done(go="/")
+
+
 def _editor(visit: Visit, path: str) -> Editor:
     return Editor(visit.transcript(path).file, visit.site.root)

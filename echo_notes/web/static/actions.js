@@ -85,6 +85,9 @@ document.addEventListener("close", ({ target }) => {
   for (const form of $$("form", target)) delete form.dataset.dirty;
   for (const former of $$(".toast", target)) former.remove();
 }, true);
+document.addEventListener("click", ({ target }) => {
+  for (const menu of $$(".menu[open]")) if (!menu.contains(target) || target.closest("a")) menu.open = false;
+});
 on("click", "[data-copy]", async ({ dataset }) => {
   await navigator.clipboard.writeText(dataset.copy);
   toast(dataset.copied);
