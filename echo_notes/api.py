@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from urllib.parse import quote
 
 from echo_notes.audio.formats import is_subtitles
-from echo_notes.errors import EchoNotesError, UsageError, explain, explained
+from echo_notes.errors import EchoNotesError, UsageError, explain, explained, relayed
 from echo_notes.exporting import Format, render
 from echo_notes.outcome import Indexed, Outcome
 from echo_notes.settings import Overrides
@@ -199,7 +199,7 @@ def index(vault: AnyPath | None = None, force: bool = False, consent: bool = Fal
     with Launcher() as launcher:
         fields = launcher.run("index", "index", shared | {"force": force, "consent": consent})
     if error := fields.get("error"):
-        raise (UsageError if fields.get("exit_status") == 2 else EchoNotesError)(error)
+        raise relayed(error, fields.get("exit_status"))
     return Indexed.model_validate(fields["index"])
 
 

@@ -79,6 +79,11 @@ def explain(error: Exception) -> EchoNotesError:
     )
 
 
+def relayed(message: str, exit_status: int | None) -> EchoNotesError:
+    """The error that another of our processes reported."""
+    return (UsageError if exit_status == UsageError.exit_status else EchoNotesError)(message)
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     """Let only errors of our family out, without the chain that Prefect would log."""
