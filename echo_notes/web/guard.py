@@ -15,11 +15,10 @@ MAX_BODY_BYTES = 20_000_000
 """Of any request but an upload."""
 UPLOAD = "/upload"
 COOKIE_LIFE_S = 400 * 86_400
+_OWN_CONTENT = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'"
+FRAMED_BY_SELF = f"{_OWN_CONTENT}; frame-ancestors 'self'"
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; "
-        "frame-ancestors 'none'"
-    ),
+    "Content-Security-Policy": f"{_OWN_CONTENT}; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",

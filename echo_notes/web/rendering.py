@@ -1,10 +1,8 @@
 """Templates, and the words of the app in its two languages."""
 
 import operator
-import tomllib
 from contextlib import suppress
 from functools import cache
-from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
 
@@ -15,6 +13,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from echo_notes.audio.formats import is_subtitles
 from echo_notes.errors import EchoNotesError
 from echo_notes.labels import LABELS
+from echo_notes.packaged import packaged_tables
 from echo_notes.settings_file import load_settings
 from echo_notes.text import clock
 from echo_notes.vault.finding import title_of
@@ -61,14 +60,8 @@ def language_of(request: Request) -> str:
     return "zh" if request.headers.get("accept-language", "").lower().startswith("zh") else "en"
 
 
-@cache
 def words(language: str) -> dict[str, Any]:
-    """By section. A section, such as `said`, may be spread over the language's files."""
-    sections: dict[str, Any] = {}
-    for file in (files("echo_notes.web") / "words" / language).iterdir():
-        for name, own in tomllib.loads(file.read_text("utf-8")).items():
-            sections[name] = sections.get(name, {}) | own
-    return sections
+    return packaged_tables(__package__, f"words/{language}")
 
 
 class _Pages(Environment):

@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from echo_notes.audio.formats import is_recording
 from echo_notes.errors import EchoNotesError, UsageError
-from echo_notes.text import one_line
+from echo_notes.text import first_bytes, one_line
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.sources import find_sources
 
@@ -45,7 +45,7 @@ def _file_name(given: str) -> str:
     if not is_recording(name.lstrip(".")):
         raise UsageError(f"{name}: Not a recording. Choose an audio, video or subtitle file.")
     stem, _, extension = name.rpartition(".")
-    return f"{stem.encode()[:_MAX_NAME_BYTES].decode(errors='ignore')}.{extension}"
+    return f"{first_bytes(stem, _MAX_NAME_BYTES)}.{extension}"
 
 
 def _require_within_limit(size: int) -> None:
