@@ -8,6 +8,7 @@ from echo_notes.search.encoder import load_encoder
 from echo_notes.settings import EmbeddingSettings
 from tests.support.chat_server import ChatServer
 from tests.support.command import Command
+from tests.support.loopback import error
 from tests.support.memory import MYSQL, POSTGRES, approved, meeting, new_memory, tick
 from tests.support.notes import saved_transcript, snapshot, write
 from tests.support.stages import analysed
@@ -20,10 +21,10 @@ BUDGET = "We decided to set the budget at 12,000 dollars."
 def reranker():
     try:
         load_encoder(EmbeddingSettings().reranker)
-    except EchoNotesError as error:
-        if "Could not download" not in str(error):
+    except EchoNotesError as problem:
+        if "Could not download" not in str(problem):
             raise
-        pytest.skip(str(error))
+        pytest.skip(str(problem))
 
 
 @pytest.fixture
@@ -110,6 +111,13 @@ def test_code_checks_each_claim_of_a_model(vault, call, model):
     assert answer.found and answer.dropped == 1 and "Lisbon" not in recall.markdown(answer)
     del said[0], said[2]
     assert recall.markdown(recall.ask("What is the budget?")).startswith("The vault holds no")
+
+
+def test_a_busy_provider_is_asked_again(vault, call, model):
+    model.fault = lambda request: error(503, "Busy") if request.number == 1 else None
+    model.answer = lambda *_: {"claims": [{"source": 1, "text": BUDGET, "quote": BUDGET}]}
+    assert Recall(vault.root).ask("What is the budget?").found
+    assert [request.status for request in model.requests] == [503, 200]
 
 
 def test_a_provider_is_given_nothing_private(vault, call, model):
