@@ -1,9 +1,11 @@
 """The recording to forget, and the form in which each store says what it holds of it."""
 
 import posixpath
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -37,6 +39,12 @@ class Removal(NamedTuple):
 
 def deletion(file: Path) -> Removal:
     return Removal("delete", file, lambda: file.unlink(missing_ok=True))
+
+
+def folder_deletions(folders: Iterable[Path]) -> list[Removal]:
+    """Of those that exist."""
+    existing = filter(Path.exists, folders)
+    return [Removal("delete", folder, partial(shutil.rmtree, folder)) for folder in existing]
 
 
 def edit(file: Path, change: Callable[[str], str]) -> list[Removal]:

@@ -1,7 +1,6 @@
 """What forgetting removes of transcripts, minutes and checkpoints."""
 
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from echo_notes.checkpoints import checkpoints_of
 from echo_notes.errors import EchoNotesError
-from echo_notes.forgetting.target import Removal, Target, deletion, edit
+from echo_notes.forgetting.target import Removal, Target, deletion, edit, folder_deletions
 from echo_notes.labels import LABELS
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, base_of
@@ -29,9 +28,7 @@ _OUR_LINK = re.compile(
 
 
 def checkpoints(target: Target) -> Iterator[Removal]:
-    for folder in map(checkpoints_of, sorted(target.recording_ids)):
-        if folder.exists():
-            yield Removal("delete", folder, partial(shutil.rmtree, folder))
+    yield from folder_deletions(map(checkpoints_of, sorted(target.recording_ids)))
 
 
 def playable_copies(target: Target) -> Iterator[Removal]:

@@ -1,4 +1,4 @@
-"""One request to a provider. It is never repeated here: retries belong to the task around it."""
+"""One request to a provider. It is never repeated here: retries belong to its caller."""
 
 import asyncio
 import ssl
