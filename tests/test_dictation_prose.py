@@ -12,6 +12,7 @@ from echo_notes.dictation.builtin.prose import cleaned, title_of
 CLEANED = """
 Um, so I need to, uh, call the the dentist. | I need to call the dentist.
 Buy milk, um, eggs and bread | Buy milk, eggs and bread.
+I work Monday, um, Tuesday and Friday. | I work Monday, Tuesday and Friday.
 Okay, so, like, we should we should ship it, you know. | We should ship it.
 I, I think it works. Um. Uh, it is fast. | I think it works. It is fast.
 The meeting is on Tuesday, no wait, Wednesday. | The meeting is on Wednesday.
@@ -71,6 +72,9 @@ Do you know, by any chance, what it looks like?
 So far it is very, very good.
 We actually need three, not four.
 Don't scratch that table.
+Email Tom about the lease. Scratch that, just call him.
+Take 20 mg, er, 40 mg twice a day.
+订两张，呃，三张去上海的票。
 It's not Tuesday, no, Wednesday.
 会议在周二，不是周三。
 周二的数据不对，周三再查。
@@ -130,6 +134,7 @@ def test_types(kind, text):
         ("Remind me to call the dentist on Friday.", "Call the dentist on Friday"),
         ("Quick idea. A podcast about old maps.", "A podcast about old maps"),
         ("I need to fix the login page because it drops every second user.", "Fix the login page"),
+        ("Tell Maria that the invoice was for 5,400 dollars.", "Tell Maria that the invoice…"),
         ("We should not ship on Friday.", "We should not ship on Friday"),
         ("提醒我周五之前把房租转给房东，不然又要交滞纳金了。", "周五之前把房租转给房东"),
     ],
@@ -142,6 +147,18 @@ def test_topics_are_the_known_ones_and_then_nouns():
     text = "Ask Priya about the budget for the garden on Friday."
     assert topics_of(text, ["home/garden"]) == ["home/garden", "priya", "budget"]
     assert "服务器" in topics_of("明天检查服务器的日志。", [])
+
+
+@pytest.mark.parametrize(
+    ("text", "topics"),
+    [
+        ("The flight lands at six, so book the taxi.", {"flight", "taxi"}),
+        ("The sales figures are late.", {"sales", "figures"}),
+        ("别忘了把合同发给供应商，不要扔掉。", {"合同", "供应商"}),
+    ],
+)
+def test_verbs_are_no_topics(text, topics):
+    assert set(topics_of(text, [])) == topics
 
 
 PIECES = "um|,|.|no wait|I mean|sorry|Tuesday|Friday|the|to|3|not|call|Bob|milk"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from echo_notes.analysis.builtin.lexicon import fold, is_chinese
-from echo_notes.analysis.builtin.terms import find_terms
+from echo_notes.analysis.builtin.terms import find_terms, terms
 from echo_notes.dictation.builtin.cues import cue, holds, is_a
 from echo_notes.dictation.builtin.units import VALUES
 from echo_notes.dictation.entry import NoteType
@@ -14,6 +14,8 @@ from echo_notes.text import sentence_spans
 _TYPES: tuple[NoteType, ...] = ("reminder", "decision", "idea", "question", "task")
 _OWN_TAGS = 3
 _NO_TOPIC = re.compile(r"\d.*|[a-z]{1,2}|[a-z]{3,}(?:ly|[^e]ed)|.*'.*")
+_THIRD_PERSON = re.compile(r"[a-z]+[^sui]s")
+_NOUN_TAGS = ("n", "vn", "j")
 
 
 def type_of(text: str) -> NoteType:
@@ -59,22 +61,47 @@ def topics_of(text: str, known: Iterable[str]) -> list[str]:
 
 
 def _nouns(text: str) -> Iterator[tuple[str, int]]:
-    """Words that may be nouns, each with a score for how surely it is one and a topic."""
-    found = list(find_terms(text))
-    for term, following in zip(found, [*found[1:], None], strict=False):
-        word, before = text[term.start : term.end], text[max(0, term.start - 20) : term.start]
+    """Words that are likely to be nouns, each with a score for how surely it is a topic."""
+    for term in find_terms(text):
+        word = text[term.start : term.end]
+        before, after = text[max(0, term.start - 60) : term.start], text[term.end : term.end + 30]
         if _NO_TOPIC.fullmatch(fold(word)) and not word.isupper():
             continue
         if any(is_a(kind, word) for kind in (*VALUES, "meridiem", "scale", "no_topic")):
             continue
-        previous = "".join(before.split()[-1:])
-        is_name = word[0].isupper() and bool(re.search(r"[\w,] ?$", before))
-        is_noun = term.noun or is_a("verb", previous)
         if is_chinese(word):
-            if not holds("verb", word) or term.noun:
-                yield word, len(word) + 3 * term.noun
-        elif is_name or is_noun:
-            is_head = not following or text[term.end : following.start] != " "
-            yield word.lower(), 3 + 2 * is_name + is_head
-        elif not (is_a("verb", word) or is_a("before_a_verb", previous) or word.endswith("ing")):
-            yield word.lower(), 1
+            if _is_chinese_noun(fold(word), term.noun, fold(before), fold(after)):
+                yield word, 3 + len(word)
+        elif score := _score(word, term.noun, before, after):
+            yield word.lower(), score
+
+
+def _score(word: str, follows_determiner: bool, before: str, after: str) -> int:
+    previous, following = "".join(before.split()[-1:]), "".join(after.split()[:1])
+    if word[0].isupper() and re.search(r"[\w,] ?$", before):
+        return 6
+    is_head = not (after[:1] == " " and terms(following))
+    has_verb_after = is_a("auxiliary", following) or is_a("verb", following)
+    ends_subject = cue("subject_phrase").search(fold(before).rstrip()) and not has_verb_after
+    if ends_subject and _THIRD_PERSON.fullmatch(word):  # "the flight lands"
+        return 0
+    if follows_determiner or is_a("verb", previous):
+        return 3 + is_head
+    if is_a("verb", word) or word.endswith("ing"):
+        return 0
+    is_subject = not previous and (has_verb_after or is_a("preposition", following))
+    is_object = is_a("before_a_noun", previous) or previous[:1].isdigit()
+    is_listed = previous.endswith(",") or previous == "and"
+    return int(is_subject or is_object or (is_listed and not is_a("determiner", following)))
+
+
+def _is_chinese_noun(word: str, is_tagged: bool, before: str, after: str) -> bool:
+    """The tagger takes set phrases such as "打电话" for nouns, and "预算" always for a verb."""
+    import rjieba
+
+    if any(holds(kind, word) for kind in ("day", "period", "number")) or word.endswith("给"):
+        return False
+    if is_tagged and all(tag.startswith(_NOUN_TAGS) for _, tag in rjieba.tag(word)):
+        return True
+    is_subject = not before[-1:].isalnum() and after.startswith(("是", "的"))
+    return is_subject or is_a("before_a_noun", before[-1:])

@@ -6,6 +6,7 @@ from functools import cache
 
 from echo_notes.analysis.builtin.lexicon import fold, is_chinese, word_list
 from echo_notes.dictation.builtin.cues import PAUSE, cue, holds, is_a, source
+from echo_notes.dictation.builtin.units import VALUES, units
 from echo_notes.text import separator
 
 _COMMA = r"\s*(?:[,，、…—]|\.\.\.)+\s*"
@@ -58,6 +59,8 @@ def _without(filler: re.Pattern[str], text: str) -> str:
         if _ENDS_SENTENCE.search(before):
             rest = re.match(f"{PAUSE}*", after)
             return match.end() + len(rest[0] if rest else ""), " " * match[0].startswith(" ")
+        if _may_correct(before, after):
+            return None
         if not after or re.match(PAUSE, after):
             return match.end(), ""
         is_clause_end = match["left"] and not _unfinished().search(fold(before))
@@ -66,6 +69,18 @@ def _without(filler: re.Pattern[str], text: str) -> str:
         return match.end(), separator(before, after)
 
     return _replaced(filler, text, gap)
+
+
+def _may_correct(before: str, after: str) -> bool:
+    """Without its hesitation, "20 mg, er, 40 mg" would read as two doses."""
+    new = next(iter(units(after, 0, len(after))), None)
+    if not new or new.kind not in VALUES:
+        return False
+    for old in units(before, 0, len(before))[-2:]:
+        measure, rest = before[old.end :].rstrip(), after[new.end :]
+        if old.kind == new.kind and old.word != new.word and rest.startswith(measure):
+            return not cue("list_joint").match(rest.removeprefix(measure).lstrip())
+    return False
 
 
 def _replaced(

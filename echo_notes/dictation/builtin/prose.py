@@ -20,7 +20,7 @@ TITLE_WORDS = 8
 _TITLE_CHARACTERS = 20
 """In Chinese."""
 _CLAUSE_END = re.compile(r"[,;:](?= )|[，；：]| [-–—] ")
-_ARTICLE = re.compile(r"(?:^(?:The|An?)|\b(?:the|an?)) (?!few|little|lot)")
+_ARTICLE = re.compile(r"(?:^(?:The|An?)|(?<!that )\b(?:the|an?)) (?!few|little|lot)")
 _WEAK_ENDS = ("determiner", "preposition", "function", "mark")
 
 
@@ -61,12 +61,13 @@ def shortened(sentence: str) -> str:
     if not cut and not is_chinese(sentence):
         cut = _last_cut(sentence, limit, cue("preposition"))
     said = [unit for unit in said if unit.end <= (cut or limit)] or said
+    phrase_end = cut and said[-1].end
     while len(said) > 1 and said[-1].kind in _WEAK_ENDS and _is_dangling(said[-1].word):
         said.pop()
     title = sentence[: said[-1].end]
-    # Cut before its "not", a sentence could be read as its opposite.
+    # Cut in mid-phrase or before its "not", a sentence could be taken to say something else.
     rest = _CLAUSE_END.split(sentence[len(title) :])[0]
-    return title + "…" * holds("negation", rest)
+    return title + "…" * (len(title) != phrase_end or holds("negation", rest))
 
 
 def _last_cut(sentence: str, limit: int, pattern: re.Pattern[str]) -> int:

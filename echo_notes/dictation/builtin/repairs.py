@@ -21,7 +21,6 @@ from echo_notes.text import sentence_spans, separator
 _REACH = 240
 """Characters on either side of a cue."""
 _SHORT_UNITS = 14
-_LIST_JOINTS = (",", "and", "、", "和")
 
 
 class _Sureness(IntEnum):
@@ -70,7 +69,9 @@ def _mended(text: str, start: int, end: int, found: re.Match[str]) -> str | None
         if left and right and (mended := _Repair(text, left, right, sureness).mended()):
             return mended
     is_retracted = holds("retraction", found[0]) and is_set_off and found["after"].strip()
-    if is_retracted and end < len(text) and _clause(left) == left:
+    # "Email Tom. Scratch that, call him" needs the sentence that it takes back.
+    refers_back = any(is_a("pronoun", unit.word) for unit in _clause(units(text, end, len(text))))
+    if is_retracted and end < len(text) and _clause(left) == left and not refers_back:
         return text[: left[0].start] + capitalised(text[end:])
     return None
 
@@ -121,7 +122,7 @@ class _Repair:
         goes_on = is_at_cue and len(right) > last.length
         # Of two days the last is meant. Of two names or things, either may be.
         is_plain = is_at_cue and not last.is_guess and right[last.length - 1].kind != "name"
-        ends_list = is_at_cue and last.first and self.left[last.first - 1].word in _LIST_JOINTS
+        ends_list = is_at_cue and last.first and is_a("list_joint", self.left[last.first - 1].word)
         is_clear = len(fits) == 1 or is_plain or goes_on or ends_list
         return last if is_clear and self._is_safe(last, right) else None
 
