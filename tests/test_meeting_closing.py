@@ -1,6 +1,7 @@
 """After a meeting: names, summary, roll-up, Edit with AI and forgetting."""
 
 import json
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -13,6 +14,7 @@ from echo_notes.meeting.closing import Closing
 from echo_notes.meeting.instructions import background
 from echo_notes.meeting.pages import WORDS, add_to_chat
 from echo_notes.meeting.record import Naming, Shelf
+from echo_notes.meeting.title import title_of
 from echo_notes.speech.corrections import given_names
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.links import second_link
@@ -95,6 +97,31 @@ def test_a_private_meeting_stays_out_of_the_context(vault):
     assert "July" in background(later, 9_000, may_be_private=False)["about_the_project"]
     file.file.write_text(f"{file.file.read_text()}\n#echo-notes-private\n")
     assert "July" not in background(later, 9_000, may_be_private=False)["about_the_project"]
+
+
+def test_an_edit_sends_nothing_of_a_meeting_that_was_flagged_later(vault, server):
+    meeting, _ = closed(vault, f"Ana: {JUNE}")
+    write(vault, "Diary.md", "#echo-notes-private\n![[first.vtt]]")
+    server.answer = lambda *_: {"edits": [{"old": "", "new": "Due in May."}]}
+    models = models_with(chat=server.settings())
+    propose = partial(revising.propose, meeting.shelf, models.settings, models.gate)
+    with pytest.raises(EchoNotesError, match="is private"):
+        propose(meeting.path("summary.md"), "Shorter.")
+    assert "+Due in May." in propose(CONTEXT, "It is due in May.").diff
+    assert [b"quokka" in request.body for request in server.requests] == [False]
+
+
+@pytest.mark.parametrize(
+    ("said", "title"),
+    [
+        ("Today we need to settle the launch date, and then lunch.", "Launch date"),
+        ("The purpose of this call is to review the Q3 budget.", "Q3 budget"),
+        ("今天我们主要讨论一下下个季度的预算，大家先说说。", "下个季度的预算"),
+        ("The roof leaks. Ask the landlord about the roof. Pay the landlord.", "Landlord and roof"),
+    ],
+)
+def test_without_a_model_the_title_is_what_was_announced_or_said_most(vault, said, title):
+    assert title_of(saved_transcript(vault, f"Ana: {said}").read()) == title
 
 
 @settings(max_examples=40)

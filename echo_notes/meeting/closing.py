@@ -21,6 +21,7 @@ from echo_notes.meeting.instructions import prompt
 from echo_notes.meeting.models import Models
 from echo_notes.meeting.pages import BLOCK, generated, render_page, words
 from echo_notes.meeting.record import CHAT, RUNNING_SUMMARY, SUMMARY, Meeting
+from echo_notes.meeting.title import title_of
 from echo_notes.progress import report
 from echo_notes.search.passages import plain_text
 from echo_notes.text import clock, one_line
@@ -241,8 +242,6 @@ def _plain(meeting: Meeting, name: str, most_bytes: int) -> str:
 
 def _selected(transcript: Transcript) -> tuple[str, dict[Kind, list[Line]]]:
     lines = select_lines(transcript) if transcript.utterances else {}
-    topics = [line.topic for line in lines.get("topics", []) if line.topic]
     listed = {line.text for kind in _SECTIONS[1:] for line in lines.get(kind, [])}
     lines["summary"] = [line for line in lines.get("summary", []) if line.text not in listed]
-    title = ", ".join(topics[:2])
-    return title[:1].upper() + title[1:], {kind: lines.get(kind, []) for kind in _SECTIONS}
+    return title_of(transcript), {kind: lines.get(kind, []) for kind in _SECTIONS}

@@ -97,11 +97,10 @@ def without_private(shelf: Shelf, text: str) -> str:
     """Without the lines of meetings whose transcript or summary has been flagged since."""
     if not (ids := set(map(_meeting_of, text.split("\n"))) - {None}):
         return text
+    private = private_files(shelf.vault, shelf.vault.files)
     for meeting, record in shelf.meetings():
-        if record.id in ids:
-            own = record.transcript, meeting.path(SUMMARY)
-            if private_files(shelf.vault, (p for p in own if shelf.vault.path(p).exists())):
-                text = without_meeting(text, record.id, ())
+        if record.id in ids and private & {record.transcript, meeting.path(SUMMARY)}:
+            text = without_meeting(text, record.id, ())
     return text
 
 

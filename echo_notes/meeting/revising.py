@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from echo_notes.errors import EchoNotesError, UsageError
 from echo_notes.home import home_folder
+from echo_notes.meeting.context import without_private
 from echo_notes.meeting.dialogue import as_material
 from echo_notes.meeting.instructions import prompt
 from echo_notes.meeting.models import Models
@@ -64,9 +65,8 @@ def propose(shelf: Shelf, settings: Settings, gate: Gate, path: str, request: st
     if not request.strip():
         raise UsageError("Say what should change, in quotes after the file.")
     models.require("heavy", "Editing")
-    if not models.is_embedded("heavy") and is_any_private(shelf.vault, path):
-        raise WithheldError(f"{path} is private, so it is not sent. Edit it yourself.")
-    instructions, material = prompt("edit", request=request), as_material(note=_body(text) or " ")
+    sent = text if models.is_embedded("heavy") else _public(shelf, path, text)
+    instructions, material = prompt("edit", request=request), as_material(note=_body(sent) or " ")
     if len(material.encode()) > models.room("heavy", instructions):
         raise UsageError(f"{path}: Too long for the model's context. Edit it yourself.")
     edits = models.ask("heavy", instructions, material, _Edits).edits
@@ -103,6 +103,16 @@ def apply(shelf: Shelf, path: str, proposal_id: str | None = None) -> None:
 
 def proposals_of(vault: Vault) -> Path:
     return home_folder("meetings", "proposals") / fingerprint(vault.id)
+
+
+def _public(shelf: Shelf, path: str, text: str) -> str:
+    """A summary is as private as its transcript, which may have been flagged since."""
+    own = (
+        record.transcript for meeting, record in shelf.meetings() if meeting.path(SUMMARY) == path
+    )
+    if is_any_private(shelf.vault, path, *own):
+        raise WithheldError(f"{path} is private, so it is not sent. Edit it yourself.")
+    return without_private(shelf, text)
 
 
 def _file(vault: Vault, path: str) -> Path:
