@@ -1,6 +1,5 @@
 """Recognition, in a process of its own, so that its stall or crash cannot touch the recording."""
 
-import multiprocessing
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.audio.echo import EchoFilter
 from echo_notes.errors import explain
 from echo_notes.settings import LiveSettings
+from live.child import Child
 from live.events import Event, Failed, Tell
 from live.recorder import BLOCK_S
 from live.stretch import MAX_BACKLOG_S, Stretch
@@ -24,33 +24,27 @@ class Listener:
     """The recording process's end. No call waits for the recogniser."""
 
     def __init__(self, settings: LiveSettings, language: str, sides: int) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, self._far_end = context.Pipe()
-        arguments = self._far_end, settings, language, sides
-        self._process = context.Process(target=_listen, args=arguments, daemon=True)
-        self._audio: SimpleQueue[_Message] = SimpleQueue()
+        self._child = Child[_Message](_listen, settings, language, sides)
         self._events: SimpleQueue[Event | None] = SimpleQueue()
         self._is_deaf = self.has_ended = False
 
     def start(self) -> None:
         try:
-            self._process.start()
+            self._child.start()
         except OSError as error:
             self._events.put(Failed(f"The recogniser did not start: {explain(error)}"))
-        self._far_end.close()
-        for work in self._send, self._receive:
-            Thread(target=work, daemon=True).start()
+        Thread(target=self._receive, daemon=True).start()
 
     def hear(self, block: Samples | None) -> None:
-        if self._audio.qsize() > MAX_BACKLOG_S / BLOCK_S and not self._is_deaf:
+        if self._child.unsent.qsize() > MAX_BACKLOG_S / BLOCK_S and not self._is_deaf:
             self._is_deaf = True
             self._events.put(Failed("The recogniser has stalled."))
             self.close()
         if not self._is_deaf:
-            self._audio.put(block)
+            self._child.unsent.put(block)
 
     def end(self) -> None:
-        self._audio.put("end")
+        self._child.unsent.put("end")
 
     def events(self, wait_s: float) -> list[Event]:
         """All that has come, after waiting for the first."""
@@ -63,17 +57,11 @@ class Listener:
         return [event for event in found if event is not None]
 
     def close(self) -> None:
-        if self._process.pid:
-            self._process.kill()
-
-    def _send(self) -> None:
-        with suppress(OSError):
-            while True:
-                self._pipe.send(self._audio.get())
+        self._child.kill()
 
     def _receive(self) -> None:
         try:
-            while (event := self._pipe.recv()) is not None:
+            while (event := self._child.pipe.recv()) is not None:
                 self._events.put(event)
         except (EOFError, OSError):
             self._events.put(Failed("The recogniser ended, perhaps for lack of memory."))

@@ -1,6 +1,5 @@
 """A dictation's models, in a process of their own, so that loading cannot stall the recording."""
 
-import multiprocessing
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +18,7 @@ from echo_notes.dictation.session import Dictation
 from echo_notes.errors import EchoNotesError, explain
 from echo_notes.settings_file import load_settings
 from echo_notes.vault.folder import registered_vault
+from live.child import Child
 
 if TYPE_CHECKING:
     from echo_notes.dictation.scribe import Scribe
@@ -31,29 +31,23 @@ class Scribing:
     """The recording process's end."""
 
     def __init__(self, dictation: Dictation) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, self._far_end = context.Pipe()
-        arguments = self._far_end, dictation
-        self._process = context.Process(target=_scribe, args=arguments, daemon=True)
-        self._audio: SimpleQueue[Samples | None] = SimpleQueue()
+        self._child = Child[Samples | None](_scribe, dictation)
 
     def start(self) -> None:
         with suppress(OSError):  # `finish` finds that it is not there
-            self._process.start()
-        self._far_end.close()
-        Thread(target=self._send, daemon=True).start()
+            self._child.start()
 
     def hear(self, block: Samples | None) -> None:
         if block is not None:
-            self._audio.put(block[:, 0])
+            self._child.unsent.put(block[:, 0])
 
     def finish(self) -> Dictated:
         """Call it once the audio is whole on disk."""
-        if not self._far_end.closed:
+        if not self._child.was_started:
             self.start()
-        self._audio.put(None)
+        self._child.unsent.put(None)
         try:
-            result: Dictated | str = self._pipe.recv()
+            result: Dictated | str = self._child.pipe.recv()
         except (EOFError, OSError):
             raise ChildProcessError from None
         if isinstance(result, str):
@@ -61,13 +55,7 @@ class Scribing:
         return result
 
     def close(self) -> None:
-        if self._process.pid:
-            self._process.kill()
-
-    def _send(self) -> None:
-        with suppress(OSError):
-            while True:
-                self._pipe.send(self._audio.get())
+        self._child.kill()
 
 
 def scribe_of(dictation: Dictation) -> "Scribe":

@@ -5,7 +5,6 @@ import posixpath
 import secrets
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,6 +16,7 @@ from typing import Any
 import orjson
 
 from echo_notes.capture.session import Session, recording_now, sessions
+from echo_notes.detached import start_detached
 from echo_notes.engine.liveness import is_held
 from echo_notes.engine.saved_blocks import block_overrides
 from echo_notes.engine.state import inherited_environment
@@ -188,14 +188,9 @@ def ask_process(*arguments: str) -> dict[str, Any]:
     """Start the capture process and read its one reply. It may go on after that."""
     log = home_folder("live") / "capture.log"
     with log.open("ab" if log.exists() and log.stat().st_size < 10**6 else "wb") as errors:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "live", *arguments],
-            env=inherited_environment() | {"OPENBLAS_NUM_THREADS": "1"},
-            cwd=home_folder("live"),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            start_new_session=True,
+        environment = inherited_environment() | {"OPENBLAS_NUM_THREADS": "1"}
+        process = start_detached(
+            "live", arguments, environment, log.parent, errors, subprocess.PIPE
         )
     assert process.stdout
     with process.stdout:

@@ -6,11 +6,11 @@ from functools import partial
 
 from echo_notes.audio.chunks import Chunk, speech_chunks
 from echo_notes.audio.decode import Samples
-from echo_notes.dictation.trying import tried
 from echo_notes.errors import EchoNotesError
 from echo_notes.outbound import Gate
 from echo_notes.providers import ollama
 from echo_notes.providers.endpoint import open_endpoint
+from echo_notes.retrying import tried
 from echo_notes.settings import TranscriptionSettings
 from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.languages import WINDOW_S

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from importlib.resources import files
 
 from echo_notes.errors import EchoNotesError
+from echo_notes.packaged import packaged_text
 from echo_notes.progress import report
 from echo_notes.settings.dictation import DictationSettings
 from echo_notes.vault.folder import Vault
@@ -51,4 +51,4 @@ def _path(settings: DictationSettings, name: str) -> str:
 
 
 def _built_in(name: str) -> str:
-    return (files("echo_notes.dictation") / "defaults" / f"{name}.md").read_text("utf-8")
+    return packaged_text(__package__, f"defaults/{name}.md")

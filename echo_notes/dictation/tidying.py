@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import BaseModel, BeforeValidator, StringConstraints
+from pydantic import BaseModel, StringConstraints
 
 from echo_notes.analysis.builtin.terms import terms
 from echo_notes.dictation.builtin.cues import cue, holds
@@ -12,7 +12,8 @@ from echo_notes.dictation.builtin.filing import topics_of, type_of
 from echo_notes.dictation.builtin.prose import cleaned, shortened, title_of
 from echo_notes.dictation.entry import Entry, NoteType
 from echo_notes.dictation.names import Names
-from echo_notes.dictation.trying import tried
+from echo_notes.retrying import tried
+from echo_notes.settings.fields import any_case
 from echo_notes.text import one_line, sentence_spans, separator
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class _Cleaned(BaseModel):
 
 
 class _Filed(BaseModel):
-    type: Annotated[NoteType, BeforeValidator(lambda value: str(value).strip().lower())]
+    type: Annotated[NoteType, any_case]
     wikilinks: list[str]
     tags: list[str]
 

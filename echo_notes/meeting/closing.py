@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel
 
 from echo_notes.analysis.builtin import select_lines
 from echo_notes.analysis.minutes import Kind, Line
@@ -14,6 +13,7 @@ from echo_notes.checkpoints import CachedTask, Checkpoints
 from echo_notes.editing.following import follow_edits
 from echo_notes.errors import about
 from echo_notes.labels import LABELS
+from echo_notes.llm.answers import OneLine, Shape
 from echo_notes.llm.windows import windows
 from echo_notes.meeting import context, names
 from echo_notes.meeting.dialogue import as_material, clipped
@@ -24,7 +24,7 @@ from echo_notes.meeting.record import CHAT, RUNNING_SUMMARY, SUMMARY, Meeting
 from echo_notes.meeting.title import title_of
 from echo_notes.progress import report
 from echo_notes.search.passages import plain_text
-from echo_notes.text import clock, one_line
+from echo_notes.text import clock
 from echo_notes.transcript import Transcript
 from echo_notes.vault.blocks import escape, unescape
 from echo_notes.vault.links import format_link, second_link
@@ -34,22 +34,19 @@ from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import is_numbered
 from echo_notes.vault.writer import read_text, update
 
-Shape = TypeVar("Shape", bound=BaseModel)
-
 _SECTIONS: tuple[Kind, ...] = "summary", "decisions", "actions", "questions", "risks"
 _ROLLED: dict[str, Kind] = {"state": "summary", **{kind: kind for kind in _SECTIONS[1:4]}}
 _STATE_LINES, _TITLE_CHARACTERS = 3, 70
-_Text = Annotated[str, BeforeValidator(lambda value: one_line(str(value or "")))]
 
 
 class _Said(BaseModel):
-    kind: _Text = ""
-    quote: _Text = ""
-    text: _Text = ""
+    kind: OneLine = ""
+    quote: OneLine = ""
+    text: OneLine = ""
 
 
 class _Summary(BaseModel):
-    title: _Text = ""
+    title: OneLine = ""
     lines: list[_Said]
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from echo_notes.llm.messages import Tool, ToolCall
+from echo_notes.text import first_bytes, well_formed
 
 _MOST_FILE_BYTES, _MOST_RESULT_BYTES, _MOST_MATCHES = 1_000_000, 8_000, 40
 _SEARCH_LIMIT_S = 2
@@ -53,7 +54,7 @@ class CodeFolder:
         else:
             result = "There is no such tool."
         most_bytes = max(80, min(most_bytes, _MOST_RESULT_BYTES))
-        return result.encode(errors="replace")[:most_bytes].decode(errors="ignore")
+        return first_bytes(well_formed(result), most_bytes)
 
     def _lines(self, path: str) -> list[str]:
         with suppress(OSError, ValueError, RuntimeError):

@@ -3,7 +3,6 @@
 import secrets
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ import orjson
 
 from echo_notes.capture import control as capture
 from echo_notes.capture.session import Session, recording_now
+from echo_notes.detached import start_detached
 from echo_notes.engine.liveness import is_held
 from echo_notes.engine.saved_blocks import block_overrides
 from echo_notes.engine.state import inherited_environment
@@ -27,7 +27,7 @@ from echo_notes.outbound import Gate, WithheldError
 from echo_notes.progress import ask, report
 from echo_notes.settings import Overrides, Settings
 from echo_notes.settings_file import environment_overrides, load_settings, merge
-from echo_notes.text import one_line
+from echo_notes.text import one_line, well_formed
 from echo_notes.vault.folder import find_vault
 
 MOST_QUESTION_CHARACTERS = 2_000
@@ -117,14 +117,9 @@ class Call:
 
     def _spawn(self, log: Path) -> "subprocess.Popen[bytes]":
         with log.open("wb") as errors:
-            return subprocess.Popen(
-                [sys.executable, "-P", "-m", "echo_notes.meeting.host", self.session.name],
-                env=inherited_environment(),
-                cwd=home_folder("meetings"),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=errors,
-                start_new_session=True,
+            module, folder = "echo_notes.meeting.host", home_folder("meetings")
+            return start_detached(
+                module, [self.session.name], inherited_environment(), folder, errors
             )
 
 
@@ -145,7 +140,7 @@ def start(
     record = Record(
         id=meeting_id,
         session=session.name,
-        title=one_line(plan.title.encode(errors="replace").decode()) or title,
+        title=one_line(well_formed(plan.title)) or title,
         started_at=session.recorded_at,
         attendees=attendees,
         recording=session.audio,
@@ -177,7 +172,7 @@ def running_call() -> Call:
 
 
 def _checked(question: str, may_be_empty: bool = False) -> str:
-    question = question.encode(errors="replace").decode().strip()
+    question = well_formed(question).strip()
     if len(question) > MOST_QUESTION_CHARACTERS or not (question or may_be_empty):
         raise UsageError(f"Give a text of 1 to {MOST_QUESTION_CHARACTERS:,} characters.")
     return question

@@ -11,7 +11,8 @@ from echo_notes.errors import EchoNotesError
 from echo_notes.labels import LABELS
 from echo_notes.meeting.record import CONTEXT, PERSONAL_CONTEXT, PROMPTS, Meeting
 from echo_notes.outbound import Gate
-from echo_notes.search.answering import answer, check_cited, distinct
+from echo_notes.search.answering import answer, distinct
+from echo_notes.search.claims import check_cited
 from echo_notes.search.corpus import Filters
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.searcher import Hit, Searcher

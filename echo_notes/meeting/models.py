@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeVar
-
-from pydantic import BaseModel
+from typing import TYPE_CHECKING, Literal
 
 from echo_notes.errors import EchoNotesError, TransientError, UsageError
-from echo_notes.llm.answers import read_answer
+from echo_notes.llm.answers import Shape, read_answer
 from echo_notes.llm.messages import Message
 from echo_notes.meeting.code import TOOLS, CodeFolder
 from echo_notes.meeting.dialogue import Dialogue, Hear, Reach, ignore
@@ -24,7 +22,6 @@ if TYPE_CHECKING:
 
 Tier = Literal["fast", "heavy"]
 TIERS: tuple[Tier, ...] = "fast", "heavy"
-Shape = TypeVar("Shape", bound=BaseModel)
 
 _USUAL_MODELS = {("claude", "fast"): "haiku", ("claude", "heavy"): "sonnet"}
 _PROGRAM_ROOM_BYTES = 300_000

@@ -1,24 +1,21 @@
 """A meeting's Markdown. What we write stands in marked blocks, which search passes over."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from echo_notes.meeting.record import CHAT, RUNNING_SUMMARY, Meeting
+from echo_notes.packaged import packaged_toml
 from echo_notes.vault.blocks import Block, escape, splice
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.writer import read_text, update
 
-WORDS: dict[str, dict[str, str]] = tomllib.loads(
-    (files("echo_notes.meeting") / "words.toml").read_text("utf-8")
-)
+WORDS: dict[str, dict[str, str]] = packaged_toml(__package__, "words.toml")
 BLOCK = Block("echo-meeting")
 _ENTRY = re.compile(r"(?m)^(?=## \d\d:\d\d:\d\d · )")
 _BULLET = re.compile(r"\s*(?:([-*•])|(\d{1,2}[.)]))\s+")

@@ -15,16 +15,13 @@ from echo_notes.outbound import Gate
 from echo_notes.vault.links import obsidian_address
 from echo_notes.vault.properties import body_start
 from echo_notes.vault.writer import as_typed, read_text
+from echo_notes.web.guard import FRAMED_BY_SELF
 from echo_notes.web.markdown import as_html
 from echo_notes.web.streaming import Send, streamed
 from echo_notes.web.visit import Flag, Text, Visit
 
 router = APIRouter(prefix="/meeting")
 _SHOWN_ENTRIES, _SHOWN_MEETINGS = 12, 50
-_FRAMED_BY_SELF = (
-    "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; "
-    "frame-ancestors 'self'"
-)
 
 
 @router.get("")
@@ -48,7 +45,7 @@ def meetings(visit: Visit, project: str = "") -> Response:
 def window(visit: Visit) -> Response:
     """The app itself may frame it, which is how it gets on top of other windows."""
     page = visit.page("meeting/window", **_call_state(visit))
-    page.headers["Content-Security-Policy"] = _FRAMED_BY_SELF
+    page.headers["Content-Security-Policy"] = FRAMED_BY_SELF
     return page
 
 
