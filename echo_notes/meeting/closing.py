@@ -28,7 +28,7 @@ from echo_notes.text import clock
 from echo_notes.transcript import Transcript
 from echo_notes.vault.blocks import escape, unescape
 from echo_notes.vault.links import format_link, second_link
-from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, is_any_private
+from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, is_any_private, private_files
 from echo_notes.vault.properties import Bare, Value, as_list, read_properties, write_properties
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import is_numbered
@@ -213,12 +213,13 @@ class Closing:
 
     def _outdated(self, path: str, latest: Sequence[str]) -> set[str]:
         file, models = self.meeting.vault.path(path), self.models
-        with about(path):
-            text = read_text(file) if file.exists() else ""
-            earlier = context.replaceable_lines(context.without_private(self.meeting.shelf, text))
-        if not (earlier and latest and models.has("heavy")):
+        if not (latest and models.has("heavy") and file.exists()):
             return set()
-        if not models.is_embedded("heavy") and is_any_private(self.meeting.vault, path):
+        private = private_files(self.meeting.vault, self.meeting.vault.files)
+        with about(path):
+            text = context.without_private(self.meeting.shelf, read_text(file), private)
+            earlier = context.replaceable_lines(text)
+        if not earlier or (path in private and not models.is_embedded("heavy")):
             return set()
         numbered = {str(number): line for number, line in enumerate(earlier, 1)}
         material = as_material(

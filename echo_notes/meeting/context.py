@@ -93,14 +93,17 @@ def without_meeting(text: str, meeting_id: str, people: Iterable[str]) -> str:
     return text
 
 
-def without_private(shelf: Shelf, text: str) -> str:
-    """Without the lines of meetings whose transcript or summary has been flagged since."""
+def without_private(shelf: Shelf, text: str, known: Collection[str] = ()) -> str:
+    """Without the lines of meetings whose transcript or summary has been flagged since, or is
+    `known` to be private. A turn cannot wait for every note of the vault to be read."""
     if not (ids := set(map(_meeting_of, text.split("\n"))) - {None}):
         return text
-    private = private_files(shelf.vault, shelf.vault.files)
+    vault = shelf.vault
     for meeting, record in shelf.meetings():
-        if record.id in ids and private & {record.transcript, meeting.path(SUMMARY)}:
-            text = without_meeting(text, record.id, ())
+        if record.id in ids:
+            own = [p for p in (record.transcript, meeting.path(SUMMARY)) if vault.path(p).exists()]
+            if any(path in known for path in own) or private_files(vault, own):
+                text = without_meeting(text, record.id, ())
     return text
 
 

@@ -20,7 +20,7 @@ from echo_notes.stored import Stored, read_stored, write_stored
 from echo_notes.text import fingerprint
 from echo_notes.vault.blocks import splice
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.privacy import is_any_private
+from echo_notes.vault.privacy import private_files
 from echo_notes.vault.properties import body_start
 from echo_notes.vault.writer import as_typed, read_text, update
 
@@ -110,9 +110,10 @@ def _public(shelf: Shelf, path: str, text: str) -> str:
     own = (
         record.transcript for meeting, record in shelf.meetings() if meeting.path(SUMMARY) == path
     )
-    if is_any_private(shelf.vault, path, *own):
+    private = private_files(shelf.vault, shelf.vault.files)
+    if not private.isdisjoint([path, *own]):
         raise WithheldError(f"{path} is private, so it is not sent. Edit it yourself.")
-    return without_private(shelf, text)
+    return without_private(shelf, text, private)
 
 
 def _file(vault: Vault, path: str) -> Path:
