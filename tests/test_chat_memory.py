@@ -1,11 +1,14 @@
 """Memory from conversations, and corrections in plain words."""
 
 import re
+from datetime import date
 
 import pytest
 
 from echo_notes.knowledge.chat.api import Chat
+from echo_notes.knowledge.chat.remembering import Preview, day_of_change
 from echo_notes.memory.builtin.corrections import action_of, meant_by
+from echo_notes.memory.correcting import Change
 from echo_notes.memory.entry import Entry
 from tests.support.chat_server import ChatServer, prompt_of
 from tests.support.conversations import chat_model, reply_of
@@ -81,6 +84,32 @@ def test_plain_words_find_the_memories_that_they_mean(text, earlier, expected):
     assert (action_of(text) and found) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        (LEFT, "2026-05-31"),
+        ("I left Atlas on 3 May 2026", "2026-05-03"),
+        ("Atlas was cancelled last week", "2026-07-12"),
+        ("Priya now heads marketing, since May", "2026-05-31"),
+        ("As of 2026-06-02 the budget is now 9,000", "2026-06-02"),
+        ("我五月已经离开那个项目了", "2026-05-31"),
+        ("从６月起，预算改为八十万", "2026-06-30"),
+        ("I left Atlas in July", None),
+        ("I left Atlas in February", None),
+        ("The launch is now in June", None),
+        ("发布推迟到6月", None),
+        ("We cancelled the May 3 workshop", None),
+        ("五月的发布会取消了", None),
+        ("I will have left Atlas in May", None),
+        ("Forget what I said in May", None),
+    ],
+)
+def test_a_correction_holds_from_the_time_that_it_names(text, day):
+    entry = Entry.model_construct(id="a", observed_at="2026-03-02", start_s=0)
+    preview = Preview([Change.model_construct(action=action_of(text))], [entry])
+    assert day_of_change(text, preview, date(2026, 7, 15)) == day
+
+
 def test_what_the_user_says_waits_in_the_same_inbox(vault):
     memory, chat = new_memory(vault), Chat(vault.root)
     saved = chat.say("I prefer short written updates.")
@@ -110,13 +139,15 @@ def test_a_memory_model_is_not_believed_about_the_quote(vault, monkeypatch):
 
 def test_a_correction_is_previewed_and_applied_as_far_as_the_user_agrees(vault, memory):
     chat, before = Chat(vault.root), snapshot(vault.path("Echo Memory"))
-    saved = chat.say(LEFT)
+    saved = chat.say(f"{LEFT} 2026")
     (step,) = reply_of(saved).steps
+    assert "as of 2026-05-31" in vault.path(saved.page).read_text()
     changes = [(change.action, change.was) for change in step.work.changes]
     assert changes == [("close", LEADS.value), ("close", OWNS.value)]
     assert snapshot(vault.path("Echo Memory")) == before
     assert reply_of(chat.approve(saved.conversation.id, step.id, [1])).steps[0].status == "done"
     assert not showing(vault, LEADS.value) and showing(vault, OWNS.value) and showing(vault, LEFT)
+    assert entry_for(memory, LEADS).superseded_on == "2026-05-31"
     (relation,) = (own for own in memory.relations() if own["status"] == "active")
     memory.revoke(relation["id"])
     assert showing(vault, LEADS.value)

@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import subprocess
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -14,7 +15,7 @@ from tests.support.chat_server import Call, prompt_of, tools_of
 from tests.support.command import LIMIT_S, PROGRAM, Command
 from tests.support.conversations import chat_model, material_of, reply_of
 from tests.support.notes import write
-from tests.support.tool_server import calls_in, settings_for
+from tests.support.tool_server import calls_in, over_http, settings_for
 
 
 @pytest.fixture
@@ -72,6 +73,27 @@ def test_a_server_that_dies_in_a_call_is_named_and_started_again(vault, home, lo
         reply = reply_of(chat.approve(saved.conversation.id, reply_of(saved).steps[0].id))
     assert reply.text == "The shop says: Ordered tea with the key k1."
     assert calls_in(log) == ["order dynamite", "order tea"]
+
+
+def test_a_server_at_an_address_serves_dies_and_comes_back(vault, home, log, monkeypatch):
+    def order(item):
+        saved = chat.say(f"Order {item}")
+        assert f"order {item}" not in calls_in(log)
+        return reply_of(chat.approve(saved.conversation.id, reply_of(saved).steps[0].id)).text
+
+    notices = []
+    with chat_model(monkeypatch, ordering("tea")) as model, listening(notices.append):
+        with over_http(log) as url:
+            settings_for(home, log, url=url)
+            chat = Chat(vault.root)
+            assert "The shop says: Ordered tea" in order("tea")
+        model.converse = lambda request: "Fine."
+        assert reply_of(chat.say("Hello")).text == "Fine."
+        assert any("The MCP server shop does not answer" in own.text for own in notices)
+        with over_http(log, urlsplit(url).port):
+            model.converse = ordering("milk")
+            assert "The shop says: Ordered milk" in order("milk")
+    assert calls_in(log) == ["order tea", "order milk"]
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,12 @@ import pytest
 import echo_notes
 from echo_notes.engine.launch import Launcher
 from echo_notes.errors import EchoNotesError, UsageError
+from echo_notes.knowledge.chat.api import Chat
 from echo_notes.knowledge.report.api import report
 from echo_notes.knowledge.report.week import find_week
 from echo_notes.knowledge.translation.languages import find_language
 from echo_notes.knowledge.translation.notes import Original, write_copy
+from echo_notes.knowledge.wiki.pages import Pages
 from echo_notes.search.api import Recall
 from echo_notes.settings_file import load_settings
 from echo_notes.vault.privacy import is_private
@@ -90,16 +92,24 @@ def test_forget_reaches_reports_pages_undo_and_translations(vault, home, monkeyp
     lines = "Ana: We decided to use Zebrafish for Atlas.", "Ben: Zebrafish keeps 12 replicas."
     file = held(vault, str(date.today()), *lines, name="raw/Call")
     write(vault, "raw/Talk.md", "Vacuum frees dead rows.\n")
+    answered = Chat(vault.root).say("What did we decide to use?").page
     with chat_model(monkeypatch, file_each_line) as server:
         maintained(vault)
-        server.answer, original = shout, Original.read(vault, file.path)
-        translator = original.translator(
-            find_language("de"), load_settings().chat, OPEN_GATE, run_directly
-        )
-        write_copy(original, translator, force=False)
-    note = vault.path(report(vault=vault.root).markdown)
+        server.answer, week = shout, report(vault=vault.root).markdown
+        for path in file.path, week, week.replace(".md", ".de.md"), answered, "wiki/Databases.md":
+            vault.forget_files()
+            original = Original.read(vault, path)
+            translator = original.translator(
+                find_language("de"), load_settings().chat, OPEN_GATE, run_directly
+            )
+            write_copy(original, translator, force=False)
+    note = vault.path(week)
     note.write_text(f"{note.read_text()}\nMy thoughts.\n")
-    assert len(files_holding(vault.path("outputs"), "Zebrafish")) == 2
+    assert len(files_holding(vault.root, "ZEBRAFISH")) == 5
+    vault.forget_files()
+    assert not [hit for hit in Recall(vault.root).search("Zebrafish", 50) if ".de." in hit.path]
+    assert "wiki/Databases.de.md" in Pages(vault, load_settings().upkeep).closed
+    assert {".md", ".html"} == {f.suffix for f in files_holding(vault.path("outputs"), "Zebrafish")}
     assert "transcript#^" in vault.path("projects/Atlas.md").read_text()
     echo_notes.forget(file.file, vault.root, audio=True, confirm=True)
     for folder in vault.root, home:

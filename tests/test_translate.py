@@ -20,6 +20,7 @@ from tests.support.upkeep import chat_model, contents, shout
 
 KEPT = [
     ("## a title", "## A TITLE"),
+    ("- pay [due:: friday] (owner:: ana)", "- PAY [due:: friday] (owner:: ana)"),
     ("- [x] see [[a note#part|alias]] #a-tag ^id1", "- [x] SEE [[a note#part|alias]] #a-tag ^id1"),
     ("> [!note] run `ls -l` at 10:30", "> [!note] RUN `ls -l` AT 10:30"),
     (
@@ -73,6 +74,7 @@ def test_a_transcript_keeps_its_speakers_times_and_citations(vault, server):
     assert write_copy(*prepared(vault, file.path), force=False) == "written"
     copy = vault.path(file.path.replace(".transcript", ".zh")).read_text()
     assert "WE DECIDED TO ASK Ben." in copy and file.file.read_text() == before
+    assert "[echo_notes_analysis_provider:: builtin]" in copy
     labels = [line for line in before.splitlines() if line.startswith(("**Ana", "**Ben"))]
     assert len(labels) == 2 and set(labels) <= set(copy.splitlines())
     assert copy.count("#t=") == before.count("#t=") > 2

@@ -64,6 +64,38 @@ def test_a_pdf_paragraph_goes_on_past_a_page_head():
     assert "No text on 1 of 4 pages" in heard[0].text
 
 
+def test_a_pdfs_type_tells_headings_listings_and_footnotes_from_its_text():
+    first, second = textwrap.wrap(BREAD, 50)
+    listing, footnote = "Every hive of the apiary was counted twice by the program.", f"1 {TIDES}"
+    one = [("Bees", "F", 14), *textwrap.wrap(BEES, 55), (listing, "M", 10), ("Bread", "F", 14)]
+    source = read_content(
+        pdf([*one, first, (footnote, "F", 6)], [second, *textwrap.wrap(BEES, 55)])
+    )
+    assert [(p.text, p.kind, p.heading) for p in source.paragraphs[:6]] == [
+        ("Bees", "heading", "Bees"),
+        (BEES, "prose", "Bees"),
+        (listing, "code", "Bees"),
+        ("Bread", "heading", "Bread"),
+        (BREAD, "prose", "Bread"),
+        (footnote, "footnote", "Bread"),
+    ]
+    assert {draft.content for draft in select_notes(source, range(6), 9)} == {BEES, BREAD}
+
+
+def test_a_manual_gives_the_opening_of_a_section_before_what_explains_a_listing():
+    def section(title, body):
+        return f'<div class="titlepage"><h2>{title}</h2></div>{body}'
+
+    listing = (
+        "<pre>$ count hives\nEvery hive of the apiary was counted twice by the program.\n</pre>"
+    )
+    page = section("Loaves", f"<p>{BREAD}</p>{listing}<p>{TIDES}</p>")
+    page = f"<html><body><div>{page}{section('Dances', f'<p>{BEES}</p>')}</div></body></html>"
+    assert [draft.content for draft in selected(page, ".html")] == [BREAD, TIDES, BEES]
+    best = selected(page, ".html", most=2)
+    assert [(d.content, d.paragraph.heading) for d in best] == [(BREAD, "Loaves"), (BEES, "Dances")]
+
+
 def _node(parent, role, text):
     return {"parent": parent, "message": {"author": {"role": role}, "content": {"parts": [text]}}}
 

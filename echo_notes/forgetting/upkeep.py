@@ -8,7 +8,7 @@ from functools import partial
 from echo_notes.errors import EchoNotesError
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.knowledge.report.writing import BLOCK, recordings_in
-from echo_notes.knowledge.translation.notes import RECORDING_KEY, translated_recording
+from echo_notes.knowledge.translation.notes import recordings_behind
 from echo_notes.knowledge.wiki.health import tidy
 from echo_notes.knowledge.wiki.journal import journal_folder, steps_in
 from echo_notes.knowledge.wiki.pages import is_spent
@@ -39,7 +39,7 @@ def _in_file(target: Target, path: str, codes: set[str]) -> Iterator[Removal]:
     file, text = target.vault.path(path), ""
     with suppress(EchoNotesError, OSError):  # what cannot be read as text is none of ours
         text = read_text(file)
-    if RECORDING_KEY in text and translated_recording(text) in target.recording_ids:
+    if not codes.isdisjoint(recordings_behind(text)):
         yield deletion(file)
     elif not codes.isdisjoint(recordings_in(text)):
         rest = _without_report(text)

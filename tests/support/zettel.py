@@ -29,18 +29,21 @@ def article(*paragraphs, head=""):
 
 
 def pdf(*pages):
-    """Each page is a list of lines."""
+    """Each page is a list of lines. A line may be a tuple with its font, F or M, and its size."""
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
         f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} /MediaBox [0 0 612 792] >>",
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+        "<< /F << /Subtype /Type1 /BaseFont /Helvetica >> "
+        "/M << /Subtype /Type1 /BaseFont /Courier >> >>",
     ]
     for lines in pages:
-        drawn = "BT /F 10 Tf 14 TL 50 750 Td " + " ".join(f"({x}) Tj T*" for x in lines) + " ET"
+        styled = ((line, "F", 10) if isinstance(line, str) else line for line in lines)
+        shown = " ".join(f"/{font} {size} Tf ({text}) Tj T*" for text, font, size in styled)
+        drawn = f"BT 14 TL 50 750 Td {shown} ET"
         objects += [
             f"<< /Type /Page /Parent 2 0 R /Contents {len(objects) + 2} 0 R "
-            "/Resources << /Font << /F 3 0 R >> >> >>",
+            "/Resources << /Font 3 0 R >> >>",
             f"<< /Length {len(drawn)} >>\nstream\n{drawn}\nendstream",
         ]
     text, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"

@@ -225,7 +225,7 @@ class Chat:
             notes.save(self.vault, settings, work)
             return ""
         changes = [own for n, own in enumerate(work.changes, 1) if n not in step.left_out]
-        told = Told(work.said, saved.page, turn.at, self._shelf.is_private(saved))
+        told = Told(work.said, saved.page, work.day or turn.at, self._shelf.is_private(saved))
         workspace = require_workspace(self.vault, settings.memory.folder)
         with open_memory(workspace, settings.memory) as ledger:
             apply_changes(ledger, told, changes)

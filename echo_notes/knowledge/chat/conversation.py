@@ -41,6 +41,8 @@ class Correction(BaseModel):
     kind: Literal["memory"] = "memory"
     said: str
     changes: list[Change]
+    day: str | None = None
+    """From which the changes hold, if that is before the message."""
 
 
 class Step(BaseModel):

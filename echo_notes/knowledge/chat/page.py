@@ -91,7 +91,7 @@ def step_lines(vault: Vault, step: Step) -> list[str]:
             + f" ({words['steps']['declined']})" * (number in step.left_out)
             for number, change in enumerate(work.changes, 1)
         ]
-        head = words["correction"]
+        head = words["dated_correction" if work.day else "correction"].format(day=work.day)
     elif work.kind == "note":
         head = words["new_note" if work.is_new else "longer_note"].format(path=work.path)
         lines = work.text.splitlines() if step.status == "waiting" else []

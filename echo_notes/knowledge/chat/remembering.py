@@ -1,13 +1,17 @@
 """A message's bearing on memory: candidates for the inbox, or the preview of a correction."""
 
+import unicodedata
 from collections.abc import Callable
+from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
 from echo_notes.memory.builtin.corrections import meant_by, nearest
+from echo_notes.memory.builtin.rules import has
 from echo_notes.memory.correcting import Change, change_of, with_forerunners
 from echo_notes.memory.entry import Entry
 from echo_notes.memory.store import open_memory
 from echo_notes.memory.workspace import Workspace
+from echo_notes.search.periods import find_period
 from echo_notes.settings import Settings
 from echo_notes.text import one_line
 
@@ -49,3 +53,23 @@ def preview_correction(
         changes = [change_of(entry, meant.action, one_line(text)) for entry in meant.entries]
     changes = with_forerunners(changes, approved)
     return Preview(changes, [approved[change.memory_id] for change in changes])
+
+
+def day_of_change(text: str, preview: Preview, today: date) -> str | None:
+    """The last day of the time at which the message says that it happened, if that is past.
+
+    In "the launch is now on 3 June" the date is the new value, so only an end takes a bare date.
+    """
+    text, actions = unicodedata.normalize("NFKC", text), {own.action for own in preview.changes}
+    if not (named := find_period(text, today)) or has("still_to_come", text):
+        return None
+    spelled = text[named.start : named.end]
+    shape = f"{text[: named.start]}{'as of ' * named.is_as_of}DATE{text[named.end :]}"
+    is_end = actions == {"close"} and not has("no_moment", shape)
+    if actions == {"forget"} or not (is_end or has("from_then", shape)):
+        return None
+    # Read alone, "May" has an end, which "since May" has not.
+    day = (find_period(spelled, today) or named).period.last.isoformat()
+    # What was still said after that day did not end on it.
+    heard = max(entry.last_said.day for entry in preview.entries)
+    return day if heard < day < today.isoformat() else None

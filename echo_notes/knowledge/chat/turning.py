@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -219,7 +220,7 @@ class Turning:
 
     def _correct(self, workspace: Workspace, is_asked: bool) -> bool:
         """Whether the message was taken as a correction."""
-        from echo_notes.knowledge.chat.remembering import preview_correction
+        from echo_notes.knowledge.chat.remembering import day_of_change, preview_correction
 
         earlier = ""
         if self._earlier:
@@ -228,11 +229,12 @@ class Turning:
             answer = "" if is_private and self._is_remote else plain_reply(last.reply)
             earlier = f"{cut(last.request, _EARLIER_BYTES)}\n{cut(answer, _EARLIER_BYTES)}"
         said, opening = self.turn.request, (lambda: self._model) if self._has_model else None
-        changes, entries = preview_correction(
+        changes, entries = preview = preview_correction(
             workspace, self.settings, said, earlier, opening, is_asked
         )
         if changes:
-            self.reply.steps.append(Step(work=Correction(said=said, changes=changes)))
+            day = day_of_change(said, preview, date.fromisoformat(self.turn.at[:10]))
+            self.reply.steps.append(Step(work=Correction(said=said, changes=changes, day=day)))
         elif entries and (is_asked or not self._has_model):
             entries = entries[:_MOST_CHOICES]
             choices = (f"- {entry.subject} · {entry.predicate}: {entry.value}" for entry in entries)

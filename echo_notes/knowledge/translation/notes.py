@@ -9,32 +9,42 @@ from echo_notes.audio.formats import is_recording
 from echo_notes.checkpoints import CachedTask, Checkpoints
 from echo_notes.errors import EchoNotesError, UsageError, about
 from echo_notes.home import lock
+from echo_notes.knowledge.report.writing import recordings_in
 from echo_notes.knowledge.translation.asking import Translator
 from echo_notes.knowledge.translation.languages import Language
 from echo_notes.knowledge.translation.prose import Span
+from echo_notes.knowledge.wiki.points import MARK, recording_code
 from echo_notes.outbound import Gate
 from echo_notes.outcome import Work
 from echo_notes.progress import holding, report
 from echo_notes.settings import ChatSettings
 from echo_notes.text import fingerprint
 from echo_notes.transcript import Transcript
-from echo_notes.vault.blocks import is_edited, seal, sealed_input, splice
-from echo_notes.vault.finding import base_of
+from echo_notes.vault.blocks import Block, is_edited, seal, sealed_input, splice
+from echo_notes.vault.finding import base_of, find_all_transcripts
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.links import format_link
+from echo_notes.vault.links import find_links, format_link, leads_to
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, is_any_private
-from echo_notes.vault.properties import Bare, Value, body_start, read_properties, write_properties
+from echo_notes.vault.properties import (
+    Bare,
+    Value,
+    as_list,
+    body_start,
+    read_properties,
+    write_properties,
+)
 from echo_notes.vault.transcript_file import TranscriptFile, is_transcript
 from echo_notes.vault.writer import as_typed, keep_revision, read_text, update
 
-FORMAT_KEY, RECORDING_KEY = "echo_translation", "echo_translated_recording"
+FORMAT_KEY, SOURCES_KEY = "echo_translation", "echo_draws_on"
 MAX_CHARACTERS = 2_000_000
 _FORMAT_VERSION = 1
 # With these, the copy would be taken for the note itself.
 _IDENTITY: dict[str, Value] = dict.fromkeys(["id", "uid", "aliases", "permalink", "amem"])
 _OUR_MARKER = re.compile(r"^<!-- echo-(?:notes|memory)[^\n]*-->\n?", re.MULTILINE)
-# So that `process` and `watch` do not take it for the note of the recordings that it plays.
-_GENERATED = "<!-- echo-memory translation -->\n"
+# With this name it is neither searched, nor taken for a wiki page or for a recording's note.
+_DERIVED = Block("echo-memory-translation")
+_QUOTING_BLOCK = re.compile(r"<!-- echo-(?:memory[\w:-]*:start|meeting:|notes-atomic-map:)")
 
 
 @dataclass(frozen=True)
@@ -59,10 +69,28 @@ class Original:
     def names(self) -> list[str]:
         return list(self.transcript.speakers.values()) if self.transcript else []
 
+    @property
+    def is_derived(self) -> bool:
+        is_quoting = _QUOTING_BLOCK.search(self.text) or MARK in self.text
+        return bool(is_quoting or self.transcript or "echo_recording_id" in self.properties)
+
     def is_private(self) -> bool:
         if self.transcript:
             return TranscriptFile(self.vault, self.path).is_private()
         return is_any_private(self.vault, self.path)
+
+    def draws_on(self) -> set[str]:
+        """Codes of the recordings whose words Echo Notes put in it, for `forget`."""
+        if self.transcript:
+            return {recording_code(self.transcript.recording_id)}
+        named = {str(self.properties.get("echo_recording_id", ""))}
+        if _QUOTING_BLOCK.search(self.text):
+            links = list({link.target: link for link in find_links(self.text)}.values())
+            for path, recording_id in find_all_transcripts(self.vault).items():
+                if any(leads_to(self.vault, link, self.path, path) for link in links):
+                    named.add(recording_id or path)
+        codes = {*map(recording_code, named), *as_list(self.properties.get(SOURCES_KEY))}
+        return (codes | recordings_in(self.text)) - {""}
 
     def translator(
         self, language: Language, settings: ChatSettings, gate: Gate, task: CachedTask
@@ -139,8 +167,10 @@ def write_copy(original: Original, translator: Translator, force: bool) -> Work:
                 update(file, lambda text: write_properties(text, {HOLDS_PRIVATE_KEY: Bare("true")}))
             return "reused"
         # The line above keeps a rule at the body's start from being read as frontmatter.
-        body = translator.translate(f"\n{body}", names=original.names)[1:].rstrip("\n") + "\n\n"
-        body += _GENERATED if is_recording(body, anywhere=True) else ""
+        body = translator.translate(f"\n{body}", names=original.names)[1:].rstrip("\n")
+        if original.is_derived or is_recording(body, anywhere=True):
+            body = _DERIVED.write("", body).rstrip("\n")
+        body += "\n\n"
         text = f"{_head(original, path, translator)}{body}{seal(body, made_from)}\n"
 
         def change(current: str) -> str:
@@ -155,11 +185,11 @@ def write_copy(original: Original, translator: Translator, force: bool) -> Work:
     return "written"
 
 
-def translated_recording(text: str) -> str | None:
-    """Of a transcript's translation."""
+def recordings_behind(text: str) -> list[str]:
+    """Codes of those that a translation draws on."""
     with suppress(EchoNotesError):
-        return read_properties(text).get(RECORDING_KEY)
-    return None
+        return as_list(read_properties(text).get(SOURCES_KEY)) if SOURCES_KEY in text else []
+    return []
 
 
 def _own_body(text: str) -> str:
@@ -176,10 +206,10 @@ def _head(original: Original, path: str, translator: Translator) -> str:
         FORMAT_KEY: _FORMAT_VERSION,
         "translation_of": format_link(original.vault, original.path, path),
         "translated_into": translator.language.code,
+        SOURCES_KEY: sorted(original.draws_on()) or None,
         HOLDS_PRIVATE_KEY: Bare("true") if translator.is_private else None,
     }
     if transcript := original.transcript:
-        spoken = {"date": transcript.recorded_at, RECORDING_KEY: transcript.recording_id}
-        return write_properties("", spoken | properties)
+        return write_properties("", {"date": transcript.recorded_at} | properties)
     head = as_typed(original.text[: body_start(original.text)])
     return write_properties(head, properties | (_IDENTITY if head else {}))

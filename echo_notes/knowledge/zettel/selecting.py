@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from echo_notes.analysis.builtin import select_lines
 from echo_notes.analysis.builtin.terms import find_terms, terms, word_count
@@ -26,6 +26,8 @@ _PROSE_LETTERS = 0.8
 _CLAUSE_END = re.compile(r"[,;:] |[，；：]| [—(]")
 _NO_END = re.compile(r"(?:(?<![A-Za-z'’/])[A-Z]|^[\d.]+)\.$")
 _SECTION_NUMBER = re.compile(r"\d+(?:\.\d+)+\.\s")
+_LEADER = re.compile(r"(?:\. ?){8}")
+"""The row of dots in a table of contents."""
 _BRACKETS = ("(", ")"), ("（", "）"), ("“", "”"), ("「", "」")
 _SPOKEN_TYPES: dict[Kind, NoteType] = {
     "decisions": "decision",
@@ -43,13 +45,27 @@ def select_notes(source: Source, unread: Collection[int], most: int) -> list[Dra
     if source.transcript:
         found = [draft for draft in _spoken(source, source.transcript) if draft.position in unread]
     else:
-        found = [draft for pair in own for draft in _passages(*pair)]
+        found = [
+            draft._replace(worth=draft.worth * _footing(source.paragraphs, pair[0]))
+            for pair in own
+            for draft in _passages(*pair)
+        ]
         if not found and len(own) == len(source.paragraphs) == 1 and words <= _MOST_WORDS:
             found = [_passage(*own[0], own[0][1].text, 1)]  # the user has chosen it already
     rarity = _rarities(source)
     weighed = [draft._replace(worth=draft.worth * _density(draft, rarity)) for draft in found]
     chosen = spread(weighed, min(most, max(FEWEST_WANTED, words // WORDS_A_NOTE)))
     return [_described(draft, source, rarity) for draft in chosen]
+
+
+def _footing(paragraphs: Sequence[Paragraph], number: int) -> float:
+    """A section's first paragraph needs nothing before it. One after a listing explains that."""
+    own, before = paragraphs[number], paragraphs[max(0, number - 2) : number]
+    if not before or before[-1].kind == "heading" or before[-1].heading != own.heading:
+        return 2
+    if before[-1].kind == "code" or before[-1].text.endswith((":", "：")):
+        return 0.25
+    return 0.6 if before[0].kind == "code" or not ENDS_SENTENCE.search(before[-1].text) else 1
 
 
 def _passages(number: int, paragraph: Paragraph) -> Iterator[Draft]:
@@ -63,7 +79,7 @@ def _passages(number: int, paragraph: Paragraph) -> Iterator[Draft]:
         lead = text.partition("\n")[0]
         if len(terms(lead)) > 1 and _opens(lead) and not has_cue("points", text):
             yield _passage(number, paragraph, text, 1)._replace(note_type="procedure")
-    elif paragraph.kind == "prose":
+    elif paragraph.kind == "prose" and not _LEADER.search(text):
         for start, end in _runs(text):
             yield _passage(number, paragraph, text[start:end], 0.5 if start else 1)
 
@@ -119,6 +135,8 @@ def _passage(number: int, paragraph: Paragraph, text: str, worth: float) -> Draf
         (1.3, is_definition),
         (0.7, has_cue("personal", text)),
         (0.5, has_cue("assumes", opening)),
+        (0.4, has_cue("steps", opening)),
+        (0.6, "://" in text),
         (1.4, bool(terms(opening) & terms(paragraph.heading))),
         (0.3, sum(map(str.isalpha, text)) < _PROSE_LETTERS * len("".join(text.split()))),
         (0.4, not ENDS_SENTENCE.search(text)),

@@ -1,40 +1,34 @@
 """The bytes of a file or a page as a source. No I/O."""
 
 import codecs
-import io
-import logging
 import re
 import unicodedata
 import warnings
-from collections import Counter
+from collections import defaultdict, deque
 from contextlib import suppress
 
 from echo_notes.analysis.builtin.terms import word_count
 from echo_notes.errors import EchoNotesError
 from echo_notes.knowledge.zettel.sources import prose
+from echo_notes.knowledge.zettel.sources.printed import read_pdf
 from echo_notes.knowledge.zettel.sources.records import read_csv, read_json
 from echo_notes.knowledge.zettel.sources.source import Paragraph, Source, letters
-from echo_notes.progress import report
 from echo_notes.vault.atomic import is_atomic, is_map
 from echo_notes.vault.privacy import is_private
 from echo_notes.vault.properties import body_start, read_properties
 from echo_notes.vault.writer import as_typed
 
-MAX_PDF_PAGES = 3_000
-_FEWEST_ARTICLE_WORDS = 15
+_FEWEST_ARTICLE_WORDS, _OPENING_LETTERS = 15, 24
+_HEADINGS = "h1", "h2", "h3", "h4", "h5", "h6"
 _CHARSET = re.compile(rb"(?i)<meta[^<>]{0,200}charset=[\"']?([\w-]+)")
 _HTML = re.compile(r"(?i)\s*<(?:!doctype html|html)")
-_NUMBERED = re.compile(r"\d{1,2}(?:\.\d+)+\.? \D")
-_CHAPTER = re.compile(r"(?i)(?:chapter|appendix|part) \w{1,4}|(?:第.{1,5}章|附录).{0,30}")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
-# Print has ligatures, and radicals that look like the characters for which they stand.
-_TYPESET = re.compile("[\ufb00-\ufb06\u2f00-\u2fdf]")
 
 
 def read_content(content: bytes, suffix: str = "", charset: str = "") -> Source:
     """Without a suffix, the content itself says what it is."""
     if suffix == ".pdf" or content.startswith(b"%PDF-"):
-        return _read_pdf(content)
+        return read_pdf(content)
     is_html = suffix in (".html", ".htm", ".xhtml")
     if is_html and not charset and (declared := _CHARSET.search(content, 0, 4096)):
         charset = declared[1].decode()
@@ -87,11 +81,9 @@ def _read_html(text: str) -> Source:
     # Below its usual 250 characters, which in Chinese are a short article, it takes menus too.
     options.min_extracted_size = 40
     title, paragraphs = prose.read_markdown(trafilatura.extract(text, options=options) or "")
-    # A comment in a listing can come out as a heading.
-    page = trafilatura.load_html(text)
-    found = page.iter("h1", "h2", "h3", "h4", "h5", "h6") if page is not None else ()
-    real = {letters(heading.text_content()) for heading in found}
-    paragraphs = [p if letters(p.heading) in real else p._replace(heading="") for p in paragraphs]
+    if (page := trafilatura.load_html(text)) is not None:
+        blocks = [(own.tag, own.text_content()) for own in page.iter("p", "pre", *_HEADINGS)]
+        paragraphs = _with_listings(_with_headings(paragraphs, blocks), blocks)
     lines = (line for paragraph in paragraphs for line in paragraph.text.split("\n"))
     if sum(map(word_count, filter(prose.ENDS_SENTENCE.search, lines))) < _FEWEST_ARTICLE_WORDS:
         raise EchoNotesError(
@@ -102,65 +94,38 @@ def _read_html(text: str) -> Source:
     return Source(type="article", title=title, paragraphs=paragraphs)
 
 
-def _read_pdf(content: bytes) -> Source:
-    title, pages = _pdf_pages(content)
-    blank = [number for number, lines in enumerate(pages, 1) if word_count(" ".join(lines)) < 3]
-    if len(blank) == len(pages):
-        raise EchoNotesError(
-            "This PDF holds no text, so it is probably scanned. Run it through OCR, such as "
-            "OCRmyPDF, and add the result."
-        )
-    if blank:
-        report(f"Warning: No text on {len(blank)} of {len(pages)} pages, from page {blank[0]} on.")
-    numbered = _without_running_heads(pages)
-    lines = [line for _, line in numbered]
-    texts = list(prose.unwrapped(lines, prose.full_width(lines)))
-    headings = {text for _, text in texts if prose.is_heading(text)}
-    # Where headings are numbered, the other short lines are captions and cells.
-    if len(counted := set(filter(_NUMBERED.match, headings))) > 2:
-        headings = counted
+def _with_headings(paragraphs: list[Paragraph], blocks: list[tuple[str, str]]) -> list[Paragraph]:
+    """A comment in a listing can come out as a heading, and a manual can lose all its own."""
+    real = {letters(text) for tag, text in blocks if tag in _HEADINGS}
+    paragraphs = [p if letters(p.heading) in real else p._replace(heading="") for p in paragraphs]
+    if any(paragraph.heading for paragraph in paragraphs):
+        return paragraphs
+    heading, above = "", defaultdict[str, deque[str]](deque)
+    for tag, text in blocks:
+        if tag in _HEADINGS:
+            heading = prose.cleaned(text)
+        elif len(opening := _opening(text)) == _OPENING_LETTERS:
+            above[opening].append(heading)
     heading, found = "", []
-    for first, text in texts:
-        heading = text if text in headings else "" if _CHAPTER.fullmatch(text) else heading
-        found.append(Paragraph(text, heading=heading, place=f"page {numbered[first][0]}"))
-    return Source(type="file", title=title, paragraphs=found)
+    for paragraph in paragraphs:
+        heading = own.popleft() if (own := above[_opening(paragraph.text)]) else heading
+        found.append(paragraph._replace(heading=heading))
+    return found
 
 
-def _pdf_pages(content: bytes) -> tuple[str, list[list[str]]]:
-    import pypdf
-
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
-    try:
-        reader = pypdf.PdfReader(io.BytesIO(content))
-        if reader.is_encrypted and not reader.decrypt(""):
-            raise EchoNotesError("This PDF needs a password. Save a copy without one.")
-        if len(reader.pages) > MAX_PDF_PAGES:
-            raise EchoNotesError(f"This PDF has more than {MAX_PDF_PAGES:,} pages. Split it.")
-        texts = [page.extract_text() for page in reader.pages]
-        title = str(reader.metadata.title or "") if reader.metadata else ""
-    except EchoNotesError:
-        raise
-    except Exception:  # a damaged file makes pypdf raise errors of any type
-        raise EchoNotesError("This PDF is damaged. Download or export it again.") from None
-    plain = (_TYPESET.sub(lambda c: unicodedata.normalize("NFKC", c[0]), text) for text in texts)
-    pages = [list(filter(None, map(prose.cleaned, text.splitlines()))) for text in plain]
-    return prose.cleaned(title), pages
+def _with_listings(paragraphs: list[Paragraph], blocks: list[tuple[str, str]]) -> list[Paragraph]:
+    """They can come out as running text. A page that is nearly all `<pre>` is running text."""
+    listings = [text for tag, text in blocks if tag == "pre"]
+    if sum(map(len, listings)) > 0.9 * sum(len(text) for _, text in blocks):
+        return paragraphs
+    openings = {
+        _opening(text)
+        for lines in map(str.splitlines, listings)
+        for number, line in enumerate(lines)
+        for text in (line, "".join(lines[number : number + 5]))
+    }
+    return [p._replace(kind="code") if _opening(p.text) in openings else p for p in paragraphs]
 
 
-def _without_running_heads(pages: list[list[str]]) -> list[tuple[int, str]]:
-    """Each line with its page. Heads and page numbers would split a paragraph across pages."""
-
-    def shape(line: str) -> str:
-        return re.sub(r"\d+", "", line)
-
-    edges = Counter(own for lines in pages for own in set(map(shape, lines[:1] + lines[-1:])))
-
-    def is_head(line: str) -> bool:
-        return line.isdigit() or (edges[shape(line)] > 2 and not prose.ENDS_SENTENCE.search(line))
-
-    return [
-        (page, line)
-        for page, lines in enumerate(pages, 1)
-        for number, line in enumerate(lines, 1)
-        if not (number in (1, len(lines)) and is_head(line))
-    ]
+def _opening(text: str) -> str:
+    return letters(text[:200])[:_OPENING_LETTERS]

@@ -25,7 +25,7 @@ _OBSIDIAN = re.compile(
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u200b\ufeff\ud800-\udfff]")
 _LABEL = re.compile(r"((?:[A-Z][\w.'’-]{0,20} ?){1,3}|[\u4e00-\u9fff]{1,4})(?: said)?(?:: |：)")
 _BULLET = re.compile(r"[•◦▪●·]\s*")
-_BROKEN_WORD = re.compile(r"(?<=[a-z]{2})-\n(?=[a-z]{2})")
+_BROKEN_WORD = re.compile(r"(?<=[A-Za-z][a-z])-\n(?=[a-z]{2})")
 _LONGEST_HEADING_WORDS = 12
 _LONGEST_ROW_WORDS = 200
 

@@ -9,6 +9,8 @@ from echo_notes.text import HAN, fingerprint
 from echo_notes.transcript import Transcript
 
 SourceType = Literal["conversation", "file", "article", "clipboard", "selection"]
+Kind = Literal["prose", "row", "code", "heading", "footnote"]
+"""Only a PDF has the last two."""
 
 _HAN = re.compile(f"[{HAN}]")
 _SPACED_WORD = re.compile(rf"[^\W\d_{HAN}]+")
@@ -19,7 +21,7 @@ _TELLING_BYTES = 40
 class Paragraph(NamedTuple):
     text: str
     """Plain. Each line after the first is an item of its list; of a row, each line is a field."""
-    kind: Literal["prose", "row", "code"] = "prose"
+    kind: Kind = "prose"
     heading: str = ""
     speaker: str = ""
     place: str = ""
