@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 
-from echo_notes.search.answering import Claim, check_cited
+from echo_notes.search.claims import Claim, check_cited
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.text import one_line, sentence_spans
 

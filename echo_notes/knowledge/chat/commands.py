@@ -7,10 +7,10 @@ from echo_notes.errors import UsageError
 from echo_notes.knowledge.chat import notes
 from echo_notes.knowledge.chat.conversation import Turn
 from echo_notes.knowledge.chat.page import wording
-from echo_notes.knowledge.chat.skills import Skill, command_name
+from echo_notes.knowledge.chat.skills import Skill
 from echo_notes.memory.proposing import LONGEST_TEXT
-from echo_notes.text import one_line, sentence_spans, tokens
-from echo_notes.vault.folder import Vault
+from echo_notes.text import one_line, sentence_spans, tokens, well_formed
+from echo_notes.vault.folder import Vault, slug
 from echo_notes.vault.writer import as_typed
 
 LONGEST_MESSAGE = 100_000
@@ -28,7 +28,7 @@ def read_message(text: str, skills: Skills) -> tuple[Turn, Skill | None]:
         )
     if not (text := storable(text).strip()):
         raise UsageError("The message is empty. Write something.")
-    command = command_name(found[1]) if (found := _COMMAND.match(text)) else ""
+    command = slug(found[1]) if (found := _COMMAND.match(text)) else ""
     turn, skill = Turn(text=text, command=command), None
     if command and command not in COMMANDS and not (skill := skills().get(command)):
         raise UsageError(f"There is no command or skill /{command}. /help lists them.")
@@ -74,4 +74,4 @@ def first_title(turn: Turn) -> str:
 
 def storable(text: str) -> str:
     """A terminal may deliver bytes that are not UTF-8."""
-    return as_typed(text.encode(errors="replace").decode())
+    return as_typed(well_formed(text))

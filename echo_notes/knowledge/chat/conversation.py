@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field, computed_field
 
 from echo_notes.errors import UsageError
 from echo_notes.memory.correcting import Change
-from echo_notes.search.answering import Answer, Claim
+from echo_notes.search.answering import Answer
+from echo_notes.search.claims import Claim
 from echo_notes.search.quoting import Citation
 from echo_notes.stored import Stored
 from echo_notes.text import fingerprint

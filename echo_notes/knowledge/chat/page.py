@@ -1,16 +1,14 @@
 """A conversation as Markdown. What a model or a tool wrote stays text."""
 
 import re
-import tomllib
 from collections.abc import Iterator
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import orjson
 
 from echo_notes.knowledge.chat.conversation import Conversation, Reply, Step
 from echo_notes.labels import LABELS
+from echo_notes.packaged import packaged_toml
 from echo_notes.search.showing import as_markdown, cited_lines
 from echo_notes.vault.blocks import Block, escape
 from echo_notes.vault.folder import Vault
@@ -27,10 +25,9 @@ _CITED = re.compile(r"\\`.*?\\`|\\\[(\d+|\?)\\\]")
 _BARE = re.compile(rf"\s*(?:---\s*(?:{HOLDS_PRIVATE_KEY}: true\s*)?---\s*)?")
 
 
-@cache
 def wording(language: str) -> dict[str, Any]:
-    words: dict[str, Any] = tomllib.loads((files(__package__) / "words.toml").read_text("utf-8"))
-    return dict(words[language])
+    words: dict[str, Any] = packaged_toml(__package__, "words.toml")[language]
+    return words
 
 
 def page_of(vault: Vault, page: str, conversation: Conversation, text: str) -> str:

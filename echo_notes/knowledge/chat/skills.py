@@ -10,7 +10,7 @@ from echo_notes.errors import EchoNotesError, about, explain
 from echo_notes.progress import report
 from echo_notes.text import one_line
 from echo_notes.vault.conflicts import original_of
-from echo_notes.vault.folder import Vault, fold
+from echo_notes.vault.folder import Vault, fold, slug
 from echo_notes.vault.properties import body_start, read_properties
 from echo_notes.vault.writer import as_typed, is_revision, read_text
 
@@ -41,10 +41,6 @@ def read_skills(vault: Vault, folder: str, reserved: Collection[str]) -> dict[st
     return skills
 
 
-def command_name(name: str) -> str:
-    return re.sub(r"[\W_]+", "-", fold(name)).strip("-")
-
-
 def _read(vault: Vault, path: str, file_name: str) -> Skill:
     text = as_typed(read_text(vault.confined(path)))
     properties, instructions = read_properties(text), text[body_start(text) :].strip()
@@ -52,7 +48,7 @@ def _read(vault: Vault, path: str, file_name: str) -> Skill:
         raise EchoNotesError(f"{posixpath.basename(path)} has no instructions. Write some in it.")
     description = properties.get("description") or instructions.partition("\n")[0].lstrip("# ")
     return Skill(
-        name=command_name(str(properties.get("name") or file_name)),
+        name=slug(str(properties.get("name") or file_name)),
         description=one_line(str(description))[:200],
         path=path,
         instructions=instructions,

@@ -23,6 +23,7 @@ from echo_notes.knowledge.chat.history import History, cut, plain_reply
 from echo_notes.knowledge.chat.page import wording
 from echo_notes.knowledge.chat.shelf import Saved, Shelf
 from echo_notes.knowledge.chat.skills import Skill
+from echo_notes.knowledge.needs import require_model
 from echo_notes.memory.builtin.corrections import action_of
 from echo_notes.memory.proposing import LONGEST_TEXT
 from echo_notes.memory.told import Told, remember
@@ -95,11 +96,7 @@ class Turning:
         from echo_notes.knowledge.chat.replying import Replier
         from echo_notes.knowledge.chat.tools import list_tools
 
-        if not self._has_model:
-            raise UsageError(
-                "This needs a language model. Choose one with `echo-notes config set "
-                "chat.provider NAME`; `echo-notes providers` lists them."
-            )
+        require_model(self.settings.chat, "This")
         before = cut(self._earlier[-1].request, _EARLIER_BYTES) if self._earlier else ""
         with self.recalling() as recall:
             found = recall.grounds(self._query(len(before) + 1), before)

@@ -2,9 +2,7 @@
 
 import posixpath
 import re
-import tomllib
 from datetime import date
-from importlib.resources import files
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
@@ -14,11 +12,12 @@ from echo_notes.errors import EchoNotesError, UsageError, about
 from echo_notes.knowledge.report.week import EARLIER_WEEKS, Week, find_week, gather
 from echo_notes.knowledge.wiki.points import recording_code
 from echo_notes.labels import LABELS
+from echo_notes.packaged import packaged_toml
 from echo_notes.progress import report
 from echo_notes.search.refreshing import refresh
 from echo_notes.search.store import Index, with_index
 from echo_notes.settings import Settings
-from echo_notes.settings.upkeep import visible_folder
+from echo_notes.settings.fields import visible_folder
 from echo_notes.text import clock
 from echo_notes.vault.blocks import Block, escape, is_edited, seal
 from echo_notes.vault.finding import title_of
@@ -108,7 +107,7 @@ def _pages(vault: Vault, note: str) -> Environment:
         return f"./{quote(relative)}#t={int(second)}"
 
     language = vault.notes.label_language
-    words = tomllib.loads((files(__package__) / "words.toml").read_text("utf-8"))[language]
+    words = packaged_toml(__package__, "words.toml")[language]
     pages = Environment(
         loader=PackageLoader(__package__, "pages"),
         autoescape=select_autoescape(),

@@ -1,11 +1,10 @@
 """The language to translate into, however it is typed."""
 
 import re
-import tomllib
-from importlib.resources import files
 from typing import NamedTuple
 
 from echo_notes.errors import UsageError
+from echo_notes.packaged import packaged_toml
 from echo_notes.search.words import folded
 from echo_notes.text import one_line
 
@@ -23,7 +22,7 @@ def find_language(given: str) -> Language:
     wanted = one_line(folded(given)).replace("_", "-")
     if not _NAME.fullmatch(wanted):
         raise UsageError(f"{given!r} is no language. Give a code or a name, such as zh or German.")
-    known = tomllib.loads((files(__package__) / "languages.toml").read_text("utf-8"))
+    known = packaged_toml(__package__, "languages.toml")
     for code, names in known.items():
         if wanted in (code, *map(folded, names)):
             return Language(code, names[0])

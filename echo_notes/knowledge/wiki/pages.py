@@ -10,7 +10,7 @@ from echo_notes.errors import EchoNotesError, about
 from echo_notes.knowledge.wiki.points import Point, find_points, is_bare
 from echo_notes.knowledge.wiki.raw import INDEX_NAME, notes_in
 from echo_notes.settings.upkeep import UpkeepSettings
-from echo_notes.text import one_line
+from echo_notes.text import first_bytes, one_line
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, title_of
 from echo_notes.vault.folder import Vault, fold
@@ -117,7 +117,7 @@ def is_spent(text: str) -> bool:
 
 
 def _portable(name: str) -> str:
-    name = name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").rstrip(". ")
+    name = first_bytes(name, _LONGEST_NAME_BYTES).rstrip(". ")
     return f"{name}_" if _RESERVED.fullmatch(name) else name
 
 

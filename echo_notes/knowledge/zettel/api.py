@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from pydantic import BaseModel
 
-from echo_notes.errors import EchoNotesError, UsageError, about, explained
+from echo_notes.errors import about, explained, relayed
 from echo_notes.knowledge.zettel.added import Added
 from echo_notes.knowledge.zettel.box import read_atoms, write_map
 from echo_notes.knowledge.zettel.sources import intake
@@ -107,5 +107,5 @@ class SlipBox:
         with Launcher() as launcher:
             fields = launcher.run("add_source", f"zettel add {path}", own | self._parameters)
         if error := fields.get("error"):
-            raise (UsageError if fields.get("exit_status") == 2 else EchoNotesError)(error)
+            raise relayed(error, fields.get("exit_status"))
         return Added.model_validate(fields)

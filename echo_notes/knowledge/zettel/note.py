@@ -13,7 +13,7 @@ from echo_notes.errors import EchoNotesError
 from echo_notes.knowledge.zettel.draft import Draft
 from echo_notes.knowledge.zettel.sources.source import Source
 from echo_notes.knowledge.zettel.tags import MOST_TAGS
-from echo_notes.text import clock, one_line
+from echo_notes.text import clock, first_bytes, one_line
 from echo_notes.vault.atomic import LINK_LINE, part_span
 from echo_notes.vault.blocks import escape, newline_of, splice, unescape
 from echo_notes.vault.folder import Vault
@@ -53,7 +53,7 @@ class Evolution(BaseModel):
 
 def file_name(draft: Draft, now: datetime) -> str:
     words = "-".join(re.findall(r"[^\W_]+", draft.title.lower()))
-    slug = words.encode()[:_SLUG_BYTES].decode(errors="ignore").strip("-")
+    slug = first_bytes(words, _SLUG_BYTES).strip("-")
     return f"{now:%Y%m%d-%H%M}-{slug or 'note'}-{draft.id[-6:]}.md"
 
 

@@ -14,7 +14,7 @@ from echo_notes.knowledge.zettel.draft import Draft, NoteType, spread
 from echo_notes.knowledge.zettel.sources.prose import ENDS_SENTENCE
 from echo_notes.knowledge.zettel.sources.source import Paragraph, Source, language_of
 from echo_notes.knowledge.zettel.wording import has_cue, wording
-from echo_notes.text import sentence_spans
+from echo_notes.text import first_bytes, sentence_spans
 from echo_notes.transcript import Transcript
 
 WORDS_A_NOTE, FEWEST_WANTED = 150, 12
@@ -170,7 +170,7 @@ def _title(sentence: str) -> str:
     text = sentence.rstrip(".。:： ") or sentence
     if len(text.encode()) <= _TITLE_BYTES:
         return text
-    start = text.encode()[:_TITLE_BYTES].decode(errors="ignore")
+    start = first_bytes(text, _TITLE_BYTES)
     cuts = [cut.start() for cut in _CLAUSE_END.finditer(start) if cut.start() > len(start) * 0.4]
     ends = [term.end for term in find_terms(text) if term.end <= len(start)]
     return start[: (cuts or ends or [len(start)])[-1]] + "…"

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from echo_notes.stored import Stored
-from echo_notes.text import HAN, fingerprint
+from echo_notes.text import HAN, HAN_CHARACTER, fingerprint
 from echo_notes.transcript import Transcript
 
 SourceType = Literal["conversation", "file", "article", "clipboard", "selection"]
 Kind = Literal["prose", "row", "code", "heading", "footnote"]
 """Only a PDF has the last two."""
 
-_HAN = re.compile(f"[{HAN}]")
 _SPACED_WORD = re.compile(rf"[^\W\d_{HAN}]+")
 _NOT_LETTER = re.compile(r"[\W_]+")
 _TELLING_BYTES = 40
@@ -70,4 +69,4 @@ def digests(paragraphs: Sequence[Paragraph]) -> list[str]:
 
 def language_of(text: str) -> Literal["en", "zh"]:
     """Chinese that names some English terms is Chinese. Any other language counts as English."""
-    return "zh" if len(_HAN.findall(text)) > len(_SPACED_WORD.findall(text)) else "en"
+    return "zh" if len(HAN_CHARACTER.findall(text)) > len(_SPACED_WORD.findall(text)) else "en"
