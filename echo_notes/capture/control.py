@@ -20,7 +20,7 @@ from echo_notes.detached import start_detached
 from echo_notes.engine.liveness import is_held
 from echo_notes.engine.saved_blocks import block_overrides
 from echo_notes.engine.state import inherited_environment
-from echo_notes.errors import EchoNotesError, UsageError
+from echo_notes.errors import EchoNotesError, UsageError, relayed
 from echo_notes.home import home_folder, lock
 from echo_notes.outbound import Gate
 from echo_notes.outcome import Outcome
@@ -200,7 +200,7 @@ def ask_process(*arguments: str) -> dict[str, Any]:
     reply: dict[str, Any] = orjson.loads(line)
     if "error" in reply:
         process.wait()
-        raise (UsageError if reply["exit_status"] == 2 else EchoNotesError)(reply["error"])
+        raise relayed(reply["error"], reply["exit_status"])
     return reply
 
 

@@ -19,7 +19,7 @@ from echo_notes.detached import start_detached
 from echo_notes.engine.liveness import is_held
 from echo_notes.engine.saved_blocks import block_overrides
 from echo_notes.engine.state import inherited_environment
-from echo_notes.errors import EchoNotesError, UsageError, about, explained
+from echo_notes.errors import EchoNotesError, UsageError, about, explained, relayed
 from echo_notes.home import home_folder, lock
 from echo_notes.meeting.record import Meeting, Record, Shelf
 from echo_notes.meeting.running import Running, read_running, running_folder, set_code_folder
@@ -89,9 +89,7 @@ class Call:
                 if "result" in event:
                     return dict(event["result"])
                 if "error" in event:
-                    raise (UsageError if event["exit_status"] == 2 else EchoNotesError)(
-                        event["error"]
-                    )
+                    raise relayed(event["error"], event["exit_status"])
                 if hear:
                     hear(event["piece"])
         raise EchoNotesError("The assistant's process has ended. Ask again to start a new one.")
