@@ -41,7 +41,7 @@ def over_http(log, port=0):
 
 
 def shop(log):
-    server = MCPServer("shop")
+    server = MCPServer("shop", log_level="WARNING")
 
     def note(line):
         with log.open("a") as file:
