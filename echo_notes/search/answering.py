@@ -8,14 +8,12 @@ from echo_notes.errors import UsageError
 from echo_notes.llm.windows import fitting
 from echo_notes.outbound import Gate
 from echo_notes.retrying import tried
-from echo_notes.search.claims import Claim, Said, check_cited, check_said
+from echo_notes.search.claims import Claim, Said, check_said
 from echo_notes.search.corpus import Filters
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
 from echo_notes.search.words import best_span, folded, shared_terms
 from echo_notes.settings import ChatSettings
-
-__all__ = ["Claim", "check_cited"]
 
 MOST_QUOTES, MOST_SOURCES, MOST_CLAIMS = 5, 16, 6
 _NEAREST = 3
