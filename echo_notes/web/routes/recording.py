@@ -49,6 +49,7 @@ def correct(
     visit: Visit, path: Text, turn: Text, text: Text, was: Text, overrules: Flag = False
 ) -> Response:
     _editor(visit, path).correct(turn, text, was, backs_up=overrules)
+    visit.notices[:] = [notice.removeprefix(f"{path}: ") for notice in visit.notices]
     return visit.done("saved")
 
 
