@@ -210,6 +210,29 @@ def test_one_key_decides_and_memory_shows_what_held_when(cli, vault):
         wait_for(lambda: files_holding(packages, "MySQL"))
 
 
+def test_a_corrected_quote_is_flagged_and_a_week_is_reported_and_forgotten(cli, vault):
+    new_memory(vault)
+    file = meeting(vault, "2026-03-02", POSTGRES)
+    edit(file.file, "Postgres", "Quokka")
+    with App(cli).page("/review", viewport={"width": 360, "height": 700}) as page:
+        expect(page.locator(".candidate .notice")).to_contain_text("no longer says this")
+
+        page.goto("/")
+        page.get_by_text("Weekly report").click()
+        assert page.locator("#report > div").bounding_box()["x"] >= 0
+        page.get_by_label("The week of").fill("2026-03-04")
+        button(page, "Open").click()
+        expect(page.locator(".prose")).to_contain_text("2026-03-02 to 2026-03-08")
+
+        page.get_by_role("link", name=file.title).first.click()
+        page.get_by_role("link", name="Forget").click()
+        expect(page.locator("details[open]")).to_contain_text(file.path)
+        assert file.file.exists()
+        button(page, "Forget it for good").click()
+        expect(page.locator("h1")).to_have_text("Library")
+    assert not files_holding(vault.root, "Quokka") and not files_holding(vault.root, "Postgres")
+
+
 def test_a_run_is_agreed_to_retried_and_cancelled(cli, vault):
     six_sentences(vault)
     with SpeechServer("ollama") as speech:
@@ -242,6 +265,11 @@ def test_a_run_is_agreed_to_retried_and_cancelled(cli, vault):
 def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
     sound = write_audio(tmp_path / "s.wav", speak("We decided to move the launch to September."))
     with Pulse() as pulse, App(cli, env=pulse.environment).page("/live") as page:
+        page.get_by_role("link", name="Choose a microphone").click()
+        button(page, "List the inputs").click()
+        button(page.locator("li", has_text="room"), "Use as the microphone").click()
+        wait_for(lambda: "room" in load_settings().live.microphone)
+        page.goto("/live")
         page.get_by_label("A note to link it from").fill("Standup")
         button(page, "Start recording").click()
         expect(page.get_by_text("Its text follows")).to_be_visible()

@@ -11,6 +11,7 @@ from echo_notes.engine.schedules import schedules, switch_schedule
 from echo_notes.labels import LABELS
 from echo_notes.providers.capabilities import capabilities
 from echo_notes.settings import ChatSettings, Settings
+from echo_notes.settings.sections import PRESETS
 from echo_notes.settings_file import save_setting
 from echo_notes.vault.writer import as_typed, read_text, replace_text
 from echo_notes.web.controls import Control, controls
@@ -160,7 +161,8 @@ def _provider_controls(settings: Settings, purpose: str) -> list[Control]:
     if not section.row.is_embedded:
         names += ["model", "base_url"]
     elif purpose == "transcription":
-        names += ["preset"]
+        is_overridden = section.model != PRESETS[settings.transcription.preset]
+        names += ["model" if is_overridden else "preset"]
     elif not isinstance(section, ChatSettings) or section.provider == "local":
         names += ["model"]
     return controls(settings, (f"{purpose}.{name}" for name in names))
