@@ -271,7 +271,13 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
         wait_for(lambda: "room" in load_settings().live.microphone)
         page.goto("/live")
         page.get_by_label("A note to link it from").fill("Standup")
+        held = []
+        page.route("**/live/start", lambda route: held.append(route))
         button(page, "Start recording").click()
+        for _ in range(2):  # the page's own updates must leave the button busy
+            page.wait_for_event("response", lambda response: response.url.endswith("/live/now"))
+        assert page.locator("form[aria-busy]").count() == 1
+        held[0].continue_()
         expect(page.get_by_text("Its text follows")).to_be_visible()
         pulse.play(sound, "room")
         wait_for(lambda: page.locator("meter").evaluate("meter => meter.value") > -40)
@@ -280,6 +286,8 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
         expect(page.locator(".console .badge")).to_have_text("Paused")
         button(page, "Resume").click()
         expect(page.locator(".console .badge")).to_have_text("Recording")
+        page.goto("/")
+        page.locator(".job", has_text="microphone").get_by_role("link").click()
         button(page, "Stop").click()
         expect(page.locator("main .badge")).to_have_text("Done")
         page.get_by_role("link", name="Open").click()

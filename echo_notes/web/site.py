@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import NamedTuple, Protocol
 
+from echo_notes.capture.session import recording_now
 from echo_notes.engine.control import running_engine, start_engine
 from echo_notes.errors import EchoNotesError, explain
 from echo_notes.home import home_folder
@@ -28,6 +29,7 @@ class Activity(NamedTuple):
     """How many jobs have ended, by which a page sees that it is out of date."""
     steps: list[Progress]
     """Of requests that are still being answered."""
+    is_recording: bool
 
 
 class Decided(NamedTuple):
@@ -99,7 +101,7 @@ class Site:
     def activity(self) -> Activity:
         steps = (request.progress for request in list(self._requests))
         unfinished = [step for step in steps if step and step.done != step.total]
-        return Activity(self.jobs.shown(), self.jobs.ended, unfinished)
+        return Activity(self.jobs.shown(), self.jobs.ended, unfinished, bool(recording_now()))
 
     def _start_engine(self) -> None:
         try:

@@ -64,7 +64,8 @@ export function patch(region, html) {
   const names = (parts) => parts.map((part) => part.dataset.part).join();
   if (after.length && names(before) === names(after)) {
     after.forEach((part, place) => {
-      if ((drawn.get(before[place]) ?? before[place].outerHTML) === part.outerHTML) return;
+      const shown = drawn.get(before[place]) ?? before[place].outerHTML.replaceAll(' aria-busy="true"', "");
+      if (shown === part.outerHTML) return;
       drawn.set(part, part.outerHTML);
       before[place].replaceWith(part);
     });
