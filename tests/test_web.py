@@ -226,11 +226,13 @@ def test_a_corrected_quote_is_flagged_and_a_week_is_reported_and_forgotten(cli, 
 
         page.get_by_role("link", name=file.title).first.click()
         page.get_by_role("link", name="Forget").click()
+        page.wait_for_url("**/forget?*")
         expect(page.locator("details[open]")).to_contain_text(file.path)
         assert file.file.exists()
         button(page, "Forget it for good").click()
         expect(page.locator("h1")).to_have_text("Library")
-    assert not files_holding(vault.root, "Quokka") and not files_holding(vault.root, "Postgres")
+    assert not files_holding(vault.root, "Quokka")
+    assert [kept.name for kept in files_holding(vault.root, "Postgres")] == [f"{file.title}.vtt"]
 
 
 def test_a_run_is_agreed_to_retried_and_cancelled(cli, vault):
@@ -266,6 +268,7 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
     sound = write_audio(tmp_path / "s.wav", speak("We decided to move the launch to September."))
     with Pulse() as pulse, App(cli, env=pulse.environment).page("/live") as page:
         page.get_by_role("link", name="Choose a microphone").click()
+        page.wait_for_url("**/general")
         button(page, "List the inputs").click()
         button(page.locator("li", has_text="room"), "Use as the microphone").click()
         wait_for(lambda: "room" in load_settings().live.microphone)
@@ -288,6 +291,7 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
         expect(page.locator(".console .badge")).to_have_text("Recording")
         page.goto("/")
         page.locator(".job", has_text="microphone").get_by_role("link").click()
+        page.wait_for_url("**/live")
         button(page, "Stop").click()
         expect(page.locator("main .badge")).to_have_text("Done")
         page.get_by_role("link", name="Open").click()
