@@ -6,6 +6,7 @@ import os
 import plistlib
 import shlex
 import time
+from datetime import datetime
 from importlib.resources import files
 
 import pytest
@@ -14,6 +15,7 @@ from typer.main import get_command
 from echo_notes.automation.scout import Scout
 from echo_notes.checkpoints import clear_older_than
 from echo_notes.cli import app
+from echo_notes.dictation.marked import new_block
 from echo_notes.progress import listening
 from echo_notes.settings_file import load_settings
 from echo_notes.vault.forgotten import mark_forgotten
@@ -57,6 +59,9 @@ def test_watch_takes_what_is_new_once_and_the_sweep_takes_the_rest(vault):
     for junk in "a.txt", ".b.m4a.icloud", "export.srt", ".trash/c.wav":
         write(vault, junk, "x")
     record(vault, "Dictation 20260601100000.webm", 700)
+    record(vault, "memo.wav", 800)
+    entry = new_block("abc", datetime(2026, 6, 1)).write("", "![[memo.wav]]")
+    write(vault, "Dictations/Day.md", entry)
     expected = {("linked later.wav", "Day.md"), ("new.WAV", None), ("码头 [1].m4a", None)}
     assert set(taken(watcher)) == expected
     vault.path("new.WAV").rename(vault.path("renamed.wav"))

@@ -17,6 +17,7 @@ from echo_notes.vault.writer import read_text
 
 Signature = tuple[int, int]
 _DICTATION = re.compile(r"(?:^|/)Dictation \d{14}(?:-\w+)?\.webm$")
+_ENTRY = re.compile(r"<!-- echo-notes-dictation:start .*?(?:<!-- echo-notes-dictation:|\Z)", re.S)
 
 
 class Candidate(NamedTuple):
@@ -32,6 +33,8 @@ class _Note(NamedTuple):
     targets: list[str]
     is_closed: bool
     is_source: bool
+    dictated: tuple[str, ...] = ()
+    """The targets that are the audio of its dictations, under whatever name."""
 
 
 class Survey:
@@ -45,7 +48,7 @@ class Survey:
         vault.forget_files()
         self._notes = dict(self._read_notes())
         sources: dict[str, list[str]] = defaultdict(list)
-        closed = set()
+        closed, dictated = set(), set()
         for path, note in self._notes.items():
             for target in note.targets:
                 # A link may come before its file, which is then found on a later look.
@@ -55,8 +58,10 @@ class Survey:
                         sources[recording].append(path)
                     if note.is_closed:
                         closed.add(recording)
+                    if target in note.dictated:
+                        dictated.add(recording)
         for path in filter(_is_audio, vault.files):
-            if found := signature(vault.path(path)):
+            if path not in dictated and (found := signature(vault.path(path))):
                 for source in [*sources[path], None]:
                     yield Candidate(vault.path(path), source, found, path in closed)
         for file in walk(self._inbox) if self._inbox else ():
@@ -91,7 +96,8 @@ class Survey:
         except EchoNotesError:  # broken frontmatter may hide a flag
             is_closed, links = True, list(find_links(f"\n{text}"))
         targets = dict.fromkeys(link.target for link in links if _is_audio(link.target))
-        return _Note(found, list(targets), is_closed, is_source(path, text))
+        dictated = (link.target for entry in _ENTRY.findall(text) for link in find_links(entry))
+        return _Note(found, list(targets), is_closed, is_source(path, text), tuple(dictated))
 
 
 def signature(file: Path) -> Signature | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import count
 
 TYPED = re.compile(r"Typed by hand, line \d+\.\n")
 _NOT_FOR_TYPING = re.compile(r"/99 System/|/02 Memory Candidates/.*(?<!\.review)\.md$|/\.")
@@ -9,7 +10,7 @@ _NOT_FOR_TYPING = re.compile(r"/99 System/|/02 Memory Candidates/.*(?<!\.review)
 
 class Editor:
     def __init__(self, root, random):
-        self._root, self._random = root, random
+        self._root, self._random, self._numbers = root, random, count(1)
         self.typed = {}
         """The file of each line."""
         self.errands = []
@@ -25,7 +26,7 @@ class Editor:
             if path != spared and not _NOT_FOR_TYPING.search(f"/{path.relative_to(self._root)}")
         )
         note = busy if busy in notes else self._random.choice(notes)
-        line = f"Typed by hand, line {len(self.typed) + 1}.\n"
+        line = f"Typed by hand, line {next(self._numbers)}.\n"
         text = note.read_bytes() + line.encode()
         if note == busy or self._random.random() < 0.5:  # in place, as Obsidian saves
             note.write_bytes(text)
@@ -34,6 +35,10 @@ class Editor:
             swap.replace(note)
         self.typed[line] = note
         return None
+
+    def delete(self, note):
+        note.unlink()
+        self.typed = {line: own for line, own in self.typed.items() if own != note}
 
     def finish_errands(self):
         while self.errands:

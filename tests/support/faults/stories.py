@@ -68,11 +68,10 @@ def review(trial):
 
 
 def rebuild(trial):
-    """From nothing: without the cache, and without the views in which the user has not typed."""
+    """From nothing: without the cache and the views."""
     cache_file(trial.vault).unlink()
     for view in trial.vault.path("Echo Memory").glob("0[1345] */**/*.md"):
-        if view not in trial.editor.typed.values():
-            view.unlink()
+        trial.editor.delete(view)
     trial.begin("rebuild")
     trial.persist("memory", "rebuild")
 
@@ -119,6 +118,7 @@ def capture(trial):
     saboteur.before_strike = note_promises
     trial.begin("capture")
     _finish_recording(trial, status.with_name("unfinished"))
+    vault.register()  # any write, which tidies after a kill in the job's very last one
     if all(fault.kind == FULL_DISK for fault in saboteur.landed):
         recorded_s.append(len(speech) / RATE)
     text, length_s = transcript.read_text(), probe(audio).duration_s or 0
