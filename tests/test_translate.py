@@ -9,6 +9,7 @@ from echo_notes.knowledge.translation.api import translate, translate_lines, tra
 from echo_notes.knowledge.translation.languages import find_language
 from echo_notes.knowledge.translation.notes import Original, replace_original, write_copy
 from echo_notes.knowledge.translation.prose import find_prose, with_translations
+from echo_notes.search.api import Recall
 from echo_notes.settings_file import load_settings
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.links import find_links
@@ -94,6 +95,18 @@ def test_a_copy_is_reused_until_its_note_changes_and_edits_are_kept(vault, serve
     copy.write_text("Another note.")
     with pytest.raises(EchoNotesError, match="in the way"):
         write_copy(*prepared(vault, "a.md"), force=True)
+
+
+def test_a_copy_is_withheld_from_agents_once_its_original_is_flagged(vault, server):
+    note = write(vault, "Plans/a.md", "the quokka plan\n")
+    write_copy(*prepared(vault, "Plans/a.md"), force=False)
+
+    def offered():
+        return {hit.path for hit in Recall(vault.root, include_private=False).search("quokka")}
+
+    assert offered() == {"Plans/a.md", "Plans/a.zh.md"}
+    note.write_text("the quokka plan #echo-notes-private\n")
+    assert offered() == set()
 
 
 def test_lines_are_replaced_only_when_asked_and_unchanged(vault, server):

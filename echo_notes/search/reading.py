@@ -17,6 +17,7 @@ from echo_notes.vault.atomic import content_of, is_atomic, is_map
 from echo_notes.vault.blocks import Block, unescape
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.folder import Vault
+from echo_notes.vault.links import find_links, resolve
 from echo_notes.vault.privacy import is_private
 from echo_notes.vault.properties import as_list, body_start, read_properties
 from echo_notes.vault.tags import find_tags
@@ -72,7 +73,8 @@ def read_document(vault: Vault, path: str) -> Document:
     elif is_atomic(properties):
         document = _as_atom(document, properties, body)
     else:
-        document = document._replace(passages=paragraphs(_own_words(body), "note", day))
+        own = paragraphs(_own_words(body), "note", day)
+        document = document._replace(passages=own, source=_original(vault, path, properties))
     passages = list(document.passages)
     if not (passages or "echo-memory" in body or _MEMORY_MARKER.search(body)):
         passages = [Passage("note", 1, title, title, day)]
@@ -112,6 +114,14 @@ def _own_words(body: str) -> str:
     body = _ROLLED_UP.sub("", body)
     body = _COMMENT.sub("", body)
     return re.sub(r"(?m)^#+ .*", "", body) if has_marker else body
+
+
+def _original(vault: Vault, path: str, properties: dict[str, Any]) -> str | None:
+    """Of a translation, which is as private as its original has become."""
+    if original := properties.get("translation_of"):
+        with suppress(EchoNotesError):
+            return next((resolve(vault, to.target, path) for to in find_links(str(original))), None)
+    return None
 
 
 def _as_atom(document: Document, properties: dict[str, Any], body: str) -> Document:

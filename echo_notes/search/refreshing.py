@@ -160,9 +160,9 @@ def _mark_private(index: Index) -> None:
     private |= {path for path, source in index.db.execute(query) if source in private}
     query = """SELECT made.path, made.source, own.path FROM files made LEFT JOIN files own
         ON own.recording_id = made.recording_id AND own.kind = 'transcript'
-        WHERE made.atom NOT NULL"""
-    atoms = index.db.execute(query) if private else ()
-    private |= {path for path, *sources in atoms if not private.isdisjoint(sources)}
+        WHERE made.atom NOT NULL OR made.source NOT NULL"""
+    made = index.db.execute(query) if private else ()
+    private |= {path for path, *sources in made if not private.isdisjoint(sources)}
     before = set(index.column("SELECT path FROM files WHERE private"))
     changes = [(path in private, path) for path in private ^ before]
     index.db.executemany("UPDATE files SET private = ? WHERE path = ?", changes)
