@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.memory_candidates MEETINGS [NAME...]
 
-MEETINGS holds `qmsum/*.json` and `vcsum/*.json`. docs/memory-selection.md has the rule to judge by.
+MEETINGS holds `qmsum/*.json` and `vcsum/*.json`. docs/benchmarks.md has the rule to judge by.
 """
 
 import argparse

@@ -102,6 +102,11 @@ def test_a_fragment_is_kept_with_its_heading():
     assert claim.value == "Let's go with Honeywell (scanners)"
 
 
+def test_a_heading_that_is_the_predicate_is_not_its_matter():
+    (claim,) = claims("Now, the budget.", "We agreed to limit advertising to $12,000.")
+    assert kind(claim) == "budget" and "(budget)" not in claim.predicate
+
+
 def test_the_predicate_is_in_the_language_of_the_workspace():
     assert claims("Priya is our head of security.", language="zh")[0].predicate == "角色"
 

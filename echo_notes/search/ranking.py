@@ -1,6 +1,6 @@
 """One score for each passage, from its words, its vector, its neighbours, its speaker and its day.
 
-The weights are in standard deviations of a query's cosines. docs/search.md has their origin.
+The weights are in standard deviations of a query's cosines. docs/benchmarks.md has their origin.
 """
 
 import numpy as np

@@ -124,7 +124,8 @@ def _figures(point: Point) -> set[str]:
 
 def _matter(point: Point) -> str:
     about = matter(point.value, point.subject, point.key)
-    return about if not point.heading or fold(point.heading) in about else fold(point.heading)
+    heading = fold(point.heading or "")
+    return about if heading in about or has(f"{point.key}_word", heading) else heading
 
 
 def _claim(transcript: Transcript, point: Point, language: Language) -> Claim:

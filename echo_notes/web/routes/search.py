@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from echo_notes import api
 from echo_notes.outcome import Outcome
+from echo_notes.search.answering import distinct
 from echo_notes.search.words import query_terms
 from echo_notes.web.visit import Text, Visit
 
@@ -26,7 +27,7 @@ def search(
 ) -> Response:
     speakers, kinds = ([own] if own.strip() else [] for own in (speaker, kind))
     with visit.site.recall() as recall:
-        hits = recall.search(q, _HITS, speakers, since, until, kinds=kinds)
+        hits = distinct(recall.search(q, _HITS, speakers, since, until, kinds=kinds))
     terms = query_terms(q)
     return visit.fragment("parts/hits", hits=hits, marked=lambda text: _marked(text, terms))
 
