@@ -110,7 +110,8 @@ def test_a_limit_a_cancel_and_a_crash_with_ollama_and_no_display(command, vault,
 
         assert "interrupted dictation" in command.run("dictate", "--limit", 1, env=env).stderr
         wait_for(lambda: [each.result.state for each in dictations()] == ["written", "empty"])
-    assert seconds_of(ollama.requests[-1]) > 2.5
+    heard = [request for request in ollama.requests if request.json["messages"]]
+    assert seconds_of(heard[-1]) > 2.5
     assert len(files_holding(vault.root, "budget on Wednesday")) == 1
 
 

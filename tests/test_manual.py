@@ -85,9 +85,9 @@ def test_its_commands_and_options_exist(page):
         command = get_command(app)
         while words and words[0] in getattr(command, "commands", ()):
             command = command.commands[words.pop(0)]
-        is_placeholder = not words or not words[0].islower() or words[0].startswith("-")
-        if not is_placeholder and hasattr(command, "commands"):
+        if words and command.name in DEFAULTS:
             command = command.commands[DEFAULTS[command.name]]
+        assert not (words and words[0].islower() and hasattr(command, "commands")), words
         options = {name for own in command.params for name in (*own.opts, *own.secondary_opts)}
         given = {word for word in words if re.fullmatch(r"--[\w-]+", word)}
         assert given <= options | {"--help"}, command.name
