@@ -77,6 +77,8 @@ def _read_html(text: str) -> Source:
         import trafilatura
         from trafilatura.settings import Extractor
 
+    if "<html" not in text.lower():  # the tag is optional, but not to trafilatura
+        text = f"<html><body>{text}</body></html>"
     options = Extractor(output_format="markdown", formatting=True, comments=False)
     # Below its usual 250 characters, which in Chinese are a short article, it takes menus too.
     options.min_extracted_size = 40
