@@ -15,6 +15,7 @@ from echo_notes.audio.decode import Samples, in_blocks
 from echo_notes.capture.webm import make_seekable
 from echo_notes.dictation.entry import Dictated
 from echo_notes.dictation.session import Dictation
+from echo_notes.engine.spawn import HUGE_PAGES
 from echo_notes.errors import EchoNotesError, explain
 from echo_notes.settings_file import load_settings
 from echo_notes.vault.folder import registered_vault
@@ -23,8 +24,9 @@ from live.child import Child
 if TYPE_CHECKING:
     from echo_notes.dictation.scribe import Scribe
 
-_BLOCK_SAMPLES = 8 * 512
+_BLOCK_SAMPLES = 2 * 512
 """Whole frames of the voice detector."""
+_IDLE_BLOCKS = 2
 
 
 class Scribing:
@@ -34,6 +36,7 @@ class Scribing:
         self._child = Child[Samples | None](_scribe, dictation)
 
     def start(self) -> None:
+        os.environ.update(HUGE_PAGES | dict(os.environ))  # for the child
         with suppress(OSError):  # `finish` finds that it is not there
             self._child.start()
 
@@ -92,7 +95,8 @@ def _scribe(pipe: Connection, dictation: Dictation) -> None:
         if load_settings(dictation.settings).dictation.preload:
             scribe.preload()
         # `chain` keeps a failure in the hearing from closing the stream.
-        pipe.send(scribe.write(in_blocks(chain(heard), _BLOCK_SAMPLES), whole_audio))
+        frames = in_blocks(chain(heard), _BLOCK_SAMPLES)
+        pipe.send(scribe.write(frames, whole_audio, lambda: arrived.qsize() <= _IDLE_BLOCKS))
     except Exception as error:
         pipe.send(str(explain(error)))
     os._exit(0)

@@ -68,3 +68,10 @@ def test_memory_does_not_grow_with_the_length_of_a_mostly_silent_recording():
         return peak_bytes
 
     assert peak(12) < 1.3 * peak(3)
+
+
+def test_a_pause_shows_the_chunk_that_would_be_the_last():
+    shown = []
+    samples = join(speak("Call the plumber."), speak("And buy some milk."), silence(1), pause_s=1)
+    [last] = speech_chunks([samples], 30, shown.append)
+    assert [chunk.digest() == last.digest() for chunk in shown] == [False, True]

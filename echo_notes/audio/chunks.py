@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
@@ -95,9 +95,13 @@ class _Frame(NamedTuple):
     number: int
     samples: Samples
     score: float
+    ends_speech: bool
 
 
-def speech_chunks(blocks: Iterable[Samples], max_length_s: float) -> Iterator[Chunk]:
+def speech_chunks(
+    blocks: Iterable[Samples], max_length_s: float, at_pause: Callable[[Chunk], None] | None = None
+) -> Iterator[Chunk]:
+    """`at_pause` is shown the chunk that comes last if nothing more is said."""
     limit = int(max_length_s / FRAME_S)
     held: list[_Frame] = []
     for frame in _near_speech(blocks):
@@ -107,6 +111,9 @@ def speech_chunks(blocks: Iterable[Samples], max_length_s: float) -> Iterator[Ch
             cut = best_pause(scores, limit * 2 // 3, limit, _WORTH_OF_FULL_CHUNK)
             yield from _chunk(held[:cut])
             held = held[cut:]
+        if at_pause and frame.ends_speech:
+            for chunk in _chunk(held):
+                at_pause(chunk)
     yield from _chunk(held)
 
 
@@ -147,7 +154,7 @@ def _near_speech(blocks: Iterable[Samples]) -> Iterator[_Frame]:
             yield from waiting
             waiting.clear()
         # A copy, or one kept frame would hold its whole block in memory.
-        frame = _Frame(number, samples.copy(), score)
+        frame = _Frame(number, samples.copy(), score, number == keep_until)
         if number <= keep_until:
             yield frame
         else:
@@ -156,5 +163,5 @@ def _near_speech(blocks: Iterable[Samples]) -> Iterator[_Frame]:
 
 def _chunk(frames: list[_Frame]) -> Iterator[Chunk]:
     if sum(frame.score >= SPEECH_STARTS for frame in frames) >= _MIN_SPEECH_FRAMES:
-        numbers, samples, scores = zip(*frames, strict=True)
+        numbers, samples, scores, _ = zip(*frames, strict=True)
         yield Chunk(np.concatenate(samples), np.array(numbers), np.array(scores))

@@ -38,9 +38,18 @@ class Hearing:
             self._recognise = opened(Glossary(self._terms()))
         return self._recognise
 
-    def phrases(self, blocks: Iterable[Samples]) -> Iterator[Phrase]:
-        for chunk in speech_chunks(blocks, min(WINDOW_S, self._settings.chunk_s or WINDOW_S)):
-            phrases = tried(partial(self.load(), chunk)).phrases
+    def phrases(self, blocks: Iterable[Samples], is_idle: Callable[[], bool]) -> Iterator[Phrase]:
+        """While it `is_idle`, a pause may be the end, so a local model starts on what it has."""
+        ahead: dict[str, Recognised] = {}
+
+        def hear_ahead(chunk: Chunk) -> None:
+            # A longer one could still be under way at the stop, with more speech waiting.
+            if self._settings.row.is_embedded and chunk.length_s < _LEAST_WINDOW_S and is_idle():
+                ahead[chunk.digest()] = self.load()(chunk)
+
+        length_s = min(WINDOW_S, self._settings.chunk_s or WINDOW_S)
+        for chunk in speech_chunks(blocks, length_s, hear_ahead):
+            phrases = (ahead.get(chunk.digest()) or tried(partial(self.load(), chunk))).phrases
             if not phrases and chunk.speech_s > _CERTAIN_SPEECH_S:
                 raise EchoNotesError(
                     f"{self._settings.provider} gave no words for speech. Try another model."

@@ -54,7 +54,12 @@ class Scribe:
         with suppress(Exception):
             by_rules(_WARM_UP, "en", self._names)
 
-    def write(self, blocks: Iterable[Samples], audio: Callable[[], Path]) -> Dictated:
+    def write(
+        self,
+        blocks: Iterable[Samples],
+        audio: Callable[[], Path],
+        is_idle: Callable[[], bool] = lambda: False,
+    ) -> Dictated:
         """`audio` waits for the recording's end, and gives the whole file."""
         warnings: list[str] = []
 
@@ -65,7 +70,7 @@ class Scribe:
         phrases: list[Phrase] = []
         with listening(collect):
             try:
-                for phrase in self._hearing.phrases(blocks):
+                for phrase in self._hearing.phrases(blocks, is_idle):
                     phrases.append(phrase)  # one by one, to keep those before a failure
                 entry = self._tidied(phrases)
             except Exception as error:
