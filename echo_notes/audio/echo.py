@@ -82,7 +82,7 @@ def _mask(microphone: Spectra, system: Spectra) -> Spectra:
     """How much of each hop and bin to keep."""
     mask = np.ones((_HISTORY, _HOP + 1), np.float32)
     loudness = system.sum(axis=1)
-    sounding = loudness > max(_AUDIBLE_POWER, loudness.max() / 1000)
+    sounding = loudness > max(_AUDIBLE_POWER, float(loudness.max()) / 1000)
     if not sounding[-_AHEAD - _STEP - _DELAYS[-1] - len(_ROOM_DECAY) :].any():
         return mask
     if (delay := _delay(microphone, system, sounding)) is None:

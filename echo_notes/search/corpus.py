@@ -2,7 +2,7 @@
 
 from datetime import date
 from functools import cached_property
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,8 @@ class Corpus:
             coalesce(CAST(julianday(p.date) - 1721424.5 AS INTEGER), 1), length(plain)
             FROM passages p JOIN files f ON f.id = p.file ORDER BY p.id"""
         rows = np.fromiter(index.db.execute(query), np.dtype((np.int64, 6)))
-        self.ids, self.files, self.kinds, private, self.days, self.lengths = rows.T.copy()
+        columns = cast("list[NDArray[np.int64]]", list(rows.T.copy()))
+        self.ids, self.files, self.kinds, private, self.days, self.lengths = columns
         self.private = private.astype(bool)
         numbers: dict[str | None, int] = {None: 0}
         names = index.column("SELECT speaker FROM passages ORDER BY id")
