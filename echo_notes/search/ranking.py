@@ -61,9 +61,9 @@ def _keywords(index: Index, corpus: Corpus, match: str, is_narrow: bool) -> Scor
     if match:
         query = "SELECT rowid, -bm25(words, 1.0, 0.7) AS own FROM words WHERE words MATCH ?"
         query += "" if is_narrow else f" ORDER BY own DESC LIMIT {_MOST_MATCHES}"
-        ids, scores = np.fromiter(index.db.execute(query, (match,)), np.dtype((float, 2))).T
-        rows, known = corpus.rows_of(ids)
-        found[rows] = scores[known]
+        hits = np.fromiter(index.db.execute(query, (match,)), [("id", int), ("score", float)])
+        rows, known = corpus.rows_of(hits["id"])
+        found[rows] = hits["score"][known]
     return found
 
 
