@@ -1,7 +1,9 @@
 """Memory from conversations, and corrections in plain words."""
 
 import re
-from datetime import date
+from datetime import date, datetime, timedelta
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
@@ -110,7 +112,11 @@ def test_a_correction_holds_from_the_time_that_it_names(text, day):
     assert day_of_change(text, preview, date(2026, 7, 15)) == day
 
 
-def test_what_the_user_says_waits_in_the_same_inbox(vault):
+@pytest.mark.parametrize("pause_s", [0, 1])
+def test_what_the_user_says_waits_in_the_same_inbox(vault, monkeypatch, pause_s):
+    moments = (datetime(2026, 7, 1) + timedelta(seconds=n * pause_s) for n in count())
+    clock = SimpleNamespace(now=lambda: next(moments))
+    monkeypatch.setattr("echo_notes.knowledge.chat.conversation.datetime", clock)
     memory, chat = new_memory(vault), Chat(vault.root)
     saved = chat.say("I prefer short written updates.")
     id = saved.conversation.id

@@ -204,7 +204,10 @@ class Turning:
     def _remember(self, workspace: Workspace, is_asked: bool) -> None:
         told = Told(self.turn.request, self.saved.page, self.turn.at, self._is_marked_private)
         entries = remember(workspace, self.settings.memory, self.gate, told, is_asked)
-        self.reply.proposed = [entry.id for entry in entries if entry.status == "pending"]
+        # The same words within one second are the same candidate, not a repeat of it.
+        offered = {id for turn in self._earlier for id in turn.reply.proposed}
+        pending = (entry.id for entry in entries if entry.status == "pending")
+        self.reply.proposed = [id for id in pending if id not in offered]
         if is_asked and not self.reply.proposed:
             self._say(self._words["known"])
 
