@@ -109,11 +109,19 @@ def test_words_speakers_and_ticks_are_saved_in_the_vault(cli, vault):
     edit(file.file, "by Friday.\n", "by Friday. %%ask again%%\n\n> My own remark\n")
     with App(cli).page(f"/recording?path={file.path}") as page:
         expect(page.locator(".share")).to_have_text(["67%", "33%"])
+        redraws = []
+        page.route(re.compile(r"/recording\?"), lambda route: redraws.append(route), times=1)
         page.get_by_role("checkbox").check()
-        wait_for(lambda: "- [x] " in file.file.read_text())
+        wait_for(lambda: page.title() and redraws)
+        assert "- [x] " in file.file.read_text()
 
+        # The page that the tick asked for comes only once the user is typing.
         button(page.locator(".turn").nth(1), "Correct").click()
         page.get_by_label("What was said").fill("I will send the report by Friday. 好 <b>[[x]]</b>")
+        with page.expect_request_finished(lambda request: request == redraws[0].request):
+            redraws[0].continue_()
+        page.wait_for_timeout(300)
+        assert page.get_by_label("What was said").is_visible()
         page.keyboard.press("Enter")
         expect(page.locator(".turn p").nth(1)).to_have_text(re.compile(r"好 <b>\[\[x]]</b>$"))
         assert file.read().utterances[1].text.endswith("好 <b>[[x]]</b>")

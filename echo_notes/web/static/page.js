@@ -24,10 +24,15 @@ export function toast(text, kind = "brief") {
   ((kind === "error" && $("dialog[open]")) || $("#toasts")).append(item);
 }
 
-/** Draw the page again, or the one at another address. */
+const editors = () => $$("dialog[open], [data-dirty]");
+
+/** Draw the page again, or the one at another address. An edit that begins meanwhile comes first. */
 export async function redraw(address = location.href) {
+  const before = editors();
   const response = await fetch(address, { headers: { Accept: "text/html" } });
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  const begun = address === location.href && editors().find((editor) => !before.includes(editor));
+  if (begun) return begun.addEventListener("close", () => redraw(), { once: true });
   if (!response.ok || new URL(response.url).pathname !== location.pathname) {
     for (const form of $$("[data-dirty]")) delete form.dataset.dirty;
     return location.assign(response.url);
