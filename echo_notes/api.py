@@ -13,9 +13,8 @@ from echo_notes.outcome import Indexed, Outcome
 from echo_notes.settings import Overrides
 from echo_notes.settings_file import environment_overrides, flatten, load_settings, save_setting
 from echo_notes.transcript import Transcript
-from echo_notes.vault.folder import Vault, as_text, find_vault
+from echo_notes.vault.folder import AnyPath, Vault, as_text, find_vault
 from echo_notes.vault.sources import (
-    AnyPath,
     Source,
     find_sources,
     find_transcripts,
@@ -181,7 +180,7 @@ def extract_memory(
     from echo_notes.memory.workspace import require_workspace
 
     given, settings = [Path(path).expanduser() for path in paths], load_settings()
-    opened = find_vault(Path(vault) if vault else None, given or [Path()], settings)
+    opened = find_vault(vault, given or [Path()], settings)
     require_workspace(opened, settings.memory.folder)
     sources = find_transcripts(opened, [locate(path, opened) for path in given] or [opened.root])
     parameters = _parameters(force, blocks, consent)
@@ -191,13 +190,10 @@ def extract_memory(
 @explained()
 def index(vault: AnyPath | None = None, force: bool = False, consent: bool = False) -> Indexed:
     """Bring the search index up to date. Returns when the vectors are complete."""
-    from echo_notes.engine.launch import Launcher
+    from echo_notes.engine.launch import run_once
 
-    opened = find_vault(Path(vault) if vault else None, [Path()], load_settings())
-    opened.register()
-    shared = {"vault": opened.id, "settings": environment_overrides()}
-    with Launcher() as launcher:
-        fields = launcher.run("index", "index", shared | {"force": force, "consent": consent})
+    opened = find_vault(vault, [Path()], load_settings())
+    fields = run_once("index", "index", opened, {"force": force, "consent": consent})
     if error := fields.get("error"):
         raise relayed(error, fields.get("exit_status"))
     return Indexed.model_validate(fields["index"])
@@ -211,7 +207,7 @@ def forget(
     from echo_notes.forgetting import forget
 
     given, settings = Path(path).expanduser(), load_settings()
-    opened = find_vault(Path(vault) if vault else None, [given], settings)
+    opened = find_vault(vault, [given], settings)
     located = locate(given, opened)
     inside = opened.relative(located) or (
         not located.exists() and opened.relative(opened.root / given)
@@ -250,7 +246,7 @@ def _find_recordings(
     paths: Iterable[AnyPath], vault: AnyPath | None, audio: str | None, overrides: Overrides
 ) -> tuple[Vault, list[Source]]:
     given = [Path(path).expanduser() for path in paths]
-    opened = find_vault(Path(vault) if vault else None, given, load_settings(overrides))
+    opened = find_vault(vault, given, load_settings(overrides))
     return opened, find_sources(opened, [locate(path, opened) for path in given], audio)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 from echo_notes.errors import EchoNotesError
 from echo_notes.progress import ask, report
@@ -21,6 +22,11 @@ class Gate:
     background: bool = False
     """Nobody asked for this run: a watcher or a schedule started it."""
     confirm: Callable[[str], bool] = ask
+
+    @classmethod
+    def asking(cls, settings: PrivacySettings, consent: bool) -> Self:
+        """For a user who is there. With `consent` they have agreed beforehand."""
+        return cls(settings, confirm=lambda question: consent or ask(question))
 
     def admit(self, endpoint: Endpoint, what: str, is_private: Callable[[], bool]) -> None:
         """Call before the first request. A server on this machine counts too: it may relay."""

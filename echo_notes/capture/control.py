@@ -24,7 +24,7 @@ from echo_notes.errors import EchoNotesError, UsageError, relayed
 from echo_notes.home import home_folder, lock
 from echo_notes.outbound import Gate
 from echo_notes.outcome import Outcome
-from echo_notes.progress import ask, report, step
+from echo_notes.progress import report, step
 from echo_notes.providers.endpoint import open_endpoint
 from echo_notes.settings import Overrides, Settings
 from echo_notes.settings_file import environment_overrides, load_settings, merge
@@ -61,7 +61,7 @@ def start(
             raise UsageError(f"{source}: No such file. Give --source an audio or video file.")
         if not settings.live.row.is_embedded:
             endpoint = open_endpoint("live", settings.live)
-            gate = Gate(settings.privacy, confirm=lambda question: consent or ask(question))
+            gate = Gate.asking(settings.privacy, consent)
             gate.admit(endpoint, "all that is recorded", lambda: False)
         elif not is_ready(settings.live.model):
             report("The speech model is being prepared, so the first text will be late.")

@@ -171,7 +171,7 @@ def edit(
         raise UsageError("Ask without --apply first, and look at the change.")
     diff: list[str] = []
     if not applies:
-        gate = Gate(settings.privacy, confirm=lambda question: yes or progress.ask(question))
+        gate = Gate.asking(settings.privacy, yes)
         diff = revising.propose(shelf, settings, gate, path, request).diff
         if not as_json:
             show(False, None, "\n".join(diff) or "The model changed nothing.")

@@ -14,7 +14,7 @@ from echo_notes.dictation.session import Dictation, dictations, read_dictation
 from echo_notes.engine.liveness import is_held
 from echo_notes.errors import EchoNotesError, UsageError, about
 from echo_notes.home import lock
-from echo_notes.progress import ask, report, step
+from echo_notes.progress import report, step
 from echo_notes.settings import Overrides, Settings
 from echo_notes.settings.dictation import MAX_DICTATION_S
 
@@ -134,7 +134,7 @@ def _agreed(settings: Settings, consent: bool) -> list[str]:
     from echo_notes.outbound import Gate, WithheldError
     from echo_notes.providers.endpoint import Endpoint
 
-    gate, agreed = Gate(settings.privacy, confirm=lambda question: consent or ask(question)), []
+    gate, agreed = Gate.asking(settings.privacy, consent), []
     for purpose in "transcription", "chat":
         section = settings.section(purpose)
         if not section.row.is_embedded:

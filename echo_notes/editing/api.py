@@ -13,8 +13,8 @@ from echo_notes.settings_file import load_settings
 from echo_notes.speech.corrections import corrections
 from echo_notes.speech.glossary.terms import add_terms
 from echo_notes.transcript import Change
-from echo_notes.vault.folder import find_vault, fold
-from echo_notes.vault.sources import AnyPath, open_transcript
+from echo_notes.vault.folder import AnyPath, find_vault, fold
+from echo_notes.vault.sources import open_transcript
 
 
 class Editor:
@@ -101,7 +101,7 @@ class Editor:
 def glossary(*new_terms: str, vault: AnyPath | None = None) -> dict[str, str]:
     """Where each term that guides recognition comes from, after adding any new ones."""
     settings = load_settings()
-    opened = find_vault(Path(vault) if vault else None, [Path()], settings)
+    opened = find_vault(vault, [Path()], settings)
     add_terms(opened, settings.glossary.file, new_terms)
     return terms.vault_terms(opened, settings)
 

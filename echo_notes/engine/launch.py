@@ -7,6 +7,8 @@ from echo_notes.engine.control import start_engine
 from echo_notes.engine.liveness import close_dead_runs, commands_runs, owning
 from echo_notes.engine.supervisor import Supervisor
 from echo_notes.errors import EchoNotesError
+from echo_notes.settings_file import environment_overrides
+from echo_notes.vault.folder import Vault
 
 
 class Launcher:
@@ -41,3 +43,11 @@ class Launcher:
         self._supervisor = Supervisor.serving(start_engine(), self._supervisor)
         close_dead_runs(self._supervisor.client)
         return self._supervisor
+
+
+def run_once(flow: str, name: str, vault: Vault, parameters: dict[str, Any]) -> dict[str, Any]:
+    """One run on a vault, with the environment's settings. Returns the fields of its outcome."""
+    vault.register()
+    shared = {"vault": vault.id, "settings": environment_overrides()}
+    with Launcher() as launcher:
+        return launcher.run(flow, name, shared | parameters)

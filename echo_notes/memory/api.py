@@ -1,6 +1,5 @@
 """Echo Memory as the commands and the Python API use it. It starts no engine and calls no model."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,7 +30,7 @@ from echo_notes.progress import report
 from echo_notes.settings_file import environment_overrides, load_settings, save_setting
 from echo_notes.stored import DamagedError
 from echo_notes.text import one_line
-from echo_notes.vault.folder import find_vault
+from echo_notes.vault.folder import AnyPath, find_vault
 
 _REVIEWED_OR_DUE = ("pending", "approved", "rejected")
 _PAGES = {name: name for name in ("home", "inbox", "actions")} | {
@@ -49,11 +48,11 @@ class Memory:
     @explained()
     def __init__(
         self,
-        vault: str | os.PathLike[str] | None = None,
+        vault: AnyPath | None = None,
         on_damage: Callable[[str], None] | None = None,
     ) -> None:
         settings = load_settings()
-        self.vault = find_vault(Path(vault) if vault else None, [Path()], settings)
+        self.vault = find_vault(vault, [Path()], settings)
         self._settings, self._on_damage = settings.memory, on_damage or _raise_damage
 
     @explained()

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from echo_notes.errors import UsageError, explained
 from echo_notes.outbound import Gate
-from echo_notes.progress import ask
 from echo_notes.search.corpus import KINDS, Filters
 from echo_notes.search.library import Library, Meeting, Wanted, library, meetings
 from echo_notes.search.passages import Kind
@@ -16,10 +15,9 @@ from echo_notes.search.searcher import Hit, Searcher
 from echo_notes.search.store import Index, with_index
 from echo_notes.search.uses import count_uses
 from echo_notes.settings_file import load_settings
-from echo_notes.vault.folder import find_vault
+from echo_notes.vault.folder import AnyPath, find_vault
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
 from echo_notes.vault.properties import Bare, Value, write_properties
-from echo_notes.vault.sources import AnyPath
 from echo_notes.vault.writer import write_text
 
 if TYPE_CHECKING:
@@ -47,8 +45,8 @@ class Recall:
         follows_changes: bool = True,
     ) -> None:
         self.settings = settings = load_settings()
-        self.vault = find_vault(Path(vault) if vault else None, [Path()], settings)
-        self._gate = Gate(settings.privacy, confirm=lambda question: consent or ask(question))
+        self.vault = find_vault(vault, [Path()], settings)
+        self._gate = Gate.asking(settings.privacy, consent)
         self._searcher = Searcher(self.vault, settings, self._gate)
         self._withholds_private, self._follows_changes = not include_private, follows_changes
         self._has_looked = False

@@ -19,6 +19,8 @@ from echo_notes.stored import Stored, read_stored, write_stored
 from echo_notes.text import fingerprint
 from echo_notes.vault.writer import read_text
 
+AnyPath = str | os.PathLike[str]
+
 IDENTITY = ".echo-notes/vault.json"
 
 # Python gives the bytes of a name that is not UTF-8 as lone surrogates, which no JSON or note
@@ -136,7 +138,7 @@ def registered_vault(vault_id: str, settings: Settings) -> Vault:
     return find_vault(root, (), settings)
 
 
-def find_vault(given: Path | None, paths: Iterable[Path], settings: Settings) -> Vault:
+def find_vault(given: AnyPath | None, paths: Iterable[Path], settings: Settings) -> Vault:
     """The given vault, else the environment's, else the one around a path, else the configured."""
     configured = Path(settings.vault.translate(_TO_NAME)).expanduser() if settings.vault else None
     around = (

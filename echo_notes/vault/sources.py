@@ -14,15 +14,13 @@ from echo_notes.settings import Settings
 from echo_notes.vault.atomic import may_be_atomic
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, find_all_transcripts, reunite
-from echo_notes.vault.folder import Vault, as_text, find_vault, fold, walk
+from echo_notes.vault.folder import AnyPath, Vault, as_text, find_vault, fold, walk
 from echo_notes.vault.forgotten import holds_forgotten
 from echo_notes.vault.links import Link, find_links, resolve
 from echo_notes.vault.properties import read_properties
 from echo_notes.vault.recording import copy_into
 from echo_notes.vault.transcript_file import TranscriptFile, is_transcript
 from echo_notes.vault.writer import is_revision, read_text
-
-AnyPath = str | os.PathLike[str]
 
 
 class Source(NamedTuple):
@@ -40,15 +38,23 @@ def locate(path: Path, vault: Vault) -> Path:
 def open_transcript(
     transcript: AnyPath, vault: AnyPath | None, settings: Settings
 ) -> TranscriptFile:
-    path = Path(transcript).expanduser()
-    opened = find_vault(Path(vault) if vault else None, [path], settings)
+    advice = "Give the .transcript.md file that `process` wrote."
+    return reunited(*find_note(transcript, vault, settings, "transcript", advice))
+
+
+def find_note(
+    given: AnyPath, vault: AnyPath | None, settings: Settings, kind: str, advice: str
+) -> tuple[Vault, str]:
+    """A Markdown file's vault, and its path there."""
+    path = Path(given).expanduser()
+    opened = find_vault(vault, [path], settings)
     path = locate(path, opened)
     if not path.is_file() or path.suffix.lower() != ".md":
-        cause = "Not a transcript" if path.exists() else "No such file"
-        raise UsageError(f"{path}: {cause}. Give the .transcript.md file that `process` wrote.")
+        cause = f"Not a {kind}" if path.exists() else "No such file"
+        raise UsageError(f"{path}: {cause}. {advice}")
     if not (inside := opened.relative(path)):
         raise UsageError(f"{path}: Outside the vault {opened.root}. Add `--vault FOLDER`.")
-    return reunited(opened, inside)
+    return opened, inside
 
 
 def reunited(vault: Vault, transcript: str) -> TranscriptFile:

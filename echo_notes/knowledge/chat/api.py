@@ -18,13 +18,11 @@ from echo_notes.memory.store import open_memory
 from echo_notes.memory.told import Told
 from echo_notes.memory.workspace import require_workspace
 from echo_notes.outbound import Gate, WithheldError
-from echo_notes.progress import ask
 from echo_notes.search.api import Recall
 from echo_notes.search.words import folded
 from echo_notes.settings_file import load_settings
 from echo_notes.text import one_line
-from echo_notes.vault.folder import find_vault
-from echo_notes.vault.sources import AnyPath
+from echo_notes.vault.folder import AnyPath, find_vault
 
 if TYPE_CHECKING:
     from echo_notes.llm.client import ChatModel
@@ -52,9 +50,9 @@ class Chat:
         recalling: Recalling | None = None,
     ) -> None:
         self.settings = settings = load_settings()
-        self.vault = find_vault(Path(vault) if vault else None, [Path()], settings)
+        self.vault = find_vault(vault, [Path()], settings)
         self._shelf, self._consent = Shelf(self.vault, settings), consent
-        self._gate = Gate(settings.privacy, confirm=lambda question: consent or ask(question))
+        self._gate = Gate.asking(settings.privacy, consent)
         self._recalling = recalling or (lambda: nullcontext(self._recall))
 
     @explained()

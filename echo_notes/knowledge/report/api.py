@@ -5,8 +5,7 @@ from pathlib import Path
 from echo_notes.errors import UsageError, explained
 from echo_notes.knowledge.report.writing import Report, write_report
 from echo_notes.settings_file import load_settings
-from echo_notes.vault.folder import find_vault
-from echo_notes.vault.sources import AnyPath
+from echo_notes.vault.folder import AnyPath, find_vault
 
 
 @explained()
@@ -18,7 +17,7 @@ def report(
     `folder` is inside the vault, and relative to its root.
     """
     settings = load_settings()
-    opened = find_vault(Path(vault) if vault else None, [Path()], settings)
+    opened = find_vault(vault, [Path()], settings)
     inside = opened.relative(opened.root / Path(folder).expanduser()) if folder else None
     if folder and not inside:
         raise UsageError(f"{folder}: Outside the vault {opened.root}. Give a folder inside it.")

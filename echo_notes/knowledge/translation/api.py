@@ -1,7 +1,6 @@
 """`translate` as the command and the Python API use it."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from echo_notes.checkpoints import Checkpoints, Result
 from echo_notes.errors import UsageError, explained
@@ -11,11 +10,10 @@ from echo_notes.knowledge.translation.languages import find_language
 from echo_notes.knowledge.translation.notes import Original, require_text
 from echo_notes.outbound import Gate
 from echo_notes.outcome import Outcome
-from echo_notes.progress import ask
 from echo_notes.settings import Settings
-from echo_notes.settings_file import environment_overrides, load_settings
-from echo_notes.vault.folder import find_vault
-from echo_notes.vault.sources import AnyPath, locate
+from echo_notes.settings_file import load_settings
+from echo_notes.vault.folder import AnyPath
+from echo_notes.vault.sources import find_note
 
 
 @explained()
@@ -33,7 +31,7 @@ def translate(
 
     With `replace`, a note or some of its `lines`, such as "12-20", are translated in place.
     """
-    from echo_notes.engine.launch import Launcher
+    from echo_notes.engine.launch import run_once
 
     settings = load_settings()
     language = find_language(to or settings.upkeep.translate_to)
@@ -46,12 +44,9 @@ def translate(
         original.require_replaceable()
     if not blocks:
         require_model(settings.chat, "Translating")
-    original.vault.register()
     own = {"source": original.path, "language": language.code, "replace": replace, "lines": lines}
-    shared = {"vault": original.vault.id, "settings": environment_overrides(), "force": force}
-    shared |= {"blocks": list(blocks) or None, "consent": consent}
-    with Launcher() as launcher:
-        fields = launcher.run("translate", f"translate {original.path}", own | shared)
+    parameters = own | {"force": force, "blocks": list(blocks) or None, "consent": consent}
+    fields = run_once("translate", f"translate {original.path}", original.vault, parameters)
     return Outcome.model_validate({"source": original.path} | fields)
 
 
@@ -76,22 +71,15 @@ def translate_lines(
 
 
 def _open(note: AnyPath, vault: AnyPath | None, settings: Settings) -> Original:
-    path = Path(note).expanduser()
-    opened = find_vault(Path(vault) if vault else None, [path], settings)
-    path = locate(path, opened)
-    if not path.is_file() or path.suffix.lower() != ".md":
-        cause = "Not a note" if path.exists() else "No such file"
-        raise UsageError(f"{path}: {cause}. Give a .md file, or - and text on standard input.")
-    if not (inside := opened.relative(path)):
-        raise UsageError(f"{path}: Outside the vault {opened.root}. Add `--vault FOLDER`.")
-    return Original.read(opened, inside)
+    advice = "Give a .md file, or - and text on standard input."
+    return Original.read(*find_note(note, vault, settings, "note", advice))
 
 
 def _at_once(settings: Settings, to: str | None, consent: bool, subject: str) -> Translator:
     """A selection cannot be a run's parameter, since Prefect would store its words."""
     language = find_language(to or settings.upkeep.translate_to)
     require_model(settings.chat, "Translating")
-    gate = Gate(settings.privacy, confirm=lambda question: consent or ask(question))
+    gate = Gate.asking(settings.privacy, consent)
     unused = Checkpoints("selection", "translation")
     return Translator(language, settings.chat, gate, _directly, unused, subject)
 

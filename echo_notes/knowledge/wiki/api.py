@@ -12,9 +12,8 @@ from echo_notes.knowledge.wiki.raw import choose_raw
 from echo_notes.maintenance import Health, Maintenance
 from echo_notes.outcome import Outcome
 from echo_notes.progress import report
-from echo_notes.settings_file import environment_overrides, load_settings
-from echo_notes.vault.folder import find_vault
-from echo_notes.vault.sources import AnyPath
+from echo_notes.settings_file import load_settings
+from echo_notes.vault.folder import AnyPath, find_vault
 
 
 @explained()
@@ -42,14 +41,11 @@ def maintain(
         return result
     if not blocks:
         require_model(call.settings.chat, "Refining notes")
-    from echo_notes.engine.launch import Launcher
+    from echo_notes.engine.launch import run_once
 
-    call.vault.register()
     own = {"notes": list(call.paths) if wanted else None, "preview": preview, "force": force}
-    shared = {"vault": call.vault.id, "settings": environment_overrides()}
-    with Launcher() as launcher:
-        parameters = own | shared | {"blocks": list(blocks) or None, "consent": consent}
-        fields = launcher.run("maintain", "maintain", parameters)
+    parameters = own | {"blocks": list(blocks) or None, "consent": consent}
+    fields = run_once("maintain", "maintain", call.vault, parameters)
     outcome = Outcome.model_validate({"source": "."} | fields)
     result = outcome.maintenance or Maintenance(preview=preview)
     result.error, result.exit_status = outcome.error, outcome.exit_status
@@ -73,6 +69,6 @@ def _call(
     vault: AnyPath | None, wanted: list[str], preview: bool, force: bool = False
 ) -> refining.Call:
     settings = load_settings()
-    opened = find_vault(Path(vault) if vault else None, [*map(Path, wanted), Path()], settings)
+    opened = find_vault(vault, [*map(Path, wanted), Path()], settings)
     paths = choose_raw(opened, settings.upkeep, wanted)
     return refining.Call(opened, settings, paths, preview, force)

@@ -16,9 +16,9 @@ from echo_notes.knowledge.zettel.sources.source import Source
 from echo_notes.search.refreshing import refresh
 from echo_notes.search.store import Index, with_index
 from echo_notes.search.uses import use_counts
-from echo_notes.settings_file import environment_overrides, load_settings
-from echo_notes.vault.folder import find_vault
-from echo_notes.vault.sources import AnyPath, locate
+from echo_notes.settings_file import load_settings
+from echo_notes.vault.folder import AnyPath, find_vault
+from echo_notes.vault.sources import locate
 
 _ADDRESS = re.compile(r"\s*[A-Za-z][\w+.-]+://")
 
@@ -52,7 +52,7 @@ class SlipBox:
     ) -> None:
         self._settings = load_settings()
         places = [Path(near).expanduser(), Path()]
-        self.vault = find_vault(Path(vault) if vault else None, places, self._settings)
+        self.vault = find_vault(vault, places, self._settings)
         self._parameters = {"force": force, "blocks": list(blocks) or None, "consent": consent}
 
     @explained()
@@ -100,12 +100,10 @@ class SlipBox:
         return self._run(intake.stage(self.vault, source))
 
     def _run(self, path: str) -> Added:
-        from echo_notes.engine.launch import Launcher
+        from echo_notes.engine.launch import run_once
 
-        self.vault.register()
-        own = {"source": path, "vault": self.vault.id, "settings": environment_overrides()}
-        with Launcher() as launcher:
-            fields = launcher.run("add_source", f"zettel add {path}", own | self._parameters)
+        parameters = {"source": path, **self._parameters}
+        fields = run_once("add_source", f"zettel add {path}", self.vault, parameters)
         if error := fields.get("error"):
             raise relayed(error, fields.get("exit_status"))
         return Added.model_validate(fields)
