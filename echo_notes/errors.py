@@ -79,6 +79,12 @@ def explain(error: Exception) -> EchoNotesError:
     )
 
 
+def worded(error: Exception, root: Path | None) -> str:
+    """Its message with paths relative to the vault, for a note, a page or another machine."""
+    message = str(explain(error))
+    return message.replace(f"{root}/", "") if root else message
+
+
 def relayed(message: str, exit_status: int | None) -> EchoNotesError:
     """The error that another of our processes reported."""
     return (UsageError if exit_status == UsageError.exit_status else EchoNotesError)(message)

@@ -6,7 +6,7 @@ from typing import TypeVar
 import orjson
 from pydantic import BaseModel, ValidationError
 
-from echo_notes.errors import EchoNotesError
+from echo_notes.errors import EchoNotesError, about
 from echo_notes.vault.writer import read_text, write_text
 
 
@@ -39,9 +39,14 @@ def parse_stored(text: str, path: Path, model: type[S], next_step: str) -> S:
 
 
 def require_known_version(path: Path, version: int, model: type[BaseModel]) -> None:
-    if version > model.model_fields["version"].default:
+    with about(path):
+        require_known_format(version, model.model_fields["version"].default)
+
+
+def require_known_format(version: int, newest: int) -> None:
+    if version > newest:
         raise EchoNotesError(
-            f"{path}: A newer Echo Notes wrote this (format {version}). Upgrade to open it."
+            f"A newer Echo Notes wrote this (format {version}). Upgrade to open it."
         )
 
 

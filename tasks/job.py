@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from blocks.saved import overrides_from
 from echo_notes.engine.slots import limited_by
-from echo_notes.errors import explain
+from echo_notes.errors import explain, worded
 from echo_notes.outbound import Gate
 from echo_notes.outcome import Outcome
 from echo_notes.progress import ask, listening
@@ -72,6 +72,6 @@ def open_job(
         record.finish(outcome.transcript or "")
     except Exception as cause:
         error = explain(cause)
-        error.args = (str(error).replace(f"{root}/", ""),)
+        error.args = (worded(error, root),)
         error.done = outcome.model_dump(exclude_none=True)
         raise error from None

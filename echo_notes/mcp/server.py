@@ -12,7 +12,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from echo_notes.errors import explain
+from echo_notes.errors import worded
 from echo_notes.mcp.tools import Tools
 from echo_notes.packaged import packaged_text
 from echo_notes.search.api import Recall
@@ -28,8 +28,7 @@ def serve(vault: Path | None) -> None:
                 try:
                     return tool(**arguments)
                 except Exception as error:
-                    message = str(explain(error)).replace(f"{recall.vault.root}/", "")
-                    raise ToolError(message) from None
+                    raise ToolError(worded(error, recall.vault.root)) from None
 
         return call
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from echo_notes.checkpoints import CachedTask, Checkpoints
-from echo_notes.errors import EchoNotesError, explain
+from echo_notes.errors import EchoNotesError, worded
 from echo_notes.home import lock
 from echo_notes.memory.cache import column
 from echo_notes.memory.claim import Proposal
@@ -86,8 +86,7 @@ def _extract(
         count, dropped = packer.store(proposal, settings.provider, model)
     except Exception as error:
         with suppress(EchoNotesError, OSError):  # the first error is the one to report
-            message = str(explain(error)).replace(f"{workspace.vault.root}/", "")
-            workspace.log(path, "failed", error=message)
+            workspace.log(path, "failed", error=worded(error, workspace.vault.root))
         raise
     checkpoints.clear()
     workspace.log(path, "done", count=count, rejected=proposal.rejected, dropped=dropped)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import orjson
 
-from echo_notes.errors import EchoNotesError, UsageError, explain
+from echo_notes.errors import EchoNotesError, UsageError, explain, worded
 from echo_notes.memory.cache import column, remembered, signature
 from echo_notes.memory.entry import Entry, Link, Mention, read_entries
 from echo_notes.memory.formats import plugin_fingerprint
@@ -120,7 +120,7 @@ class Ledger:
             yield self._complete(Entry.model_validate_json(json))
 
     def note_damage(self, error: EchoNotesError) -> None:
-        message = str(error).replace(f"{self.workspace.vault.root}{os.sep}", "")
+        message = worded(error, self.workspace.vault.root)
         self.damage = list(dict.fromkeys([*self.damage, message]))
 
     @contextmanager

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from echo_notes.errors import ConflictError, UsageError, explain
+from echo_notes.errors import ConflictError, UsageError, worded
 from echo_notes.progress import addressing
 from echo_notes.vault.folder import Vault
 from echo_notes.web.guard import Guard
@@ -78,7 +78,7 @@ class _Attending:
             await self._failure(request, error, attendant)(scope, receive, send)
 
     def _failure(self, request: Request, error: Exception, attendant: Attendant) -> Response:
-        message = self._site.worded(explain(error))
+        message = worded(error, self._site.root)
         if isinstance(error, ConflictError):
             return problem(request, 409, message, current=error.current)
         if attendant.question:

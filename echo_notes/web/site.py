@@ -95,9 +95,6 @@ class Site:
         finally:
             self._requests.discard(request)
 
-    def worded(self, error: EchoNotesError) -> str:
-        return str(error).replace(f"{self.root}/", "")
-
     def activity(self) -> Activity:
         steps = (request.progress for request in list(self._requests))
         unfinished = [step for step in steps if step and step.done != step.total]

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from echo_notes.errors import UsageError, explain, explained
+from echo_notes.errors import UsageError, explained, worded
 from echo_notes.knowledge.chat import commands, notes
 from echo_notes.knowledge.chat.conversation import Conversation, Reply, State, Step, Turn
 from echo_notes.knowledge.chat.shelf import Saved, Shelf
@@ -146,7 +146,7 @@ class Chat:
             waiting.result = self._do(saved, saved.conversation.turns[number], waiting)
             waiting.status = "done"
         except Exception as error:
-            waiting.result, waiting.status = self._worded(error), "failed"
+            waiting.result, waiting.status = worded(error, self.vault.root), "failed"
         return self._settle(saved, number, waiting, model, hear)
 
     @explained()
@@ -199,7 +199,7 @@ class Chat:
             if not going_on_with and isinstance(error, WithheldError):
                 raise
             if not was_stopped:
-                reply.status, reply.error = "failed", self._worded(error)
+                reply.status, reply.error = "failed", worded(error, self.vault.root)
         finally:
             saved = self._shelf.change(saved, lambda own: _put(own, number, reply))
         return saved
@@ -250,9 +250,6 @@ class Chat:
             return saved
         skill = self.skills().get(turn.command) if turn.command else None
         return self._reply(saved, number, skill, hear, model)
-
-    def _worded(self, error: Exception) -> str:
-        return str(explain(error)).replace(f"{self.vault.root}/", "")
 
 
 def _put(conversation: Conversation, number: int, reply: Reply) -> None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from echo_notes.errors import EchoNotesError, UsageError, explain
+from echo_notes.errors import EchoNotesError, UsageError, explain, worded
 from echo_notes.home import lock
 from echo_notes.knowledge.chat.conversation import Conversation
 from echo_notes.knowledge.chat.page import page_of
@@ -53,7 +53,7 @@ class Shelf:
                 made_from = signature(self.vault, [path])
                 found.append(Saved(path, _cached(self.vault.path(path), made_from)))
             except (EchoNotesError, OSError) as error:
-                report(f"Warning: {explain(error)}".replace(f"{self.vault.root}/", ""))
+                report(f"Warning: {worded(error, self.vault.root)}")
         return sorted(found, key=lambda saved: saved.conversation.updated_at, reverse=True)
 
     def paths(self, with_copies: bool = False) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from pydantic import BaseModel
 
-from echo_notes.errors import EchoNotesError, about, explain
+from echo_notes.errors import EchoNotesError, about, worded
 from echo_notes.progress import report
 from echo_notes.text import one_line
 from echo_notes.vault.conflicts import original_of
@@ -37,7 +37,7 @@ def read_skills(vault: Vault, folder: str, reserved: Collection[str]) -> dict[st
                     raise EchoNotesError(f"/{skill.name} is taken. Rename this skill.")
                 skills[skill.name] = skill
         except (EchoNotesError, OSError) as error:
-            report(f"Warning: {explain(error)}".replace(f"{vault.root}/", ""))
+            report(f"Warning: {worded(error, vault.root)}")
     return skills
 
 

@@ -18,6 +18,7 @@ from echo_notes.search.refreshing import refresh
 from echo_notes.search.store import Index, with_index
 from echo_notes.settings import Settings
 from echo_notes.settings.fields import visible_folder
+from echo_notes.stored import require_known_format
 from echo_notes.text import clock
 from echo_notes.vault.blocks import Block, escape, is_edited, seal
 from echo_notes.vault.finding import title_of
@@ -85,10 +86,8 @@ def recordings_in(text: str) -> set[str]:
 def _require_replaceable(text: str, is_shared: bool) -> None:
     if not (found := _MARKER.search(text)) and not is_shared:
         raise EchoNotesError("This file is in the way of the report. Rename it and try again.")
-    if found and int(found[1]) > _FORMAT_VERSION:
-        raise EchoNotesError(
-            f"A newer Echo Notes wrote this (format {found[1]}). Upgrade to go on."
-        )
+    if found:
+        require_known_format(int(found[1]), _FORMAT_VERSION)
 
 
 def _pages(vault: Vault, note: str) -> Environment:

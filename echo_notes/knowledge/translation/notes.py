@@ -18,6 +18,7 @@ from echo_notes.outbound import Gate
 from echo_notes.outcome import Work
 from echo_notes.progress import holding, report
 from echo_notes.settings import ChatSettings
+from echo_notes.stored import require_known_format
 from echo_notes.text import fingerprint
 from echo_notes.transcript import Transcript
 from echo_notes.vault.blocks import Block, is_edited, seal, sealed_input, splice
@@ -196,8 +197,7 @@ def _own_body(text: str) -> str:
     version = str(read_properties(text).get(FORMAT_KEY, ""))
     if not version.isdecimal():
         raise EchoNotesError("This note is in the way of the translation. Rename it and try again.")
-    if int(version) > _FORMAT_VERSION:
-        raise EchoNotesError(f"A newer Echo Notes wrote this (format {version}). Upgrade to go on.")
+    require_known_format(int(version), _FORMAT_VERSION)
     return as_typed(text[body_start(text) :])
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from echo_notes.errors import EchoNotesError
 from echo_notes.search.passages import plain_text
 from echo_notes.search.words import folded
+from echo_notes.stored import require_known_format
 from echo_notes.text import fingerprint
 from echo_notes.vault.blocks import escape, splice
 from echo_notes.vault.links import find_links, visible_text
@@ -146,10 +146,7 @@ def _without_empty_section(text: str, offset: int) -> str:
 def _points(text: str) -> Iterator[Point]:
     for line in _LINE.finditer(text, body_start(text)):
         if marker := _MARKER.search(line[0]):
-            if int(marker[1]) > _FORMAT_VERSION:
-                raise EchoNotesError(
-                    f"A newer Echo Notes wrote this (format {marker[1]}). Upgrade to go on."
-                )
+            require_known_format(int(marker[1]), _FORMAT_VERSION)
             fields = dict(field.partition("=")[::2] for field in marker[2].split())
             codes = [fields.get(name, "") for name in ("passage", "quote", "rec")]
             is_edited = fields.get("seal") != _seal(shown(line[0]))

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from echo_notes.checkpoints import CachedTask
-from echo_notes.errors import EchoNotesError, explain
+from echo_notes.errors import EchoNotesError, worded
 from echo_notes.home import lock
 from echo_notes.knowledge.needs import require_model
 from echo_notes.knowledge.wiki.drafting import Draft, Drafter, DraftError
@@ -246,6 +246,6 @@ class _Run:
 
 
 def _failed(vault: Vault, path: str, error: Exception) -> Refined:
-    message = str(explain(error)).replace(f"{vault.root}/", "")
+    message = worded(error, vault.root)
     named = message if message.startswith(f"{path}: ") else f"{path}: {message}"
     return Refined(path=path, status="failed", error=named)
