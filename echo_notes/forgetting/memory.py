@@ -10,7 +10,7 @@ import orjson
 
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.memory.cache import cache_folder
-from echo_notes.memory.ledger import Ledger, workspace_files
+from echo_notes.memory.ledger import Ledger
 from echo_notes.memory.lines import SHORT_ID, cites
 from echo_notes.memory.package import REVIEW_SUFFIX, review_path
 from echo_notes.memory.pages import BLOCKS, CONTEXT_BLOCK
@@ -38,7 +38,7 @@ _INCLUDED = re.compile(
 def memory(target: Target) -> Iterator[Removal]:
     if not (workspace := find_workspace(target.vault, target.settings.memory.folder)):
         return
-    vault, files = target.vault, sorted(workspace_files(workspace))
+    vault, files = target.vault, sorted(workspace.files())
     with reading(workspace) as ledger:
         own = _candidates(ledger, target, files)
         ids = [row.id[:SHORT_ID] for row in ledger.rows.values() if row.package in own]

@@ -1,6 +1,5 @@
 """All that a workspace holds, read through the cache: only files that changed are opened."""
 
-import os
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -23,7 +22,6 @@ from echo_notes.memory.workspace import Workspace
 from echo_notes.stored import DamagedError
 from echo_notes.text import fingerprint
 from echo_notes.vault.conflicts import original_of
-from echo_notes.vault.folder import as_text
 from echo_notes.vault.privacy import private_files
 
 SHORTEST_ID = 4
@@ -194,7 +192,7 @@ class Ledger:
         return f"{self.setting} {is_private} {signature(self.workspace.vault, watched)}"
 
     def _list_candidates(self) -> list[str]:
-        files = workspace_files(self.workspace)
+        files = self.workspace.files()
         folder = self.workspace.path("candidatesDir") + "/"
         candidates = []
         for path in sorted(files):
@@ -274,11 +272,3 @@ class Ledger:
     def _drop(self, path: str) -> None:
         for table, key in ("packages", "path"), ("rows", "package"), ("entries", "package"):
             self.cache.execute(f"DELETE FROM {table} WHERE {key} = ?", (path,))
-
-
-def workspace_files(workspace: Workspace) -> set[str]:
-    root, found = workspace.vault.root, set[str]()
-    for parent, _, names in os.walk(workspace.vault.path(workspace.root)):
-        folder = os.path.relpath(parent, root).replace(os.sep, "/")
-        found.update(as_text(f"{folder}/{name}") for name in names if not name.startswith("."))
-    return found

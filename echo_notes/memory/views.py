@@ -8,7 +8,7 @@ from itertools import groupby
 from echo_notes.errors import EchoNotesError
 from echo_notes.memory.cache import column
 from echo_notes.memory.drawing import Line
-from echo_notes.memory.ledger import Ledger, workspace_files
+from echo_notes.memory.ledger import Ledger
 from echo_notes.memory.lines import Writer, cites
 from echo_notes.memory.pages import (
     AGGREGATION_BLOCK,
@@ -38,7 +38,7 @@ _MONTH = re.compile(r"\d{4}-\d\d")
 
 def mark_all_stale(ledger: Ledger) -> None:
     """Every view that should exist, and every one that does."""
-    workspace, files = ledger.workspace, workspace_files(ledger.workspace)
+    workspace, files = ledger.workspace, ledger.workspace.files()
     folders = tuple(f"{workspace.path(key)}/" for key in ("meetingsDir", *PROFILE_FOLDERS.values()))
     pages = [
         *map(workspace.path, ["soul", *AGGREGATIONS]),

@@ -78,6 +78,9 @@ class Workspace:
     def lock(self) -> FileLock:
         return memory_lock(self.vault)
 
+    def files(self) -> set[str]:
+        return self.vault.files_in(self.root)
+
     def path(self, key: str) -> str:
         """The vault path for a key of the manifest's `paths`."""
         stored = self.manifest.paths.get(key)

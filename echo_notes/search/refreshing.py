@@ -17,7 +17,7 @@ from echo_notes.search.store import Index, passages_lock, with_index
 from echo_notes.settings import Settings
 from echo_notes.text import fingerprint
 from echo_notes.vault.conflicts import original_of
-from echo_notes.vault.folder import Vault, as_text
+from echo_notes.vault.folder import Vault, visible_entries
 from echo_notes.vault.privacy import private_files
 from echo_notes.vault.writer import is_revision
 
@@ -29,7 +29,7 @@ def refresh(index: Index, settings: Settings) -> int:
     """Returns how many files were read or dropped."""
     with holding(passages_lock(index.vault), "another command to update the index"):
         index.vault.forget_files()
-        found = dict(_signatures(str(index.vault.root)))
+        found = dict(_signatures(index.vault))
         state = fingerprint(
             list(found.items()), settings.memory.folder, settings.notes.templates_folder
         )
@@ -72,22 +72,16 @@ def _differing(index: Index, signatures: dict[str, str]) -> dict[str, str]:
     return {path: own for path, own in signatures.items() if index.column(query, path) != [own]}
 
 
-def _signatures(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:
+def _signatures(vault: Vault) -> Iterator[tuple[str, str]]:
     """Of each visible file. One that is neither a note nor JSON counts by its name alone."""
-    try:
-        entries = list(os.scandir(folder))
-    except OSError as error:
-        if not prefix:
-            raise
-        report(warning(prefix, str(explain(error)).removeprefix(f"{folder}: ")))
-        return
-    for entry in entries:
-        if (name := entry.name)[0] == ".":
-            continue
-        path = prefix + (name if name.isascii() else as_text(name))
-        if entry.is_dir(follow_symlinks=False):
-            yield from _signatures(entry.path, f"{path}/")
-        elif name.lower().endswith((".md", ".json")):
+
+    def unlisted(folder: str, error: OSError) -> None:
+        if not folder:
+            raise error
+        report(warning(folder, str(explain(error)).removeprefix(f"{error.filename}: ")))
+
+    for path, entry in visible_entries(str(vault.root), on_error=unlisted):
+        if path.lower().endswith((".md", ".json")):
             try:
                 yield path, _signature(entry.stat())
             except OSError:

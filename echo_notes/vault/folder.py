@@ -4,10 +4,10 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path, PurePosixPath
 
 from pydantic import Field
@@ -67,7 +67,11 @@ class Vault:
     @cached_property
     def files(self) -> list[str]:
         """Every visible file, as of the first look."""
-        return [path if path.isascii() else as_text(path) for path in _paths(str(self.root))]
+        return list(_paths(self.root))
+
+    def files_in(self, folder: str) -> set[str]:
+        """As they are now."""
+        return set(_paths(self.path(folder), f"{folder}/"))
 
     def forget_files(self) -> None:
         """Look again next time: another command may have added files."""
@@ -163,22 +167,35 @@ def find_vault(given: AnyPath | None, paths: Iterable[Path], settings: Settings)
 
 def walk(folder: Path) -> Iterator[Path]:
     """The files under a folder, in a stable order. Like Obsidian, it skips hidden ones."""
-    return (folder / path for path in _paths(str(folder)))
+    return (folder / path.translate(_TO_NAME) for path in _paths(folder))
 
 
-def _paths(folder: str, prefix: str = "") -> Iterator[str]:
-    """As text, since thousands of these make pathlib's cost show."""
-    names, folders = list[str](), list[str]()
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                folders.append(entry.name)
-            elif not (entry.is_symlink() and os.path.isdir(entry.path)):  # noqa: PTH112
-                names.append(entry.name)
-    yield from (prefix + name for name in sorted(names) if name[0] != ".")
-    for name in sorted(folders):
-        if name[0] != ".":
-            yield from _paths(f"{folder}/{name}", f"{prefix}{name}/")
+def visible_entries(
+    folder: str, prefix: str = "", on_error: Callable[[str, OSError], None] | None = None
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Each file and link with its path, as text: thousands of these make pathlib's cost show."""
+    try:
+        with os.scandir(folder) as found:
+            entries = sorted((own for own in found if own.name[0] != "."), key=attrgetter("name"))
+    except OSError as error:
+        if on_error:
+            on_error(prefix, error)
+        return
+    folders = []
+    for entry in entries:
+        path = prefix + (entry.name if entry.name.isascii() else as_text(entry.name))
+        if entry.is_dir(follow_symlinks=False):
+            folders.append((entry.path, f"{path}/"))
+        else:
+            yield path, entry
+    for inner in folders:
+        yield from visible_entries(*inner, on_error)
+
+
+def _paths(folder: Path, prefix: str = "") -> Iterator[str]:
+    for path, entry in visible_entries(str(folder), prefix):
+        if not (entry.is_symlink() and os.path.isdir(entry.path)):  # noqa: PTH112
+            yield path
 
 
 def as_text(name: str) -> str:
