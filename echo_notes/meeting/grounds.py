@@ -1,7 +1,7 @@
 """Approved memory and passages from the vault for a turn, and the citations in its reply."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from threading import Lock
 
@@ -12,20 +12,18 @@ from echo_notes.labels import LABELS
 from echo_notes.meeting.record import CONTEXT, PERSONAL_CONTEXT, PROMPTS, Meeting
 from echo_notes.outbound import Gate
 from echo_notes.search.answering import answer, distinct
-from echo_notes.search.claims import check_cited
+from echo_notes.search.claims import check_cited, cited_sentences
 from echo_notes.search.corpus import Filters
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.searcher import Hit, Searcher
 from echo_notes.search.showing import cited_lines
 from echo_notes.settings import ChatSettings, Settings
-from echo_notes.text import sentence_spans
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.privacy import is_private
 from echo_notes.vault.writer import read_text
 
 _CANDIDATES, _MEMORIES, _OF_THE_PROJECT = 20, 3, 2
 _MARK = re.compile(r"\[S(\d{1,6})\]")
-_MARKS_AFTER_STOP = re.compile(r"([.!?。！？])((?:\s*\[S\d+\])+)")
 
 
 class Cited(BaseModel):
@@ -105,17 +103,18 @@ def checked(vault: Vault, reply: str, offered: Mapping[int, Hit]) -> tuple[str, 
     reply = _MARK.sub(lambda mark: mark[0] if int(mark[1]) in offered else "", reply)
     numbers = list(dict.fromkeys(map(int, _MARK.findall(reply))))
     sources, cited = Sources(vault, [offered[number] for number in numbers]), []
-    for place, number in zip(sources.turns, numbers, strict=True):
-        claims = [
-            check_cited(sources, _MARK.sub("", sentence).strip(), places)
-            for sentence in _sentences(reply)
-            if f"[S{number}]" in sentence
-            for places in [[str(numbers.index(int(n)) + 1) for n in _MARK.findall(sentence)]]
-        ]
+    places = dict(zip(numbers, sources.turns, strict=True))
+    sentences = [
+        (named, check_cited(sources, sentence, named))
+        for sentence, marks in cited_sentences(reply, rf"\s*{_MARK.pattern}")
+        for named in [list(dict.fromkeys(places[int(mark)] for mark in marks))]
+    ]
+    for number, place in places.items():
+        claims = [claim for named, claim in sentences if place in named]
         whole = sources.span(place, 0, len(sources.turns[place].text))
         found = (own for claim in claims if claim for own in claim.citations)
         own = (one for one in found if (one.path, one.line) == (whole.path, whole.line))
-        is_sound = all(claim and not claim.doubts for claim in claims)
+        is_sound = bool(claims) and all(claim and not claim.doubts for claim in claims)
         cited.append(Cited(mark=f"S{number}", citation=next(own, whole), is_borne_out=is_sound))
     return reply.strip(), cited
 
@@ -127,8 +126,3 @@ def cited_list(vault: Vault, cited: list[Cited], note: str) -> str:
         f"- {f'{own.mark} ' * bool(own.mark)}{line.strip()}{unverified * (not own.is_borne_out)}"
         for own, line in zip(cited, lines, strict=True)
     )
-
-
-def _sentences(reply: str) -> Iterator[str]:
-    for line in _MARKS_AFTER_STOP.sub(r"\2\1", reply).splitlines():
-        yield from (line[start:end] for start, end in sentence_spans(line))

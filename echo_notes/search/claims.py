@@ -1,7 +1,7 @@
 """What the sources bear out of a model's sentence, as code finds it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from pydantic import BaseModel
 
@@ -13,8 +13,12 @@ from echo_notes.evidence import Evidence, Quotes, cite
 from echo_notes.llm.answers import OneLine
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.words import best_span, query_terms
+from echo_notes.text import one_line, sentence_spans
 from echo_notes.transcript import Transcript
 from echo_notes.vault.dates import MONTH, month_number
+
+CODE = r"(?s:```.*?(?:```|\Z)|`[^`\n]*`)"
+_MARKUP = re.compile(r"^\s*(?:[-*+]|\d{1,4}[.)]|#+) +|\*\*")
 
 
 class Claim(BaseModel):
@@ -55,6 +59,17 @@ def check_cited(sources: Sources, sentence: str, numbers: list[str]) -> Claim | 
             span = best_span(turn.text, query_terms(sentence))
             return _translated(sources, sentence, cite(named, turn, *span))
     return _supported(sources, sentence, "", [named])
+
+
+def cited_sentences(reply: str, marker: str) -> Iterator[tuple[str, list[str]]]:
+    """Each sentence with markers, without them, and what the pattern's one group found in each."""
+    prose = re.sub(CODE, lambda code: re.sub(r"[`\[\]]", " ", code[0]), reply)
+    # A marker after the full stop belongs to the sentence before it.
+    prose = re.sub(rf"([.!?。！？]{{1,3}}[\"”]?)((?:{marker})+)", r"\2\1", prose)
+    for line in (_MARKUP.sub("", line) for line in prose.splitlines()):
+        for start, end in sentence_spans(line):
+            if named := re.findall(marker, sentence := line[start:end]):
+                yield one_line(re.sub(marker, "", sentence)), named
 
 
 def _translated(sources: Sources, text: str, quoted: Evidence) -> Claim:

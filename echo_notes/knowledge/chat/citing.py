@@ -1,18 +1,14 @@
 """The `[n]` in a model's reply: numbered while it streams, and then checked against the sources."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
-from echo_notes.search.claims import Claim, check_cited
+from echo_notes.search.claims import CODE, Claim, check_cited, cited_sentences
 from echo_notes.search.quoting import Citation, Sources
-from echo_notes.text import one_line, sentence_spans
 
 _TOKEN = re.compile(r"(?P<ticks>`+)|\n|[\[【](?P<numbers>\d{1,3}(?: ?[,，、] ?\d{1,3}){0,9})[\]】]")
 _UNFINISHED = re.compile(r"(?:`{1,9}|[\[【][\d,，、 ]{0,60})\Z")
-_CODE = r"```.*?(?:```|\Z)|`[^`\n]*`"
 _MARKER = r" ?\[(\d+|\?)\]"
-_AFTER_THE_END = re.compile(r"([.!?。！？]{1,3}[\"”]?)((?: ?\[(?:\d+|\?)\])+)")
-_MARKUP = re.compile(r"^\s*(?:[-*+]|\d{1,4}[.)]|#+) +|\*\*")
 
 
 class Numbering:
@@ -58,7 +54,7 @@ def check(sources: Sources, text: str, cited: dict[str, int]) -> tuple[list[Cita
     """A citation for each cited source, and the sentences that their sources do not bear out."""
     given = {str(shown): number for number, shown in cited.items()}
     quotes, doubted = list[Citation](), list[Claim]()
-    for sentence, markers in _cited_sentences(text):
+    for sentence, markers in cited_sentences(text, _MARKER):
         numbers = [given[marker] for marker in dict.fromkeys(markers) if marker in given]
         claim = check_cited(sources, sentence, numbers) if numbers else None
         claim = claim or Claim(text=sentence, citations=[], doubts=("words",))
@@ -68,16 +64,7 @@ def check(sources: Sources, text: str, cited: dict[str, int]) -> tuple[list[Cita
 
 
 def without_markers(text: str) -> str:
-    return re.sub(f"(?s){_CODE}|{_MARKER}", lambda found: "" if found[1] else found[0], text)
-
-
-def _cited_sentences(text: str) -> Iterator[tuple[str, list[str]]]:
-    prose = re.sub(f"(?s){_CODE}", lambda code: re.sub(r"[`\[\]]", " ", code[0]), text)
-    for line in _AFTER_THE_END.sub(r"\2\1", prose).splitlines():
-        line = _MARKUP.sub("", line)
-        for start, end in sentence_spans(line):
-            if markers := re.findall(_MARKER, sentence := line[start:end]):
-                yield one_line(re.sub(_MARKER, "", sentence)), markers
+    return re.sub(f"{CODE}|{_MARKER}", lambda found: "" if found[1] else found[0], text)
 
 
 def _covering(sources: Sources, number: str, quotes: list[Citation]) -> Citation:
