@@ -1,6 +1,5 @@
 """The templates of a vault: ours, each replaced by the user's file of that name, and theirs."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,16 +8,23 @@ from echo_notes.errors import EchoNotesError, UsageError, about
 from echo_notes.packaged import packaged_text
 from echo_notes.progress import report
 from echo_notes.text import fingerprint
+from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.folder import Vault, as_text, fold, slug
 from echo_notes.vault.properties import Bare, write_properties
-from echo_notes.vault.writer import keep_revision, read_text, replace_text, update, write_text
+from echo_notes.vault.writer import (
+    is_revision,
+    keep_revision,
+    read_text,
+    replace_text,
+    update,
+    write_text,
+)
 
 BUILT_IN = (
     *("work-minutes", "study-notes", "product-requirement-mining", "manager-sync-minutes"),
     *("product-manager-minutes", "project-manager-minutes", "engineering-minutes", "sales-minutes"),
     *("customer-success-minutes", "operations-minutes", "hr-minutes"),
 )
-_NOT_A_TEMPLATE = re.compile(r"^\.|\.backup-\d{8}-|\.sync-conflict-|conflicted copy")
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class Shelf:
     def files(self) -> dict[str, Path]:
         """The user's files, by id."""
         found = sorted(self._folder.glob("*.[mM][dD]"))
-        return {id_for(as_text(f.stem)): f for f in found if not _NOT_A_TEMPLATE.search(f.name)}
+        return {id_for(as_text(f.stem)): f for f in found if not _is_left_over(f.name)}
 
     def text(self, template_id: str) -> str:
         own = self.files().get(template_id)
@@ -113,6 +119,10 @@ class Shelf:
     @property
     def _folder(self) -> Path:
         return self.vault.path(self.vault.notes.templates_folder.strip("/"))
+
+
+def _is_left_over(name: str) -> bool:
+    return name.startswith(".") or is_revision(name) or bool(original_of(name))
 
 
 def id_for(name: str) -> str:

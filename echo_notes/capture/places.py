@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from echo_notes.capture.session import Session
 from echo_notes.errors import EchoNotesError
-from echo_notes.vault.blocks import splice
+from echo_notes.vault.blocks import appended
 from echo_notes.vault.finding import ID_LENGTH, find_all_transcripts
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, format_link, leads_to
@@ -41,9 +41,7 @@ def link_both(session: Session, recording: Recording) -> None:
     def append(text: str) -> str:
         if _links_to_audio(session, vault, note, text):
             return text
-        gap = "" if not text.strip("\ufeff") else "\n" if text.endswith("\n") else "\n\n"
-        embed = f"{gap}!{format_link(vault, session.audio, note)}\n"
-        return splice(text, len(text), len(text), embed)
+        return appended(text, f"!{format_link(vault, session.audio, note)}\n")
 
     vault.forget_files()
     update(vault.path(note), append)

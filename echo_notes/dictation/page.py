@@ -15,7 +15,7 @@ from echo_notes.errors import EchoNotesError, explain
 from echo_notes.home import lock
 from echo_notes.progress import report
 from echo_notes.settings.dictation import DictationSettings
-from echo_notes.vault.blocks import Block, escape, seal, splice
+from echo_notes.vault.blocks import Block, appended, escape, seal, splice
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.links import format_link, link_text
 from echo_notes.vault.properties import as_list, body_start, read_properties, write_properties
@@ -76,12 +76,11 @@ class Page:
         is_new = not text.strip("\ufeff \r\n")
         page = template(self.vault, self.settings, if_new if is_new else "daily_append")
         head, body = page[: body_start(page)], page[body_start(page) :]
-        ending = text[-4:].replace("\r", "")
-        gap = "\n" * (2 - min(2, len(ending) - len(ending.rstrip("\n"))))
-        added = (self._head(head) if is_new else gap) + self._body(body, note, is_new)
-        text = splice(
-            text, int(text.startswith("\ufeff")) if is_new else len(text), len(text), added
-        )
+        added = self._body(body, note, is_new)
+        if is_new:
+            text = splice(text, int(text.startswith("\ufeff")), len(text), self._head(head) + added)
+        else:
+            text = appended(text, added)
         had = as_list(read_properties(text).get("tags"))
         new = [
             tag for tag in (TAG, *self.entry.tags) if tag not in {fold(t.lstrip("#")) for t in had}

@@ -9,7 +9,7 @@ from echo_notes.progress import report
 from echo_notes.settings.dictation import DictationSettings
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.properties import read_properties
-from echo_notes.vault.writer import as_typed, read_text, write_text
+from echo_notes.vault.writer import as_typed, read_text, write_unless_there
 
 PAGES = ("standalone", "daily_new", "daily_append")
 PROMPTS = ("clean", "classify")
@@ -41,8 +41,7 @@ def copy_for_editing(vault: Vault, settings: DictationSettings) -> list[str]:
     """The paths of all five. Those that exist are left alone."""
     paths = {name: _path(settings, name) for name in (*PAGES, *PROMPTS)}
     for name, path in paths.items():
-        if not vault.path(path).exists():
-            write_text(vault.path(path), _built_in(name))
+        write_unless_there(vault.path(path), _built_in(name))
     return list(paths.values())
 
 

@@ -10,7 +10,9 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 from echo_notes.text import one_line
 
 Shape = TypeVar("Shape", bound=BaseModel)
-OneLine = Annotated[str, BeforeValidator(lambda value: one_line(str(value or "")))]
+OneLine = Annotated[
+    str, BeforeValidator(lambda value: "" if value is None else one_line(str(value)))
+]
 """A field of an answer, in which a model may also put null, a number or several lines."""
 
 _OBJECT_START = re.compile(r'\{\s*"')

@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from echo_notes.meeting.pages import WORDS, words
 from echo_notes.meeting.record import SUMMARY, Shelf
 from echo_notes.text import fingerprint
-from echo_notes.vault.blocks import Block, escape, splice, unescape
+from echo_notes.vault.blocks import Block, appended, escape, unescape
 from echo_notes.vault.folder import fold
 from echo_notes.vault.privacy import private_files
-from echo_notes.vault.writer import write_text
+from echo_notes.vault.writer import write_unless_there
 
 MOST_LINES = {"state": 8, "decisions": 20, "questions": 10, "actions": 15}
 """By section. The oldest make room; they stay in their meeting's summary."""
@@ -35,8 +35,7 @@ def create_contexts(shelf: Shelf, project: str | None) -> None:
     if project:
         texts[shelf.context(project)] = own["context"].format(project=escape(project))
     for path, text in texts.items():
-        if not shelf.vault.path(path).exists():
-            write_text(shelf.vault.path(path), text)
+        write_unless_there(shelf.vault.path(path), text)
 
 
 def replaceable_lines(text: str) -> list[str]:
@@ -132,6 +131,5 @@ def _with_lines(rows: list[str], section: str, label: str, new: list[str], most:
 
 def _written(text: str, block: Block, heading: str, rows: list[str]) -> str:
     if not block.span(text) and f"## {heading}" != text.rstrip().rpartition("\n")[2]:
-        gap = "" if not text.strip("\ufeff") else "\n" if text.endswith("\n") else "\n\n"
-        text = splice(text, len(text), len(text), f"{gap}## {heading}\n")
+        text = appended(text, f"## {heading}\n")
     return block.write(text, "\n".join(rows).strip("\n"))

@@ -12,7 +12,7 @@ from echo_notes.meeting.record import PROMPTS, Meeting, Shelf
 from echo_notes.progress import report
 from echo_notes.vault.privacy import private_files
 from echo_notes.vault.properties import body_start
-from echo_notes.vault.writer import as_typed, read_text, write_text
+from echo_notes.vault.writer import as_typed, read_text, write_unless_there
 
 Intent = Literal["answer", "suggest", "ask-back", "explain"]
 INTENTS: tuple[Intent, ...] = get_args(Intent)
@@ -35,8 +35,7 @@ def copy_wordings(shelf: Shelf) -> list[str]:
     """Put them in the vault to be edited. One that is there stays."""
     paths = [f"{shelf.folder}/{PROMPTS}/{intent}.md" for intent in INTENTS]
     for intent, path in zip(INTENTS, paths, strict=True):
-        if not shelf.vault.path(path).exists():
-            write_text(shelf.vault.path(path), f"{_usual_wording(intent)}\n")
+        write_unless_there(shelf.vault.path(path), f"{_usual_wording(intent)}\n")
     return paths
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, WrapVal
 
 from echo_notes.checkpoints import CachedTask, Checkpoints, Piecework
 from echo_notes.evidence import Quotes
+from echo_notes.llm.answers import OneLine
 from echo_notes.llm.client import ChatModel
 from echo_notes.llm.prompts import render_prompt
 from echo_notes.llm.windows import Window, fitting, windows
@@ -39,20 +40,17 @@ def _or_blank(value: object, validate: Callable[[object], "Said"]) -> "Said":
         return Said()
 
 
-_Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else one_line(str(value)))]
-
-
 class Said(BaseModel):
     """A claim as the model wrote it. Nothing in it is believed yet."""
 
-    quote: _Text = ""
-    subject_type: _Text = Field("", json_schema_extra={"enum": [*get_args(SubjectType)[1:]]})
-    subject: _Text = ""
-    predicate: _Text = ""
-    value: _Text = ""
-    kind: _Text = Field("", json_schema_extra={"enum": [*get_args(MemoryType)]})
-    category: _Text = Field("", json_schema_extra={"enum": [*get_args(Category)]})
-    topic: _Text = ""
+    quote: OneLine = ""
+    subject_type: OneLine = Field("", json_schema_extra={"enum": [*get_args(SubjectType)[1:]]})
+    subject: OneLine = ""
+    predicate: OneLine = ""
+    value: OneLine = ""
+    kind: OneLine = Field("", json_schema_extra={"enum": [*get_args(MemoryType)]})
+    category: OneLine = Field("", json_schema_extra={"enum": [*get_args(Category)]})
+    topic: OneLine = ""
     confidence: Annotated[float, BeforeValidator(_share)] = 0.5
 
 
@@ -61,9 +59,9 @@ class Claims(BaseModel):
 
 
 class _Change(BaseModel):
-    statement: _Text = ""
-    action: _Text = Field("", json_schema_extra={"enum": [*get_args(Action)]})
-    value: _Text = ""
+    statement: OneLine = ""
+    action: OneLine = Field("", json_schema_extra={"enum": [*get_args(Action)]})
+    value: OneLine = ""
 
 
 class _Changes(BaseModel):

@@ -1,6 +1,5 @@
 """Reads one file of the vault for the index. Whatever is wrong with it, nothing is raised."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +15,7 @@ from echo_notes.transcript import Transcript
 from echo_notes.vault.atomic import content_of, is_atomic, is_map
 from echo_notes.vault.blocks import Block, unescape
 from echo_notes.vault.dates import find_date
+from echo_notes.vault.finding import title_of
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, resolve
 from echo_notes.vault.privacy import is_private
@@ -59,7 +59,7 @@ def read_document(vault: Vault, path: str) -> Document:
         return Document(problem=str(explain(error)).removeprefix(f"{file}: "), is_flagged=True)
     text = re.sub(r"\r\n?", "\n", text)
     properties, body = _split(text)
-    title = posixpath.basename(path)[: -len(".md")].removesuffix(".transcript")
+    title = title_of(path)
     heading = _FIRST_HEADING.match(body)
     clues = *map(properties.get, ("recorded_at", "date")), title, properties.get("created")
     dates = (find_date(str(clue)) for clue in (*clues, heading and heading[1]) if clue)

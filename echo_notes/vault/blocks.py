@@ -41,6 +41,13 @@ def splice(text: str, start: int, end: int, new: str) -> str:
     return text[:start] + new.replace("\r\n", "\n").replace("\n", newline_of(text)) + text[end:]
 
 
+def appended(text: str, new: str) -> str:
+    """With `new` at its end, after an empty line."""
+    ending = text[-4:].replace("\r", "")
+    gap = "\n" * (2 - min(2, len(ending) - len(ending.rstrip("\n"))))
+    return splice(text, len(text), len(text), gap * bool(text.strip("\ufeff")) + new)
+
+
 @dataclass(frozen=True)
 class Block:
     """The part of a note between `<!-- name:start key -->` and `<!-- name:end key -->`."""
@@ -82,9 +89,7 @@ class Block:
             return text if self.read(text) == body else splice(text, *span, block)
         if before is not None:
             return splice(text, before, before, f"{block}\n\n")
-        ending = text[-4:].replace("\r", "")
-        gap = "\n" * (2 - min(2, len(ending) - len(ending.rstrip("\n")))) if text else ""
-        return splice(text, len(text), len(text), f"{gap}{block}\n")
+        return appended(text, f"{block}\n")
 
 
 def seal(body: str, made_from: str) -> str:

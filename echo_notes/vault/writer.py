@@ -58,6 +58,11 @@ def write_text(path: Path, text: str) -> bool:
     return update(path, lambda _: text)
 
 
+def write_unless_there(path: Path, text: str) -> None:
+    """Start a file that is the user's from then on."""
+    update(path, lambda own: own if path.exists() else text)
+
+
 def as_typed(text: str) -> str:
     """As a text box shows it: without a byte order mark, and with LF."""
     return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))

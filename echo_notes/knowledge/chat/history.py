@@ -10,6 +10,7 @@ from echo_notes.knowledge.chat.conversation import Reply, Step, Summary, Turn
 from echo_notes.llm.messages import Message
 from echo_notes.llm.prompts import render_prompt
 from echo_notes.progress import step
+from echo_notes.text import first_bytes
 
 if TYPE_CHECKING:
     from echo_notes.llm.client import ChatModel
@@ -93,6 +94,6 @@ def size_of(messages: Sequence[Message]) -> int:
 
 
 def cut(text: str, most_bytes: int) -> str:
-    if len(encoded := text.encode()) <= most_bytes:
+    if len(text.encode()) <= most_bytes:
         return text
-    return f"{encoded[: max(0, most_bytes - 3)].decode(errors='ignore')}…"
+    return f"{first_bytes(text, max(0, most_bytes - 3))}…"

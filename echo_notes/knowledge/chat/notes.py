@@ -13,7 +13,7 @@ from echo_notes.progress import report
 from echo_notes.search.reading import read_document
 from echo_notes.search.searcher import Hit
 from echo_notes.settings import Settings
-from echo_notes.vault.blocks import splice
+from echo_notes.vault.blocks import appended
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.links import resolve
@@ -86,8 +86,7 @@ def save(vault: Vault, settings: Settings, edit: NoteEdit) -> None:
             raise EchoNotesError(
                 "It was made or removed since the preview, so nothing was written. Save it again."
             )
-        gap = "\n" * (2 - text.replace("\r", "")[-2:].count("\n")) if text.strip() else ""
-        text = splice(text, len(text), len(text), f"{gap}{edit.text}\n")
+        text = appended(text, f"{edit.text}\n")
         return write_properties(text, {HOLDS_PRIVATE_KEY: Bare("true")}) if edit.private else text
 
     update(file, change)
