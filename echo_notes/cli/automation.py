@@ -1,12 +1,11 @@
 """`watch`."""
 
-import json
 import signal
 from contextlib import suppress
 
 import typer
 
-from echo_notes.cli.recordings import report_outcomes
+from echo_notes.cli.recordings import report_at_once
 from echo_notes.cli.terminal import JsonOption, VaultOption
 
 app = typer.Typer()
@@ -20,8 +19,4 @@ def watch(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         for outcome in watch_vault(vault):
-            if as_json:
-                print(json.dumps(outcome.model_dump(), ensure_ascii=False), flush=True)
-            else:
-                report_outcomes([outcome], as_json=False)
-                print(end="", flush=True)
+            report_at_once(outcome, as_json)

@@ -1,15 +1,14 @@
 """`dictate`."""
 
-import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from echo_notes.cli.hotkey import notifying_failure
 from echo_notes.cli.recordings import Blocks, Yes
 from echo_notes.cli.terminal import JsonOption, VaultOption, open_vault, show, warn
-from echo_notes.errors import EchoNotesError, UsageError, explain
+from echo_notes.errors import UsageError
 
 app = typer.Typer()
 
@@ -49,11 +48,8 @@ def dictate(
     elif status or cancel:
         result = control.status() if status else control.cancel()
     else:
-        try:
+        with notifying_failure("Not recording. "):
             result = control.toggle(request)
-        except (EchoNotesError, OSError) as error:
-            _tell_the_desktop(f"Not recording. {explain(error)}")
-            raise
     show(as_json, result.model_dump(), result.summary())
     # A file is heard in this process, which has shown its warnings already.
     for warning in () if source else result.warnings:
@@ -69,14 +65,3 @@ def _customize(given: Path | None, as_json: bool) -> None:
 
     paths = copy_for_editing(open_vault(given), load_settings().dictation)
     show(as_json, paths, "\n".join(paths))
-
-
-def _tell_the_desktop(text: str) -> None:
-    from echo_notes.desktop import notify
-    from echo_notes.settings_file import load_settings
-
-    is_wanted = True
-    with suppress(EchoNotesError):
-        is_wanted = load_settings().live.notify
-    if is_wanted and not sys.stderr.isatty():
-        notify(text)

@@ -1,6 +1,5 @@
 """`engine start|stop|status|open`, and `worker|queue|unshare` for work on several machines."""
 
-import json
 import signal
 import sys
 from contextlib import suppress
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from echo_notes.cli.recordings import report_outcomes
+from echo_notes.cli.recordings import report_at_once
 from echo_notes.cli.terminal import JsonOption, VaultOption, show
 
 if TYPE_CHECKING:
@@ -105,11 +104,7 @@ def worker(
     with suppress(KeyboardInterrupt), Worker(vault) as own:
         for outcome in own.work(until_empty):
             has_failed |= bool(outcome.error)
-            if as_json:
-                print(json.dumps(outcome.model_dump(), ensure_ascii=False))
-            else:
-                report_outcomes([outcome], as_json=False)
-            sys.stdout.flush()
+            report_at_once(outcome, as_json)
         raise typer.Exit(int(has_failed))
 
 

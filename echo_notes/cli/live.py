@@ -1,12 +1,11 @@
 """`live start|stop|pause|resume|status|toggle|open|devices`."""
 
-import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from echo_notes.cli.hotkey import notifying_failure
 from echo_notes.cli.recordings import Blocks, Yes, finish
 from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
 from echo_notes.errors import EchoNotesError, explain
@@ -72,20 +71,12 @@ def toggle(
 ) -> None:
     """Start, or stop if a recording runs. Made for a hotkey."""
     from echo_notes.capture.session import recording_now
-    from echo_notes.desktop import notify
-    from echo_notes.settings_file import load_settings
 
     if recording_now():
-        return stop(vault, as_json)
-    try:
-        start(note, source, blocks, yes, vault, as_json)
-    except (EchoNotesError, OSError) as error:
-        is_wanted = True
-        with suppress(EchoNotesError):
-            is_wanted = load_settings().live.notify
-        if is_wanted and not sys.stderr.isatty():
-            notify(f"Not recording. {explain(error)}")
-        raise
+        stop(vault, as_json)
+    else:
+        with notifying_failure("Not recording. "):
+            start(note, source, blocks, yes, vault, as_json)
 
 
 @app.command()

@@ -1,17 +1,17 @@
 """`meeting`: record a call, ask its assistant, and edit what it leaves."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from echo_notes.cli.hotkey import notifying_failure, tell_the_desktop
 from echo_notes.cli.live import Source
 from echo_notes.cli.recordings import Blocks, Yes, finish
 from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_piece, table, warn
-from echo_notes.errors import EchoNotesError, UsageError, explain
+from echo_notes.errors import EchoNotesError, UsageError
 
 if TYPE_CHECKING:
     from echo_notes.meeting.control import Call
@@ -51,7 +51,7 @@ def start(
     """Record both sides, and warm the assistant. Returns once the recording runs."""
     from echo_notes.meeting import control
 
-    with _for_hotkey():
+    with notifying_failure():
         plan = control.Plan(project, title, code, in_person, source)
         _show_status(control.start(plan, vault, blocks or (), yes), as_json)
 
@@ -216,7 +216,7 @@ def _ask(intent: str | None, question: str, as_json: bool) -> None:
         if pieces and not as_json:
             print()
         show(as_json, reply, "\n".join(filter(None, [text, *cited])))
-        _notify(reply["text"] or "\n".join(cited[:2]))
+        tell_the_desktop(reply["text"] or "\n".join(cited[:2]))
         if reply["error"]:
             raise EchoNotesError(f"{reply['error']} The recording goes on.")
 
@@ -254,24 +254,5 @@ def _show_status(now: dict[str, Any], as_json: bool) -> None:
 def _call() -> Iterator["Call"]:
     from echo_notes.meeting.control import running_call
 
-    with _for_hotkey():
+    with notifying_failure():
         yield running_call()
-
-
-@contextmanager
-def _for_hotkey() -> Iterator[None]:
-    try:
-        yield
-    except (EchoNotesError, OSError) as error:
-        _notify(str(explain(error)))
-        raise
-
-
-def _notify(text: str) -> None:
-    """A hotkey has no terminal to show it in."""
-    from echo_notes.desktop import notify
-    from echo_notes.settings_file import load_settings
-
-    with suppress(EchoNotesError):
-        if not sys.stderr.isatty() and load_settings().live.notify:
-            notify(text)

@@ -1,5 +1,6 @@
 """`process`, `transcribe`, `analyze` and `export`."""
 
+import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
@@ -148,6 +149,15 @@ def finish(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None:
     # A wrong call fails every file alike; anything less is failed work.
     statuses = {outcome.exit_status for outcome in outcomes}
     raise typer.Exit(2 if statuses == {2} else int(any(statuses)))
+
+
+def report_at_once(outcome: "echo_notes.Outcome", as_json: bool) -> None:
+    """One of many, for a command that goes on. JSON takes one line."""
+    if as_json:
+        print(json.dumps(outcome.model_dump(), ensure_ascii=False))
+    else:
+        report_outcomes([outcome], as_json=False)
+    sys.stdout.flush()
 
 
 def report_outcomes(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None:
