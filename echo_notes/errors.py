@@ -70,6 +70,11 @@ def explain(error: Exception) -> EchoNotesError:
         return EchoNotesError(f"{error.filename}: {advice}" if error.filename else advice)
     if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
         return EchoNotesError(f"A database in the home folder cannot be written. {_CHECK_DISK}")
+    if type(error).__name__ == "PrefectHTTPStatusError":  # the library cannot import Prefect
+        return EchoNotesError(
+            f"The engine did not record the run. {_CHECK_DISK} Finished work is kept. If this "
+            "comes back, read engine/engine.log in the home folder."
+        )
     # Other libraries quote their input in messages, so only the type and the place are kept.
     frames = traceback.extract_tb(error.__traceback__)
     place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""

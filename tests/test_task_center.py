@@ -6,12 +6,14 @@ import re
 from collections import Counter
 
 import orjson
+import psutil
 import pytest
 
 from tests.support.browser import prefect_ui
 from tests.support.chat_server import ChatServer
 from tests.support.command import LIMIT_S, wait_for
 from tests.support.engine import api, await_state, runs_of, tasks_of
+from tests.support.faults.disks import SizeLimit
 from tests.support.loopback import KEY, Response, error
 from tests.support.meeting import SIX_CHUNKS, long_talk, six_sentences
 from tests.support.notes import files_holding, saved_transcript, vtt, write
@@ -65,6 +67,20 @@ def test_a_killed_command_is_marked_crashed_and_resumes(cli, vault, speech):
     cli.run("transcribe", "call.flac", env=env)
     assert_each_chunk_paid_once(speech, vault)
     assert [run["state_type"] for run in runs_of(vault)] == ["CRASHED", "COMPLETED"]
+
+
+def test_an_engine_that_cannot_write_points_to_the_disk(cli, vault, speech):
+    engine, disk = [psutil.Process(cli.json("engine", "start")["pid"])], SizeLimit()
+    speech.fault = lambda request: request.number == 3 and disk.fill(engine)
+    env = speech.environment(**SIX_CHUNKS)
+    try:
+        for moment in "during the run", "before it":
+            failed = cli.run("transcribe", six_sentences(vault), status=1, env=env)
+            assert "the disk has room" in failed.stderr, moment
+    finally:
+        disk.free(engine)
+    cli.run("transcribe", "call.flac", env=env)
+    assert_each_chunk_paid_once(speech, vault)
 
 
 def test_analysis_resumes_after_a_failure_and_after_a_kill(cli, vault, home):

@@ -129,7 +129,8 @@ class EngineClient:
                     f"is kept. Start the database, or: {restart}."
                 )
         return (UnreachableError if httpx.codes.is_server_error(status) else EchoNotesError)(
-            f"The engine failed (its answer: {status}). {restart}; its log is {log_path()}."
+            f"The engine failed (its answer: {status}). Check that the disk has room. "
+            f"{restart}; its log is {log_path()}."
         )
 
     def _renew_csrf_token(self) -> None:

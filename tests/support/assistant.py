@@ -25,7 +25,6 @@ class Program:
         (self.folder / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         (self.folder / name).chmod(0o755)
         (self.folder / "replies.json").write_text(json.dumps(replies or {}))
-        (self.folder / "log.jsonl").touch()
         self.behave("well")
 
     def behave(self, how):
@@ -40,7 +39,7 @@ class Program:
         }
 
     def logged(self, key):
-        events = map(json.loads, (self.folder / "log.jsonl").read_text().splitlines())
+        events = (json.loads(file.read_text()) for file in sorted(self.folder.glob("*.event")))
         return [event for event in events if key in event]
 
 

@@ -20,8 +20,10 @@ def behaves(how):
 
 
 def log(**event):
-    with (FOLDER / "log.jsonl").open("a") as file:
-        file.write(json.dumps({"pid": os.getpid(), **event}) + "\n")
+    """A file each, since a kill would tear a line."""
+    draft = FOLDER / f"{time.monotonic_ns():020}-{os.getpid()}"
+    draft.write_text(json.dumps({"pid": os.getpid(), **event}))
+    draft.rename(draft.with_suffix(".event"))
 
 
 def emit(**message):
