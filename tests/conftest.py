@@ -1,5 +1,6 @@
 """Every test gets a home folder of its own. Those that use `cli` share one with a warm engine."""
 
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -19,6 +20,7 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # a test process imports everything, and each collection walks all of it
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 """The engine's process: Prefect's server and UI, and a runner for what the UI starts or retries."""
 
 import asyncio
+import gc
 import os
 import secrets
 import shutil
@@ -59,6 +60,7 @@ def main(database: str) -> None:
 
 
 def _serve(state: EngineState, listener: socket.socket) -> None:
+    gc.disable()  # until the flows are loaded: what imports allocate all stays
     # Imported only now, with the environment set.
     import uvicorn
     from prefect.flows import Flow, load_flow_from_entrypoint
@@ -76,6 +78,8 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
     flows: dict[str, Flow[..., object]] = {
         name: load_flow_from_entrypoint(path) for name, path in entrypoints().items()
     }
+    gc.freeze()
+    gc.enable()
     while not server.started:
         serving.join(0.05)
         if not serving.is_alive():
