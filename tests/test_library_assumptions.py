@@ -1,12 +1,15 @@
 """Where keyring, the model libraries and providers behave otherwise than one would expect."""
 
 import json
+import re
+from pathlib import Path
 
 import keyring
 import pytest
 from keyring.backends import null
 from keyring.errors import KeyringLocked
 
+import echo_notes
 from echo_notes import hub
 from echo_notes.errors import EchoNotesError, TooMuchError, UsageError
 from echo_notes.keys import known_keys, save_key
@@ -27,6 +30,12 @@ def failing_keyring(monkeypatch, error):
 
     monkeypatch.setattr(keyring, "get_password", get_password)
     return prompts
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5 matches those wrongly. An atomic group around the repeat is safe."""
+    files = list(Path(echo_notes.__file__).parent.rglob("*.py"))
+    assert files and not [f.name for f in files if re.search(r"[^\\]\)[*+?]\+", f.read_text())]
 
 
 def test_a_keyring_that_is_switched_off_saves_nothing_and_says_so(monkeypatch):

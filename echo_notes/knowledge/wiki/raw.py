@@ -29,7 +29,7 @@ RECORDS_FOLDER = ".echo-notes/refined"
 INDEX_NAME = "index.md"
 MAX_CHARACTERS = 2_000_000
 _LEAST_LIKENESS = 85
-_COMMENT = re.compile(r"<!--(?:[^<-]|<(?!!--)|-(?!->))*+-->|%%(?:[^%]|%(?!%))*+%%")
+_COMMENT = re.compile(r"<!--(?>(?:[^<-]|<(?!!--)|-(?!->))*)-->|%%(?>(?:[^%]|%(?!%))*)%%")
 
 
 class Paragraph(NamedTuple):
