@@ -19,7 +19,9 @@ expect.set_options(timeout=_WAIT_MS)
 def chromium(url, **options):
     """A page that may reach no other host than this one."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium-headless-shell")
+        )
         page, hosts = browser.new_page(**options), set()
         page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
         page.goto(url)
