@@ -292,7 +292,7 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
         expect(page.get_by_text("Its text follows")).to_be_visible()
         pulse.play(sound, "room")
         wait_for(lambda: page.locator("meter").evaluate("meter => meter.value") > -40)
-        expect(page.get_by_role("log")).to_contain_text("September")
+        expect(page.get_by_role("log")).to_contain_text("decided to move")
         button(page, "Pause").click()
         expect(page.locator(".console .badge")).to_have_text("Paused")
         button(page, "Resume").click()
@@ -303,7 +303,7 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
         button(page, "Stop").click()
         expect(page.locator("main .badge")).to_have_text("Done")
         page.get_by_role("link", name="Open").click()
-        expect(page.locator("#minutes")).to_contain_text("September")
+        expect(page.locator("#minutes")).to_contain_text("decided to move")
     assert ".webm]]" in vault.path("Standup.md").read_text()
 
 
