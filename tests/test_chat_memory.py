@@ -123,7 +123,9 @@ def test_what_the_user_says_waits_in_the_same_inbox(vault, monkeypatch, pause_s)
     chat.say("Do I prefer long meetings?", id)
     chat.say("/remember The shed key hangs behind the door", id)
     assert "already" in reply_of(chat.say("/remember I prefer short written updates.", id)).text
-    liking, key = sorted(memory.entries("pending"), key=lambda entry: entry.quote)
+    pending = memory.entries("pending")
+    # What is said within one second has no order.
+    liking, key = pending if pause_s else sorted(pending, key=lambda entry: entry.quote)
     assert reply_of(saved).proposed == [liking.id]
     assert (liking.subject_type, liking.speaker, liking.transcript) == ("user", "Ana", saved.page)
     assert key.quote == "The shed key hangs behind the door"
