@@ -13,7 +13,7 @@ import numpy as np
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from echo_notes.audio.decode import SAMPLE_RATE, Decoding, Samples, probe
-from echo_notes.text import HAN
+from echo_notes.core.strings import HAN
 
 DATA = Path(os.environ.get("BENCHMARK_DATA") or Path(__file__).parents[2] / "shared" / "data")
 normalise = EnglishTextNormalizer()

@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from echo_notes.settings import TranscriptionSettings
+from echo_notes.core.settings import TranscriptionSettings
 from echo_notes.speech.models import whisper_folder
 from tests.support.command import Command
 from tests.support.pulse import Pulse

@@ -12,7 +12,7 @@ import jiwer
 from commands import spoken_text, workspace
 from corpus import DATA, SETS, join, normalise, reference_of
 
-from echo_notes.text import HAN, tokens
+from echo_notes.core.strings import HAN, tokens
 
 # Model-labelled: the people, places and bodies in the references that are not household names.
 NAMES = re.split(

@@ -20,10 +20,10 @@ import psutil
 import live.streaming
 from benchmarks.corpus import join, read_clips, reference_of, word_error_rate
 from echo_notes.audio.decode import SAMPLE_RATE, Decoding, Samples, in_blocks, probe
-from echo_notes.capture.control import new_session
-from echo_notes.capture.session import Session, recording_now
-from echo_notes.capture.webm import RATE, Resampler
-from echo_notes.settings_file import load_settings
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.recording.capture.control import new_session
+from echo_notes.recording.capture.session import Session, recording_now
+from echo_notes.recording.capture.webm import RATE, Resampler
 from echo_notes.vault.folder import find_vault
 from live.capture import Capture
 from tests.support.command import Command

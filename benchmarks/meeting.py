@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from statistics import mean, median
 
-from echo_notes.settings import NoteSettings
+from echo_notes.core.settings import NoteSettings
 from echo_notes.vault.folder import Vault
 from tests.support.assistant import Call
 from tests.support.chat_server import ChatServer, prompt_of, turns_of

@@ -15,10 +15,10 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.commands import Workspace
-from echo_notes.memory.locating import require_workspace
-from echo_notes.memory.package import read_package
-from echo_notes.memory.review import Decision, save_decisions
-from echo_notes.settings import NoteSettings
+from echo_notes.core.settings import NoteSettings
+from echo_notes.memory.store.location import require_workspace
+from echo_notes.memory.store.package import read_package
+from echo_notes.memory.store.reviews import Decision, save_decisions
 from echo_notes.vault.folder import Vault
 from tests.support.memory import Fact, new_memory, proposed
 

@@ -16,23 +16,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 
-from echo_notes.analysis.builtin import select_lines
-from echo_notes.analysis.builtin.sentences import read_sentences
-from echo_notes.analysis.builtin.terms import word_count
-from echo_notes.analysis.digest.making import Making
-from echo_notes.analysis.digest.prompting import STANDARD, Source
-from echo_notes.analysis.digest.stretches import SHORT_WORDS, plan_stretches
-from echo_notes.analysis.minutes import Line
-from echo_notes.checkpoints import Checkpoints
-from echo_notes.llm.client import ChatModel
-from echo_notes.memory.builtin import select_claims
-from echo_notes.memory.claim import Claim
-from echo_notes.memory.from_digest import propose_from
-from echo_notes.outbound import Gate
-from echo_notes.settings import AnalysisSettings, PrivacySettings
+from echo_notes.core.home import home_folder
+from echo_notes.core.lines import Line
+from echo_notes.core.plans import run_directly
+from echo_notes.core.settings import AnalysisSettings, NoteSettings, PrivacySettings
+from echo_notes.core.strings import clock
+from echo_notes.core.transcript import Phrase, Transcript, assemble, spread
+from echo_notes.memory.extract.builtin import select_claims
+from echo_notes.memory.extract.from_digest import propose_from
+from echo_notes.memory.store.claim import Claim
+from echo_notes.minutes.builtin import select_lines
+from echo_notes.minutes.digest.plan import DigestPlan
+from echo_notes.minutes.digest.queries import STANDARD, Reader
+from echo_notes.minutes.digest.stretches import SHORT_WORDS, plan_stretches
+from echo_notes.models.gate import Gate
+from echo_notes.models.llm.client import ChatModel
 from echo_notes.speech.subtitles import parse_subtitles
-from echo_notes.text import clock
-from echo_notes.transcript import Phrase, Transcript, assemble, spread
+from echo_notes.text.sentences import read_sentences
+from echo_notes.text.terms import word_count
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.transcript_file import TranscriptFile
 
 SECONDS_A_WORD = 0.4
 
@@ -95,10 +98,13 @@ def reading_s(model: ChatModel, transcript: Transcript) -> float:
 def measure(transcript: Transcript) -> None:
     settings, gate = AnalysisSettings(), Gate(PrivacySettings())
     model = ChatModel("analysis", settings, gate, "", lambda: False)
-    source = Source("analysis", settings, "auto", lambda *given: given[-1](), gate)
+    vault = Vault(home_folder("vault"), NoteSettings())
+    vault.path("meeting.transcript.md").touch()
+    file = TranscriptFile(vault, "meeting.transcript.md")
     began = time.perf_counter()
-    making = Making(transcript, source, Checkpoints("benchmark", "digest"), lambda: model)
-    digest = making.digest("", STANDARD, None)
+    reader = Reader("analysis", settings, "auto", gate)
+    run_directly(plan := DigestPlan(file, transcript, reader, STANDARD, None, "analysis"))
+    digest = plan.synthesise()
     claims = propose_from(digest, transcript, "en").claims
     took_s, read_s = time.perf_counter() - began, reading_s(model, transcript)
     print(f"title: {digest.title}")

@@ -12,7 +12,7 @@ from commands import measure, spoken_text, workspace
 from corpus import SETS, character_error_rate, join, reference_of, word_error_rate
 from diarization import score, turns_of
 
-from echo_notes.settings import PRESETS
+from echo_notes.core.settings import PRESETS
 from echo_notes.speech.models import whisper_folder
 
 STOCK = Path(__file__).with_name("stock_whisper.py")

@@ -12,8 +12,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.memory import A_MEETING, invented_fact
-from echo_notes.settings import NoteSettings
-from echo_notes.transcript import Phrase, Word, assemble
+from echo_notes.core.settings import NoteSettings
+from echo_notes.core.transcript import Phrase, Word, assemble
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import Heard, TranscriptFile

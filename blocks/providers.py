@@ -5,8 +5,8 @@ from typing import ClassVar
 from prefect.blocks.core import Block
 from pydantic import Field
 
-from echo_notes.providers.catalogue import CHAT, LIVE, MEMORY, SPEECH
-from echo_notes.settings import Effort
+from echo_notes.core.settings import Effort
+from echo_notes.core.settings.providers import CHAT, LIVE, MEMORY, SPEECH
 
 _OWN = "Empty means the provider's own."
 _SPOKEN = "The spoken language, such as en or zh."

@@ -1,4 +1,5 @@
-# The engine deploys every flow listed here when it starts.
+# The engine deploys every entry when it starts. Commands run the deployments named `local`.
+# What you set in the Prefect UI is kept until you change that deployment's entry here.
 name: echo-notes
 pull: []
 deployments:

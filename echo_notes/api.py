@@ -8,13 +8,19 @@ from typing import TYPE_CHECKING, Any, get_args
 from urllib.parse import quote
 
 from echo_notes.audio.formats import is_subtitles
-from echo_notes.errors import EchoNotesError, UsageError, explain, explained, relayed
-from echo_notes.exporting import EXPORTS_KEY, Format, render
-from echo_notes.outcome import Indexed, Outcome
-from echo_notes.settings import Overrides
-from echo_notes.settings_file import environment_overrides, flatten, load_settings, save_setting
-from echo_notes.text import fingerprint
-from echo_notes.transcript import Transcript
+from echo_notes.core.errors import EchoNotesError, UsageError, explain, explained, relayed_error
+from echo_notes.core.outcome import Indexed, Outcome
+from echo_notes.core.settings import Overrides
+from echo_notes.core.settings.loading import (
+    environment_overrides,
+    flatten,
+    load_settings,
+    save_setting,
+)
+from echo_notes.core.strings import fingerprint
+from echo_notes.core.transcript import Transcript
+from echo_notes.core.writer import update, write_text
+from echo_notes.speech.export import EXPORTS_KEY, Format, render
 from echo_notes.vault.folder import AnyPath, Vault, as_text, find_vault
 from echo_notes.vault.properties import as_list, read_properties, write_properties
 from echo_notes.vault.sources import (
@@ -26,7 +32,6 @@ from echo_notes.vault.sources import (
     unnamed_private,
 )
 from echo_notes.vault.transcript_file import TranscriptFile
-from echo_notes.vault.writer import update, write_text
 
 if TYPE_CHECKING:
     from echo_notes.forgetting.forget import Forgetting
@@ -39,7 +44,7 @@ def init(vault: AnyPath, language: str | None = None, adopt_providers: bool = Fa
     An installed plugin's layout, language and templates are taken over.
     """
     from echo_notes.setup.plugin import Plugin
-    from echo_notes.setup.takeover import take_over
+    from echo_notes.setup.plugin_import import take_over
 
     if language:
         save_setting("notes.language", language)
@@ -184,7 +189,7 @@ def extract_memory(
     consent: bool = False,
 ) -> list[Outcome]:
     """Memory candidates for transcripts and folders, or with no path for the whole vault."""
-    from echo_notes.memory.locating import require_workspace
+    from echo_notes.memory.store.location import require_workspace
 
     given, settings = [Path(path).expanduser() for path in paths], load_settings()
     opened = find_vault(vault, given or [Path()], settings)
@@ -202,7 +207,7 @@ def index(vault: AnyPath | None = None, force: bool = False, consent: bool = Fal
     opened = find_vault(vault, [Path()], load_settings())
     fields = run_once("index", "index", opened, {"force": force, "consent": consent})
     if error := fields.get("error"):
-        raise relayed(error, fields.get("exit_status"))
+        raise relayed_error(error, fields.get("exit_status"))
     return Indexed.model_validate(fields["index"])
 
 

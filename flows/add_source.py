@@ -3,10 +3,10 @@ from typing import Annotated
 from prefect import flow
 from pydantic import Field
 
-from echo_notes.knowledge.zettel import adding
-from echo_notes.knowledge.zettel.added import Added
+from echo_notes.notes.atomic.adding_result import Added
 from flows import parameters
-from tasks.checkpointed import run_checkpointed
+from tasks.atomic_notes import choose_notes, draft_notes, finish_notes, read_source, write_map
+from tasks.fan_out import fan_out
 from tasks.job import open_job
 
 
@@ -20,8 +20,12 @@ def add_source(
     consent: parameters.Consent = False,
 ) -> Added:
     """Write atomic notes from a source, link them to their neighbours, and update the map."""
-    with (
-        open_job(vault, source, settings, force, blocks, consent) as job,
-        job.stage("chat") as again,
-    ):
-        return adding.add_source(job.vault, source, job.settings, job.gate, run_checkpointed, again)
+    with open_job(vault, source, settings, force, blocks, consent) as job, job.stage("chat"):
+        addition = read_source(job, source)
+        finish_notes(addition)  # those of an interrupted run come first
+        plan = addition.plan_notes(again=job.is_forced("chat"))
+        drafts = fan_out(draft_notes, plan, after=addition)
+        addition = choose_notes(job, addition, plan, wait_for=drafts)
+        finish_notes(addition)
+        write_map(addition)
+    return addition.added

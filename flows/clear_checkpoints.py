@@ -1,11 +1,10 @@
 from typing import Annotated
 
-from prefect import flow, get_run_logger
+from prefect import flow
 from pydantic import Field
 
-from echo_notes.checkpoints import clear_older_than
-from echo_notes.errors import explained
-from echo_notes.outcome import Outcome
+from echo_notes.core.outcome import Outcome
+from tasks.scheduled import remove_checkpoints
 
 Days = Annotated[float, Field(ge=0, description="Checkpoints that are younger stay.")]
 
@@ -13,6 +12,5 @@ Days = Annotated[float, Field(ge=0, description="Checkpoints that are younger st
 @flow(flow_run_name="clear checkpoints")
 def clear_checkpoints(days: Days = 14) -> Outcome:
     """Remove what failed runs kept for a retry that never came. It holds private words."""
-    with explained():
-        get_run_logger().info(f"Cleared the checkpoints of {clear_older_than(days)} recordings.")
+    remove_checkpoints(days)
     return Outcome(source="checkpoints")

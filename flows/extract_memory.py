@@ -1,7 +1,7 @@
 from prefect import flow
 
-from echo_notes.memory.locating import require_workspace
-from echo_notes.outcome import Outcome
+from echo_notes.core.outcome import Outcome
+from echo_notes.memory.store.location import require_workspace
 from echo_notes.vault.transcript_file import TranscriptFile
 from flows import parameters
 from tasks import memory
@@ -20,6 +20,6 @@ def extract_memory(
 ) -> Outcome:
     """Propose memories from a transcript. They wait in the inbox until the user approves them."""
     with open_job(vault, source, settings, force, blocks, consent, background) as job:
-        workspace = require_workspace(job.vault, job.settings.memory.folder)
-        memory.extract_memory(job, workspace, TranscriptFile(job.vault, source))
+        require_workspace(job.vault, job.settings.memory.folder)
+        memory.extract_memory(job, TranscriptFile(job.vault, source), is_asked_for=True)
     return job.outcome

@@ -3,11 +3,14 @@ from typing import Annotated
 from prefect import flow
 from pydantic import Field
 
-from echo_notes.outcome import Outcome
+from echo_notes.core.outcome import Outcome
 from flows import parameters
-from tasks.follow_up import follow_up
+from tasks.fan_out import fan_out
 from tasks.job import open_job
 from tasks.live import complete_transcript
+from tasks.memory import extract_memory
+from tasks.minutes import plan_stretches, read_stretch, synthesise, write_minutes
+from tasks.search import index_transcript
 
 
 @flow(flow_run_name="finish {source}")
@@ -22,5 +25,17 @@ def finish_live(
 ) -> Outcome:
     """Complete a live recording's transcript, and write its minutes."""
     with open_job(vault, source, settings, blocks=blocks, consent=consent) as job:
-        follow_up(job, complete_transcript(job, session, source, note), None)
+        transcript = complete_transcript(job, session, source, note)
+        minutes = None
+        if job.settings.analysis.enabled:
+            with job.going_on(), job.stage("analysis"):
+                minutes = plan_stretches(job, transcript)
+                stretches = fan_out(read_stretch, minutes.stretches, after=minutes)
+                synthesise(job, minutes, wait_for=stretches)
+                for template in minutes.templates:
+                    with job.going_on("analysis"):
+                        write_minutes(job, minutes, template)
+        with job.going_on("memory"):
+            extract_memory(job, transcript, wait_for=[minutes])
+        index_transcript(job, transcript)
     return job.outcome

@@ -3,12 +3,15 @@ from typing import Annotated
 from prefect import flow
 from pydantic import Field
 
-from echo_notes.outcome import Outcome
+from echo_notes.core.outcome import Outcome
 from flows import parameters
-from tasks.follow_up import follow_up
+from tasks.fan_out import fan_out
 from tasks.job import open_job
 from tasks.live import complete_transcript
 from tasks.meeting import roll_up, settle_names, write_summary
+from tasks.memory import extract_memory
+from tasks.minutes import plan_stretches, read_stretch, synthesise, write_minutes
+from tasks.search import index_transcript
 
 
 @flow(flow_run_name="finish {source}")
@@ -24,8 +27,23 @@ def finish_meeting(
     """Complete a meeting's transcript, settle its names, sum it up and roll it up."""
     with open_job(vault, source, settings, blocks=blocks, consent=consent) as job:
         transcript = complete_transcript(job, session, source, note)
-        meeting = settle_names(job, session, transcript)
-        follow_up(job, transcript, None)
-        write_summary(job, meeting)
-        roll_up(job, meeting)
+        # The minutes should have the speakers' names, but are written without them if this fails.
+        with job.going_on(), job.stage("analysis"):
+            meeting = settle_names(job, session, transcript)
+        minutes = None
+        if job.settings.analysis.enabled:
+            with job.going_on(), job.stage("analysis"):
+                minutes = plan_stretches(job, transcript)
+                stretches = fan_out(read_stretch, minutes.stretches, after=minutes)
+                synthesise(job, minutes, wait_for=stretches)
+                for template in minutes.templates:
+                    with job.going_on("analysis"):
+                        write_minutes(job, minutes, template)
+        with job.going_on("memory"):
+            extract_memory(job, transcript, wait_for=[minutes])
+        index_transcript(job, transcript)
+        if not job.failures:
+            with job.stage("analysis"):
+                meeting = write_summary(job, meeting, wait_for=[transcript])
+                roll_up(job, meeting)
     return job.outcome

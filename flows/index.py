@@ -1,9 +1,9 @@
 from prefect import flow
 
-from echo_notes.outcome import Outcome
+from echo_notes.core.outcome import Outcome
 from flows import parameters
-from tasks.indexing import index_everything
 from tasks.job import open_job
+from tasks.search import embed_passages, read_notes
 
 
 @flow(flow_run_name="index")
@@ -14,6 +14,9 @@ def index(
     consent: parameters.Consent = False,
 ) -> Outcome:
     """Bring the search index up to date. It changes nothing in the vault."""
-    with open_job(vault, ".", settings, force, consent=consent) as job:
-        index_everything(job)
+    with open_job(vault, ".", settings, force, consent=consent) as job, job.stage("embedding"):
+        plan = read_notes(job)
+        for batch in plan.vectors.batches:
+            plan = embed_passages(plan, batch)
+        job.outcome.index = plan.result()
     return job.outcome

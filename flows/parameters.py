@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from echo_notes.settings import Overrides
+from echo_notes.core.settings import Overrides
 
 VaultId = Annotated[
     str, Field(description="The id that `echo-notes init` prints. Empty means the default vault.")

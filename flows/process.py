@@ -1,10 +1,13 @@
 from prefect import flow
 
-from echo_notes.outcome import Outcome
+from echo_notes.core.outcome import Outcome
 from flows import parameters
-from tasks.follow_up import follow_up
+from tasks.fan_out import fan_out
 from tasks.job import open_job
-from tasks.transcription import transcribe_and_link
+from tasks.memory import extract_memory
+from tasks.minutes import plan_stretches, read_stretch, synthesise, write_minutes
+from tasks.search import index_transcript
+from tasks.transcription import assemble, find_speakers, link_note, plan_chunks, transcribe_chunk
 
 
 @flow(flow_run_name="process {source}")
@@ -21,7 +24,22 @@ def process(
 ) -> Outcome:
     """Turn a recording into a transcript and cited minutes."""
     with open_job(vault, source, settings, force, blocks, consent, background) as job:
-        transcribed = transcribe_and_link(job, source, note)
-        follow_up(job, transcribed.transcript, templates)
-        transcribed.require_whole()
+        with job.stage("transcription"):
+            plan = plan_chunks(job, source, note)
+            chunks = fan_out(transcribe_chunk, plan.chunks, after=plan)
+            plan = find_speakers(plan, wait_for=chunks)
+            plan = assemble(job, plan)
+            transcript = link_note(job, plan)
+        minutes = None
+        if job.settings.analysis.enabled:
+            with job.going_on(), job.stage("analysis"):
+                minutes = plan_stretches(job, transcript, templates)
+                stretches = fan_out(read_stretch, minutes.stretches, after=minutes)
+                synthesise(job, minutes, wait_for=stretches)
+                for template in minutes.templates:
+                    with job.going_on("analysis"):
+                        write_minutes(job, minutes, template)
+        with job.going_on("memory"):
+            extract_memory(job, transcript, wait_for=[minutes])
+        index_transcript(job, transcript)
     return job.outcome

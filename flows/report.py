@@ -3,10 +3,10 @@ from typing import Annotated
 from prefect import flow
 from pydantic import Field
 
-from echo_notes.outcome import Outcome
+from echo_notes.core.outcome import Outcome
 from flows import parameters
 from tasks.job import open_job
-from tasks.upkeep import report_week
+from tasks.scheduled import write_weekly_report
 
 Week = Annotated[str, Field(description="last, this, a week such as 2026-W10, or a day in it.")]
 
@@ -17,5 +17,5 @@ def report(
 ) -> Outcome:
     """Write a week's review in Markdown and HTML. It needs no model."""
     with open_job(vault, ".", settings) as job:
-        report_week(job, week)
+        write_weekly_report(job, week)
     return job.outcome

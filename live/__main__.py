@@ -1,4 +1,4 @@
-"""`python -m live ACTION [SESSION]`, as `echo_notes.capture.control` runs it.
+"""`python -m live ACTION [SESSION]`, as `echo_notes.recording.capture.control` runs it.
 
 The one reply is a line of JSON on standard output. After it, the process is on its own.
 """
@@ -8,9 +8,9 @@ import sys
 
 import orjson
 
-from echo_notes.capture.session import read_session
-from echo_notes.errors import explain
-from echo_notes.settings_file import load_settings
+from echo_notes.core.errors import explain
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.recording.capture.session import read_session
 from live.devices import list_devices, name_inputs
 from live.job import finish, record, recover
 

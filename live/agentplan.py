@@ -8,10 +8,10 @@ import orjson
 from pydantic import BaseModel
 
 from echo_notes.audio.decode import SAMPLE_RATE
-from echo_notes.errors import EchoNotesError
-from echo_notes.providers.endpoint import Endpoint
-from echo_notes.text import join_lines, simplified
-from echo_notes.transcript import Phrase, Word, spread
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import join_lines, simplified
+from echo_notes.core.transcript import Phrase, Word, spread
+from echo_notes.models.providers.endpoint import Endpoint
 from live.agentplan_frames import Frame, Kind, MalformedFrameError, decode, encode
 from live.dialect import Heard, Message, timed_word
 

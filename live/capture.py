@@ -6,15 +6,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from echo_notes.capture.control import PAUSE, RESUME, STOP
-from echo_notes.capture.page import Page
-from echo_notes.capture.places import link_both
-from echo_notes.capture.session import Session, State, Status, Step
-from echo_notes.capture.webm import CLUSTER_S
-from echo_notes.desktop import notify
-from echo_notes.errors import EchoNotesError, explain
-from echo_notes.settings import LiveSettings
-from echo_notes.text import clock
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.settings import LiveSettings
+from echo_notes.core.strings import clock
+from echo_notes.core.system import notify
+from echo_notes.recording.capture.control import PAUSE, RESUME, STOP
+from echo_notes.recording.capture.file_tracking import link_both
+from echo_notes.recording.capture.live_transcript import Page
+from echo_notes.recording.capture.session import Session, State, Status, Step
+from echo_notes.recording.capture.webm import CLUSTER_S
 from echo_notes.vault.folder import Vault
 from live import guards
 from live.events import Event, Failed, Guess, Listening

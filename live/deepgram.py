@@ -8,9 +8,9 @@ import orjson
 from pydantic import BaseModel
 
 from echo_notes.audio.decode import SAMPLE_RATE
-from echo_notes.providers.endpoint import Endpoint
-from echo_notes.text import separator, simplified
-from echo_notes.transcript import Phrase, Word, spread
+from echo_notes.core.strings import separator, simplified
+from echo_notes.core.transcript import Phrase, Word, spread
+from echo_notes.models.providers.endpoint import Endpoint
 from live.dialect import Heard, Message, timed_word
 
 

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from echo_notes.audio.decode import Samples
-from echo_notes.capture.webm import RATE, Resampler
-from echo_notes.errors import EchoNotesError, UsageError
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.recording.capture.webm import RATE, Resampler
 from live.recorder import BLOCK_S
 
 _LOST_AFTER_S = 2.0

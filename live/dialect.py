@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
-from echo_notes.text import simplified
-from echo_notes.transcript import Phrase, Word
+from echo_notes.core.strings import simplified
+from echo_notes.core.transcript import Phrase, Word
 
 Message = bytes | str
 

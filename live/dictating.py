@@ -7,17 +7,17 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from echo_notes.audio.decode import Decoding, probe
-from echo_notes.capture.webm import make_seekable
-from echo_notes.desktop import notify
-from echo_notes.dictation.control import CANCEL, STOP
-from echo_notes.dictation.entry import Dictated
-from echo_notes.dictation.session import Dictation, read_dictation
-from echo_notes.errors import EchoNotesError, explain
-from echo_notes.home import home_folder
-from echo_notes.settings import Settings
-from echo_notes.settings.dictation import MAX_DICTATION_S
-from echo_notes.settings_file import load_settings
-from echo_notes.text import clock
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.home import home_folder
+from echo_notes.core.settings import Settings
+from echo_notes.core.settings.features import MAX_DICTATION_S
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.core.strings import clock
+from echo_notes.core.system import notify
+from echo_notes.recording.capture.webm import make_seekable
+from echo_notes.recording.dictation.control import CANCEL, STOP
+from echo_notes.recording.dictation.entry import Dictated
+from echo_notes.recording.dictation.session import Dictation, read_dictation
 from live import guards
 from live.devices import Devices
 from live.recorder import Recorder

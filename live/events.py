@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from echo_notes.capture.session import Step
+from echo_notes.recording.capture.session import Step
 
 
 class Listening(NamedTuple):

@@ -5,16 +5,16 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from echo_notes.capture.closing import close_recording
-from echo_notes.capture.control import STOP, vault_of
-from echo_notes.capture.places import follow_renames
-from echo_notes.capture.session import MICROPHONE_LOCK, Session, Status
-from echo_notes.desktop import notify
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.locks import lock
+from echo_notes.core.outcome import Outcome
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.core.system import notify
 from echo_notes.engine.launch import Launcher
-from echo_notes.errors import EchoNotesError, explain
-from echo_notes.home import lock
-from echo_notes.outcome import Outcome
-from echo_notes.settings_file import load_settings
+from echo_notes.recording.capture.control import STOP, vault_of
+from echo_notes.recording.capture.file_tracking import follow_renames
+from echo_notes.recording.capture.finalise import close_recording
+from echo_notes.recording.capture.session import MICROPHONE_LOCK, Session, Status
 from live.capture import Capture
 from live.devices import Devices
 from live.playback import Playback

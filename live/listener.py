@@ -10,8 +10,8 @@ from typing import Literal
 
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.audio.echo import EchoFilter
-from echo_notes.errors import explain
-from echo_notes.settings import LiveSettings
+from echo_notes.core.errors import explain
+from echo_notes.core.settings import LiveSettings
 from live.child import Child
 from live.events import Event, Failed, Tell
 from live.recorder import BLOCK_S

@@ -8,10 +8,10 @@ import numpy as np
 from echo_notes.audio.chunks import MARGIN_FRAMES, SPEECH_ENDS, SPEECH_STARTS, Chunk, best_pause
 from echo_notes.audio.decode import Samples
 from echo_notes.audio.voice import FRAME_SAMPLES, score_frames
-from echo_notes.capture.session import Step
-from echo_notes.speech.hearing import hear
+from echo_notes.core.transcript import Phrase, Word
+from echo_notes.recording.capture.session import Step
 from echo_notes.speech.whisper import SHORT_WINDOW_S, Window, load_whisper
-from echo_notes.transcript import Phrase, Word
+from echo_notes.speech.whisper_chunk import hear
 from live.events import Guess, Listening, Tell
 from live.stretch import Stretch
 

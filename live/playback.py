@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from echo_notes.audio.decode import SAMPLE_RATE, Decoding, Samples, in_blocks, probe
-from echo_notes.capture.webm import RATE, Resampler
-from echo_notes.errors import about
+from echo_notes.core.errors import about
+from echo_notes.recording.capture.webm import RATE, Resampler
 from live.recorder import BLOCK_S
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.audio.formats import MAX_DURATION_S
-from echo_notes.capture.webm import RATE, Resampler, Spool, WebmWriter
-from echo_notes.errors import explain
+from echo_notes.core.errors import explain
+from echo_notes.recording.capture.webm import RATE, Resampler, Spool, WebmWriter
 
 BLOCK_S = 0.1
 SILENCE_DB = -80.0

@@ -12,17 +12,17 @@ from threading import Thread
 from typing import TYPE_CHECKING
 
 from echo_notes.audio.decode import Samples, in_blocks
-from echo_notes.capture.webm import make_seekable
-from echo_notes.dictation.entry import Dictated
-from echo_notes.dictation.session import Dictation
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.settings.loading import load_settings
 from echo_notes.engine.spawn import HUGE_PAGES
-from echo_notes.errors import EchoNotesError, explain
-from echo_notes.settings_file import load_settings
+from echo_notes.recording.capture.webm import make_seekable
+from echo_notes.recording.dictation.entry import Dictated
+from echo_notes.recording.dictation.session import Dictation
 from echo_notes.vault.folder import registered_vault
 from live.child import Child
 
 if TYPE_CHECKING:
-    from echo_notes.dictation.scribe import Scribe
+    from echo_notes.recording.dictation.pipeline import Scribe
 
 _BLOCK_SAMPLES = 2 * 512
 """Whole frames of the voice detector."""
@@ -62,7 +62,7 @@ class Scribing:
 
 
 def scribe_of(dictation: Dictation) -> "Scribe":
-    from echo_notes.dictation.scribe import Scribe
+    from echo_notes.recording.dictation.pipeline import Scribe
 
     settings = load_settings(dictation.settings)
     at = datetime.fromisoformat(dictation.started_at)

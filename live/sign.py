@@ -15,7 +15,7 @@ from threading import Thread
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from echo_notes.settings.dictation import DictationSettings
+    from echo_notes.core.settings.features import DictationSettings
 
 _RATE = 48_000
 _RISING, _FALLING = (440, 660), (660, 440)

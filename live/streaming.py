@@ -11,12 +11,12 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 from websockets.sync.client import ClientConnection, reconnect
 
 from echo_notes.audio.decode import SAMPLE_RATE, in_blocks
-from echo_notes.capture.session import Step
-from echo_notes.errors import EchoNotesError
-from echo_notes.providers.endpoint import Endpoint, open_endpoint
-from echo_notes.providers.replies import Reply
-from echo_notes.settings import LiveSettings
-from echo_notes.transcript import Phrase, Word
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.settings import LiveSettings
+from echo_notes.core.transcript import Phrase, Word
+from echo_notes.models.providers.endpoint import Endpoint, open_endpoint
+from echo_notes.models.providers.replies import Reply
+from echo_notes.recording.capture.session import Step
 from live.agentplan import AgentPlan
 from live.agentplan_frames import MAX_PAYLOAD_BYTES
 from live.deepgram import Deepgram

@@ -1,1 +1,1 @@
-"""Prefect tasks: a few lines around a library function."""
+"""Prefect tasks: one for each stage, with a few lines around a step of the library."""

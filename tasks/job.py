@@ -1,45 +1,98 @@
-"""What every flow starts with: its settings, vault and gate, and errors that are safe to store."""
+"""What every flow works with: its settings, vault and gate, and the failures of its stages."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import NamedTuple, TypeVar
 
-from blocks.saved import overrides_from
+from echo_notes.core.errors import EchoNotesError, explain, relative_message
+from echo_notes.core.outcome import Outcome
+from echo_notes.core.progress import ask, listening
+from echo_notes.core.settings import Overrides, Settings
+from echo_notes.core.settings.loading import environment_overrides, load_settings, merge
+from echo_notes.core.strings import fingerprint
+from echo_notes.engine.saved_blocks import block_overrides
 from echo_notes.engine.slots import limited_by
-from echo_notes.errors import explain, worded
-from echo_notes.outbound import Gate
-from echo_notes.outcome import Outcome
-from echo_notes.progress import ask, listening
-from echo_notes.settings import Overrides, Settings
-from echo_notes.settings_file import environment_overrides, load_settings, merge
-from echo_notes.text import fingerprint
+from echo_notes.models.gate import Gate
 from echo_notes.vault.folder import Vault, registered_vault
 from tasks.run_record import RunRecord
 
+Held = TypeVar("Held")
 
-@dataclass(frozen=True)
+_STAGE_NAMES = {"analysis": "minutes", "embedding": "index"}
+
+
+class Failure(NamedTuple):
+    purpose: str
+    """That of the stage, or empty for an error between stages."""
+    error: EchoNotesError
+
+
 class Job:
-    vault: Vault
-    settings: Settings
-    gate: Gate
-    outcome: Outcome
-    record: RunRecord
-    force: bool
+    """One run of a flow. It is no dataclass, or Prefect would search all of it for futures."""
+
+    def __init__(
+        self,
+        vault: Vault,
+        settings: Settings,
+        gate: Gate,
+        record: RunRecord,
+        force: bool,
+        source: str,
+    ) -> None:
+        self.vault, self.settings, self.gate = vault, settings, gate
+        self.record, self._force = record, force
+        self.outcome = Outcome(source=source)
+        self.failures: list[Failure] = []
+        self._held = ExitStack()
 
     @contextmanager
-    def stage(self, purpose: str, part: str = "") -> Iterator[bool]:
-        """Show the stage in the Task Center, and say whether it is to redo finished work.
+    def stage(self, purpose: str) -> Iterator[None]:
+        """Show under Tasks which provider is at work, and note a failure as this stage's."""
+        section, outer = self.settings.purposes()[purpose], self._held
+        self.show_stage(purpose)
+        try:
+            with limited_by(section if self.record.is_pooled else None), ExitStack() as self._held:
+                yield
+        except Exception as cause:
+            raise self.note_failure(purpose, cause) from None
+        finally:
+            self._held = outer
 
-        A retry of a forced run does not redo, and pay for, what that run had redone already.
-        """
+    @contextmanager
+    def going_on(self, purpose: str = "") -> Iterator[None]:
+        """After a failure in here the flow goes on, and it fails only at its end."""
+        try:
+            yield
+        except Exception as cause:
+            self.note_failure(purpose, cause)
+
+    def hold(self, step: AbstractContextManager[Held]) -> Held:
+        """Enter a step of the library, whose locks are then held to the end of the stage."""
+        return self._held.enter_context(step)
+
+    def is_forced(self, work: str) -> bool:
+        """Whether to redo finished work. A retry does not redo what its run has redone already."""
+        return self._force and not self.record.has(f"redone {work}")
+
+    def note_done(self, work: str) -> None:
+        if self._force:
+            self.record.mark(f"redone {work}")
+
+    def show_stage(self, purpose: str) -> None:
         section = self.settings.purposes()[purpose]
-        shown = {"stage": purpose, "provider": section.provider, "model": section.model_name}
-        self.record.note(**shown, output=self.outcome.transcript or "")
-        mark = f"redone {purpose} {part}".strip()
-        with limited_by(section if self.record.is_pooled else None):
-            yield self.force and not self.record.has(mark)
-        if self.force:
-            self.record.mark(mark)
+        output = self.outcome.transcript or ""
+        self.record.note(
+            stage=purpose, provider=section.provider, model=section.model_name, output=output
+        )
+
+    def note_failure(self, purpose: str, cause: Exception) -> EchoNotesError:
+        error = explain(cause)
+        if not any(error is failure.error for failure in self.failures):
+            self.failures.append(Failure(purpose, error))
+        return error
+
+    def has_failed(self, purpose: str) -> bool:
+        return any(failure.purpose == purpose for failure in self.failures)
 
 
 @contextmanager
@@ -52,7 +105,8 @@ def open_job(
     consent: bool = False,
     background: bool = False,
 ) -> Iterator[Job]:
-    outcome, root, record = Outcome(source=source), None, RunRecord()
+    """Set a run up. At its end, raise one error that reports every stage that failed."""
+    record = RunRecord()
 
     def confirm(question: str) -> bool:
         mark = f"agreed {fingerprint(question)}"  # so that a retry need not ask again
@@ -62,16 +116,35 @@ def open_job(
 
     try:
         of_worker = environment_overrides() if record.is_pooled else {}
-        given = merge(merge(of_worker, overrides_from(blocks or ())), overrides or {})
-        settings = load_settings(given)
+        of_blocks = block_overrides(blocks or (), record.block_documents)
+        settings = load_settings(merge(merge(of_worker, of_blocks), overrides or {}))
         vault = registered_vault(vault_id, settings)
-        root = vault.root
-        gate = Gate(settings.privacy, background or record.is_scheduled, confirm)
-        with listening(record.show):
-            yield Job(vault, settings, gate, outcome, record, force)
-        record.finish(outcome.transcript or "")
     except Exception as cause:
-        error = explain(cause)
-        error.args = (worded(error, root),)
-        error.done = outcome.model_dump(exclude_none=True)
+        record.log_failure(error := explain(cause))
         raise error from None
+    gate = Gate(settings.privacy, background or record.is_scheduled, confirm)
+    job = Job(vault, settings, gate, record, force, source)
+    try:
+        with listening(record.show):
+            yield job
+    except Exception as cause:
+        job.note_failure("", cause)
+    if job.failures:
+        raise _report_failures(job) from None
+    record.finish(job.outcome.transcript or "")
+
+
+def _report_failures(job: Job) -> EchoNotesError:
+    """Log each failure, blame the first stage that failed, and join their reasons."""
+    first = job.failures[0]
+    if first.purpose and first.purpose != job.record.stage:
+        job.show_stage(first.purpose)
+    reasons: dict[str, str] = {}
+    for purpose, error in job.failures:
+        job.record.log_failure(error)
+        stage = _STAGE_NAMES.get(purpose, purpose) or "run"
+        reasons.setdefault(relative_message(error, job.vault.root), stage)
+    named = (f"{stage.capitalize()}: {reason}" for reason, stage in reasons.items())
+    first.error.args = (" ".join(named if len(reasons) > 1 else reasons),)
+    first.error.done = job.outcome.model_dump(exclude_none=True)
+    return first.error

@@ -1,53 +1,97 @@
-"""The transcript of a live recording, once that has stopped."""
+"""The stages that complete the transcript of a live recording once it has stopped."""
+
+from functools import partial
 
 from prefect.runtime import flow_run
 
-from echo_notes.capture.completion import Completion, MissedSpeechError, is_superseded
-from echo_notes.capture.page import Page
-from echo_notes.capture.session import read_session
-from echo_notes.editing.terms import vault_aids
-from echo_notes.errors import EchoNotesError
-from echo_notes.home import lock
-from echo_notes.progress import holding
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.locks import holding, lock
+from echo_notes.core.progress import report
+from echo_notes.editing.terms import vault_terms
+from echo_notes.recording.capture.completion import Completion, MissedSpeechError, is_superseded
+from echo_notes.recording.capture.live_transcript import Page
+from echo_notes.recording.capture.session import read_session
 from echo_notes.vault.calendar import name_after_event
 from echo_notes.vault.placement import link_from_note, locate_transcript
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
-from tasks.checkpointed import run_checkpointed
+from tasks.fan_out import fan_out
 from tasks.job import Job
+from tasks.kinds import log, stage_task
+from tasks.transcription import transcribe_chunk
 
 _OFFERED = "offered the offline provider"
 
 
 def complete_transcript(job: Job, name: str, source: str, note: str | None) -> TranscriptFile:
-    """A provider that the user must pay is asked only on their retry of a run that offered it."""
+    """Run these stages, unless the transcript was finished so long ago that its session is gone."""
     job.outcome.note = note
     if not (session := read_session(name)):
-        # A retry, long after the transcript was finished.
         return locate_transcript(Recording.read(job.vault, source, note))
-    with holding(lock(f"recording-{session.recording_id}"), "another command on this recording"):
+    with job.stage("transcription"):
+        own = lock(f"recording-{session.recording_id}")
+        job.hold(holding(own, "another command on this recording"))
         if not session.folder.exists():
             raise EchoNotesError(f"{source} was forgotten. To have it again, process it yourself.")
-        page = Page(session, job.vault)
         job.outcome.transcript = session.transcript
-        if is_superseded(page):
+        if is_superseded(page := Page(session, job.vault)):
             job.outcome.transcription = "reused"
         else:
-            _complete(job, page)
-        recording = page.recording()
-        job.outcome.transcript, job.outcome.note = session.transcript, session.note
-        link_from_note(page.file, recording)
-        name_after_event(page.file, job.settings.calendar)
-    return page.file
+            page = _transcribe_again(job, page)
+        return link_note(job, page)
 
 
-def _complete(job: Job, page: Page) -> None:
-    aids = vault_aids(job.vault, job.settings)
-    completion = Completion(page, job.settings, run_checkpointed, job.gate, aids)
-    try:
-        with job.stage("transcription"):
-            completion.run(f"echo-notes tasks retry {flow_run.id}", job.record.has(_OFFERED))
-    except MissedSpeechError:
-        job.record.mark(_OFFERED)
-        raise
+def _transcribe_again(job: Job, page: Page) -> Page:
+    terms = partial(vault_terms, job.vault, job.settings)
+    completion = Completion(page, job.settings, job.gate, terms)
+    with completion.showing_failure():
+        plan_chunks(job, completion)
+        try:
+            if passes := completion.plan_refinement():
+                chunks = [fan_out(transcribe_chunk, plan, after=completion) for plan in passes]
+                find_speakers(completion, wait_for=chunks)
+        except EchoNotesError as error:
+            report(f"The live text stays as it is, since it could not be refined: {error}")
+        gaps = [fan_out(transcribe_chunk, plan, completion) for plan in completion.plan_gaps()]
+        return assemble(job, completion, wait_for=gaps)
+
+
+@stage_task("plan chunks")
+def plan_chunks(job: Job, completion: Completion) -> Completion:
+    """Stop before missed speech is sent to a paid provider. The user's retry agrees to that."""
+    if not job.record.has(_OFFERED):
+        try:
+            completion.require_nothing_to_pay(f"echo-notes tasks retry {flow_run.id}")
+        except MissedSpeechError:
+            job.record.mark(_OFFERED)
+            raise
+    log("The live text is checked against the recording.")
+    return completion
+
+
+@stage_task("find speakers")
+def find_speakers(completion: Completion) -> Completion:
+    """Group the voices of the second pass into speakers."""
+    completion.find_speakers()
+    log("The second pass is finished.")
+    return completion
+
+
+@stage_task("assemble")
+def assemble(job: Job, completion: Completion) -> Page:
+    """Save the second pass, or else the live text with its gaps filled."""
+    completion.assemble()
     job.outcome.transcription = "written"
+    log(f"The transcript {completion.page.session.transcript} was written.")
+    return completion.page
+
+
+@stage_task("link note")
+def link_note(job: Job, page: Page) -> TranscriptFile:
+    """Link the transcript from the recording's note, and give it its calendar event's title."""
+    recording = page.recording()
+    job.outcome.transcript, job.outcome.note = page.session.transcript, page.session.note
+    link_from_note(page.file, recording)
+    name_after_event(page.file, job.settings.calendar)
+    log(f"{page.session.note or 'No note'} links to the transcript.")
+    return page.file

@@ -1,34 +1,43 @@
-"""Memory: extraction from the meeting's digest, and the pages."""
+"""The stages that propose memories and keep memory's pages up to date."""
 
-from echo_notes.memory.extraction import extract
-from echo_notes.memory.locating import find_workspace
-from echo_notes.memory.store import Purpose, open_memory
-from echo_notes.memory.workspace import Workspace
-from echo_notes.progress import report
+from echo_notes.core.progress import warn
+from echo_notes.memory.extract.plan import plan_extraction
+from echo_notes.memory.session import open_memory
+from echo_notes.memory.store.location import find_workspace
 from echo_notes.vault.transcript_file import TranscriptFile
-from tasks.checkpointed import run_checkpointed
+from tasks.fan_out import fan_out
 from tasks.job import Job
+from tasks.kinds import log, stage_task
+from tasks.minutes import read_stretch, synthesise
 
 
-def extract_memory(job: Job, workspace: Workspace, transcript: TranscriptFile) -> None:
-    job.outcome.transcript = transcript.path
-    with job.stage("memory") as force:
-        extracted = extract(workspace, transcript, job.settings, force, run_checkpointed, job.gate)
-    job.outcome.memory, job.outcome.candidates = extracted
+@stage_task("extract memory")
+def extract_memory(job: Job, file: TranscriptFile, is_asked_for: bool = False) -> None:
+    """Propose memories from the meeting's digest. They wait in the inbox for the user's review."""
+    settings = job.settings
+    shares_model = settings.memory.provider == "analysis" and settings.analysis.has_model
+    if not (workspace := find_workspace(job.vault, settings.memory.folder)):
+        log("This vault has no memory yet. `echo-notes memory init` sets it up.")
+    elif not (is_asked_for or settings.memory.enabled):
+        update_memory_pages.fn(job)
+    elif shares_model and job.has_failed("analysis"):
+        log("Memory draws on the same model as the minutes, so it waits for their retry.")
+    else:
+        job.outcome.transcript, force = file.path, job.is_forced("memory")
+        with job.stage("memory"):
+            plan = job.hold(plan_extraction(workspace, file, settings, job.gate, force))
+            if plan.stretches:  # memory has a model of its own, or there are no minutes
+                synthesise(job, plan, wait_for=fan_out(read_stretch, plan.stretches, after=file))
+            job.outcome.memory, job.outcome.candidates = plan.store()
+        job.note_done("memory")
+        log(f"Candidates that wait for review: {job.outcome.candidates}.")
 
 
-def remember(job: Job, transcript: TranscriptFile) -> None:
-    """Extract, where memory is initialised and that is not switched off."""
-    if not job.settings.memory.enabled:
-        update_pages(job)
-    elif workspace := find_workspace(job.vault, job.settings.memory.folder):
-        extract_memory(job, workspace, transcript)
-
-
-def update_pages(job: Job, purpose: Purpose = "change") -> None:
-    """Take in the user's ticks and mend the pages, where memory is initialised."""
+@stage_task("update memory pages")
+def update_memory_pages(job: Job) -> None:
+    """Take in the user's ticks and mend the pages, if the vault has a memory."""
     if workspace := find_workspace(job.vault, job.settings.memory.folder):
-        with open_memory(workspace, job.settings.memory, purpose) as ledger:
-            pass
+        with open_memory(workspace, job.settings.memory) as ledger:
+            log("Memory's pages are brought up to date.")
         for problem in *ledger.damage, *ledger.conflicts:
-            report(f"Warning: {problem}")
+            warn(problem)

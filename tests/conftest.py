@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from echo_notes.settings import NoteSettings
+from echo_notes.core.settings import NoteSettings
 from echo_notes.vault.folder import Vault
 from tests.support.command import Command
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from echo_notes.audio.decode import Samples
 from echo_notes.audio.voice import FRAME_S, FRAME_SAMPLES, score_frames
-from echo_notes.text import clock
+from echo_notes.core.strings import clock
 
 SPEECH_STARTS = 0.5
 SPEECH_ENDS = 0.3
@@ -127,7 +127,7 @@ def joined(chunks: Sequence[Chunk]) -> Chunk:
 
 
 def bundled(chunks: Iterator[Chunk], size: int, workers: int) -> Iterator[Chunk]:
-    """Join up to `size` chunks in a row. The last ones are shared out so that no worker idles."""
+    """Join up to `size` chunks in a row, and share the last ones out so that no worker idles."""
     while held := list(islice(chunks, size * workers)):
         count = min(workers, len(held))
         edges = [-(-len(held) * share // count) for share in range(count + 1)]

@@ -13,8 +13,8 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from echo_notes.audio.formats import require_duration
-from echo_notes.errors import EchoNotesError
-from echo_notes.text import clock
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import clock
 
 Samples = NDArray[np.float32]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from echo_notes.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError
 
 MAX_DURATION_S = 24 * 3600
 SUBTITLES = ("vtt", "srt")

@@ -7,15 +7,14 @@ from threading import Event, Thread
 import watchfiles
 
 from echo_notes.audio.formats import is_recording
-from echo_notes.automation.follower import Follower
-from echo_notes.automation.scout import Find, Scout
+from echo_notes.automation.discovery import Find, Scout
+from echo_notes.automation.edit_sync import Follower
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.locks import is_held, lock
+from echo_notes.core.outcome import Outcome
+from echo_notes.core.progress import report
+from echo_notes.core.settings.loading import environment_overrides, load_settings
 from echo_notes.engine.launch import Launcher
-from echo_notes.engine.liveness import is_held
-from echo_notes.errors import EchoNotesError, explain
-from echo_notes.home import lock
-from echo_notes.outcome import Outcome
-from echo_notes.progress import report
-from echo_notes.settings_file import environment_overrides, load_settings
 from echo_notes.vault.folder import Vault, find_vault
 
 _SOON_S = 1

@@ -25,8 +25,8 @@ from echo_notes.cli import (
     web,
     zettel,
 )
-from echo_notes.cli.terminal import attending, warn
-from echo_notes.errors import explain
+from echo_notes.cli.terminal import attending, show_notice
+from echo_notes.core.errors import explain
 
 app = typer.Typer(
     help="Turn recordings into transcripts and cited minutes in an Obsidian vault.",
@@ -83,5 +83,5 @@ def main() -> None:
             app(prog_name="echo-notes")
     except Exception as cause:
         error = explain(cause)
-        warn(f"Error: {error}")
+        show_notice(f"Error: {error}")
         sys.exit(error.exit_status)

@@ -8,14 +8,14 @@ from typer.core import TyperGroup
 
 from echo_notes.cli.recordings import Yes
 from echo_notes.cli.terminal import JsonOption, VaultOption, show, table
-from echo_notes.errors import EchoNotesError, UsageError
-from echo_notes.progress import ask
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.progress import ask
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from echo_notes.knowledge.chat.api import Chat
-    from echo_notes.knowledge.chat.shelf import Saved
+    from echo_notes.chat.api import Chat
+    from echo_notes.chat.store import Saved
 
 
 class _SayingUnlessNamed(TyperGroup):
@@ -55,8 +55,8 @@ def say(
     as_json: JsonOption = False,
 ) -> None:
     """Send one message, from TEXT or standard input. In a terminal and with no TEXT, talk on."""
-    from echo_notes.cli.talking import Talk
-    from echo_notes.knowledge.chat.commands import LONGEST_MESSAGE
+    from echo_notes.chat.commands import LONGEST_MESSAGE
+    from echo_notes.cli.chat_terminal import Talk
 
     chat = _open(vault, yes)
     if latest and not resume:
@@ -84,7 +84,7 @@ def approve(
     as_json: JsonOption = False,
 ) -> None:
     """Say yes to a preview."""
-    from echo_notes.cli.talking import Talk
+    from echo_notes.cli.chat_terminal import Talk
 
     (talk := Talk(_open(vault, yes), id, as_json)).decide(step, True, only or None)
     talk.finish()
@@ -95,7 +95,7 @@ def decline(
     id: Id, step: StepId, yes: Yes = False, vault: VaultOption = None, as_json: JsonOption = False
 ) -> None:
     """Say no to a preview."""
-    from echo_notes.cli.talking import Talk
+    from echo_notes.cli.chat_terminal import Talk
 
     (talk := Talk(_open(vault, yes), id, as_json)).decide(step, False)
     talk.finish()
@@ -118,7 +118,7 @@ def list_conversations(
 @app.command("show")
 def show_conversation(id: Id, vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Print a conversation."""
-    from echo_notes.cli.talking import as_text
+    from echo_notes.cli.chat_terminal import as_text
 
     saved = (chat := _open(vault)).open(id)
     data = saved.conversation.model_dump() | {"page": saved.page}
@@ -175,8 +175,8 @@ def skills(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 @app.command()
 def tools(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Start the MCP servers of the settings, and list their tools."""
-    from echo_notes.knowledge.chat.tools import list_tools
-    from echo_notes.settings_file import load_settings
+    from echo_notes.chat.tools import list_tools
+    from echo_notes.core.settings.loading import load_settings
 
     settings, problems = load_settings().conversations, list[str]()
     rows = [tool._asdict() for tool in list_tools(settings, problems.append)]
@@ -187,7 +187,7 @@ def tools(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 
 
 def _open(vault: "Path | None", consent: bool = False) -> "Chat":
-    from echo_notes.knowledge.chat.api import Chat
+    from echo_notes.chat.api import Chat
 
     return Chat(vault, consent)
 

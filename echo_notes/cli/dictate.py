@@ -7,8 +7,9 @@ import typer
 
 from echo_notes.cli.hotkey import notifying_failure
 from echo_notes.cli.recordings import Blocks, Yes
-from echo_notes.cli.terminal import JsonOption, VaultOption, open_vault, show, warn
-from echo_notes.errors import UsageError
+from echo_notes.cli.terminal import JsonOption, VaultOption, open_vault, show, show_notice
+from echo_notes.core.errors import UsageError
+from echo_notes.core.progress import warn
 
 app = typer.Typer()
 
@@ -34,7 +35,7 @@ def dictate(
     as_json: JsonOption = False,
 ) -> None:
     """Start a dictation, or stop it and get a tidy, linked note. Made for a hotkey."""
-    from echo_notes.dictation import control
+    from echo_notes.recording.dictation import control
 
     if sum(map(bool, (source, cancel, status, customize))) > 1:
         raise UsageError("Give only one of --source, --cancel, --status and --customize.")
@@ -53,15 +54,15 @@ def dictate(
     show(as_json, result.model_dump(), result.summary())
     # A file is heard in this process, which has shown its warnings already.
     for warning in () if source else result.warnings:
-        warn(f"Warning: {warning}")
+        warn(warning)
     if result.error:
-        warn(f"Error: {result.error}")
+        show_notice(f"Error: {result.error}")
         raise typer.Exit(int(not status))
 
 
 def _customize(given: Path | None, as_json: bool) -> None:
-    from echo_notes.dictation.templates import copy_for_editing
-    from echo_notes.settings_file import load_settings
+    from echo_notes.core.settings.loading import load_settings
+    from echo_notes.recording.dictation.templates import copy_for_editing
 
     paths = copy_for_editing(open_vault(given), load_settings().dictation)
     show(as_json, paths, "\n".join(paths))

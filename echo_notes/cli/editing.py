@@ -9,12 +9,12 @@ from typer.core import TyperGroup
 
 import echo_notes
 from echo_notes.cli.recordings import TranscriptPath
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, table, warn
-from echo_notes.errors import UsageError
-from echo_notes.text import clock
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice, table
+from echo_notes.core.errors import UsageError
+from echo_notes.core.strings import clock
 
 if TYPE_CHECKING:
-    from echo_notes.transcript import Change
+    from echo_notes.core.transcript import Change
 
 
 class _ListsByDefault(TyperGroup):
@@ -148,7 +148,9 @@ def corrections(
     rows = [{**row, "at": clock(row["start_s"])} for row in found]
     show(as_json, found, table(rows, "at", "heard", "text", "offer") or "It has no corrections.")
     if offers := list(dict.fromkeys(row["offer"] for row in found if row["offer"])):
-        warn(f"To have them spelled so in future: echo-notes glossary add {shlex.join(offers)}")
+        show_notice(
+            f"To have them spelled so in future: echo-notes glossary add {shlex.join(offers)}"
+        )
 
 
 def _show_names(transcript: TranscriptPath, vault: VaultOption, as_json: bool) -> None:

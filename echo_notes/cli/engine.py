@@ -94,8 +94,8 @@ def worker(
     as_json: JsonOption = False,
 ) -> None:
     """Do the runs that `process --submit` queues, one at a time, until interrupted."""
+    from echo_notes.automation.worker import Worker
     from echo_notes.engine.reconfiguring import join
-    from echo_notes.engine.worker import Worker
 
     if shared:
         join(shared)

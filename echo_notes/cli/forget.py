@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 import echo_notes
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
-from echo_notes.progress import ask
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice
+from echo_notes.core.progress import ask
 
 app = typer.Typer()
 
@@ -29,10 +29,12 @@ def forget(
         result = echo_notes.forget(path, vault, audio, confirm=True)
     show(as_json, result.model_dump(), "Forgotten." if result.removed else "")
     if not result.removed:
-        warn("This was a preview, and nothing was removed. To remove it all, add --yes.")
+        show_notice("This was a preview, and nothing was removed. To remove it all, add --yes.")
     for recording in result.kept:
-        warn(
+        show_notice(
             f"The recording {recording} stays, and holds the words. To delete it too, add --audio."
         )
     for file in result.quoted_in:
-        warn(f"{file} holds some of the words, and is not ours to change. Edit or delete it.")
+        show_notice(
+            f"{file} holds some of the words, and is not ours to change. Edit or delete it."
+        )

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from echo_notes.errors import EchoNotesError, explain
+from echo_notes.core.errors import EchoNotesError, explain
 
 
 @contextmanager
@@ -17,8 +17,8 @@ def notifying_failure(lead: str = "") -> Iterator[None]:
 
 
 def tell_the_desktop(text: str) -> None:
-    from echo_notes.desktop import notify
-    from echo_notes.settings_file import load_settings
+    from echo_notes.core.settings.loading import load_settings
+    from echo_notes.core.system import notify
 
     is_wanted = True
     with suppress(EchoNotesError):  # broken settings may be the very thing to tell

@@ -7,11 +7,12 @@ import typer
 
 from echo_notes.cli.hotkey import notifying_failure
 from echo_notes.cli.recordings import Blocks, Yes, finish
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
-from echo_notes.errors import EchoNotesError, explain
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.progress import warn
 
 if TYPE_CHECKING:
-    from echo_notes.capture.session import Session
+    from echo_notes.recording.capture.session import Session
 
 app = typer.Typer(help="Record, and see the transcript grow.", no_args_is_help=True)
 
@@ -25,16 +26,16 @@ Source = Annotated[
 
 
 def recover_first(context: typer.Context) -> None:
-    from echo_notes.home import home_folder
+    from echo_notes.core.home import home_folder
 
     # A recovered job starts the engine, which `engine stop` is there to prevent.
     if context.invoked_subcommand != "engine" and any(home_folder().glob("live/*/unfinished")):
-        from echo_notes.capture.control import recover
+        from echo_notes.recording.capture.control import recover
 
         try:
             recover()
         except (EchoNotesError, OSError) as error:
-            warn(f"Warning: {explain(error)}")
+            warn(explain(error))
 
 
 @app.command()
@@ -47,7 +48,7 @@ def start(
     as_json: JsonOption = False,
 ) -> None:
     """Begin to record. Returns once the recording runs."""
-    from echo_notes.capture import control
+    from echo_notes.recording.capture import control
 
     _show_status(control.start(note, source, vault, blocks or (), yes), as_json)
 
@@ -55,7 +56,7 @@ def start(
 @app.command()
 def stop(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """End the recording, and wait for its minutes. Ctrl-C leaves them to the background."""
-    from echo_notes.capture import control
+    from echo_notes.recording.capture import control
 
     finish([control.stop()], as_json)
 
@@ -70,7 +71,7 @@ def toggle(
     as_json: JsonOption = False,
 ) -> None:
     """Start, or stop if a recording runs. Made for a hotkey."""
-    from echo_notes.capture.session import recording_now
+    from echo_notes.recording.capture.session import recording_now
 
     if recording_now():
         stop(vault, as_json)
@@ -82,7 +83,7 @@ def toggle(
 @app.command()
 def pause(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Record and send nothing until `resume`."""
-    from echo_notes.capture import control
+    from echo_notes.recording.capture import control
 
     _show_status(control.set_paused(True), as_json)
 
@@ -90,7 +91,7 @@ def pause(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 @app.command()
 def resume(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Go on after `pause`."""
-    from echo_notes.capture import control
+    from echo_notes.recording.capture import control
 
     _show_status(control.set_paused(False), as_json)
 
@@ -98,7 +99,7 @@ def resume(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 @app.command()
 def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Show the time, the input level and the recogniser's state, or how the last one ended."""
-    from echo_notes.capture import control
+    from echo_notes.recording.capture import control
 
     _show_status(control.latest(), as_json)
 
@@ -106,7 +107,7 @@ def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 @app.command("open")
 def open_transcript(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Open the running or last recording's transcript in Obsidian."""
-    from echo_notes.capture import control
+    from echo_notes.recording.capture import control
     from echo_notes.vault.links import obsidian_address
 
     if not (session := control.latest()):
@@ -115,13 +116,13 @@ def open_transcript(vault: VaultOption = None, as_json: JsonOption = False) -> N
     url = obsidian_address(file)
     show(as_json, {"transcript": session.transcript, "url": url}, str(file))
     if not as_json and typer.launch(url):
-        warn("Obsidian could not be started. Open that file yourself.")
+        show_notice("Obsidian could not be started. Open that file yourself.")
 
 
 @app.command()
 def devices(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """List the inputs that live.microphone and live.system_audio can name."""
-    from echo_notes.capture import control
+    from echo_notes.recording.capture import control
 
     found = control.devices()
     lines = (
@@ -134,14 +135,14 @@ def devices(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 
 
 def _show_status(session: "Session | None", as_json: bool) -> None:
-    from echo_notes.capture.control import describe
+    from echo_notes.recording.capture.control import describe
 
     now = describe(session)
     show(as_json, now, "\n".join(_lines(now)))
 
 
 def _lines(now: dict[str, Any]) -> list[str]:
-    from echo_notes.text import clock
+    from echo_notes.core.strings import clock
 
     if now["state"] == "idle":
         return ["Nothing is being recorded."]

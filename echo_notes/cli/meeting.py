@@ -10,12 +10,12 @@ import typer
 from echo_notes.cli.hotkey import notifying_failure, tell_the_desktop
 from echo_notes.cli.live import Source
 from echo_notes.cli.recordings import Blocks, Yes, finish
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_piece, table, warn
-from echo_notes.errors import EchoNotesError, UsageError
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice, show_piece, table
+from echo_notes.core.errors import EchoNotesError, UsageError
 
 if TYPE_CHECKING:
-    from echo_notes.meeting.control import Call
-    from echo_notes.meeting.record import Shelf
+    from echo_notes.recording.meeting.control import Call
+    from echo_notes.recording.meeting.record import Shelf
 
 app = typer.Typer(help="Record a call, with an assistant beside you.", no_args_is_help=True)
 
@@ -49,7 +49,7 @@ def start(
     as_json: JsonOption = False,
 ) -> None:
     """Record both sides, and warm the assistant. Returns once the recording runs."""
-    from echo_notes.meeting import control
+    from echo_notes.recording.meeting import control
 
     with notifying_failure():
         plan = control.Plan(project, title, code, in_person, source)
@@ -59,20 +59,22 @@ def start(
 @app.command()
 def stop(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """End the recording, and wait for its summary. Ctrl-C leaves that to the background."""
-    from echo_notes.capture import control
+    from echo_notes.recording.capture import control
 
     outcome = control.stop()
     if outcome.note and not as_json:
         show(False, None, f"Summary: {outcome.note}")
     if outcome.error and outcome.run_id:
-        warn(f"The recording is kept. To go on, run `echo-notes tasks retry {outcome.run_id}`.")
+        show_notice(
+            f"The recording is kept. To go on, run `echo-notes tasks retry {outcome.run_id}`."
+        )
     finish([outcome], as_json)
 
 
 @app.command()
 def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Show the assistant's state, the speakers and the running summary."""
-    from echo_notes.meeting.control import current
+    from echo_notes.recording.meeting.control import current
 
     if call := current():
         _show_status(call.status(), as_json)
@@ -137,7 +139,7 @@ def list_meetings(
     as_json: JsonOption = False,
 ) -> None:
     """List the meetings, newest first."""
-    from echo_notes.meeting.record import GENERAL
+    from echo_notes.recording.meeting.record import GENERAL
 
     shelf = _shelf(vault)
     rows = [
@@ -160,10 +162,10 @@ def edit(
     as_json: JsonOption = False,
 ) -> None:
     """Have a model change a note. You see the change before it is written."""
-    from echo_notes import progress
-    from echo_notes.meeting import revising
-    from echo_notes.outbound import Gate
-    from echo_notes.settings_file import load_settings
+    from echo_notes.core import progress
+    from echo_notes.core.settings.loading import load_settings
+    from echo_notes.models.gate import Gate
+    from echo_notes.recording.meeting import editing
 
     shelf, settings = _shelf(vault, file), load_settings()
     path = (shelf.vault.relative(file) if file.exists() else None) or file.as_posix()
@@ -172,12 +174,12 @@ def edit(
     diff: list[str] = []
     if not applies:
         gate = Gate.asking(settings.privacy, yes)
-        diff = revising.propose(shelf, settings, gate, path, request).diff
+        diff = editing.propose(shelf, settings, gate, path, request).diff
         if not as_json:
             show(False, None, "\n".join(diff) or "The model changed nothing.")
             applies = bool(diff) and progress.ask("Write this?")
     if applies:
-        revising.apply(shelf, path)
+        editing.apply(shelf, path)
     waiting = "Nothing is written yet. To write this, give the same file and --apply." * bool(diff)
     done = f"Wrote {path}." if applies else waiting
     show(as_json, {"path": path, "diff": diff, "written": applies}, done)
@@ -186,15 +188,15 @@ def edit(
 @app.command()
 def prompts(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Put the four intents' wording in the vault, for you to edit."""
-    from echo_notes.meeting.instructions import copy_wordings
+    from echo_notes.recording.meeting.instructions import copy_wordings
 
     paths = copy_wordings(_shelf(vault))
     show(as_json, paths, "\n".join(paths))
 
 
 def _shelf(vault: Path | None, near: Path = Path()) -> "Shelf":
-    from echo_notes.meeting.record import Shelf
-    from echo_notes.settings_file import load_settings
+    from echo_notes.core.settings.loading import load_settings
+    from echo_notes.recording.meeting.record import Shelf
     from echo_notes.vault.folder import find_vault
 
     settings = load_settings()
@@ -222,7 +224,7 @@ def _ask(intent: str | None, question: str, as_json: bool) -> None:
 
 
 def _cited(cited: dict[str, Any]) -> str:
-    from echo_notes.text import clock
+    from echo_notes.core.strings import clock
 
     own, mark = cited["citation"], f"[{cited['mark']}]" if cited["mark"] else "-"
     second = None if own["start_s"] is None else clock(int(own["start_s"]))
@@ -231,7 +233,7 @@ def _cited(cited: dict[str, Any]) -> str:
 
 
 def _show_status(now: dict[str, Any], as_json: bool) -> None:
-    from echo_notes.text import clock
+    from echo_notes.core.strings import clock
 
     model = f"{now['model']}, {now['assistant']}" if now["model"] else "no model; quotes the vault"
     names = (
@@ -252,7 +254,7 @@ def _show_status(now: dict[str, Any], as_json: bool) -> None:
 
 @contextmanager
 def _call() -> Iterator["Call"]:
-    from echo_notes.meeting.control import running_call
+    from echo_notes.recording.meeting.control import running_call
 
     with notifying_failure():
         yield running_call()

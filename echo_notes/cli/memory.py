@@ -10,13 +10,13 @@ import typer
 
 import echo_notes
 from echo_notes.cli.recordings import Blocks, Yes, finish
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, table, warn
-from echo_notes.errors import UsageError
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice, table
+from echo_notes.core.errors import UsageError
 
 if TYPE_CHECKING:
     from echo_notes.memory.api import Memory
-    from echo_notes.memory.entry import Entry
-    from echo_notes.memory.relations import RelationType
+    from echo_notes.memory.store.entry import Entry
+    from echo_notes.memory.store.relations import RelationType
 
 app = typer.Typer(help="Echo Memory: nothing is kept until you approve it.", no_args_is_help=True)
 
@@ -102,7 +102,7 @@ def review(vault: VaultOption = None, as_json: JsonOption = False) -> None:
             return
         pending.sort(key=lambda entry: (entry.moment, entry.transcript, -entry.confidence))
         for number, entry in enumerate(pending, 1):
-            warn(f"\n[{number}/{len(pending)}] {_line(entry)}\n    {_evidence(entry)}")
+            show_notice(f"\n[{number}/{len(pending)}] {_line(entry)}\n    {_evidence(entry)}")
             if not _review_one(memory, entry):
                 break
 
@@ -267,7 +267,7 @@ def _opened(vault: Path | None, fails_on_damage: bool = True) -> Iterator["Memor
         yield Memory(vault, damage.append)
     finally:
         for problem in dict.fromkeys(damage):
-            warn(f"{'Error' if fails_on_damage else 'Warning'}: {problem}")
+            show_notice(f"{'Error' if fails_on_damage else 'Warning'}: {problem}")
     raise typer.Exit(int(bool(damage) and fails_on_damage))
 
 
@@ -295,7 +295,7 @@ def _show_entries(entries: Sequence["Entry"], as_json: bool) -> None:
     rows = [entry.model_dump(include=_JSON_KEYS) for entry in entries] if as_json else []
     show(as_json, rows, "\n".join(lines))
     if not entries and not as_json:
-        warn("There are none.")
+        show_notice("There are none.")
 
 
 def _line(entry: "Entry") -> str:
@@ -303,7 +303,7 @@ def _line(entry: "Entry") -> str:
 
 
 def _evidence(entry: "Entry") -> str:
-    from echo_notes.text import clock
+    from echo_notes.core.strings import clock
 
     second = "" if entry.start_s is None else clock(int(entry.start_s))
     return f"“{entry.quote}” {entry.speaker or ''} {second}".rstrip()

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from echo_notes.cli.terminal import JsonOption, Purpose, VaultOption, hand_down, show, table, warn
+from echo_notes.cli.terminal import (
+    JsonOption,
+    Purpose,
+    VaultOption,
+    hand_down,
+    show,
+    table,
+)
+from echo_notes.core.progress import warn
 
 app = typer.Typer(help="What each provider can do.")
 keys_app = typer.Typer(help="API keys, kept in the system's keyring by purpose and provider.")
@@ -19,7 +27,7 @@ def providers(
 ) -> None:
     if hand_down(context):
         return
-    from echo_notes.providers.capabilities import capabilities
+    from echo_notes.models.providers.capabilities import capabilities
 
     rows = capabilities()
     parts = []
@@ -34,8 +42,8 @@ def providers(
 @app.command()
 def models(purpose: Purpose, vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Ask the provider of a purpose for its models."""
-    from echo_notes.providers.listing import list_models
-    from echo_notes.settings_file import load_settings
+    from echo_notes.core.settings.loading import load_settings
+    from echo_notes.models.providers.listing import list_models
 
     listed = list_models(purpose.lower(), load_settings().section(purpose.lower()))
     show(as_json, listed, "\n".join(listed) or "The provider lists no model.")
@@ -50,8 +58,8 @@ def keys(context: typer.Context, vault: VaultOption = None, as_json: JsonOption 
 @keys_app.command("list")
 def list_keys(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Say which keys there are, and where. No key is ever shown."""
-    from echo_notes.keys import known_keys
-    from echo_notes.settings_file import load_settings
+    from echo_notes.core.settings.loading import load_settings
+    from echo_notes.models.keys import known_keys
 
     rows = known_keys(load_settings())
     text = table(rows, "purpose", "provider", "source")
@@ -66,7 +74,7 @@ def set_key(
     as_json: JsonOption = False,
 ) -> None:
     """Save a key, typed at a hidden prompt or piped in."""
-    from echo_notes.keys import key_source, save_key, variable
+    from echo_notes.models.keys import key_source, save_key, variable
 
     purpose, provider = _entry(purpose, provider)
     if sys.stdin.isatty():
@@ -75,7 +83,7 @@ def set_key(
         key = sys.stdin.read()
     save_key(purpose, provider, key)
     if key_source(purpose, provider) == "environment":
-        warn(f"Warning: {variable(purpose)} is set, and wins over the keyring.")
+        warn(f"{variable(purpose)} is set, and wins over the keyring.")
     saved = {"purpose": purpose, "provider": provider, "source": "keyring"}
     show(as_json, saved, f"The {purpose} key for {provider} is in the keyring.")
 
@@ -88,7 +96,7 @@ def delete(
     as_json: JsonOption = False,
 ) -> None:
     """Remove a key from the keyring."""
-    from echo_notes.keys import delete_key
+    from echo_notes.models.keys import delete_key
 
     purpose, provider = _entry(purpose, provider)
     deleted = delete_key(purpose, provider)
@@ -97,7 +105,7 @@ def delete(
 
 
 def _entry(purpose: str, provider: str | None) -> tuple[str, str]:
-    from echo_notes.keys import keyed_provider
-    from echo_notes.settings_file import load_settings
+    from echo_notes.core.settings.loading import load_settings
+    from echo_notes.models.keys import keyed_provider
 
     return purpose.lower(), keyed_provider(load_settings().section(purpose.lower()), provider)

@@ -9,9 +9,9 @@ import typer
 
 import echo_notes
 from echo_notes.cli.recordings import Yes
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice
+from echo_notes.core.errors import UsageError
 from echo_notes.engine.spawn import start_executor_early
-from echo_notes.errors import UsageError
 
 if TYPE_CHECKING:
     from echo_notes.search.searcher import Hit
@@ -78,7 +78,7 @@ def search(
         try:
             hits = recall.search(line.decode("utf-8-sig", "replace"), limit, *filters, rerank)
         except UsageError as error:
-            warn(f"Error: {error}")
+            show_notice(f"Error: {error}")
             hits, status = [], 1
         found = json.dumps([hit.model_dump() for hit in hits]) if as_json else None
         show(False, None, found or f"{_listed(hits)}\n")
@@ -140,7 +140,7 @@ def _text(words: list[str] | None) -> str:
 
 
 def _listed(hits: list["Hit"]) -> str:
-    from echo_notes.text import clock, one_line
+    from echo_notes.core.strings import clock, one_line
 
     lines = []
     for hit in hits:

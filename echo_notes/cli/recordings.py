@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 import echo_notes
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, warn
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice
 from echo_notes.engine.spawn import start_executor_early
 
 if TYPE_CHECKING:
-    from echo_notes.exporting import Format
+    from echo_notes.speech.export import Format
 
 app = typer.Typer()
 
@@ -145,7 +145,7 @@ def export(
 def finish(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None:
     report_outcomes(outcomes, as_json)
     if not outcomes:
-        warn("No recordings were found there.")
+        show_notice("No recordings were found there.")
     # A wrong call fails every file alike; anything less is failed work.
     statuses = {outcome.exit_status for outcome in outcomes}
     raise typer.Exit(2 if statuses == {2} else int(any(statuses)))
@@ -172,7 +172,7 @@ def report_outcomes(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None
     for outcome in outcomes:
         if outcome.error:
             is_named = Path(outcome.source).name in outcome.error
-            warn(
+            show_notice(
                 f"Error: {outcome.error}"
                 if is_named
                 else f"Error: {outcome.source}: {outcome.error}"

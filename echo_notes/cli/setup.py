@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import echo_notes
-from echo_notes.cli.terminal import JsonOption, VaultOption, hand_down, show, warn
+from echo_notes.cli.terminal import JsonOption, VaultOption, hand_down, show, show_notice
 
 app = typer.Typer()
 config_app = typer.Typer(help="Show or change settings.")
@@ -47,7 +47,7 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check the set-up, without sending anything."""
-    from echo_notes.setup.checkup import check_setup
+    from echo_notes.setup.doctor import check_setup
 
     checks = check_setup(vault, connect)
     text = "\n".join(f"{check.status:9}{check.name:15}{check.detail}" for check in checks)
@@ -64,9 +64,9 @@ def config(context: typer.Context, vault: VaultOption = None, as_json: JsonOptio
 @config_app.command("show")
 def show_settings(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """List the settings in force."""
-    from echo_notes.settings_file import settings_path
+    from echo_notes.core.settings.loading import settings_path
 
-    warn(f"Settings file: {settings_path()}")
+    show_notice(f"Settings file: {settings_path()}")
     _show(echo_notes.config(), as_json)
 
 
@@ -88,7 +88,7 @@ def set_setting(
 @config_app.command()
 def unset(name: Name, vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Return one setting to its default."""
-    from echo_notes.settings_file import save_setting
+    from echo_notes.core.settings.loading import save_setting
 
     save_setting(name, None)
     _show(echo_notes.config(name), as_json)

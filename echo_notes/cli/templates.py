@@ -8,7 +8,7 @@ import typer
 from echo_notes.cli.terminal import JsonOption, VaultOption, hand_down, open_vault, show, table
 
 if TYPE_CHECKING:
-    from echo_notes.analysis.shelf import Shelf
+    from echo_notes.minutes.template_store import Shelf
 
 app = typer.Typer(help="The templates that shape minutes: Markdown files in the vault.")
 
@@ -84,7 +84,7 @@ def restore(name: Name, vault: VaultOption = None, as_json: JsonOption = False) 
 
 
 def _shelf(vault: Path | None) -> "Shelf":
-    from echo_notes.analysis.shelf import Shelf
+    from echo_notes.minutes.template_store import Shelf
 
     return Shelf(open_vault(vault))
 

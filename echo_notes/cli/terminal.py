@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from echo_notes.progress import Pace, Progress, answering, listening
+from echo_notes.core.progress import Pace, Progress, answering, listening
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bars
@@ -49,7 +49,7 @@ def show_piece(text: str) -> None:
     print(_printable(text.replace("\t", "    ").replace("\r", "")), end="", flush=True)
 
 
-def warn(text: str) -> None:
+def show_notice(text: str) -> None:
     print(_printable(text), file=sys.stderr)
 
 
@@ -65,7 +65,7 @@ def table(rows: Sequence[Mapping[str, object]], *columns: str) -> str:
 
 def open_vault(given: Path | None) -> "Vault":
     """For a command that names no file: the current folder stands in for one."""
-    from echo_notes.settings_file import load_settings
+    from echo_notes.core.settings.loading import load_settings
     from echo_notes.vault.folder import find_vault
 
     return find_vault(given, [Path()], load_settings())
@@ -109,17 +109,19 @@ class _Display:
         self._pace = Pace()
 
     def update(self, progress: Progress) -> None:
-        text, done, total = progress
+        text, done, total, _ = progress
         minutes = self._pace.minutes_left(progress)
         left = f"about {minutes} min left" if minutes else ""
         if done is None:
-            warn(text)
+            show_notice(progress.message)
         elif sys.stderr.isatty():
             self._update_bar(_printable(text), done, total, left)
         else:
             tenths = min(10, int(10 * done / total)) if total else 0
             if tenths != self._tenths.get(text) and total != 1:
-                warn(f"{text}: {tenths * 10}%{left and ', '}{left}" if total else f"{text}...")
+                show_notice(
+                    f"{text}: {tenths * 10}%{left and ', '}{left}" if total else f"{text}..."
+                )
             self._tenths[text] = tenths
 
     def close(self) -> None:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from echo_notes.cli.recordings import Blocks, Force, Yes
-from echo_notes.cli.terminal import JsonOption, VaultOption, open_vault, show, warn
-from echo_notes.errors import UsageError
+from echo_notes.cli.terminal import JsonOption, VaultOption, open_vault, show, show_notice
+from echo_notes.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from echo_notes.maintenance import Health, Maintenance
+    from echo_notes.core.maintenance import Health, Maintenance
 
 app = typer.Typer()
 
@@ -37,7 +37,7 @@ def maintain(
     as_json: JsonOption = False,
 ) -> None:
     """Refine raw notes into cited points on wiki and project pages."""
-    from echo_notes.knowledge.wiki import api
+    from echo_notes.notes.wiki import api
 
     if undo + check + bool(notes or force) > 1:
         raise UsageError("--undo and --check each stand alone, without notes or --force.")
@@ -57,7 +57,7 @@ def maintain(
     errors = [source.error for source in result.sources if source.error]
     is_named = any(error in (result.error or "") for error in errors)
     for error in filter(None, errors if is_named else [*errors, result.error]):
-        warn(f"Error: {error}")
+        show_notice(f"Error: {error}")
     raise typer.Exit(result.exit_status)
 
 
@@ -74,7 +74,7 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Write the week in Markdown and HTML: meetings, decisions, actions, memory and usage."""
-    from echo_notes.knowledge.report import api
+    from echo_notes.notes.report import api
 
     made = api.report(week, vault, folder)
     show(as_json, made.model_dump(mode="json"), f"{made.markdown}\n{made.html}")
@@ -104,7 +104,7 @@ def translate(
     as_json: JsonOption = False,
 ) -> None:
     """Put a selection, note or transcript into another language, keeping links, code and times."""
-    from echo_notes.knowledge.translation import api
+    from echo_notes.notes.translation import api
 
     file = None if str(note) == "-" else note
     if (note and text is not None) or not (note or text is not None or not sys.stdin.isatty()):
@@ -115,7 +115,7 @@ def translate(
         outcome = api.translate(file, to, vault, replace, lines, force, blocks or (), yes)
         show(as_json, outcome.model_dump(), outcome.note or "")
         if outcome.error:
-            warn(f"Error: {outcome.error}")
+            show_notice(f"Error: {outcome.error}")
         raise typer.Exit(outcome.exit_status)
     if blocks:
         raise UsageError("A selection takes no --block. It goes to the model in the chat settings.")
@@ -130,7 +130,7 @@ def translate(
 
 
 def _piped() -> str:
-    from echo_notes.vault.writer import MAX_TEXT_BYTES
+    from echo_notes.core.writer import MAX_TEXT_BYTES
 
     try:
         return sys.stdin.buffer.read(MAX_TEXT_BYTES).decode("utf-8-sig")

@@ -7,11 +7,11 @@ import typer
 
 from echo_notes.cli.recordings import Blocks, Yes
 from echo_notes.cli.terminal import JsonOption, VaultOption, show, table
+from echo_notes.core.errors import UsageError
 from echo_notes.engine.spawn import start_executor_early
-from echo_notes.errors import UsageError
 
 if TYPE_CHECKING:
-    from echo_notes.knowledge.zettel.added import Added
+    from echo_notes.notes.atomic.adding_result import Added
 
 app = typer.Typer(help="Atomic notes from what you read and hear.", no_args_is_help=True)
 
@@ -37,7 +37,7 @@ def add(
     if bool(source) == clipboard:
         raise UsageError("Give one source: a file, a web address, - or --clipboard.")
     start_executor_early()
-    from echo_notes.knowledge.zettel.api import SlipBox
+    from echo_notes.notes.atomic.api import SlipBox
 
     box = SlipBox(vault, source or ".", force, blocks or (), yes)
     if not source:
@@ -50,7 +50,7 @@ def add(
 @app.command("list")
 def list_notes(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """List the atomic notes, most used first."""
-    from echo_notes.knowledge.zettel.api import SlipBox
+    from echo_notes.notes.atomic.api import SlipBox
 
     notes = [note.model_dump() for note in SlipBox(vault).notes()]
     show(as_json, notes, table(notes, "uses", "category", "title") or _NO_NOTES)
@@ -59,7 +59,7 @@ def list_notes(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 @app.command("map")
 def update_map(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Update the map of content after notes were edited, moved or deleted."""
-    from echo_notes.knowledge.zettel.api import SlipBox
+    from echo_notes.notes.atomic.api import SlipBox
 
     path = SlipBox(vault).update_map()
     show(as_json, {"map": path}, path or _NO_NOTES)

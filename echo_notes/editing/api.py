@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+from echo_notes.core.errors import UsageError, explained
+from echo_notes.core.progress import report, warn
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.core.transcript import Change
 from echo_notes.editing import names, terms, turns
-from echo_notes.editing.following import follow_edits, mention_flagged
-from echo_notes.errors import UsageError, explained
-from echo_notes.memory.locating import find_workspace
-from echo_notes.memory.store import open_memory
-from echo_notes.progress import report
-from echo_notes.settings_file import load_settings
+from echo_notes.editing.propagation import follow_edits, mention_flagged
+from echo_notes.memory.session import open_memory
+from echo_notes.memory.store.location import find_workspace
 from echo_notes.speech.corrections import corrections
 from echo_notes.speech.glossary.terms import add_terms
-from echo_notes.transcript import Change
 from echo_notes.vault.folder import AnyPath, find_vault, fold
 from echo_notes.vault.sources import open_transcript
 
@@ -92,7 +92,7 @@ class Editor:
                     for entry in map(ledger.stored, ledger.rows)
                 )
             for problem in ledger.damage:
-                report(f"Warning: {problem}")
+                warn(problem)
             if reopened:
                 report(f"Memories back in the inbox, as their quote was corrected: {reopened}.")
 

@@ -3,19 +3,17 @@
 import re
 import string
 from collections.abc import Iterable
-from functools import partial
 
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.progress import warn
+from echo_notes.core.settings import Settings
+from echo_notes.core.strings import one_line
+from echo_notes.core.transcript import Change, Transcript, Utterance
 from echo_notes.editing.turns import correct
-from echo_notes.errors import EchoNotesError, UsageError
-from echo_notes.memory.locating import find_workspace
-from echo_notes.memory.store import reading
-from echo_notes.memory.workspace import Workspace
-from echo_notes.progress import report
-from echo_notes.settings import Settings
-from echo_notes.speech.aids import Aids
+from echo_notes.memory.session import reading
+from echo_notes.memory.store.location import find_workspace
+from echo_notes.memory.store.workspace import Workspace
 from echo_notes.speech.glossary.terms import is_name, note_names, read_glossary, wanted
-from echo_notes.text import one_line
-from echo_notes.transcript import Change, Transcript, Utterance
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.transcript_file import TranscriptFile
 
@@ -24,10 +22,6 @@ _PLUGIN_GLOSSARIES = (
     "07 转写增强/术语与上下文.md",
 )
 _MARKS = string.punctuation.replace("+", "").replace("#", "") + "，。？！：；、“”‘’「」 "
-
-
-def vault_aids(vault: Vault, settings: Settings) -> Aids:
-    return Aids(settings.speakers, partial(vault_terms, vault, settings))
 
 
 def vault_terms(vault: Vault, settings: Settings) -> dict[str, str]:
@@ -46,7 +40,7 @@ def vault_terms(vault: Vault, settings: Settings) -> dict[str, str]:
                 glossary = read_glossary(vault, f"{workspace.root}/{path}") | glossary
             others |= dict.fromkeys(filter(is_name, _approved_names(workspace)), "memory")
     except EchoNotesError as error:
-        report(f"Warning: The names in memory do not guide recognition. {error}")
+        warn(f"The names in memory do not guide recognition. {error}")
     if settings.glossary.from_notes:
         others |= dict.fromkeys(note_names(vault, tuple(skipped)), "note")
     return wanted(glossary, others)

@@ -1,13 +1,13 @@
 """Changes the words or the speaker of one turn, unless someone else has changed them first."""
 
+from echo_notes.core.errors import ConflictError, EchoNotesError, UsageError
+from echo_notes.core.strings import one_line, well_formed
+from echo_notes.core.transcript import Transcript, Utterance
+from echo_notes.core.writer import keep_revision
 from echo_notes.editing.names import checked_name
-from echo_notes.errors import ConflictError, EchoNotesError, UsageError
-from echo_notes.text import one_line, well_formed
-from echo_notes.transcript import Transcript, Utterance
 from echo_notes.vault.folder import fold
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import with_speaker, with_text
-from echo_notes.vault.writer import keep_revision
 
 MAX_TURN_CHARACTERS = 100_000
 

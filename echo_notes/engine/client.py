@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
+from echo_notes.core.errors import EchoNotesError
 from echo_notes.engine.state import EngineState, log_path
-from echo_notes.errors import EchoNotesError
 
 UNFINISHED = ("PENDING", "RUNNING", "CANCELLING")
 CANCELLED = "Cancelled. Finished chunks are kept for the next try."

@@ -7,8 +7,13 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
-from echo_notes.detached import start_detached
-from echo_notes.engine.liveness import is_held
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.home import home_folder, shared_folder
+from echo_notes.core.locks import holding, is_held, lock
+from echo_notes.core.progress import step
+from echo_notes.core.settings import Settings
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.core.system import start_detached
 from echo_notes.engine.postgres import database_environment, stop_postgres
 from echo_notes.engine.state import (
     RELEASE,
@@ -17,12 +22,7 @@ from echo_notes.engine.state import (
     log_path,
     read_state,
 )
-from echo_notes.errors import EchoNotesError
-from echo_notes.home import home_folder, lock, shared_folder
-from echo_notes.keys import keys_for_engine
-from echo_notes.progress import holding, step
-from echo_notes.settings import Settings
-from echo_notes.settings_file import load_settings
+from echo_notes.models.keys import keys_for_engine
 
 ALIVE_LOCK = "engine-alive"
 _START_LIMIT_S = 300

@@ -15,11 +15,21 @@ from itertools import count
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Thread
-from typing import Any
 
-from echo_notes.engine.catalogue import BLOCK_TYPES, deployments, entrypoints
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.locks import lock
+from echo_notes.core.stored import write_stored
+from echo_notes.core.system import listen
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import ALIVE_LOCK
+from echo_notes.engine.deployments import (
+    BLOCK_TYPES,
+    LOCAL,
+    deploy,
+    entrypoint,
+    entrypoints,
+    read_entries,
+)
 from echo_notes.engine.history import drop_old_runs
 from echo_notes.engine.liveness import close_dead_runs, close_runs_of_last_engine, requeue_dead_runs
 from echo_notes.engine.sharing import hosting, is_guest
@@ -32,10 +42,6 @@ from echo_notes.engine.state import (
     results_folder,
     state_path,
 )
-from echo_notes.errors import EchoNotesError
-from echo_notes.home import lock
-from echo_notes.loopback import listen
-from echo_notes.stored import write_stored
 
 POLL_S = 2
 RUNS_AT_ONCE = 2
@@ -66,7 +72,6 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
     from prefect.flows import Flow, load_flow_from_entrypoint
     from prefect.runner import Runner
     from prefect.server.api.server import create_app
-    from prefect.types.entrypoint import EntrypointType
 
     app = create_app(final=True)
     # Prefect fetches these from GitHub when its UI shows a work pool, and has no switch for it.
@@ -91,14 +96,11 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
     for block_type in resolve_name(BLOCK_TYPES):
         block_type.register_type_and_schema()
     runner = Runner("echo-notes", query_seconds=POLL_S, limit=RUNS_AT_ONCE, pause_on_shutdown=False)
-    for name, flow in flows.items():
-        deployment_id = runner.add_flow(
-            flow,
-            "local",
-            entrypoint_type=EntrypointType.MODULE_PATH,
-            **_as_the_user_left_it(client, flow.name, deployments()[name]),
-        )
-        state.deployments[name] = str(deployment_id)
+    for entry in read_entries():
+        name = entrypoint(entry).rpartition(".")[2]
+        deployment_id = deploy(entry, flows[name], runner, client)
+        if entry["name"] == LOCAL:
+            state.deployments[name] = deployment_id
     try:
         with hosting(state):
             write_stored(state_path(), state)
@@ -110,25 +112,6 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
         server.should_exit = True
         serving.join(5)
         os._exit(0)  # Prefect's exit hooks would wait for the server that has just stopped
-
-
-def _as_the_user_left_it(client: EngineClient, flow: str, entry: dict[str, Any]) -> dict[str, Any]:
-    """What can be set in the Prefect UI. Our own schedules serve only a new deployment."""
-    from prefect.client.schemas.actions import DeploymentScheduleCreate
-
-    saved = client.call("GET", f"/deployments/name/{flow}/local") or {
-        "schedules": [
-            {"schedule": {"interval": each["interval"]}, "active": each["active"]}
-            for each in entry.get("schedules", ())
-        ]
-    }
-    fields = DeploymentScheduleCreate.model_fields.keys()
-    schedules = [
-        DeploymentScheduleCreate(**{key: each[key] for key in fields & each.keys()})
-        for each in saved["schedules"]
-    ]
-    kept = {key: saved[key] for key in saved.keys() & {"paused", "parameters", "tags"}}
-    return kept | {"schedules": schedules}
 
 
 def _drop_missed_runs(client: EngineClient) -> None:

@@ -8,6 +8,7 @@ import gc
 import json
 import os
 import shutil
+import signal
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -18,18 +19,19 @@ from uuid import UUID
 
 import orjson
 
-from echo_notes.engine.catalogue import entrypoints
+from echo_notes.core.errors import explain
+from echo_notes.core.home import home_folder
+from echo_notes.core.progress import answering, listening
+from echo_notes.engine.deployments import entrypoints
 from echo_notes.engine.state import log_path, results_folder
-from echo_notes.errors import explain
-from echo_notes.home import home_folder
-from echo_notes.progress import answering, listening
 
 END = "end"
 # What every flow needs, and can load before the environment is known.
-_LOADED_EARLY = "httpx", "echo_notes.settings", "echo_notes.vault.transcript_file"
+_LOADED_EARLY = "httpx", "echo_notes.core.settings", "echo_notes.vault.transcript_file"
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command, which ends the run
     gc.disable()  # until the flow is loaded: what imports allocate all stays
     events, sending = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0), Lock()
 
@@ -48,7 +50,7 @@ def main() -> None:
     _settle_in(json.loads(requests.get()))
     with listening(lambda progress: send({"progress": list(progress)})), answering(ask):
         for request in iter(requests.get, END):
-            send({"outcome": _execute(*request.split())})
+            send({"outcome": execute_run(*request.split())})
     gc.freeze()  # or the command waits while the exit frees every object
 
 
@@ -72,7 +74,8 @@ def _read_requests(put: Callable[[str], None]) -> None:
     os._exit(1)  # the command was killed, and its work must not go on unseen
 
 
-def _execute(flow_name: str, run_id: str) -> dict[str, Any]:
+def execute_run(flow_name: str, run_id: str) -> dict[str, Any]:
+    """Run a flow in this process. Returns the fields of its outcome, also if it fails."""
     from prefect.client.orchestration import get_client
     from prefect.client.schemas.objects import State
     from prefect.exceptions import Abort, Pause

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from echo_notes.core.errors import EchoNotesError
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.state import results_folder
-from echo_notes.errors import EchoNotesError
 
 KEPT_RUNS = {("COMPLETED",): 300, ("FAILED", "CRASHED", "CANCELLED"): 1000}
 """More of those that stopped, since their user may still retry them."""

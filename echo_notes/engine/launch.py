@@ -3,11 +3,13 @@
 from contextlib import suppress
 from typing import Any, Self
 
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.progress import report
+from echo_notes.core.settings.loading import environment_overrides
+from echo_notes.engine.client import CANCELLED
 from echo_notes.engine.control import start_engine
 from echo_notes.engine.liveness import close_dead_runs, commands_runs, owning
 from echo_notes.engine.supervisor import Supervisor
-from echo_notes.errors import EchoNotesError
-from echo_notes.settings_file import environment_overrides
 from echo_notes.vault.folder import Vault
 
 
@@ -30,14 +32,14 @@ class Launcher:
         # Pending, not Scheduled, or the engine's own runner might take it first.
         run_id = client.create_run(client.state.deployments[flow], name, parameters, "PENDING")
         with owning(commands_runs(), run_id):
-            return supervisor.execute(flow, run_id)
+            return _execute(supervisor, flow, run_id)
 
     def rerun(self, flow: str, run_id: str) -> dict[str, Any]:
         """Like Retry in the Prefect UI, but with this command's keys and progress bars."""
         supervisor = self._prepare()
         with owning(commands_runs(), run_id):
             supervisor.client.set_state(run_id, "PENDING", "Retry by its user")
-            return supervisor.execute(flow, run_id)
+            return _execute(supervisor, flow, run_id)
 
     def _prepare(self) -> Supervisor:
         self._supervisor = Supervisor.serving(start_engine(), self._supervisor)
@@ -51,3 +53,16 @@ def run_once(flow: str, name: str, vault: Vault, parameters: dict[str, Any]) -> 
     shared = {"vault": vault.id, "settings": environment_overrides()}
     with Launcher() as launcher:
         return launcher.run(flow, name, shared | parameters)
+
+
+def _execute(supervisor: Supervisor, flow: str, run_id: str) -> dict[str, Any]:
+    try:
+        return supervisor.execute(flow, run_id)
+    except KeyboardInterrupt:
+        with suppress(EchoNotesError):
+            supervisor.client.end_run(run_id, "CANCELLED", CANCELLED)
+        report(
+            "Cancelled. Finished work is kept. To go on from there, run the same command again, "
+            f"or `echo-notes tasks retry {run_id[:8]}`."
+        )
+        raise

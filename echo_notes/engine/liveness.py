@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
+from echo_notes.core.home import home_folder
 from echo_notes.engine.client import UNFINISHED, EngineClient
-from echo_notes.home import home_folder
 
 DIED = "Its process ended early. Finished chunks are kept: retry it, or run the command again."
 MOST_INTERRUPTIONS = 5
@@ -62,14 +62,6 @@ def close_runs_of_last_engine(client: EngineClient) -> None:
         if not any(map(Path.exists, marks)):
             client.end_run(run["id"], "CRASHED", DIED)
     close_dead_runs(client)
-
-
-def is_held(lock: BaseFileLock) -> bool:
-    try:
-        with lock.acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
 
 
 def _abandoned(folder: Path) -> Iterator[str]:

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.home import home_folder
-from echo_notes.loopback import listen
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.home import home_folder
+from echo_notes.core.system import listen
 
 _USER = "echo"
 _CONNECT_LIMIT_S = 10

@@ -3,8 +3,12 @@
 import shutil
 from pathlib import Path
 
+from echo_notes.core.errors import UsageError
+from echo_notes.core.home import SHARED_PARTS, home_folder, shared_link
+from echo_notes.core.locks import is_held
+from echo_notes.core.progress import report
+from echo_notes.core.settings.loading import load_settings, save_setting
 from echo_notes.engine.control import running_engine, stop_engine
-from echo_notes.engine.liveness import is_held
 from echo_notes.engine.postgres import find_programs
 from echo_notes.engine.sharing import (
     announcement_path,
@@ -14,10 +18,6 @@ from echo_notes.engine.sharing import (
     read_announcement,
     require_same_release,
 )
-from echo_notes.errors import UsageError
-from echo_notes.home import SHARED_PARTS, home_folder, shared_link
-from echo_notes.progress import report
-from echo_notes.settings_file import load_settings, save_setting
 
 _KEPT = "checkpoints", "voices"
 """The shared parts that cannot be made again from the vault."""

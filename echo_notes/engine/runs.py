@@ -8,14 +8,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from echo_notes.core.errors import UsageError
+from echo_notes.core.outcome import Outcome
+from echo_notes.core.settings.loading import environment_overrides, merge
 from echo_notes.engine.client import UNFINISHED, EngineClient
 from echo_notes.engine.control import start_engine
 from echo_notes.engine.launch import Launcher
 from echo_notes.engine.liveness import close_dead_runs
 from echo_notes.engine.pool import WORKER
-from echo_notes.errors import UsageError
-from echo_notes.outcome import Outcome
-from echo_notes.settings_file import environment_overrides, merge
 
 STOPPED = ("FAILED", "CRASHED", "CANCELLED")
 _CANCEL_WAIT_S = 30

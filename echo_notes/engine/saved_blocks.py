@@ -1,37 +1,45 @@
 """The provider blocks in the engine's database, read and saved without importing Prefect."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from echo_notes.core.errors import UsageError
+from echo_notes.core.settings import Overrides
+from echo_notes.core.settings.loading import load_settings
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import start_engine
-from echo_notes.errors import UsageError
-from echo_notes.settings import Overrides
-from echo_notes.settings_file import load_settings
+
+Documents = Iterable[dict[str, Any]]
 
 _SLUG_PREFIX = "echo-notes-"
 
 
-def list_blocks(client: EngineClient | None = None) -> list[dict[str, Any]]:
-    saved = (client or EngineClient(start_engine())).find_all("block_documents", {})
+def block_documents(client: EngineClient | None = None) -> Documents:
+    return (client or EngineClient(start_engine())).find_all("block_documents", {})
+
+
+def list_blocks() -> list[dict[str, Any]]:
     return [
-        {"name": block["name"], "purpose": slug.removeprefix(_SLUG_PREFIX), **block["data"]}
-        for block in saved
-        if (slug := block["block_type"]["slug"]).startswith(_SLUG_PREFIX)
+        {"name": block["name"], "purpose": purpose, **block["data"]}
+        for purpose, block in _ours(block_documents())
     ]
 
 
-def block_overrides(names: Sequence[str], client: EngineClient | None = None) -> Overrides:
-    """For a process that may not import Prefect. A flow reads its blocks by itself."""
-    saved, found = list_blocks(client) if names else [], {}
+def block_overrides(
+    names: Sequence[str], read_documents: Callable[[], Documents] = block_documents
+) -> Overrides:
+    """The settings that saved blocks stand for. One name may have a block for each purpose."""
+    saved, found = _ours(read_documents()) if names else [], {}
     for name in names:
-        if not (named := [block for block in saved if block["name"] == name]):
+        if not (named := [(purpose, block) for purpose, block in saved if block["name"] == name]):
             raise UsageError(f"There is no block {name!r}. `echo-notes blocks` lists them.")
-        for block in named:
-            given = {key: block[key] for key in block.keys() - {"name", "purpose"} if block[key]}
-            # No model or address is left over from the settings file.
-            found[block["purpose"]] = {"model": "", "base_url": ""} | given
+        for purpose, block in named:
+            # With every field, so that none is left over from another provider's settings.
+            found[purpose] = {
+                key: block["data"].get(key) or field["default"]
+                for key, field in block["block_schema"]["fields"]["properties"].items()
+            }
     return found
 
 
@@ -53,3 +61,12 @@ def save_block(purpose: str, name: str) -> dict[str, Any]:
         content |= {"name": name, "block_type_id": block_type["id"]}
         client.call("POST", "/block_documents/", content)
     return {"name": name, "purpose": purpose, **data}
+
+
+def _ours(documents: Documents) -> list[tuple[str, dict[str, Any]]]:
+    """Our blocks, each with its purpose."""
+    return [
+        (slug.removeprefix(_SLUG_PREFIX), block)
+        for block in documents
+        if (slug := block["block_type"]["slug"]).startswith(_SLUG_PREFIX)
+    ]

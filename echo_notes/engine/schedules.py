@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from echo_notes.core.errors import UsageError
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import start_engine
-from echo_notes.errors import UsageError
 
 
 def schedules() -> dict[str, bool]:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.home import shared_folder
+from echo_notes.core.locks import is_held
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.core.stored import read_stored, write_stored
 from echo_notes.engine.client import UnreachableError
 from echo_notes.engine.control import running_engine, start_engine
-from echo_notes.engine.liveness import is_held
 from echo_notes.engine.state import RELEASE, EngineState, read_state
-from echo_notes.errors import EchoNotesError
-from echo_notes.home import shared_folder
-from echo_notes.settings_file import load_settings
-from echo_notes.stored import read_stored, write_stored
 
 
 def announcement_path(shared: Path) -> Path:

@@ -14,10 +14,10 @@ from urllib.parse import urlsplit
 
 from filelock import Timeout
 
-from echo_notes.home import lock
-from echo_notes.providers.endpoint import Endpoint
-from echo_notes.settings import ProviderSettings
-from echo_notes.text import fingerprint
+from echo_notes.core.locks import lock
+from echo_notes.core.settings import ProviderSettings
+from echo_notes.core.strings import fingerprint
+from echo_notes.models.providers.endpoint import Endpoint
 
 _POLL_S = 0.05
 _provider: ContextVar[ProviderSettings | None] = ContextVar("provider", default=None)

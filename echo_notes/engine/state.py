@@ -4,8 +4,8 @@ import os
 from importlib.metadata import version
 from pathlib import Path
 
-from echo_notes.home import home_folder
-from echo_notes.stored import Stored, read_stored
+from echo_notes.core.home import home_folder
+from echo_notes.core.stored import Stored, read_stored
 
 RELEASE = version("echo-notes")
 """Of the code in this process, even if another has been installed since."""

@@ -1,18 +1,19 @@
 """Queues recordings for workers, with the settings that make each do what this machine would."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from echo_notes.core.errors import explain
+from echo_notes.core.outcome import Outcome
+from echo_notes.core.progress import report
+from echo_notes.core.settings import Overrides, ProviderSettings, Settings
+from echo_notes.core.settings.loading import load_settings, merge
+from echo_notes.core.strings import fingerprint
 from echo_notes.engine.pool import PURPOSES, Pool
-from echo_notes.engine.saved_blocks import block_overrides
+from echo_notes.engine.saved_blocks import block_documents, block_overrides
 from echo_notes.engine.sharing import pool_engine
-from echo_notes.errors import explain
-from echo_notes.outcome import Outcome
-from echo_notes.progress import report
-from echo_notes.settings import Overrides, ProviderSettings, Settings
-from echo_notes.settings_file import load_settings, merge
-from echo_notes.text import fingerprint
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.sources import Source, unnamed_private
 
@@ -30,7 +31,9 @@ def queue_recordings(
     """A run that is waiting already with the same parameters is not queued again."""
     pool = Pool(pool_engine())
     deployment = pool.deploy()["process"]
-    settings = load_settings(merge(block_overrides(blocks, pool.client), overrides))
+    settings = load_settings(
+        merge(block_overrides(blocks, partial(block_documents, pool.client)), overrides)
+    )
     vault.share()
     shared = parameters | {"vault": vault.id, "settings": carried_settings(settings)}
     labels = {REDACTS: redaction_mark(settings)}

@@ -10,10 +10,10 @@ from typing import IO, Any, Self
 
 import orjson
 
+from echo_notes.core.progress import Progress, ask, publish
 from echo_notes.engine.client import CANCELLED, EngineClient
 from echo_notes.engine.spawn import take_executor
 from echo_notes.engine.state import EngineState, inherited_environment, prefect_environment
-from echo_notes.progress import ask, report
 
 ENDED_FROM_OUTSIDE = (
     "The work was ended from outside, perhaps for lack of memory. Run the "
@@ -71,7 +71,7 @@ class Supervisor:
             if "question" in event:
                 self._send("yes" if ask(event["question"]) else "no")
             if "progress" in event:
-                report(*event["progress"])
+                publish(Progress(*event["progress"]))
             outcome = event.get("outcome")
             # Prefect lets a run that is being cancelled neither start nor end, which looks like
             # a failure. And it stops only the runs that a runner started.

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from echo_notes.errors import EchoNotesError, about
+from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.writer import read_text
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
-from echo_notes.knowledge.zettel.box import MAP_TITLE, map_without
-from echo_notes.knowledge.zettel.note import context_of, without_notes
-from echo_notes.knowledge.zettel.readings import reading_file, readings, save_reading
+from echo_notes.notes.atomic.catalogue import MAP_TITLE, map_without
+from echo_notes.notes.atomic.note import context_of, without_notes
+from echo_notes.notes.atomic.source_records import reading_file, readings, save_reading
 from echo_notes.vault.atomic import is_atomic, may_be_atomic
 from echo_notes.vault.properties import read_properties
-from echo_notes.vault.writer import read_text
 
 _PLUGIN_INDEXES = ".amem-index.json", "_amem-index.json"
 """They hold the start of each note. The plugin makes a missing one again."""

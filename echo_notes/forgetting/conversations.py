@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
+from echo_notes.chat.conversation import Conversation, Reply, Source, drawing_on
+from echo_notes.chat.page import BLOCK, page_of
+from echo_notes.chat.store import Shelf, page_path, read_conversation
+from echo_notes.core.stored import parse_stored
 from echo_notes.forgetting.target import Removal, Target, edit
-from echo_notes.knowledge.chat.conversation import Conversation, Reply, Source, drawing_on
-from echo_notes.knowledge.chat.page import BLOCK, page_of
-from echo_notes.knowledge.chat.shelf import Shelf, page_path, read_conversation
-from echo_notes.stored import parse_stored
 from echo_notes.vault.conflicts import original_of
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from echo_notes.dictation.marked import marked_entries
-from echo_notes.dictation.session import dictations
 from echo_notes.forgetting.target import Removal, Target
+from echo_notes.recording.dictation.markers import marked_entries
+from echo_notes.recording.dictation.session import dictations
 
 
 def traces(target: Target) -> Iterator[Removal]:

@@ -6,14 +6,14 @@ from contextlib import suppress
 from functools import cache
 from typing import cast, get_args
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.exporting import EXPORTS_KEY, Format, render
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import fingerprint
+from echo_notes.core.writer import as_typed, read_text
 from echo_notes.forgetting.target import Removal, Target, deletion
-from echo_notes.text import fingerprint
+from echo_notes.speech.export import EXPORTS_KEY, Format, render
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.properties import as_list
 from echo_notes.vault.transcript_file import TranscriptFile
-from echo_notes.vault.writer import as_typed, read_text
 
 # The parts of a page that depend on the names of files.
 _NAMING = re.compile(r"(?s)<(title|h1|audio)\b.*?</\1>")

@@ -6,7 +6,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from echo_notes.errors import UsageError
+from echo_notes.core.errors import UsageError
+from echo_notes.core.locks import holding, lock
+from echo_notes.core.settings import Settings
+from echo_notes.core.strings import fingerprint
 from echo_notes.forgetting import (
     atomic_notes,
     conversations,
@@ -24,12 +27,8 @@ from echo_notes.forgetting import (
 )
 from echo_notes.forgetting.remains import remains
 from echo_notes.forgetting.target import Removal, Target, find_target
-from echo_notes.home import lock
-from echo_notes.memory.workspace import memory_lock
-from echo_notes.progress import holding
+from echo_notes.memory.store.workspace import memory_lock
 from echo_notes.search.store import passages_lock
-from echo_notes.settings import Settings
-from echo_notes.text import fingerprint
 from echo_notes.vault.folder import Vault, as_text
 from echo_notes.vault.forgotten import is_forgotten, mark_forgotten
 

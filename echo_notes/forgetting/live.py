@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from echo_notes.capture.session import require_closed, sessions
 from echo_notes.forgetting.target import Removal, Target
+from echo_notes.recording.capture.session import require_closed, sessions
 
 
 def journals(target: Target) -> Iterator[Removal]:

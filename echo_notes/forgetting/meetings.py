@@ -6,18 +6,18 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from echo_notes.core.writer import read_text
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.forgetting.transcripts import former_paths
-from echo_notes.meeting.context import without_meeting
-from echo_notes.meeting.pages import BLOCK, chat_entries
-from echo_notes.meeting.programs.process import abandoned_folders
-from echo_notes.meeting.record import CHAT, RECORD, Meeting, Record, Shelf
-from echo_notes.meeting.revising import proposals_of
-from echo_notes.meeting.running import running_folder
-from echo_notes.memory.lines import cites
+from echo_notes.memory.pages.lines import cites
+from echo_notes.recording.meeting.context import without_meeting
+from echo_notes.recording.meeting.editing import proposals_of
+from echo_notes.recording.meeting.pages import BLOCK, chat_entries
+from echo_notes.recording.meeting.programs.process import abandoned_folders
+from echo_notes.recording.meeting.record import CHAT, RECORD, Meeting, Record, Shelf
+from echo_notes.recording.meeting.state import running_folder
 from echo_notes.vault.links import find_links, leads_to
 from echo_notes.vault.properties import body_start
-from echo_notes.vault.writer import read_text
 
 
 def traces(target: Target) -> Iterator[Removal]:

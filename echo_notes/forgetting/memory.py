@@ -8,25 +8,25 @@ from typing import Any
 
 import orjson
 
+from echo_notes.core.progress import warn
+from echo_notes.core.stored import DamagedError
+from echo_notes.core.wording import wording
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.forgetting.transcripts import former_paths
-from echo_notes.memory.cache import cache_folder
-from echo_notes.memory.ledger import Ledger
-from echo_notes.memory.lines import SHORT_ID, cites
-from echo_notes.memory.locating import find_workspace
-from echo_notes.memory.package import REVIEW_SUFFIX, review_path
-from echo_notes.memory.pages import BLOCKS, CONTEXT_BLOCK
-from echo_notes.memory.store import open_memory, reading
-from echo_notes.memory.subjects import recording_code
-from echo_notes.memory.twins import with_json_changed
-from echo_notes.memory.wording import wording
-from echo_notes.memory.workspace import Workspace
-from echo_notes.progress import report
-from echo_notes.stored import DamagedError
+from echo_notes.memory.pages.lines import SHORT_ID, cites
+from echo_notes.memory.pages.page import BLOCKS, CONTEXT_BLOCK
+from echo_notes.memory.session import open_memory, reading
+from echo_notes.memory.store.cache import cache_folder
+from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.location import find_workspace
+from echo_notes.memory.store.markdown_copies import with_json_changed
+from echo_notes.memory.store.package import REVIEW_SUFFIX, review_path
+from echo_notes.memory.store.subjects import recording_code
+from echo_notes.memory.store.workspace import Workspace
 
 _ITEM = re.compile(r"^(?:[-*+] .*(?:\n[ \t]+\S.*)*|#+ .*)\n?", re.MULTILINE)
 _PACKAGE_ID = re.compile(rb'"(?:id|candidateId)": *"(memory-[\w-]+)"')
-_LANGUAGES = wording("en"), wording("zh")
+_LANGUAGES = wording("memory", "en"), wording("memory", "zh")
 # These lines point from an entry to another one. Any other link is to the entry's own source.
 _ASIDES = tuple(
     w["entry"][key].partition("{")[0] for w in _LANGUAGES for key in ("again", "relation")
@@ -78,7 +78,7 @@ def _rebuild(target: Target, workspace: Workspace | None) -> None:
     kept = {key: page for key, page in pages.items() if target.vault.path(page).exists()}
     workspace.change_manifest(lambda manifest: setattr(manifest, "entity_index", kept))
     for problem in ledger.damage:
-        report(f"Warning: {problem}")
+        warn(problem)
 
 
 def _caches() -> list[Path]:

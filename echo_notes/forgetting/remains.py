@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Container, Mapping
 from contextlib import suppress
 
-from echo_notes.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import sentence_spans
+from echo_notes.core.writer import read_text
 from echo_notes.forgetting.target import Target
-from echo_notes.text import sentence_spans
 from echo_notes.vault.finding import JSON_SUFFIXES, base_of, find_all_transcripts
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.writer import read_text
 
 Phrase = tuple[str, ...]
 

@@ -8,17 +8,17 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import unquote
 
-from echo_notes.analysis.shown import ShownMinutes
-from echo_notes.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.writer import read_text
 from echo_notes.forgetting.target import Removal, Target, edit
 from echo_notes.forgetting.transcripts import former_paths
-from echo_notes.knowledge.report.writing import BLOCK, recordings_in, without_recordings
-from echo_notes.knowledge.translation.notes import recordings_behind
-from echo_notes.knowledge.wiki.points import recording_code
-from echo_notes.vault.blocks import resealed, wording
+from echo_notes.minutes.parsing import ShownMinutes
+from echo_notes.notes.report.writing import BLOCK, recordings_in, without_recordings
+from echo_notes.notes.translation.notes import recordings_behind
+from echo_notes.notes.wiki.points import recording_code
+from echo_notes.vault.blocks import bare_words, resealed
 from echo_notes.vault.links import find_links, resolve
 from echo_notes.vault.transcript_file import TranscriptFile
-from echo_notes.vault.writer import read_text
 
 _REPORT_PAGE = re.compile(r"(?i)\.html?$")
 _BRIEF = re.compile(r"(?m)^echo_memory_type: *[\"']?brief")
@@ -62,7 +62,7 @@ class _Lines:
                 shown = ShownMinutes.read(file)
                 lines = [line for own in shown.saved.by_template.values() for line in own.lines]
                 lines += [e.line for own in shown.by_template.values() for e in own if e.line]
-                self._said.update(wording(line.text) for line in lines if len(line.text) > 15)
+                self._said.update(bare_words(line.text) for line in lines if len(line.text) > 15)
 
     def removed(self, pattern: re.Pattern[str], note: str, text: str) -> str:
         def kept(line: re.Match[str]) -> str:
@@ -94,7 +94,7 @@ class _Lines:
             is_gone = not posixpath.isfile(posixpath.join(self._vault.root, path))
             if path in self._own or (is_gone and path in self._before):
                 return True
-            if is_gone and any(said in wording(line) for said in self._said):
+            if is_gone and any(said in bare_words(line) for said in self._said):
                 return True
         return False
 

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from echo_notes.audio.formats import PLAYABLE_SUFFIX, is_recording
-from echo_notes.errors import EchoNotesError, UsageError
-from echo_notes.settings import Settings
-from echo_notes.text import fingerprint
-from echo_notes.transcript import Transcript
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.settings import Settings
+from echo_notes.core.strings import fingerprint
+from echo_notes.core.transcript import Transcript
+from echo_notes.core.writer import read_text, update
 from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, find_all_transcripts
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.recording import content_id, with_same_content
 from echo_notes.vault.transcript_file import TranscriptFile
-from echo_notes.vault.writer import read_text, update
 
 
 @dataclass(frozen=True)

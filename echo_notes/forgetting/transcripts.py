@@ -6,11 +6,12 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from echo_notes.checkpoints import checkpoints_of
-from echo_notes.errors import EchoNotesError, about
+from echo_notes.core.checkpoints import checkpoints_of
+from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.wording import LABELS
+from echo_notes.core.writer import is_revision, read_text
 from echo_notes.forgetting.target import Removal, Target, deletion, edit, folder_deletions
-from echo_notes.labels import LABELS
-from echo_notes.vault.blocks import wording
+from echo_notes.vault.blocks import bare_words
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import (
     JSON_SUFFIXES,
@@ -23,7 +24,6 @@ from echo_notes.vault.links import find_links, leads_to
 from echo_notes.vault.playable import copy_of, is_copy_of
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import users_part
-from echo_notes.vault.writer import is_revision, read_text
 
 _JSON = re.compile(r"\.(?:transcript|digest|analysis|actions)(?:\.backup-[\d-]+)?\.json$")
 _RECORDING_ID = re.compile(rb'"recording_id": *"(\w+)"')
@@ -76,8 +76,8 @@ def transcripts(target: Target) -> Iterator[Removal]:
         if (file := vault.path(path)).is_file():
             with about(file):
                 own = users_part(read_text(file))
-            if own and wording(own) not in kept:
-                kept.append(wording(own))
+            if own and bare_words(own) not in kept:
+                kept.append(bare_words(own))
                 removals += edit(file, users_part)
             else:
                 removals.append(Removal("delete", file, partial(_delete, file)))

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from echo_notes.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.writer import read_text
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
-from echo_notes.knowledge.translation.notes import recordings_behind
-from echo_notes.knowledge.wiki.health import tidy
-from echo_notes.knowledge.wiki.journal import journal_folder, steps_in
-from echo_notes.knowledge.wiki.pages import is_spent
-from echo_notes.knowledge.wiki.points import MARK, recording_code, remove_points
-from echo_notes.knowledge.wiki.raw import Records
-from echo_notes.vault.writer import read_text
+from echo_notes.notes.translation.notes import recordings_behind
+from echo_notes.notes.wiki.health import tidy
+from echo_notes.notes.wiki.journal import journal_folder, steps_in
+from echo_notes.notes.wiki.pages import is_spent
+from echo_notes.notes.wiki.points import MARK, recording_code, remove_points
+from echo_notes.notes.wiki.raw import Records
 
 
 def traces(target: Target) -> Iterator[Removal]:

@@ -12,9 +12,9 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from echo_notes.errors import worded
+from echo_notes.core.errors import relative_message
+from echo_notes.core.resources import packaged_text
 from echo_notes.mcp.tools import Tools
-from echo_notes.packaged import packaged_text
 from echo_notes.search.api import Recall
 
 
@@ -28,7 +28,7 @@ def serve(vault: Path | None) -> None:
                 try:
                     return tool(**arguments)
                 except Exception as error:
-                    raise ToolError(worded(error, recall.vault.root)) from None
+                    raise ToolError(relative_message(error, recall.vault.root)) from None
 
         return call
 

@@ -4,14 +4,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from echo_notes.errors import UsageError
+from echo_notes.core.errors import UsageError
 from echo_notes.mcp.paging import MOST_CHARACTERS, Page, page
-from echo_notes.memory.claim import MemoryType
-from echo_notes.memory.context import Scope, make_context, shown_entries
-from echo_notes.memory.locating import require_workspace
-from echo_notes.memory.proposing import Proposed, propose
-from echo_notes.memory.store import reading
-from echo_notes.memory.workspace import Workspace
+from echo_notes.memory.extract.from_agent import Proposed, propose
+from echo_notes.memory.pages.context import Scope, make_context, shown_entries
+from echo_notes.memory.session import reading
+from echo_notes.memory.store.claim import MemoryType
+from echo_notes.memory.store.location import require_workspace
+from echo_notes.memory.store.workspace import Workspace
 from echo_notes.search.api import Recall
 from echo_notes.search.passages import Kind, shortened
 from echo_notes.search.periods import read_days

@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
-from echo_notes.errors import ConflictError, UsageError, explained
-from echo_notes.memory import decisions
-from echo_notes.memory.context import (
+from echo_notes.core.errors import ConflictError, UsageError, explained
+from echo_notes.core.progress import report, warn
+from echo_notes.core.settings.loading import environment_overrides, load_settings, save_setting
+from echo_notes.core.stored import DamagedError
+from echo_notes.core.strings import one_line
+from echo_notes.memory.pages.context import (
     DEFAULT_BUDGET,
     ContextPackage,
     Scope,
@@ -15,22 +18,19 @@ from echo_notes.memory.context import (
     make_context,
     subject_keys,
 )
-from echo_notes.memory.decisions import Verdict
-from echo_notes.memory.entry import Entry, Standing
-from echo_notes.memory.ledger import Ledger
-from echo_notes.memory.locating import find_workspace, require_workspace
-from echo_notes.memory.queue import Queue, review_queue
-from echo_notes.memory.relations import RelationType
-from echo_notes.memory.review import Status
-from echo_notes.memory.standing import ends_of, is_in_force
-from echo_notes.memory.store import Purpose, open_memory, reading
-from echo_notes.memory.suggestions import dismiss, suggest
-from echo_notes.memory.views import AGGREGATIONS
-from echo_notes.memory.workspace import User, create_workspace
-from echo_notes.progress import report
-from echo_notes.settings_file import environment_overrides, load_settings, save_setting
-from echo_notes.stored import DamagedError
-from echo_notes.text import one_line
+from echo_notes.memory.pages.views import AGGREGATIONS
+from echo_notes.memory.review import decisions
+from echo_notes.memory.review.decisions import Verdict
+from echo_notes.memory.review.queue import Queue, review_queue
+from echo_notes.memory.review.suggestions import dismiss, suggest
+from echo_notes.memory.session import Purpose, open_memory, reading
+from echo_notes.memory.store.entry import Entry, Standing
+from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.location import find_workspace, require_workspace
+from echo_notes.memory.store.relations import RelationType
+from echo_notes.memory.store.reviews import Status
+from echo_notes.memory.store.status import ends_of, is_in_force
+from echo_notes.memory.store.workspace import User, create_workspace
 from echo_notes.vault.folder import AnyPath, find_vault
 
 _REVIEWED_OR_DUE = ("pending", "approved", "rejected")
@@ -222,7 +222,7 @@ class Memory:
             with opened or reading(workspace) as ledger:
                 yield ledger
         for copy in ledger.conflicts:
-            report(f"Warning: {copy}")
+            warn(copy)
         for problem in ledger.damage:
             self._on_damage(problem)
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
-from echo_notes.errors import UsageError
-from echo_notes.llm.windows import fitting
-from echo_notes.outbound import Gate
-from echo_notes.retrying import tried
+from echo_notes.core.errors import UsageError
+from echo_notes.core.settings import ChatSettings
+from echo_notes.models.gate import Gate
+from echo_notes.models.llm.windows import fitting
+from echo_notes.models.retry import with_retries
 from echo_notes.search.claims import Claim, Said, check_said
 from echo_notes.search.corpus import Filters
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
 from echo_notes.search.words import best_span, folded, shared_terms
-from echo_notes.settings import ChatSettings
 
 MOST_QUOTES, MOST_SOURCES, MOST_CLAIMS = 5, 16, 6
 _NEAREST = 3
@@ -152,12 +152,12 @@ def _quotes(sources: Sources, terms: list[str]) -> list[Citation]:
 
 
 def _ask(sources: Sources, question: str, chat: ChatSettings, gate: Gate) -> list[Said]:
-    from echo_notes.llm.client import ChatModel
-    from echo_notes.llm.prompts import render_prompt
+    from echo_notes.core.templating import render_prompt
+    from echo_notes.models.llm.client import ChatModel
 
     model = ChatModel("chat", chat, gate, f"{len(sources.hits)} passages", lambda: False)
-    instructions = render_prompt("echo_notes.search", "answer", most=MOST_CLAIMS)
+    instructions = render_prompt(__package__, "answer", most=MOST_CLAIMS)
     material = "\n".join(fitting([question, *source_rows(sources)], model.room(instructions)))
     model.protect(material)
-    claims = tried(lambda: model.ask(instructions, material, _Reply)).value.claims
+    claims = with_retries(lambda: model.ask(instructions, material, _Reply)).value.claims
     return list({claim.text: claim for claim in claims if claim.text}.values())[:MOST_CLAIMS]

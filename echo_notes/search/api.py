@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from echo_notes.errors import UsageError, explained
-from echo_notes.outbound import Gate
+from echo_notes.core.errors import UsageError, explained
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.core.writer import write_text
+from echo_notes.models.gate import Gate
 from echo_notes.search.corpus import KINDS, Filters
 from echo_notes.search.library import Library, Meeting, Wanted, library, meetings
 from echo_notes.search.passages import Kind
@@ -14,11 +16,9 @@ from echo_notes.search.refreshing import refresh
 from echo_notes.search.searcher import Hit, Searcher
 from echo_notes.search.store import Index, with_index
 from echo_notes.search.uses import count_uses
-from echo_notes.settings_file import load_settings
 from echo_notes.vault.folder import AnyPath, find_vault
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
 from echo_notes.vault.properties import Bare, Value, write_properties
-from echo_notes.vault.writer import write_text
 
 if TYPE_CHECKING:
     from echo_notes.search.answering import Answer
@@ -127,7 +127,7 @@ class Recall:
 
     def markdown(self, result: "Answer | Brief", note: str = "page.md") -> str:
         """`note` is where in the vault it will stand, which Markdown-style links depend on."""
-        from echo_notes.search.showing import as_markdown
+        from echo_notes.search.rendering import as_markdown
 
         return as_markdown(self.vault, result, note)
 

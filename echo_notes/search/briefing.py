@@ -7,21 +7,21 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from echo_notes.analysis.closing import distinct, done_actions
-from echo_notes.analysis.minutes import Kind, Line
-from echo_notes.analysis.shown import ShownMinutes
-from echo_notes.errors import EchoNotesError, UsageError, explain
-from echo_notes.memory.entry import Entry
-from echo_notes.memory.formats import normal_name
-from echo_notes.memory.locating import find_workspace
-from echo_notes.memory.store import reading
-from echo_notes.progress import report
+from echo_notes.core.errors import EchoNotesError, UsageError, explain
+from echo_notes.core.lines import Kind, Line
+from echo_notes.core.progress import warn
+from echo_notes.core.settings import Settings
+from echo_notes.core.strings import one_line
+from echo_notes.core.transcript import Transcript
+from echo_notes.memory.session import reading
+from echo_notes.memory.store.entry import Entry
+from echo_notes.memory.store.formats import normal_name
+from echo_notes.memory.store.location import find_workspace
+from echo_notes.minutes.action_status import distinct, done_actions
+from echo_notes.minutes.parsing import ShownMinutes
 from echo_notes.search.library import Meeting, meetings
 from echo_notes.search.store import Index
 from echo_notes.search.words import folded, phrase
-from echo_notes.settings import Settings
-from echo_notes.text import one_line
-from echo_notes.transcript import Transcript
 from echo_notes.vault.transcript_file import TranscriptFile
 
 RECENT_MEETINGS, MOST_LINES, _MEETINGS_FOR_ACTIONS = 8, 30, 100
@@ -148,7 +148,7 @@ def minutes_points(file: TranscriptFile, meeting: Meeting) -> Iterator[tuple[str
             return
         transcript, done = shown.transcript, done_actions(shown)
     except (EchoNotesError, OSError) as error:
-        report(f"Warning: The minutes of {file.path} are left out. {explain(error)}")
+        warn(f"The minutes of {file.path} are left out. {explain(error)}")
         return
     kinds: tuple[Kind, ...] = "decisions", "actions", "questions"
     found = [(kind, line) for kind in kinds for line in distinct(shown.lines(kind).values())]

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import BaseModel
 
-from echo_notes.analysis.builtin.lexicon import is_chinese
-from echo_notes.analysis.figures import figures
-from echo_notes.analysis.minutes import Doubt
-from echo_notes.analysis.support import Support
-from echo_notes.evidence import Evidence, Quotes, cite
-from echo_notes.llm.answers import OneLine
+from echo_notes.core.evidence import Evidence, Quotes, cite
+from echo_notes.core.lines import Doubt
+from echo_notes.core.strings import one_line, sentence_spans
+from echo_notes.core.transcript import Transcript
+from echo_notes.models.llm.answers import OneLine
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.words import best_span, query_terms
-from echo_notes.text import one_line, sentence_spans
-from echo_notes.transcript import Transcript
+from echo_notes.text.figures import figures
+from echo_notes.text.lexicon import is_chinese
+from echo_notes.text.support import Support
 from echo_notes.vault.dates import MONTH, month_number
 
 CODE = r"(?s:```.*?(?:```|\Z)|`[^`\n]*`)"

@@ -11,7 +11,7 @@ from ctranslate2.specs.common_spec import Activation, EmbeddingsMerge
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
 
-from echo_notes.weights import WEIGHTS_FILE, Weights, save_as_int8
+from echo_notes.models.weights import WEIGHTS_FILE, Weights, save_as_int8
 
 SOURCE_FILES = ("config.json", "tokenizer.json", WEIGHTS_FILE)
 

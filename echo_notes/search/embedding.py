@@ -2,21 +2,17 @@
 
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
 
-from echo_notes.checkpoints import CachedTask
-from echo_notes.errors import EchoNotesError, TransientError
-from echo_notes.outbound import Gate
-from echo_notes.progress import report
-from echo_notes.providers.endpoint import open_endpoint
+from echo_notes.core.errors import EchoNotesError, TransientError
+from echo_notes.core.progress import report
+from echo_notes.core.settings import EmbeddingSettings
+from echo_notes.models.gate import Gate
+from echo_notes.models.providers.endpoint import open_endpoint
 from echo_notes.search.encoder import Floats, load_encoder
 from echo_notes.search.store import Index
-from echo_notes.settings import EmbeddingSettings
-from echo_notes.text import fingerprint
 
 _PASSAGES_A_TASK = 512
 
@@ -43,7 +39,7 @@ class Embedder:
         return _PASSAGES_A_TASK if self.is_local else self._settings.row.batch
 
     def _asked(self, texts: Sequence[str]) -> Floats:
-        from echo_notes.providers.http import request
+        from echo_notes.models.providers.http import request
 
         sent = list(map(self._redactor.hide, texts) if self._redactor else texts)
         body = {"model": self._endpoint.model, "input": sent}
@@ -56,10 +52,6 @@ class Embedder:
         if vectors.ndim != 2 or not (vectors.size and np.isfinite(vectors).all()):
             raise TransientError(reply.problem("sent no usable vectors", "Check embedding.model."))
         return vectors
-
-
-class _Made(BaseModel):
-    """A task's result. The vectors themselves are in the index."""
 
 
 def model_id(settings: EmbeddingSettings) -> str:
@@ -79,40 +71,39 @@ def missing_vectors(
     return index.column(query, settings.row.is_embedded, is_same, only_atoms)
 
 
+class VectorPlan:
+    """The passages that lack vectors, in batches. The index is their checkpoint."""
+
+    def __init__(
+        self, index: Index, settings: EmbeddingSettings, gate: Gate, only_atoms: bool = False
+    ) -> None:
+        self._missing = missing_vectors(index, settings, only_atoms)
+        self.count = len(self._missing)
+        self.batches = range(0, self.count, _PASSAGES_A_TASK)
+        """Each is the number of passages before it."""
+        if not self._missing:
+            return
+        self._embedder = Embedder(settings, gate, f"{self.count:,} passages of the vault")
+        if index.get("model") != model_id(settings):
+            with index.changing():
+                index.db.execute("DELETE FROM vectors")
+                index.set("model", model_id(settings))
+        report("Making vectors", 0, self.count)
+
+    def embed(self, index: Index, batch: int) -> None:
+        ids = self._missing[batch : batch + _PASSAGES_A_TASK]
+        _embed(index, self._embedder, ids)
+        report("Making vectors", batch + len(ids), self.count)
+
+
 def complete_vectors(
-    index: Index,
-    settings: EmbeddingSettings,
-    gate: Gate,
-    task: CachedTask | None = None,
-    only_atoms: bool = False,
+    index: Index, settings: EmbeddingSettings, gate: Gate, only_atoms: bool = False
 ) -> int:
-    """Returns how many were made. Each batch is saved at once, so a killed run resumes."""
-    if not (missing := missing_vectors(index, settings, only_atoms)):
-        return 0
-    embedder = Embedder(settings, gate, f"{len(missing):,} passages of the vault")
-    if index.get("model") != model_id(settings):
-        with index.changing():
-            index.db.execute("DELETE FROM vectors")
-            index.set("model", model_id(settings))
-    run = index.checkpoints
-    run.clear()
-    for start in range(0, len(missing), _PASSAGES_A_TASK):
-        report("Making vectors", start, len(missing))
-        ids = missing[start : start + _PASSAGES_A_TASK]
-
-        def work(ids: list[int] = ids) -> _Made:
-            with closing(index.reopened()) as own:  # a task may run in another thread
-                _embed(own, embedder, ids)
-            return _Made()
-
-        if task:
-            name = f"passages {start + 1}-{start + len(ids)}"
-            task("embed-passages", name, run.key(fingerprint(ids)), _Made, work)
-        else:
-            work()
-    run.clear()
-    report("Making vectors", len(missing), len(missing))
-    return len(missing)
+    """Make the missing vectors outside a flow. Returns how many were made."""
+    plan = VectorPlan(index, settings, gate, only_atoms)
+    for batch in plan.batches:
+        plan.embed(index, batch)
+    return plan.count
 
 
 def _embed(index: Index, embedder: Embedder, ids: list[int]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from echo_notes.conversion import cached_model, converted
-from echo_notes.errors import EchoNotesError, UsageError
-from echo_notes.parallel import core_count, map_in_order
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.system import core_count
+from echo_notes.models.conversion import cached_model, converted
 
 Floats = NDArray[np.float32]
 
@@ -62,7 +63,8 @@ class Encoder:
             states = np.array(output.last_hidden_state)
             return {p: row[: len(encodings[p])] for p, row in zip(places, states, strict=True)}
 
-        done = map_in_order(run, _batches(encodings), core_count())
+        with ThreadPoolExecutor(core_count()) as pool:
+            done = pool.map(run, _batches(encodings))
         found = {place: states for batch in done for place, states in batch.items()}
         return [found[place] for place in range(len(encodings))]
 

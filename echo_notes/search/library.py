@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import orjson
 from pydantic import BaseModel
 
-from echo_notes.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError
 from echo_notes.search.store import Index
 from echo_notes.search.words import folded
 from echo_notes.vault.dates import find_date

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from echo_notes.text import one_line, sentence_spans
+from echo_notes.core.strings import one_line, sentence_spans
 from echo_notes.vault.blocks import unescape
 
 Kind = Literal["note", "transcript", "minutes", "memory"]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from echo_notes.errors import UsageError
+from echo_notes.core.errors import UsageError
 from echo_notes.vault.dates import MONTH, YEAR, date_matches, month_number, read_day
 
 _CHINESE_NUMBERS = "一 二 三 四 五 六 七 八 九 十 十一 十二".split()  # noqa: SIM905

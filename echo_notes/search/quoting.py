@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from pydantic import BaseModel
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.evidence import Evidence, cite
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.evidence import Evidence, cite
+from echo_notes.core.transcript import Transcript, Utterance, Word
 from echo_notes.search.passages import Kind
 from echo_notes.search.searcher import Hit
-from echo_notes.transcript import Transcript, Utterance, Word
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.transcript_file import TranscriptFile
 

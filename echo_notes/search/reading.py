@@ -6,13 +6,14 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
-from echo_notes.analysis.rendering import without_fields, without_possible
-from echo_notes.errors import EchoNotesError, explain
-from echo_notes.labels import LABELS
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.strings import one_line, parse_clock
+from echo_notes.core.transcript import Transcript
+from echo_notes.core.wording import LABELS
+from echo_notes.core.writer import read_text
+from echo_notes.minutes.rendering import without_fields, without_possible
 from echo_notes.search.library import State
 from echo_notes.search.passages import Document, Passage, paragraphs, plain_text, shortened
-from echo_notes.text import one_line, parse_clock
-from echo_notes.transcript import Transcript
 from echo_notes.vault.atomic import content_of, is_atomic, is_map
 from echo_notes.vault.blocks import Block, unescape
 from echo_notes.vault.dates import find_date
@@ -29,7 +30,6 @@ from echo_notes.vault.transcript_file import (
     is_transcript,
 )
 from echo_notes.vault.turns import first_lines
-from echo_notes.vault.writer import read_text
 
 MAX_NOTE_BYTES = 10_000_000
 # Memory is indexed from its store. Its pages also hold what is pending, rejected or outdated.

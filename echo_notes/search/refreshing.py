@@ -9,20 +9,21 @@ import orjson
 from filelock import Timeout
 
 from echo_notes.audio.formats import is_original
-from echo_notes.errors import EchoNotesError, explain
-from echo_notes.progress import holding, report
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.locks import holding
+from echo_notes.core.progress import report, warn
+from echo_notes.core.settings import Settings
+from echo_notes.core.strings import fingerprint
+from echo_notes.core.writer import is_revision
 from echo_notes.search.passages import Document
 from echo_notes.search.reading import read_document
 from echo_notes.search.store import Index, passages_lock, with_index
-from echo_notes.settings import Settings
-from echo_notes.text import fingerprint
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import frontmatter_of
 from echo_notes.vault.folder import Vault, visible_entries
 from echo_notes.vault.forgotten import drop_forgotten_copies, forgotten_codes, is_marker
 from echo_notes.vault.privacy import private_files
 from echo_notes.vault.transcript_file import TranscriptFile
-from echo_notes.vault.writer import is_revision
 
 _FILES_A_TRANSACTION = 500
 _LINKED_FOLDER = Document(problem="It is a link to a folder, which is not followed.")
@@ -70,17 +71,17 @@ def refresh_written(vault: Vault, paths: Iterable[str]) -> None:
         with suppress(Timeout), passages_lock(vault).acquire(blocking=False):
             with_index(vault, lambda index: _put(index, _differing(index, changed)))
     except (EchoNotesError, OSError) as error:
-        report(f"Warning: The index was not updated. {explain(error)}")
+        warn(f"The index was not updated. {explain(error)}")
 
 
-def warning(path: str, problem: str) -> str:
-    return f"Warning: {path} is not searched. {problem}"
+def _warn_unsearched(path: str, problem: str) -> None:
+    warn(f"{path} is not searched. {problem}")
 
 
 def _with_minutes_revised(vault: Vault, changed: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Let minutes follow what was corrected in Obsidian. Gives those notes' new signatures."""
     for path in [path for path in changed if b"analysis_status" in frontmatter_of(vault, path)]:
-        from echo_notes.analysis.revising import follow_corrections
+        from echo_notes.minutes.revision import follow_corrections
 
         with suppress(EchoNotesError, OSError):  # whoever reads it reports that
             follow_corrections(TranscriptFile(vault, path))
@@ -107,7 +108,7 @@ def _signatures(vault: Vault) -> Iterator[tuple[str, str]]:
     def unlisted(folder: str, error: OSError) -> None:
         if not folder:
             raise error
-        report(warning(folder, str(explain(error)).removeprefix(f"{error.filename}: ")))
+        _warn_unsearched(folder, str(explain(error)).removeprefix(f"{error.filename}: "))
 
     for path, entry in visible_entries(str(vault.root), on_error=unlisted):
         if path.lower().endswith((".md", ".json")):
@@ -148,7 +149,7 @@ def _put(index: Index, signatures: dict[str, str]) -> None:
                 is_link = signatures[path] == "link"
                 document = _LINKED_FOLDER if is_link else read_document(index.vault, path)
                 if document.problem:
-                    report(warning(path, document.problem))
+                    _warn_unsearched(path, document.problem)
                 index.put(path, signatures[path], document)
         if len(paths) > _FILES_A_TRANSACTION:
             report("Reading notes", min(start + _FILES_A_TRANSACTION, len(paths)), len(paths))
@@ -156,9 +157,9 @@ def _put(index: Index, signatures: dict[str, str]) -> None:
 
 def _put_memory(index: Index, settings: Settings) -> None:
     """A review's passages stand under a name of their own, since the file is indexed too."""
-    from echo_notes.memory.locating import find_workspace
-    from echo_notes.memory.store import reading
-    from echo_notes.search.remembered import memory_documents
+    from echo_notes.memory.session import reading
+    from echo_notes.memory.store.location import find_workspace
+    from echo_notes.search.memory_passages import memory_documents
 
     documents: dict[str, Document] = {}
     try:
@@ -166,9 +167,9 @@ def _put_memory(index: Index, settings: Settings) -> None:
             with reading(workspace) as ledger:
                 documents = {f"/{path}": own for path, own in memory_documents(ledger)}
             for problem in ledger.damage:
-                report(f"Warning: {problem}")
+                warn(problem)
     except (EchoNotesError, OSError) as error:
-        report(f"Warning: Memory is not searched. {explain(error)}")
+        warn(f"Memory is not searched. {explain(error)}")
     known = dict(index.db.execute("SELECT path, signature FROM files WHERE kind = 'memory'"))
     for path in known.keys() - documents.keys():
         index.drop(path)

@@ -7,9 +7,10 @@ import numpy as np
 from filelock import Timeout
 from pydantic import BaseModel, Field
 
-from echo_notes.errors import EchoNotesError, UsageError
-from echo_notes.outbound import Gate
-from echo_notes.progress import report
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.progress import report, warn
+from echo_notes.core.settings import Settings
+from echo_notes.models.gate import Gate
 from echo_notes.search import ranking
 from echo_notes.search.corpus import Corpus, Filters
 from echo_notes.search.embedding import Embedder, complete_vectors, missing_vectors, model_id
@@ -18,7 +19,6 @@ from echo_notes.search.passages import Kind
 from echo_notes.search.question import Question, understand
 from echo_notes.search.refreshing import refresh
 from echo_notes.search.store import Index, vectors_lock, with_index
-from echo_notes.settings import Settings
 from echo_notes.vault.folder import Vault
 
 MAX_HITS = 1_000
@@ -145,7 +145,7 @@ class Searcher:
         try:
             odds = load_encoder(self._settings.embedding.reranker).relevance(question.text, texts)
         except EchoNotesError as error:
-            report(f"Warning: The hits are not reranked. {error}")
+            warn(f"The hits are not reranked. {error}")
             return hits
         return [
             hit.model_copy(
@@ -158,7 +158,7 @@ class Searcher:
 
     def _fail(self, error: EchoNotesError) -> None:
         self._failed_at = time.monotonic()
-        report(f"Warning: Only keywords are searched. {error}")
+        warn(f"Only keywords are searched. {error}")
 
     def _recover(self) -> None:
         """Start afresh after a rest: vectors may be missing, and the key may be a new one."""

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from filelock import FileLock
 
-from echo_notes.checkpoints import Checkpoints
-from echo_notes.errors import EchoNotesError
-from echo_notes.home import home_folder, lock
-from echo_notes.progress import report
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.home import home_folder
+from echo_notes.core.locks import lock
+from echo_notes.core.progress import report
+from echo_notes.core.strings import fingerprint
 from echo_notes.search.passages import Document, Passage
 from echo_notes.search.words import indexed
-from echo_notes.text import fingerprint
 from echo_notes.vault.folder import Vault
 
 T = TypeVar("T")
@@ -55,13 +55,6 @@ class Index:
 
     def close(self) -> None:
         self.db.close()
-
-    def reopened(self) -> "Index":
-        return Index(self.vault)
-
-    @property
-    def checkpoints(self) -> Checkpoints:
-        return Checkpoints(f"index {self.vault.id}", "vectors")
 
     def column(self, query: str, *values: object) -> list[Any]:
         return [row[0] for row in self.db.execute(query, values)]
@@ -143,11 +136,13 @@ def vectors_lock(vault: Vault) -> FileLock:
 def with_index(vault: Vault, work: Callable[[Index], T]) -> T:
     """If the index proves damaged, `work` is done again on an empty one."""
     try:
-        return _attempt(vault, work)
+        with open_index(vault) as index:
+            return work(index)
     except sqlite3.DatabaseError:
         report("The index is damaged, so it is made again.")
         delete_index(index_file(vault))
-        return _attempt(vault, work)
+        with open_index(vault) as index:
+            return work(index)
 
 
 def delete_index(file: Path) -> None:
@@ -159,10 +154,12 @@ def _parts(file: Path) -> Iterable[Path]:
     return (file.with_name(file.name + suffix) for suffix in ("-wal", "-shm", ""))
 
 
-def _attempt(vault: Vault, work: Callable[[Index], T]) -> T:
+@contextmanager
+def open_index(vault: Vault) -> Iterator[Index]:
+    """For work that cannot be done twice, on an index that is known to be sound."""
     try:
         with closing(Index(vault)) as index:
-            return work(index)
+            yield index
     except sqlite3.OperationalError as error:
         if any(code in getattr(error, "sqlite_errorname", "") for code in _NOT_DAMAGE):
             raise EchoNotesError(

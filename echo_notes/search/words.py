@@ -7,8 +7,8 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from echo_notes.packaged import packaged_toml
-from echo_notes.text import HAN, HAN_CHARACTER, sentence_spans, simplified
+from echo_notes.core.resources import packaged_toml
+from echo_notes.core.strings import HAN, HAN_CHARACTER, sentence_spans, simplified
 
 _MOST_TERMS = 48
 _QUOTE_CHARACTERS = 280
@@ -34,7 +34,7 @@ def indexed(text: str) -> str:
 
 def query_terms(text: str, or_all: bool = True) -> list[str]:
     """The words that tell something. With `or_all`, all words if none does."""
-    from echo_notes.analysis.builtin.lexicon import word_list
+    from echo_notes.text.lexicon import word_list
 
     words = list(dict.fromkeys(_words(folded(text))))
     empty = word_list("stop") | set(vocabulary()["asking"].split())

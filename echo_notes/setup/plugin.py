@@ -6,8 +6,8 @@ from typing import Any, Self
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from echo_notes.stored import DamagedError
-from echo_notes.vault.writer import read_text
+from echo_notes.core.stored import DamagedError
+from echo_notes.core.writer import read_text
 
 
 class _PluginModel(BaseModel, alias_generator=to_camel, frozen=True):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from echo_notes.settings import Script
-from echo_notes.text import HAN, HAN_CHARACTER, simplified, traditional
-from echo_notes.transcript import Change, Phrase, Word
+from echo_notes.core.settings import Script
+from echo_notes.core.strings import HAN, HAN_CHARACTER, simplified, traditional
+from echo_notes.core.transcript import Change, Phrase, Word
 
 _WIDE = dict(zip(",.?!:;﹐﹔﹖﹗", "，。？！：；，；？！", strict=True))
 _NARROW_MARK = re.compile(

@@ -8,7 +8,7 @@ import orjson
 from ctranslate2.specs import WhisperSpec
 from tokenizers import Tokenizer
 
-from echo_notes.weights import WEIGHTS_FILE, Weights, save_as_int8
+from echo_notes.models.weights import WEIGHTS_FILE, Weights, save_as_int8
 
 SOURCE_FILES = (
     "config.json",

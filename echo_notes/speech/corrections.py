@@ -8,9 +8,9 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.text import separator, tokens
-from echo_notes.transcript import Change, Phrase, Transcript, Word, assemble
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import separator, tokens
+from echo_notes.core.transcript import Change, Phrase, Transcript, Word, assemble
 from echo_notes.vault.transcript_file import Heard, TranscriptFile
 from echo_notes.vault.turns import is_numbered
 

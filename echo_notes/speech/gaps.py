@@ -6,8 +6,8 @@ import numpy as np
 
 from echo_notes.audio.chunks import SPEECH_STARTS, Chunk, best_pause
 from echo_notes.audio.voice import FRAME_S
-from echo_notes.text import separator, simplified, tokens
-from echo_notes.transcript import Word
+from echo_notes.core.strings import separator, simplified, tokens
+from echo_notes.core.transcript import Word
 
 Span = tuple[int, int]
 """A range of frames."""

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from echo_notes.conversion import cached_model, converted
-from echo_notes.errors import EchoNotesError, UsageError
-from echo_notes.providers.catalogue import SPEECH
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.settings.providers import SPEECH
+from echo_notes.models.conversion import cached_model, converted
 
 SIZES = SPEECH["local"].models
 

@@ -7,11 +7,12 @@ from pydantic import BaseModel
 
 from echo_notes.audio.chunks import Chunk, bundled, speech_chunks
 from echo_notes.audio.decode import Samples
-from echo_notes.parallel import core_count
-from echo_notes.settings import TranscriptionSettings
+from echo_notes.core.checkpoints import Checkpoints
+from echo_notes.core.settings import TranscriptionSettings
+from echo_notes.core.system import core_count
+from echo_notes.core.transcript import Change, Phrase
 from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.languages import WINDOW_S
-from echo_notes.transcript import Change, Phrase
 
 
 class Doubt(NamedTuple):
@@ -33,7 +34,7 @@ class Recognised(BaseModel, frozen=True):
 class Recogniser(Protocol):
     at_once: int
 
-    def chunks(self, blocks: Iterable[Samples]) -> Iterator[Chunk]: ...
+    def chunks(self, blocks: Iterable[Samples], checkpoints: Checkpoints) -> Iterator[Chunk]: ...
 
     def recognise(self, chunk: Chunk) -> Recognised: ...
 
@@ -46,13 +47,14 @@ class LocalRecogniser:
         self._settings, self._glossary = settings, glossary
         self.at_once = settings.workers or min(core_count(), self._MAX_DEFAULT_WORKERS)
 
-    def chunks(self, blocks: Iterable[Samples]) -> Iterator[Chunk]:
-        return bundled(speech_chunks(blocks, WINDOW_S), self._WINDOWS_A_CHUNK, self.at_once)
+    def chunks(self, blocks: Iterable[Samples], checkpoints: Checkpoints) -> Iterator[Chunk]:
+        workers = checkpoints.first_choice("workers", self.at_once)
+        return bundled(speech_chunks(blocks, WINDOW_S), self._WINDOWS_A_CHUNK, workers)
 
     def recognise(self, chunk: Chunk) -> Recognised:
         # Loaded by the first chunk that needs it: silence and checkpoints need no model.
-        from echo_notes.speech.hearing import hear
         from echo_notes.speech.whisper import load_whisper
+        from echo_notes.speech.whisper_chunk import hear
 
         whisper = load_whisper(self._settings.model, self.at_once, self._settings.device)
         whisper.require_language(self._settings.language)

@@ -11,18 +11,19 @@ from pydantic import BaseModel, ValidationError
 
 from echo_notes.audio.chunks import Chunk, speech_chunks
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
-from echo_notes.errors import TooMuchError, TransientError
-from echo_notes.packaged import packaged_text
-from echo_notes.providers import ollama
-from echo_notes.providers.endpoint import Endpoint
-from echo_notes.providers.http import request
-from echo_notes.providers.replies import FormatRefusedError, Reply
-from echo_notes.settings import TranscriptionSettings
+from echo_notes.core.checkpoints import Checkpoints
+from echo_notes.core.errors import TooMuchError, TransientError
+from echo_notes.core.resources import packaged_text
+from echo_notes.core.settings import TranscriptionSettings
+from echo_notes.core.strings import simplified, without_loops
+from echo_notes.core.transcript import Change
+from echo_notes.models.providers import ollama
+from echo_notes.models.providers.endpoint import Endpoint
+from echo_notes.models.providers.http import request
+from echo_notes.models.providers.replies import FormatRefusedError, Reply
 from echo_notes.speech.glossary.matching import Glossary, replaced
 from echo_notes.speech.recogniser import Doubt, Recognised
 from echo_notes.speech.timing import Segment, time_phrases
-from echo_notes.text import simplified, without_loops
-from echo_notes.transcript import Change
 
 USUAL_CHUNK_S = 180
 SPEAKER_CHUNK_S = 600  # longer, since a provider tells voices apart within one request only
@@ -55,7 +56,7 @@ class RemoteRecogniser:
         self._max_chunk_s: float = min(wanted_s, *filter(None, limits_s))
         self.at_once = settings.requests_at_once
 
-    def chunks(self, blocks: Iterable[Samples]) -> Iterator[Chunk]:
+    def chunks(self, blocks: Iterable[Samples], checkpoints: Checkpoints) -> Iterator[Chunk]:
         return speech_chunks(blocks, self._max_chunk_s)
 
     def recognise(self, chunk: Chunk) -> Recognised:

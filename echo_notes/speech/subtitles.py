@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from echo_notes.audio.formats import require_duration
-from echo_notes.errors import EchoNotesError
-from echo_notes.text import join_lines, one_line, parse_clock
-from echo_notes.transcript import PARAGRAPH_AIM_S, Phrase, Word, spread
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import join_lines, one_line, parse_clock
+from echo_notes.core.transcript import PARAGRAPH_AIM_S, Phrase, Word, spread
 
 _TIME = r"(?:\d{1,4}:)?\d{1,4}:\d\d?(?:[.,]\d{1,9})?"
 _TIMING = re.compile(rf"({_TIME}) ?(?:[-–—]+ ?>|→) ?({_TIME})(?: .*)?")

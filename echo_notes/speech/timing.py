@@ -8,7 +8,7 @@ import numpy as np
 
 from echo_notes.audio.chunks import SPEECH_ENDS, Chunk
 from echo_notes.audio.voice import FRAME_S
-from echo_notes.transcript import Phrase, Word, spread
+from echo_notes.core.transcript import Phrase, Word, spread
 
 _SNAP_S = 2.0
 _MIN_PAUSE_FRAMES = 5

@@ -1,52 +1,77 @@
 """The transcription stage: reuse a finished transcript, or import or recognise a new one."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from echo_notes.audio.formats import is_subtitles
-from echo_notes.checkpoints import CachedTask, Checkpoints
-from echo_notes.errors import EchoNotesError, about
-from echo_notes.home import lock
-from echo_notes.outbound import Gate
-from echo_notes.outcome import Work
-from echo_notes.progress import holding, report
-from echo_notes.settings import TranscriptionSettings
-from echo_notes.speech.aids import NO_AIDS, Aids
+from echo_notes.core.checkpoints import Checkpoints
+from echo_notes.core.errors import EchoNotesError, about, explain
+from echo_notes.core.locks import holding, lock
+from echo_notes.core.outcome import Work
+from echo_notes.core.progress import report
+from echo_notes.core.settings import Settings, TranscriptionSettings
+from echo_notes.core.strings import fingerprint
+from echo_notes.core.transcript import assemble
+from echo_notes.core.writer import read_text
+from echo_notes.models.gate import Gate
 from echo_notes.speech.corrections import with_users_changes
 from echo_notes.speech.subtitles import parse_subtitles
-from echo_notes.text import fingerprint
-from echo_notes.transcript import assemble
 from echo_notes.vault.dates import recorded_at
 from echo_notes.vault.placement import follow_move, is_finished, locate_transcript
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import Heard, TranscriptFile
-from echo_notes.vault.writer import read_text
+
+if TYPE_CHECKING:
+    from echo_notes.speech.chunks import RecordingPlan
 
 SUBTITLE_PROVIDER = "subtitles"
 
 
-class Transcribed(NamedTuple):
-    transcript: TranscriptFile
-    work: Work
-    damage: str | None
+class Transcription:
+    """One recording on its way to a transcript. Only audio without a current one has `chunks`."""
 
-    def require_whole(self) -> None:
-        """What could be read of a damaged file is kept, but the run is no success."""
-        if self.damage:
-            raise EchoNotesError(
-                f"{self.transcript.recording_path()}: {self.damage} What could be read is in "
-                f"{self.transcript.path}. If you have a whole copy, put it in its place."
-            )
+    def __init__(self, recording: Recording, file: TranscriptFile, work: Work) -> None:
+        self.recording, self.file, self.work = recording, file, work
+        self.chunks: RecordingPlan | None = None
+        self.damage: str | None = None
+        """What is wrong with a file of which only a part could be read."""
+        self.is_saved = work == "reused"
+
+    def find_speakers(self) -> int:
+        return self.chunks.find_speakers() if self.chunks else 0
+
+    def assemble(self) -> None:
+        """Save the transcript in the vault, unless the one there is reused."""
+        if self.is_saved:
+            return
+        if self.chunks:
+            heard = self.chunks.assemble()
+        else:
+            heard = with_users_changes(self.file, _import_subtitles(self.recording), {})
+        self.file.save(self.recording, heard)
+        self.is_saved, self.damage = True, heard.damage
+        Checkpoints(self.recording.id, "transcription").clear()
+
+    def damage_error(self) -> EchoNotesError:
+        return EchoNotesError(
+            f"{self.file.recording_path()}: {self.damage} What could be read is in "
+            f"{self.file.path}. If you have a whole copy, put it in its place."
+        )
 
 
-def transcribe(
+@contextmanager
+def plan_transcription(
     recording: Recording,
-    settings: TranscriptionSettings,
-    force: bool,
-    task: CachedTask,
+    settings: Settings,
     gate: Gate,
-    aids: Aids = NO_AIDS,
-) -> Transcribed:
-    """Two commands on one recording take turns here, and the second finds the work done."""
+    force: bool = False,
+    terms: Callable[[], Iterable[str]] = tuple,
+) -> Iterator[Transcription]:
+    """Decide what a recording needs, and keep other commands off it meanwhile.
+
+    `terms` gives the glossary. It reads the whole vault, so it is called only for recognition.
+    """
     # Namesakes such as a.mp4 and a.vtt compete for one transcript path, so they take turns too.
     place = fingerprint(recording.vault.id, recording.transcript_paths()[0])
     with (
@@ -55,24 +80,37 @@ def transcribe(
         holding(lock(f"place-{place}"), "another command on this transcript"),
     ):
         recording.vault.forget_files()
-        transcript = locate_transcript(recording)
-        follow_move(transcript, recording)
-        if not force and is_finished(transcript, recording):
-            heard = transcript.heard()
-            if not _has_other_language(heard, settings):
-                _mention_other_model(transcript, settings)
-                checkpoints = Checkpoints(recording.id, "transcription")
-                checkpoints.clear_if_spent(lambda: transcript.heard_file.stat().st_mtime)
-                return Transcribed(transcript, "reused", heard.damage if heard else None)
-        transcript.require_replaceable()
-        if is_subtitles(recording.path):
-            heard = with_users_changes(transcript, _import_subtitles(recording), {})
-            transcript.save(recording, heard)
-        else:
-            from echo_notes.speech.pipeline import recognise_into
+        file = locate_transcript(recording)
+        follow_move(file, recording)
+        if not force and (reused := _reuse(recording, file, settings.transcription)):
+            yield reused
+            return
+        file.require_replaceable()
+        plan = Transcription(recording, file, "written")
+        if not is_subtitles(recording.path):
+            from echo_notes.speech.chunks import RecordingPlan
 
-            heard = recognise_into(transcript, recording, settings, task, gate, aids)
-        return Transcribed(transcript, "written", heard.damage)
+            speech, speakers = settings.transcription, settings.speakers
+            plan.chunks = RecordingPlan(file, recording, speech, speakers, gate, terms())
+        try:
+            yield plan
+        except Exception as error:
+            if plan.chunks and not plan.is_saved:
+                plan.chunks.show_failure(explain(error))
+            raise
+
+
+def _reuse(
+    recording: Recording, file: TranscriptFile, settings: TranscriptionSettings
+) -> Transcription | None:
+    if not is_finished(file, recording) or _has_other_language(heard := file.heard(), settings):
+        return None
+    _mention_other_model(file, settings)
+    checkpoints = Checkpoints(recording.id, "transcription")
+    checkpoints.clear_if_spent(lambda: file.heard_file.stat().st_mtime)
+    reused = Transcription(recording, file, "reused")
+    reused.damage = heard.damage if heard else None
+    return reused
 
 
 def _import_subtitles(recording: Recording) -> Heard:

@@ -23,13 +23,13 @@ from numpy.typing import NDArray
 from echo_notes.audio.chunks import Chunk
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.audio.voice import FRAME_S
-from echo_notes.errors import EchoNotesError, UsageError
-from echo_notes.parallel import core_count
-from echo_notes.progress import report
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.progress import report
+from echo_notes.core.strings import without_loops
+from echo_notes.core.system import core_count
+from echo_notes.core.transcript import Word
 from echo_notes.speech.languages import USUAL, spoken_frames, with_one_other
 from echo_notes.speech.models import whisper_folder
-from echo_notes.text import without_loops
-from echo_notes.transcript import Word
 
 Encoded = NDArray[np.float32]
 """The encoder's output for one window: a vector for each 20 ms."""

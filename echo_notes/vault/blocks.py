@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.text import fingerprint, one_line
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import fingerprint, one_line, splice
 
 TICKS, CANCELLED = ("x", "X", "✓", "✔", "√"), "-"
 """Marks in a checkbox."""
@@ -40,7 +40,7 @@ def unescape(markdown: str) -> str:
     return _ESCAPED.sub(r"\1", markdown)
 
 
-def wording(markdown: str) -> str:
+def bare_words(markdown: str) -> str:
     """Its words and figures alone, which neither a linter nor a moved file changes."""
     return " ".join(_WORD.findall(unescape(_TARGET.sub(" ", markdown))))
 
@@ -48,15 +48,6 @@ def wording(markdown: str) -> str:
 def same_typography(text: str) -> str:
     """With the quotes and dots that linters change in one form."""
     return text.translate(_PLAIN_SIGNS)
-
-
-def newline_of(text: str) -> str:
-    return "\r\n" if text[: text.find("\n") + 1].endswith("\r\n") else "\n"
-
-
-def splice(text: str, start: int, end: int, new: str) -> str:
-    """Replace `text[start:end]`, with the line endings that the note already uses."""
-    return text[:start] + new.replace("\r\n", "\n").replace("\n", newline_of(text)) + text[end:]
 
 
 def appended(text: str, new: str) -> str:

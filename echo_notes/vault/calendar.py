@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from echo_notes.errors import EchoNotesError, explain
-from echo_notes.progress import report
-from echo_notes.settings.dictation import CalendarSettings
-from echo_notes.text import one_line
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.progress import warn
+from echo_notes.core.settings.features import CalendarSettings
+from echo_notes.core.strings import one_line
+from echo_notes.core.writer import MAX_TEXT_BYTES, update
 from echo_notes.vault.properties import Value, read_properties, write_properties
 from echo_notes.vault.transcript_file import TranscriptFile
-from echo_notes.vault.writer import MAX_TEXT_BYTES, update
 
 _EARLY = timedelta(minutes=10)
 """How long before its event a recording may begin."""
@@ -39,7 +39,7 @@ def name_after_event(file: TranscriptFile, settings: CalendarSettings) -> None:
     try:
         event = _event_of(file, settings)
     except EchoNotesError as error:
-        report(f"Warning: {file.path} gets no title from the calendar. {error}")
+        warn(f"{file.path} gets no title from the calendar. {error}")
         return
     if not event:
         return

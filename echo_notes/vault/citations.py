@@ -5,12 +5,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.text import clock
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import clock
+from echo_notes.core.writer import read_text
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link, second_link
 from echo_notes.vault.turns import block_ids
-from echo_notes.vault.writer import read_text
 
 
 class Moment(NamedTuple):

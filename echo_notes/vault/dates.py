@@ -7,9 +7,9 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from echo_notes.progress import report
+from echo_notes.core.progress import report
+from echo_notes.core.writer import read_text
 from echo_notes.vault.properties import read_properties
-from echo_notes.vault.writer import read_text
 
 MONTH_NAMES = (
     "january february march april may june july august september october november december"

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from echo_notes.home import lock
+from echo_notes.core.locks import lock
+from echo_notes.core.writer import is_revision
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.writer import is_revision
 
 TRANSCRIPT_SUFFIX = ".transcript.md"
 HEARD_SUFFIX = ".transcript.json"

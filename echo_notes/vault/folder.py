@@ -14,12 +14,12 @@ from pathlib import Path, PurePosixPath
 from pydantic import Field
 
 from echo_notes.audio.formats import is_recording
-from echo_notes.errors import UsageError
-from echo_notes.home import home_folder
-from echo_notes.settings import NoteSettings, Settings
-from echo_notes.stored import Stored, read_stored, write_stored
-from echo_notes.text import fingerprint
-from echo_notes.vault.writer import read_text
+from echo_notes.core.errors import UsageError
+from echo_notes.core.home import home_folder
+from echo_notes.core.settings import NoteSettings, Settings
+from echo_notes.core.stored import Stored, read_stored, write_stored
+from echo_notes.core.strings import fingerprint
+from echo_notes.core.writer import read_text
 
 AnyPath = str | os.PathLike[str]
 

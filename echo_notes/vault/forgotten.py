@@ -7,14 +7,14 @@ conflict. It holds neither the recording's name nor any of its words, and may be
 import re
 import shutil
 
-from echo_notes.home import home_folder
-from echo_notes.labels import LABELS
-from echo_notes.text import fingerprint
+from echo_notes.core.home import home_folder
+from echo_notes.core.strings import fingerprint
+from echo_notes.core.wording import LABELS
+from echo_notes.core.writer import write_unless_there
 from echo_notes.vault.finding import JSON_SUFFIXES, find_all_transcripts, left_behind
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.properties import Bare, Value, timestamp, write_properties
 from echo_notes.vault.recording import content_id
-from echo_notes.vault.writer import write_unless_there
 
 FOLDER = "Echo Notes/Forgotten"
 _FORMAT_VERSION = 1

@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from echo_notes.labels import LABELS
-from echo_notes.transcript import Transcript
+from echo_notes.core.transcript import Transcript
+from echo_notes.core.wording import LABELS
 from echo_notes.vault.blocks import sealed_input
 from echo_notes.vault.turns import first_lines, lengthened, render_turn
 

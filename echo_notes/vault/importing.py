@@ -6,7 +6,8 @@ import unicodedata
 from pathlib import Path
 
 from echo_notes.audio.formats import PLAYABLE_SUFFIX, name_in_obsidian, plays_in_obsidian
-from echo_notes.text import first_bytes, one_line
+from echo_notes.core.strings import first_bytes, one_line
+from echo_notes.core.writer import copy_file
 from echo_notes.vault.finding import ID_LENGTH
 from echo_notes.vault.folder import Vault, as_text
 from echo_notes.vault.playable import convert
@@ -17,7 +18,6 @@ from echo_notes.vault.recording import (
     import_folder,
     recordings_with,
 )
-from echo_notes.vault.writer import copy_file
 
 _UNSAFE = re.compile(r'[#^\[\]|?*"<>\\\x00-\x1f\x7f]|%(?=%)')
 

@@ -9,9 +9,9 @@ from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.text import clock, one_line
-from echo_notes.vault.blocks import escape, splice, unescape
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import clock, one_line, splice
+from echo_notes.vault.blocks import escape, unescape
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.properties import body_start
 

@@ -5,9 +5,10 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.labels import LABELS
-from echo_notes.progress import report
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.progress import report
+from echo_notes.core.wording import LABELS
+from echo_notes.core.writer import read_text, update
 from echo_notes.vault.finding import (
     TRANSCRIPT_SUFFIX,
     find_all_transcripts,
@@ -24,7 +25,6 @@ from echo_notes.vault.transcript_file import (
     TranscriptFile,
     source_properties,
 )
-from echo_notes.vault.writer import read_text, update
 
 
 def locate_transcript(recording: Recording) -> TranscriptFile:

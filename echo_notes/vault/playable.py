@@ -5,12 +5,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from echo_notes.audio.formats import PLAYABLE_SUFFIX, plays_in_obsidian
-from echo_notes.home import home_folder, lock
-from echo_notes.progress import report
-from echo_notes.text import fingerprint
+from echo_notes.core.home import home_folder
+from echo_notes.core.locks import lock
+from echo_notes.core.progress import report
+from echo_notes.core.strings import fingerprint
+from echo_notes.core.writer import replacing
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.recording import file_id
-from echo_notes.vault.writer import replacing
 
 MOST_BYTES = 2 * 10**9
 """Of all copies together. The oldest go first."""

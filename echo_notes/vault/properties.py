@@ -8,8 +8,8 @@ from typing import Any
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.vault.blocks import newline_of, splice
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import newline_of, splice
 
 Value = str | int | list[str] | None
 

@@ -9,8 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from echo_notes.audio.formats import is_recording
-from echo_notes.errors import EchoNotesError
-from echo_notes.text import first_bytes
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import first_bytes
 from echo_notes.vault.finding import ID_LENGTH, TRANSCRIPT_SUFFIX
 from echo_notes.vault.folder import Vault
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from echo_notes.audio.formats import is_original, is_recording, is_subtitles
-from echo_notes.errors import EchoNotesError, UsageError, about, explain
-from echo_notes.settings import Settings
+from echo_notes.core.errors import EchoNotesError, UsageError, about, explain
+from echo_notes.core.settings import Settings
+from echo_notes.core.writer import is_revision, read_text
 from echo_notes.vault.atomic import may_be_atomic
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, find_all_transcripts, reunite
@@ -21,7 +22,6 @@ from echo_notes.vault.links import Link, find_links, resolve
 from echo_notes.vault.privacy import private_files
 from echo_notes.vault.properties import read_properties
 from echo_notes.vault.transcript_file import TranscriptFile, is_transcript
-from echo_notes.vault.writer import is_revision, read_text
 
 
 class Source(NamedTuple):

@@ -10,12 +10,13 @@ from typing import Any
 
 import orjson
 
-from echo_notes.errors import EchoNotesError, UsageError, about
-from echo_notes.labels import LABELS
-from echo_notes.progress import report
-from echo_notes.stored import DamagedError, Stored, read_stored
-from echo_notes.text import fingerprint, one_line
-from echo_notes.transcript import Change, Transcript
+from echo_notes.core.errors import EchoNotesError, UsageError, about
+from echo_notes.core.progress import report
+from echo_notes.core.stored import DamagedError, Stored, read_stored
+from echo_notes.core.strings import fingerprint, one_line
+from echo_notes.core.transcript import Change, Transcript
+from echo_notes.core.wording import LABELS
+from echo_notes.core.writer import keep_revision, read_text, update, write_text
 from echo_notes.vault.blocks import Block, escape, is_edited, resealed, seal, unescape
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.finding import (
@@ -44,7 +45,6 @@ from echo_notes.vault.properties import (
 )
 from echo_notes.vault.recording import Recording, hash_of_start, recordings_with
 from echo_notes.vault.turns import TITLE, parse_turns, render_turns, with_ids_last
-from echo_notes.vault.writer import keep_revision, read_text, update, write_text
 
 TRANSCRIPT_BLOCK = Block("echo-notes-transcript")
 ANALYSIS_BLOCK = Block("echo-notes-analysis")

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from echo_notes.labels import LABELS
-from echo_notes.text import clock, fingerprint, join_lines, parse_clock
-from echo_notes.transcript import Transcript, Utterance, Word, retime
+from echo_notes.core.strings import clock, fingerprint, join_lines, parse_clock
+from echo_notes.core.transcript import Transcript, Utterance, Word, retime
+from echo_notes.core.wording import LABELS
 from echo_notes.vault.blocks import BOLD, escape, unescape
 
 _CLOCK = r"\d{1,3}(?::\d\d){1,2}"

@@ -11,8 +11,8 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from echo_notes.errors import ConflictError, UsageError, worded
-from echo_notes.progress import addressing
+from echo_notes.core.errors import ConflictError, UsageError, relative_message
+from echo_notes.core.progress import addressing
 from echo_notes.vault.folder import Vault
 from echo_notes.web.guard import Guard
 from echo_notes.web.rendering import problem, refusal
@@ -78,7 +78,7 @@ class _Attending:
             await self._failure(request, error, attendant)(scope, receive, send)
 
     def _failure(self, request: Request, error: Exception, attendant: Attendant) -> Response:
-        message = worded(error, self._site.root)
+        message = relative_message(error, self._site.root)
         if isinstance(error, ConflictError):
             return problem(request, 409, message, current=error.current)
         if attendant.question:

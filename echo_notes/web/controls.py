@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from echo_notes.settings import ProviderSettings, Settings
-from echo_notes.settings_file import environment_overrides
+from echo_notes.core.settings import ProviderSettings, Settings
+from echo_notes.core.settings.loading import environment_overrides
 
 
 class Control(NamedTuple):

@@ -5,8 +5,8 @@ from datetime import date
 from itertools import groupby
 from typing import NamedTuple
 
-from echo_notes.memory.entry import Entry
-from echo_notes.transcript import Transcript, Utterance
+from echo_notes.core.transcript import Transcript, Utterance
+from echo_notes.memory.store.entry import Entry
 
 COLOURS = 8
 _MOST_LANES, _TICKS = 12, 4

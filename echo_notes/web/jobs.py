@@ -8,9 +8,9 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Literal
 
-from echo_notes.errors import explain
-from echo_notes.outcome import Outcome
-from echo_notes.progress import Pace, Progress, addressing
+from echo_notes.core.errors import explain
+from echo_notes.core.outcome import Outcome
+from echo_notes.core.progress import Pace, Progress, addressing
 
 _DONE_SHOWS_S = 30
 Work = Callable[[], Sequence[Outcome]]
@@ -40,7 +40,7 @@ class Job:
 
     def hear(self, progress: Progress) -> None:
         if progress.done is None:
-            self.notices = [*self.notices[-4:], progress.text]
+            self.notices = [*self.notices[-4:], progress.message]
         else:
             self.progress = None if progress.done == progress.total else progress
             self.minutes_left = self.pace.minutes_left(progress)

@@ -13,10 +13,10 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from echo_notes.analysis.rendering import without_fields
 from echo_notes.audio.formats import is_recording, is_subtitles
-from echo_notes.errors import EchoNotesError
-from echo_notes.text import parse_clock
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import parse_clock
+from echo_notes.minutes.rendering import without_fields
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import resolve
 from echo_notes.vault.transcript_file import TranscriptFile

@@ -6,16 +6,16 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from echo_notes.audio.formats import is_subtitles
-from echo_notes.errors import EchoNotesError
-from echo_notes.labels import LABELS
-from echo_notes.packaged import packaged_tables
-from echo_notes.settings_file import load_settings
-from echo_notes.text import clock
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.resources import packaged_tables
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.core.strings import clock
+from echo_notes.core.templating import Templates
+from echo_notes.core.wording import LABELS
 from echo_notes.vault.finding import title_of
 
 THEMES = ("auto", "light", "dark")
@@ -64,22 +64,9 @@ def words(language: str) -> dict[str, Any]:
     return packaged_tables(__package__, f"words/{language}")
 
 
-class _Pages(Environment):
-    def getattr(self, obj: Any, attribute: str) -> Any:
-        """A word may be called `copy` or `keys`, as a dictionary's methods are."""
-        is_key = isinstance(obj, dict) and attribute in obj
-        return obj[attribute] if is_key else super().getattr(obj, attribute)
-
-
 @cache
-def _pages() -> Environment:
-    pages = _Pages(
-        loader=PackageLoader("echo_notes.web", "pages"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+def _pages() -> Templates:
+    pages = Templates(__package__)
     pages.filters |= {"clock": lambda seconds: clock(int(seconds)), "title_of": title_of}
     pages.tests |= {"audible": lambda path: not is_subtitles(path), "has": operator.contains}
     pages.globals["link"] = link

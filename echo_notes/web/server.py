@@ -10,10 +10,11 @@ from urllib.parse import urlencode
 
 from filelock import FileLock, Timeout
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.home import home_folder, lock
-from echo_notes.loopback import listen
-from echo_notes.stored import Stored, read_stored, write_stored
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.home import home_folder
+from echo_notes.core.locks import lock
+from echo_notes.core.stored import Stored, read_stored, write_stored
+from echo_notes.core.system import listen
 from echo_notes.vault.folder import Vault
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import NamedTuple, Protocol
 
-from echo_notes.capture.session import recording_now
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.home import home_folder
+from echo_notes.core.progress import Progress
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.core.strings import fingerprint
 from echo_notes.engine.control import running_engine, start_engine
-from echo_notes.errors import EchoNotesError, explain
-from echo_notes.home import home_folder
-from echo_notes.progress import Progress
+from echo_notes.recording.capture.session import recording_now
 from echo_notes.search.api import Recall
-from echo_notes.settings_file import load_settings
-from echo_notes.text import fingerprint
 from echo_notes.vault.folder import as_text
 from echo_notes.web.jobs import Job, Jobs
 

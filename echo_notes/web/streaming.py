@@ -10,7 +10,7 @@ import orjson
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
-from echo_notes.errors import worded
+from echo_notes.core.errors import relative_message
 
 Send = Callable[[dict[str, object]], None]
 
@@ -40,7 +40,7 @@ def streamed(request: Request, work: Callable[[Send], None]) -> StreamingRespons
                     work(send)
                     send({"done": True, "notices": attendant.notices})
                 except Exception as error:
-                    message = worded(error, request.app.state.site.root)
+                    message = relative_message(error, request.app.state.site.root)
                     send({"done": False, "error": message, "question": attendant.question})
 
         Thread(target=context.run, args=(run,), daemon=True).start()

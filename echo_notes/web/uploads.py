@@ -9,8 +9,8 @@ from pathlib import Path
 from starlette.concurrency import run_in_threadpool
 
 from echo_notes.audio.formats import is_recording
-from echo_notes.errors import EchoNotesError, UsageError
-from echo_notes.text import first_bytes, one_line
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.strings import first_bytes, one_line
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.sources import find_sources
 

@@ -8,12 +8,12 @@ from fastapi import Body, Depends
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse
 
-from echo_notes.errors import UsageError
+from echo_notes.core.errors import UsageError
+from echo_notes.core.progress import Progress
+from echo_notes.core.settings import Settings
+from echo_notes.core.settings.loading import load_settings
 from echo_notes.memory.api import Memory
-from echo_notes.memory.locating import find_workspace
-from echo_notes.progress import Progress
-from echo_notes.settings import Settings
-from echo_notes.settings_file import load_settings
+from echo_notes.memory.store.location import find_workspace
 from echo_notes.vault.folder import Vault, find_vault
 from echo_notes.vault.sources import reunited
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -36,8 +36,8 @@ class Attendant:
     def hear(self, progress: Progress) -> None:
         if progress.done is not None:
             self.progress = progress
-        elif progress.text not in self.notices:
-            self.notices.append(progress.text)
+        elif progress.message not in self.notices:
+            self.notices.append(progress.message)
 
     def answer(self, question: str) -> bool:
         self.question = None if self.consents else question

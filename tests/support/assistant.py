@@ -6,14 +6,14 @@ import shlex
 import sys
 from pathlib import Path
 
-from echo_notes.capture.control import new_session
-from echo_notes.capture.session import Status, Step
-from echo_notes.meeting.assistant import Assistant
-from echo_notes.meeting.models import Models
-from echo_notes.meeting.record import Record, Shelf
-from echo_notes.outbound import Gate
-from echo_notes.settings_file import load_settings
-from echo_notes.transcript import Phrase, spread
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.core.transcript import Phrase, spread
+from echo_notes.models.gate import Gate
+from echo_notes.recording.capture.control import new_session
+from echo_notes.recording.capture.session import Status, Step
+from echo_notes.recording.meeting.assistant import Assistant
+from echo_notes.recording.meeting.models import Models
+from echo_notes.recording.meeting.record import Record, Shelf
 
 
 class Program:

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 PROGRAM = str(Path(sys.executable).with_name("echo-notes"))
-LIMIT_S = 240
+LIMIT_S = 90
 
 
 class Command:

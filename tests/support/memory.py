@@ -3,19 +3,18 @@
 import re
 from typing import NamedTuple
 
-from echo_notes.evidence import cite
+from echo_notes.core.evidence import cite
+from echo_notes.core.settings import Settings
+from echo_notes.core.settings.loading import load_settings
 from echo_notes.memory.api import Memory
-from echo_notes.memory.claim import Claim, Proposal
-from echo_notes.memory.extraction import extract
-from echo_notes.memory.formats import plugin_fingerprint
-from echo_notes.memory.locating import require_workspace
-from echo_notes.memory.origin import read_origin
-from echo_notes.memory.packing import Packer
-from echo_notes.memory.store import open_memory
-from echo_notes.settings import Settings
-from echo_notes.settings_file import load_settings
+from echo_notes.memory.extract.packaging import Packer
+from echo_notes.memory.session import open_memory
+from echo_notes.memory.store.claim import Claim, Proposal
+from echo_notes.memory.store.formats import plugin_fingerprint
+from echo_notes.memory.store.location import require_workspace
+from echo_notes.memory.store.origin import read_origin
 from tests.support.notes import saved_transcript
-from tests.support.stages import OPEN_GATE, run_directly
+from tests.support.stages import OPEN_GATE, extract
 
 
 class Fact(NamedTuple):
@@ -83,7 +82,7 @@ def proposed(vault, day, *facts, title="Weekly", note=None, may_be_private=True)
 def extracted(file, force=False, gate=OPEN_GATE, analysis=None, **settings):
     workspace = require_workspace(file.vault)
     chosen = Settings(memory=settings, analysis=analysis or {"provider": "builtin"})
-    return extract(workspace, file, chosen, force, run_directly, gate)
+    return extract(workspace, file, chosen, force, gate)
 
 
 def entry_for(memory, fact, day=None):

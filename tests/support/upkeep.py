@@ -3,12 +3,13 @@
 import json
 import re
 
-from echo_notes.knowledge.wiki import refining
-from echo_notes.knowledge.wiki.raw import choose_raw
-from echo_notes.maintenance import Maintenance
-from echo_notes.settings_file import load_settings
+from echo_notes.core.maintenance import Maintenance
+from echo_notes.core.plans import run_directly
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.notes.wiki import plan
+from echo_notes.notes.wiki.raw import choose_raw
 from tests.support.chat_server import ChatServer
-from tests.support.stages import OPEN_GATE, run_directly
+from tests.support.stages import OPEN_GATE
 
 
 def point(quote, page="wiki/Databases.md", section="Facts", text=None):
@@ -38,8 +39,12 @@ def chat_model(monkeypatch, answer):
 def maintained(vault, *wanted, result=None, **options):
     settings, result = load_settings(), result or Maintenance()
     vault.forget_files()
-    call = refining.Call(vault, settings, choose_raw(vault, settings.upkeep, wanted), **options)
-    refining.maintain(call, OPEN_GATE, run_directly, result)
+    call = plan.Call(vault, settings, choose_raw(vault, settings.upkeep, wanted), **options)
+    with plan.plan_maintenance(call, OPEN_GATE, result) as refinement:
+        for note in refinement.notes:
+            with refinement.plan_note(note) as drafts:
+                run_directly(drafts)
+                refinement.write_pages(drafts)
     return result
 
 

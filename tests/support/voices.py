@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from echo_notes.settings import SpeakerSettings
+from echo_notes.core.settings import SpeakerSettings
 from echo_notes.speech.speakers.encoder import load_encoder
 from tests.support.speech import join, speak, write_audio
 

@@ -3,13 +3,13 @@
 import json
 import re
 
-from echo_notes.knowledge.zettel.adding import add_source
-from echo_notes.outbound import Gate
-from echo_notes.settings_file import environment_overrides, load_settings, merge
+from echo_notes.core.plans import run_directly
+from echo_notes.core.settings.loading import environment_overrides, load_settings, merge
+from echo_notes.models.gate import Gate
+from echo_notes.notes.atomic.plan import open_addition
 from echo_notes.vault.properties import read_properties
 from tests.support.loopback import LoopbackServer, Response
 from tests.support.notes import write
-from tests.support.stages import run_directly
 
 BEES = "Honey bees tell their nest mates where flowers grow by dancing on the comb of the hive."
 MORE_BEES = "Honey bees in a hive judge the distance to flowers by the length of a waggle dance."
@@ -95,7 +95,21 @@ def added(vault, path, content=None, again=False, **sections):
     if content is not None:
         write(vault, path, content)
     settings = load_settings(merge(environment_overrides(), sections))
-    return add_source(vault, path, settings, Gate(settings.privacy), run_directly, again)
+    with open_addition(vault, path, settings, Gate(settings.privacy)) as addition:
+        _finish(addition)
+        run_directly(plan := addition.plan_notes(again))
+        addition.choose_notes(plan)
+        _finish(addition)
+        addition.write_map()
+    return addition.added
+
+
+def _finish(addition):
+    for key in addition.unfinished():
+        addition.link_notes(key)
+        with addition.plan_evolution(key) as plan:
+            run_directly(plan)
+        addition.evolve_neighbours(key, plan)
 
 
 def atomic_notes(vault):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from echo_notes.core.strings import HAN, simplified
+from echo_notes.core.transcript import Change, Word
 from echo_notes.speech.glossary.sounds import broad, is_chinese, likeness, sound
-from echo_notes.text import HAN, simplified
-from echo_notes.transcript import Change, Word
 
 MIN_LIKENESS = 0.68
 _MIN_SOUNDS = 3

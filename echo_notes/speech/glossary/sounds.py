@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from echo_notes.text import HAN, HAN_CHARACTER, simplified
+from echo_notes.core.strings import HAN, HAN_CHARACTER, simplified
 
 _DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 # In order. Capitals stand for sounds that have no letter: S as in ship, T as in thin.

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+from echo_notes.core.strings import tokens
 from echo_notes.speech.glossary.matching import Match
 from echo_notes.speech.glossary.sounds import is_chinese
 from echo_notes.speech.whisper import Reading, Whisper, Window
-from echo_notes.text import tokens
 
 _SURE = 0.9
 _CLEAR_GAIN = 2.5

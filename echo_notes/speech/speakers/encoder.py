@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from echo_notes.audio.chunks import SPEECH_ENDS, Chunk
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.audio.voice import FRAME_S, FRAME_SAMPLES, onnx_session
-from echo_notes.errors import EchoNotesError, explain
-from echo_notes.hub import download
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.transcript import Word
+from echo_notes.models.hub import download
 from echo_notes.speech.speakers.vectors import Vectors, unit
-from echo_notes.transcript import Word
 from echo_notes.vault.recording import content_hash
 
 REPOSITORY = "csukuangfj/speaker-embedding-models"

@@ -1,18 +1,19 @@
 """Gives each word a speaker who holds across the whole recording."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from echo_notes.audio.chunks import Chunk
-from echo_notes.parallel import core_count, map_in_order
+from echo_notes.core.system import core_count
+from echo_notes.core.transcript import Phrase, Word
 from echo_notes.speech.smoothing import best_labels
 from echo_notes.speech.speakers.clusters import SAME_VOICE, Group, find_voices, group_of, merged
 from echo_notes.speech.speakers.encoder import PAUSE_S, VoiceEncoder, VoiceSample, pieces
 from echo_notes.speech.speakers.prints import Voice
-from echo_notes.transcript import Phrase, Word
 
 PRICE_AT_BREAK, PRICE_IN_FLOW = 0.05, 0.15
 """Of a change of speaker, in cosine times seconds."""
@@ -44,7 +45,8 @@ class Speakers:
         self.phrases += phrases
         if encoder := self._encoder:
             spans = [(phrase.speaker, span) for phrase in phrases for span in pieces(phrase.words)]
-            taken = map_in_order(lambda job: encoder.sample(chunk, job[1]), spans, core_count())
+            with ThreadPoolExecutor(core_count()) as pool:
+                taken = pool.map(lambda job: encoder.sample(chunk, job[1]), spans)
             for (label, _), sample in zip(spans, taken, strict=True):
                 if sample:
                     (self._given[label][1] if label else self._samples).append(sample)

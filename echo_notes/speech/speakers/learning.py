@@ -8,9 +8,12 @@ import numpy as np
 
 from echo_notes.audio.decode import SAMPLE_RATE, Decoding, Samples, probe
 from echo_notes.audio.formats import is_subtitles
-from echo_notes.errors import EchoNotesError
-from echo_notes.progress import report
-from echo_notes.settings import SpeakerSettings
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.progress import report
+from echo_notes.core.settings import SpeakerSettings
+from echo_notes.core.stored import write_stored
+from echo_notes.core.strings import fingerprint
+from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.speech.corrections import Span, given_names
 from echo_notes.speech.speakers.encoder import PIECE_S, load_encoder, pieces
 from echo_notes.speech.speakers.places import prints_file, voices_folder
@@ -21,9 +24,6 @@ from echo_notes.speech.speakers.prints import (
     read_taught,
 )
 from echo_notes.speech.speakers.vectors import packed, unit
-from echo_notes.stored import write_stored
-from echo_notes.text import fingerprint
-from echo_notes.transcript import Transcript, Utterance
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from echo_notes.home import home_folder
-from echo_notes.text import fingerprint
+from echo_notes.core.home import home_folder
+from echo_notes.core.strings import fingerprint
 
 
 def voices_folder(recording_id: str) -> Path:

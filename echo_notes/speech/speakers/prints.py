@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, field_validator
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.progress import report
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.progress import warn
+from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.speech.speakers.places import print_files
 from echo_notes.speech.speakers.vectors import Vectors, unit, unpacked
-from echo_notes.stored import Stored, read_stored, write_stored
 from echo_notes.vault.folder import fold
 
 SAME_PERSON = 0.62
@@ -76,7 +76,7 @@ def readable_prints() -> list[Print]:
         try:
             prints += taught.prints if (taught := read_taught(file)) else []
         except EchoNotesError as error:
-            report(f"Warning: {error}")
+            warn(error)
     return prints
 
 

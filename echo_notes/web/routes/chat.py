@@ -7,10 +7,11 @@ import orjson
 from fastapi import APIRouter, Body, Response
 from markupsafe import Markup
 
-from echo_notes.knowledge.chat.api import Chat
-from echo_notes.knowledge.chat.conversation import State
-from echo_notes.knowledge.chat.page import inert, wording
-from echo_notes.memory.workspace import DEFAULT_FOLDER
+from echo_notes.chat.api import Chat
+from echo_notes.chat.conversation import State
+from echo_notes.chat.page import inert
+from echo_notes.core.wording import wording
+from echo_notes.memory.store.workspace import DEFAULT_FOLDER
 from echo_notes.vault.folder import Vault
 from echo_notes.web.markdown import as_html
 from echo_notes.web.rendering import language_of, link
@@ -30,7 +31,7 @@ def chat_page(
     chat = _chat(visit)
     saved = chat.open(id) if id else None
     state = state or (saved.conversation.state if saved else "active")
-    listed, spoken = chat.conversations(state, words), wording(language_of(visit.request))
+    listed, spoken = chat.conversations(state, words), wording("chat", language_of(visit.request))
     turns = saved.conversation.turns if saved else []
     skills = {name: skill.description for name, skill in chat.skills().items()}
     return visit.page(

@@ -6,14 +6,14 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, RedirectResponse
 
 from echo_notes.audio.formats import is_recording, is_subtitles
-from echo_notes.errors import UsageError, about
+from echo_notes.core.errors import UsageError, about
+from echo_notes.core.writer import as_typed, read_text
 from echo_notes.search.api import Recall
 from echo_notes.vault.finding import title_of
 from echo_notes.vault.links import obsidian_address, resolve
 from echo_notes.vault.playable import media_type, playable
 from echo_notes.vault.properties import body_start, read_properties
 from echo_notes.vault.transcript_file import is_transcript
-from echo_notes.vault.writer import as_typed, read_text
 from echo_notes.web.markdown import as_html
 from echo_notes.web.rendering import link
 from echo_notes.web.visit import Visit

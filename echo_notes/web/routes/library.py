@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Response
 
 from echo_notes import api
-from echo_notes.knowledge.report.api import report
+from echo_notes.notes.report.api import report
 from echo_notes.search.api import Recall
 from echo_notes.search.library import A_PAGE, Wanted
 from echo_notes.search.periods import read_days

@@ -6,8 +6,8 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from echo_notes.capture import control
-from echo_notes.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.recording.capture import control
 from echo_notes.web.markdown import as_html
 from echo_notes.web.visit import Flag, Text, Visit
 

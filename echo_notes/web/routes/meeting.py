@@ -5,16 +5,16 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from echo_notes.capture import control as capture
-from echo_notes.errors import EchoNotesError, about
-from echo_notes.meeting import control, revising
-from echo_notes.meeting.instructions import INTENTS
-from echo_notes.meeting.pages import latest_entries
-from echo_notes.meeting.record import CHAT, SUMMARY, Shelf
-from echo_notes.outbound import Gate
+from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.writer import as_typed, read_text
+from echo_notes.models.gate import Gate
+from echo_notes.recording.capture import control as capture
+from echo_notes.recording.meeting import control, editing
+from echo_notes.recording.meeting.instructions import INTENTS
+from echo_notes.recording.meeting.pages import latest_entries
+from echo_notes.recording.meeting.record import CHAT, SUMMARY, Shelf
 from echo_notes.vault.links import obsidian_address
 from echo_notes.vault.properties import body_start
-from echo_notes.vault.writer import as_typed, read_text
 from echo_notes.web.guard import FRAMED_BY_SELF
 from echo_notes.web.markdown import as_html
 from echo_notes.web.streaming import Send, streamed
@@ -90,7 +90,7 @@ def name_speaker(visit: Visit, speaker: Text, name: Text) -> Response:
 
 @router.get("/note")
 def note(visit: Visit, path: str) -> Response:
-    file = revising.editable(_shelf(visit), path)
+    file = editing.editable(_shelf(visit), path)
     with about(path):
         text = as_typed(read_text(file))
         body = as_html(visit.vault, path, text[body_start(text) :])
@@ -100,13 +100,13 @@ def note(visit: Visit, path: str) -> Response:
 @router.post("/propose")
 def propose(visit: Visit, path: Text, wish: Text) -> Response:
     gate = Gate(visit.settings.privacy)
-    proposal = revising.propose(_shelf(visit), visit.settings, gate, path, wish)
+    proposal = editing.propose(_shelf(visit), visit.settings, gate, path, wish)
     return visit.fragment("meeting/proposal", proposal=proposal)
 
 
 @router.post("/apply")
 def apply(visit: Visit, path: Text, proposal: Text) -> Response:
-    revising.apply(_shelf(visit), path, proposal)
+    editing.apply(_shelf(visit), path, proposal)
     return visit.done("saved")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Body, Query, Response
 
 from echo_notes import api
-from echo_notes.memory.entry import Entry
+from echo_notes.memory.store.entry import Entry
 from echo_notes.vault.properties import as_list
 from echo_notes.web.drawing import chart
 from echo_notes.web.markdown import as_html

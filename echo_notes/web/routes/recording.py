@@ -5,11 +5,11 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 
 from echo_notes import api
-from echo_notes.analysis.page import shown_minutes, tick_line
-from echo_notes.analysis.shelf import Shelf
 from echo_notes.audio.formats import is_subtitles
 from echo_notes.editing.api import Editor
-from echo_notes.exporting import Format
+from echo_notes.minutes.page import shown_minutes, tick_line
+from echo_notes.minutes.template_store import Shelf
+from echo_notes.speech.export import Format
 from echo_notes.vault.links import obsidian_address
 from echo_notes.web.drawing import voices, word_times
 from echo_notes.web.markdown import as_html

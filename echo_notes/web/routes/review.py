@@ -5,10 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
 
-from echo_notes.errors import EchoNotesError
-from echo_notes.memory.queue import surroundings
-from echo_notes.memory.relations import RelationType
-from echo_notes.memory.review import Status
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.memory.review.queue import surroundings
+from echo_notes.memory.store.relations import RelationType
+from echo_notes.memory.store.reviews import Status
 from echo_notes.web.rendering import link
 from echo_notes.web.site import Decided
 from echo_notes.web.visit import Flag, Text, Visit

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from markupsafe import Markup
 
 from echo_notes import api
-from echo_notes.outcome import Outcome
+from echo_notes.core.outcome import Outcome
 from echo_notes.search.answering import distinct
 from echo_notes.search.words import query_terms
 from echo_notes.web.visit import Text, Visit

@@ -4,16 +4,16 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Response
 
-from echo_notes import keys
-from echo_notes.analysis.shelf import BUILT_IN, Shelf, id_for
+from echo_notes.core.settings import ChatSettings, Settings
+from echo_notes.core.settings.loading import save_setting
+from echo_notes.core.settings.sections import PRESETS
+from echo_notes.core.wording import LABELS
+from echo_notes.core.writer import as_typed, read_text, replace_text
 from echo_notes.editing.terms import vault_terms
 from echo_notes.engine.schedules import schedules, switch_schedule
-from echo_notes.labels import LABELS
-from echo_notes.providers.capabilities import capabilities
-from echo_notes.settings import ChatSettings, Settings
-from echo_notes.settings.sections import PRESETS
-from echo_notes.settings_file import save_setting
-from echo_notes.vault.writer import as_typed, read_text, replace_text
+from echo_notes.minutes.template_store import BUILT_IN, Shelf, id_for
+from echo_notes.models import keys
+from echo_notes.models.providers.capabilities import capabilities
 from echo_notes.web.controls import Control, controls
 from echo_notes.web.rendering import link
 from echo_notes.web.visit import Flag, Text, Visit
@@ -67,14 +67,14 @@ def delete_key(visit: Visit, purpose: Text, provider: Text) -> Response:
 
 @router.post("/check")
 def check(visit: Visit, connect: Flag = False) -> Response:
-    from echo_notes.setup.checkup import check_setup
+    from echo_notes.setup.doctor import check_setup
 
     return visit.fragment("parts/checks", checks=check_setup(visit.site.root, connect))
 
 
 @router.post("/devices")
 def devices(visit: Visit) -> Response:
-    from echo_notes.capture import control
+    from echo_notes.recording.capture import control
 
     return visit.fragment("parts/devices", devices=control.devices())
 

@@ -1,12 +1,12 @@
-"""Seeded rounds: plans the faults, and plays each story in a new vault. See docs/faults.md."""
+"""Seeded rounds: plans the faults, and plays each story in a new vault. See docs/benchmarks.md."""
 
 import shutil
 from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from random import Random
 
-from echo_notes.home import home_folder
-from echo_notes.settings import NoteSettings
+from echo_notes.core.home import home_folder
+from echo_notes.core.settings import NoteSettings
 from echo_notes.vault.folder import Vault
 from tests.support.faults import stories
 from tests.support.faults.providers import Providers

@@ -7,10 +7,9 @@ from functools import partial
 from unittest.mock import patch
 
 from echo_notes.audio.decode import probe
-from echo_notes.home import home_folder
-from echo_notes.memory.cache import cache_file
-from echo_notes.search.indexing import index_vault
-from echo_notes.settings_file import load_settings
+from echo_notes.core.home import home_folder
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.memory.store.cache import cache_file
 from echo_notes.vault.properties import read_properties
 from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK
 from tests.support.faults.comparing import differences, index_state, vault_state
@@ -20,7 +19,7 @@ from tests.support.meeting import six_sentences
 from tests.support.memory import MYSQL, POSTGRES, PRIYA, approved, meeting, new_memory, page, tick
 from tests.support.notes import write
 from tests.support.speech import RATE, speak, write_audio
-from tests.support.stages import OPEN_GATE, run_directly
+from tests.support.stages import OPEN_GATE, index_vault
 
 _CALL = "Call 2026-06-01"
 _SENTENCE = re.compile(r"We agreed to ship item \d+\.")
@@ -85,7 +84,7 @@ def index(trial):
     recovered = index_state(trial.vault)
     settings = load_settings({"embedding": trial.providers.by_stage["indexing"].settings()})
     with patch.dict(os.environ, ECHO_NOTES_EMBEDDING__API_KEY=KEY):
-        index_vault(trial.vault, settings, OPEN_GATE, run_directly, afresh=True)
+        index_vault(trial.vault, settings, OPEN_GATE, afresh=True)
     if recovered != index_state(trial.vault):
         trial.problems.append("The index differs from one that is made afresh.")
 

@@ -5,7 +5,7 @@ import re
 import time
 from random import Random
 
-from echo_notes.home import home_folder
+from echo_notes.core.home import home_folder
 from tests.support.command import Command, wait_for
 from tests.support.faults.editor import Editor
 from tests.support.faults.saboteur import FULL_DISK, Saboteur

@@ -1,0 +1,163 @@
+"""A worker: claims the pool's runs one at a time, and keeps one executor for all of them."""
+
+import os
+import re
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from threading import Event, Thread
+from typing import Any, Self
+
+from filelock import Timeout
+
+from echo_notes.automation.worker_preflight import demands, require_fit
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.outcome import Outcome
+from echo_notes.core.progress import answering, report, warn
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.engine.client import EngineClient, UnreachableError
+from echo_notes.engine.control import tied_keys
+from echo_notes.engine.liveness import owning, workers_runs
+from echo_notes.engine.pool import HEARTBEAT_S, KEY_REFUSED, WORKER, Pool
+from echo_notes.engine.sharing import pool_engine
+from echo_notes.engine.supervisor import Supervisor
+from echo_notes.vault.folder import Vault, find_vault
+
+Run = dict[str, Any]
+
+_AT_A_LOOK = 20
+_IDLE_S, _TROUBLED_S = 1, 5
+
+
+class Worker:
+    """Making one refuses a missing vault, and an engine out of reach or of another release."""
+
+    def __init__(self, vault: Path | None) -> None:
+        settings = load_settings()
+        self.name = re.sub(r"[^\w.-]", "-", f"{socket.gethostname()}-{os.getpid()}")
+        self._vault: Vault | None = None
+        with suppress(*() if vault else (UsageError,)):  # it may know vaults from other commands
+            self._vault = find_vault(vault, [Path()], settings)
+        self._pool = Pool(pool_engine())
+        self._pool.deploy()
+        # A run names its own provider, which must not be sent the key that was meant for another.
+        keys = tied_keys(settings)
+        for name in [name for name in os.environ if "__API_KEY" in name]:
+            del os.environ[name]
+        os.environ.update(keys)
+        self._supervisor: Supervisor | None = None
+        self._leaving = Event()
+        self._said: set[str] = set()
+        self._refusals: dict[str, str | None] = {}
+        self._refused_keys: dict[str, str] = {}
+
+    def __enter__(self) -> Self:
+        self._pool.beat(self.name)
+        Thread(target=self._keep_beating, daemon=True).start()
+        report(f"Worker {self.name} takes runs from {self._pool.client.state.url}.")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._leaving.set()
+        if self._supervisor:
+            self._supervisor.close(at_once=False)
+        with suppress(EchoNotesError):
+            self._pool.strike_off(self.name)
+
+    def work(self, until_empty: bool) -> Iterator[Outcome]:
+        """Without `until_empty`, it outlasts the engine's absence and runs that it cannot do."""
+        while True:
+            try:
+                if outcome := self._do_next():
+                    self._said.clear()
+                    yield outcome
+                    continue
+                if until_empty and self._is_finished():
+                    break
+                troubles = self._reasons()
+            except UnreachableError as error:
+                if until_empty:
+                    raise
+                troubles = [f"{error} This worker waits."]
+            for trouble in set(troubles) - self._said:
+                warn(trouble)
+            self._said = set(troubles)
+            time.sleep(_TROUBLED_S if troubles else _IDLE_S)
+        if reasons := self._reasons():
+            raise EchoNotesError(" ".join(reasons))
+
+    def _do_next(self) -> Outcome | None:
+        if (engine := pool_engine(may_start=False)) != self._pool.client.state:
+            self._pool = Pool(engine)
+            self._pool.deploy()
+        self._refusals.clear()
+        for run in filter(self._is_fit_for, self._candidates()):
+            # The lock comes first, so that a run is never claimed without a sign of life.
+            with suppress(Timeout), owning(workers_runs(), run["id"], waits=False):
+                if self._claim(run, self._pool.client):
+                    return self._execute(run)
+        return None
+
+    def _candidates(self) -> Iterator[Run]:
+        due = self._pool.due(_AT_A_LOOK)
+        if due and self._vault and self._vault.shared_id:
+            self._vault.register()  # only now: the first submission gives it its lasting id
+        yield from due
+        if len(due) == _AT_A_LOOK:  # these were all another's, or not for this machine
+            yield from self._pool.waiting()
+
+    def _is_fit_for(self, run: Run) -> bool:
+        if (kind := demands(run)) not in self._refusals:
+            self._refusals[kind] = self._refused_keys.get(kind)
+            try:
+                require_fit(run, self._pool.client)
+            except UnreachableError:
+                raise
+            except EchoNotesError as error:
+                self._refusals[kind] = f"{error} Those runs stay queued."
+        return not self._refusals[kind]
+
+    def _claim(self, run: Run, client: EngineClient) -> bool:
+        # The list may be stale, and Prefect would let a run that has failed since start again.
+        current = client.run(run["id"])
+        if not current or current["state_type"] != "SCHEDULED":
+            return False
+        if is_ours := client.propose(run["id"], "PENDING", f"Taken by {self.name}."):
+            client.call("PATCH", f"/flow_runs/{run['id']}/labels", {WORKER: self.name})
+        return is_ours
+
+    def _execute(self, run: Run) -> Outcome:
+        self._supervisor = Supervisor.serving(self._pool.client.state, self._supervisor)
+        with answering(lambda _: False):  # only who submitted it can agree to an upload
+            fields = self._supervisor.execute(run["labels"]["flow"], run["id"])
+        if "error" in fields and self._had_key_refused(run, self._pool.client):
+            # Or this worker would fail the whole queue, run by run.
+            self._refused_keys[demands(run)] = (
+                "A provider refused this worker's key. Mend it, and start the worker again. "
+                "Those runs stay queued."
+            )
+            self._pool.put_back(run)
+        given = {key: run["parameters"].get(key) for key in ("source", "note")}
+        return Outcome.model_validate(given | fields)
+
+    def _had_key_refused(self, run: Run, client: EngineClient) -> bool:
+        if not (ended := client.run(run["id"])) or ended["state_type"] != "FAILED":
+            return False
+        return bool(ended["labels"].get(KEY_REFUSED) == self.name)
+
+    def _is_finished(self) -> bool:
+        """In this order, since a dead worker's run goes from running to waiting."""
+        if self._pool.count("running"):
+            return False
+        self._refusals.clear()
+        return not any(map(self._is_fit_for, self._candidates()))
+
+    def _reasons(self) -> list[str]:
+        return sorted(set(filter(None, self._refusals.values())))
+
+    def _keep_beating(self) -> None:
+        while not self._leaving.wait(HEARTBEAT_S):
+            with suppress(EchoNotesError):
+                self._pool.beat(self.name)

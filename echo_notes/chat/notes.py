@@ -1,0 +1,118 @@
+"""The notes that a conversation reads when they are attached, and writes to after a yes."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from echo_notes.chat.conversation import NoteEdit, Reply
+from echo_notes.chat.page import BLOCK, answer_of
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.progress import warn
+from echo_notes.core.settings import Settings
+from echo_notes.core.writer import read_text, update
+from echo_notes.memory.store.location import find_workspace
+from echo_notes.search.reading import read_document
+from echo_notes.search.searcher import Hit
+from echo_notes.vault.blocks import appended
+from echo_notes.vault.finding import find_all_transcripts
+from echo_notes.vault.folder import Vault, fold
+from echo_notes.vault.links import format_link, resolve
+from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, SOURCES_KEY
+from echo_notes.vault.properties import Bare, read_properties, write_properties
+
+MOST_ATTACHED = 20
+_UNFIT_FOR_A_NAME = re.compile(r'[:*?"<>#^\[\]|\x00-\x1f]|[^/]{200}')
+
+
+def find_note(vault: Vault, given: str) -> str:
+    """By its name, a link to it, or its path."""
+    name = _name(given)
+    try:
+        inside = vault.relative(Path(name)) if Path(name).is_file() else None
+        path = inside or resolve(vault, name, "page.md")
+    except (EchoNotesError, OSError) as error:
+        if "ambiguous" in str(error):
+            raise UsageError(str(error)) from None
+        raise UsageError(f"{name}: The vault has no such note. Check its name.") from None
+    vault.confined(path)
+    if not path.lower().endswith(".md"):
+        raise UsageError(f"{path}: Not a note. `echo-notes zettel add` makes notes of other files.")
+    return path
+
+
+def without(attached: list[str], given: str) -> list[str]:
+    """By name alone, since the note may be gone."""
+    ending = fold(f"/{_name(given).removesuffix('.md')}.md")
+    if (kept := [path for path in attached if not fold(f"/{path}").endswith(ending)]) == attached:
+        raise UsageError(f"{given}: No such note is attached. /detach alone detaches them all.")
+    return kept
+
+
+def where_now(vault: Vault, paths: Iterable[str]) -> Iterator[str]:
+    """An attached note is followed to another folder."""
+    for path in paths:
+        namesakes = [path] if vault.path(path).exists() else vault.named(posixpath.basename(path))
+        if len(namesakes) == 1:
+            yield namesakes[0]
+        else:
+            warn(f"The attached note {path} is gone. Attach it again, or detach it.")
+
+
+def passages_of(vault: Vault, path: str) -> list[Hit]:
+    if (document := read_document(vault, path)).problem:
+        raise EchoNotesError(f"{path}: {document.problem}")
+    made_from = {"transcript": document.transcript, "recording": document.recording}
+    return [Hit(**own._asdict(), path=path, score=0, **made_from) for own in document.passages]
+
+
+def plan_saving(vault: Vault, settings: Settings, given: str, reply: Reply) -> NoteEdit:
+    name = _name(given).removesuffix(".md")
+    if not name or _UNFIT_FOR_A_NAME.search(name):
+        raise UsageError('Give the note a short name without : * ? " < > # ^ [ ] or |.')
+    namesakes = [] if "/" in name else vault.named(f"{name}.md")
+    path = find_note(vault, name) if namesakes else posixpath.normpath(f"{name}.md")
+    _require_own_note(vault, settings, path)
+    text, is_new = answer_of(vault, path, reply), not vault.path(path).exists()
+    sources = sorted({source.path for source in reply.sources} - {path})
+    return NoteEdit(path=path, text=text, is_new=is_new, private=reply.private, sources=sources)
+
+
+def save(vault: Vault, settings: Settings, edit: NoteEdit) -> None:
+    _require_own_note(vault, settings, edit.path)
+    file = vault.path(edit.path)
+
+    def change(text: str) -> str:
+        if file.exists() == edit.is_new:
+            raise EchoNotesError(
+                "It was made or removed since the preview, so nothing was written. Save it again."
+            )
+        text = appended(text, f"{edit.text}\n")
+        listed = read_properties(text).get(SOURCES_KEY) or []
+        links = [format_link(vault, path.lstrip("/"), edit.path) for path in edit.sources]
+        sources = dict.fromkeys([*(listed if isinstance(listed, list) else [listed]), *links])
+        text = write_properties(text, {SOURCES_KEY: list(map(str, sources)) or None})
+        return write_properties(text, {HOLDS_PRIVATE_KEY: Bare("true")}) if edit.private else text
+
+    update(file, change)
+
+
+def _require_own_note(vault: Vault, settings: Settings, path: str) -> None:
+    """An answer must not become a skill, or pass for speech or memory."""
+    file = vault.confined(path)
+    workspace = find_workspace(vault, settings.memory.folder)
+    folders = [settings.conversations.skills_folder, *([workspace.root] if workspace else [])]
+    if (
+        fold(path).startswith(tuple(f"{fold(folder)}/" for folder in folders))
+        or fold(path).endswith(".transcript.md")
+        or (file.exists() and (BLOCK.span(read_text(file)) or path in find_all_transcripts(vault)))
+    ):
+        raise UsageError(
+            f"{path}: An answer is not saved among skills or memory, nor in a transcript or a "
+            "conversation. Name another note."
+        )
+
+
+def _name(given: str) -> str:
+    name = given.strip().strip("\"'“”").replace("\\", "/")
+    return re.split(r"[|#\]]", name[2:])[0].strip() if name.startswith("[[") else name

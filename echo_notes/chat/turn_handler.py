@@ -1,0 +1,256 @@
+"""One turn, from what the user typed to its reply. It may propose and preview, never approve."""
+
+import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from echo_notes.chat import notes
+from echo_notes.chat.conversation import Conversation, Correction, Reply, Step, Summary, now
+from echo_notes.chat.history import History, cut, plain_reply
+from echo_notes.chat.privacy import Exposure
+from echo_notes.chat.skills import Skill
+from echo_notes.chat.store import Saved, Shelf
+from echo_notes.core.errors import EchoNotesError, TooMuchError, TransientError, UsageError, explain
+from echo_notes.core.progress import warn
+from echo_notes.core.settings import Settings
+from echo_notes.core.stored import DamagedError
+from echo_notes.core.wording import wording
+from echo_notes.memory.extract.builtin.corrections import action_of
+from echo_notes.memory.extract.from_agent import LONGEST_TEXT
+from echo_notes.memory.extract.from_chat import Told, remember
+from echo_notes.memory.store.location import find_workspace, require_workspace
+from echo_notes.memory.store.workspace import Workspace
+from echo_notes.models.gate import Gate, WithheldError, require_model
+from echo_notes.search.api import Recall
+from echo_notes.search.question import MAX_QUERY_CHARACTERS
+from echo_notes.search.uses import count_uses
+
+if TYPE_CHECKING:
+    from echo_notes.models.llm.client import ChatModel
+
+Recalling = Callable[[], AbstractContextManager[Recall]]
+_EARLIER_BYTES, _MOST_CHOICES = 1_000, 8
+_LINK = re.compile(r"\[\[[^\[\]\n]{1,300}\]\]")
+
+
+@dataclass
+class Turning:
+    shelf: Shelf
+    settings: Settings
+    gate: Gate
+    recalling: Recalling
+    saved: Saved
+    number: int
+    skill: Skill | None
+    hear: Callable[[str], None]
+    model: "ChatModel | None" = None
+    """If it has passed the gate already."""
+
+    def __post_init__(self) -> None:
+        self._vault, turns = self.shelf.vault, self.saved.conversation.turns
+        self.turn, self._earlier = turns[self.number], turns[: self.number]
+        self._words = wording("chat", self._vault.notes.label_language)
+        self._has_model = self.settings.chat.provider != "builtin"
+        self._is_remote = self._has_model and not self.settings.chat.row.is_embedded
+
+    @property
+    def reply(self) -> Reply:
+        return self.turn.reply
+
+    def respond(self) -> None:
+        command, request = self.turn.command, self.turn.request
+        if command == "ask":
+            self._ask([])
+        elif command == "remember":
+            self._remember(require_workspace(self._vault, self.settings.memory.folder), True)
+        elif command == "correct":
+            self._correct(require_workspace(self._vault, self.settings.memory.folder), True)
+        elif command == "save":
+            self._plan_saving()
+        elif command:
+            self.converse()
+        else:
+            workspace = self._workspace() if len(request) <= LONGEST_TEXT else None
+            if workspace and action_of(request) and self._correct_unasked(workspace):
+                return
+            if self._has_model:
+                self.converse()
+            if workspace and self.settings.conversations.remember and self.settings.memory.enabled:
+                self._remember_unasked(workspace)
+            if not self._has_model and (not self.reply.proposed or request.endswith(("?", "？"))):
+                self._ask(self._attached())
+
+    def converse(self) -> None:
+        """Have the model write the reply, or go on with it after its tools."""
+        from echo_notes.chat.reply import Replier
+        from echo_notes.chat.tools import list_tools
+
+        require_model(self.settings.chat, "This")
+        before = cut(self._earlier[-1].request, _EARLIER_BYTES) if self._earlier else ""
+        with self.recalling() as recall:
+            found = recall.grounds(self._query(len(before) + 1), before)
+        self._exposure = Exposure(self._vault)
+        skills = f"{self.settings.conversations.skills_folder}/"
+        found = [hit for hit in found if not hit.path.startswith(skills)]
+        attached, private = self._attached(), self._exposure.private_turns(self._earlier)
+        self._require_sendable([*attached, *([self.skill.path] if self.skill else [])])
+        self.reply.private |= bool(private) and not self._is_remote
+        self.reply.model = self.settings.chat.model_name
+        servers = self.settings.conversations
+        tools = [] if self._is_marked_private else list_tools(servers, _warn)
+        replier = Replier(
+            self._vault, self.settings, self._model, self.turn, self.skill, tools, self._exposure
+        )
+        withheld = private if self._is_remote else set()
+        history = History(self._earlier, self.saved.conversation.summary, withheld)
+        if summary := history.compact(self._model, replier.history_room):
+            self._keep(summary)
+        if not self.reply.steps:
+            replier.look_up(self._earlier)
+        passages = [hit for path in attached for hit in notes.passages_of(self._vault, path)]
+        counted = len(self.reply.citations)
+        replier.write(history, passages, found, self.hear)
+        count_uses(self._vault, (citation.path for citation in self.reply.citations[counted:]))
+
+    @cached_property
+    def _model(self) -> "ChatModel":
+        self._require_sendable([])
+        return self.model or open_model(self.settings, self.gate)
+
+    @cached_property
+    def _exposure(self) -> Exposure:
+        """For a turn with no search, which would have brought the index up to date."""
+        with self.recalling() as recall:
+            recall.can_read(self.saved.page)
+        return Exposure(self._vault)
+
+    @cached_property
+    def _is_marked_private(self) -> bool:
+        return self.shelf.is_marked_private(self.saved)
+
+    def _require_sendable(self, paths: list[str]) -> None:
+        private = [path for path in paths if path in self._exposure.private]
+        if self._is_remote and (private := [self.saved.page] * self._is_marked_private + private):
+            raise WithheldError(
+                f"{private[0]} is private, so nothing was sent to {self.settings.chat.provider}. "
+                "Go on without it, or set chat.provider to local."
+            )
+
+    def _query(self, spared: int = 0) -> str:
+        return (self.turn.request or self.turn.command)[: MAX_QUERY_CHARACTERS - spared]
+
+    def _attached(self) -> list[str]:
+        """With the notes that this message links to."""
+        paths = list(notes.where_now(self._vault, self.saved.conversation.attached))
+        for link in _LINK.findall(self.turn.text)[: notes.MOST_ATTACHED]:
+            try:
+                paths.append(notes.find_note(self._vault, link))
+            except UsageError as error:
+                _warn(error)
+        return list(dict.fromkeys(paths))
+
+    def _ask(self, among: list[str]) -> None:
+        self._require_sendable([])
+        with self.recalling() as recall:
+            self.reply.answer = answer = recall.ask(self._query(), folders=among)
+        self._exposure = Exposure(self._vault)
+        quoted = [*answer.quotes, *answer.history, *(c for a in answer.claims for c in a.citations)]
+        self._exposure.note(self.reply, (own.transcript or own.path for own in quoted), True)
+
+    def _keep(self, summary: Summary) -> None:
+        def change(conversation: Conversation) -> None:
+            conversation.summary = summary
+            conversation.compacted_at.append(now())
+
+        self.shelf.change(self.saved, change)
+
+    def _plan_saving(self) -> None:
+        private = self._exposure.private_turns(self._earlier)
+        for number, turn in reversed(list(enumerate(self._earlier))):
+            if turn.reply.answer or (turn.reply.model and turn.reply.text):
+                self.reply.sources = turn.reply.sources
+                self.reply.private = number in private or self._is_marked_private
+                answer = turn.reply.model_copy(update={"private": self.reply.private})
+                edit = notes.plan_saving(self._vault, self.settings, self.turn.request, answer)
+                self.reply.steps.append(Step(work=edit))
+                return
+        raise UsageError("There is no answer to save yet. Ask something first.")
+
+    def _workspace(self) -> Workspace | None:
+        """Damage to memory holds up no conversation."""
+        try:
+            return find_workspace(self._vault, self.settings.memory.folder)
+        except EchoNotesError as error:
+            _warn(error)
+            return None
+
+    def _remember_unasked(self, workspace: Workspace) -> None:
+        try:
+            self._remember(workspace, False)
+        except (EchoNotesError, OSError) as error:
+            _warn(f"Nothing was proposed to memory. {explain(error)}")
+
+    def _remember(self, workspace: Workspace, is_asked: bool) -> None:
+        told = Told(self.turn.request, self.saved.page, self.turn.at, self._is_marked_private)
+        entries = remember(workspace, self.settings.memory, self.gate, told, is_asked)
+        # The same words within one second are the same candidate, not a repeat of it.
+        offered = {id for turn in self._earlier for id in turn.reply.proposed}
+        pending = (entry.id for entry in entries if entry.status == "pending")
+        self.reply.proposed = [id for id in pending if id not in offered]
+        if is_asked and not self.reply.proposed:
+            self._say(self._words["known"])
+
+    def _correct_unasked(self, workspace: Workspace) -> bool:
+        try:
+            return self._correct(workspace, False)
+        except (DamagedError, TooMuchError, TransientError) as error:
+            _warn(f"The message was not compared with memory. {error}")
+            return False
+
+    def _correct(self, workspace: Workspace, is_asked: bool) -> bool:
+        """Whether the message was taken as a correction."""
+        from echo_notes.chat.memory_commands import day_of_change, preview_correction
+
+        earlier = ""
+        if self._earlier:
+            last = self._earlier[-1]
+            is_private = len(self._earlier) - 1 in self._exposure.private_turns(self._earlier)
+            answer = "" if is_private and self._is_remote else plain_reply(last.reply)
+            earlier = f"{cut(last.request, _EARLIER_BYTES)}\n{cut(answer, _EARLIER_BYTES)}"
+        said, opening = self.turn.request, (lambda: self._model) if self._has_model else None
+        changes, entries = preview = preview_correction(
+            workspace, self.settings, said, earlier, opening, is_asked
+        )
+        if changes:
+            day = day_of_change(said, preview, date.fromisoformat(self.turn.at[:10]))
+            self.reply.steps.append(Step(work=Correction(said=said, changes=changes, day=day)))
+        elif entries and (is_asked or not self._has_model):
+            entries = entries[:_MOST_CHOICES]
+            choices = (f"- {entry.subject} · {entry.predicate}: {entry.value}" for entry in entries)
+            self._say("\n".join([self._words["which"], "", *choices]))
+        else:
+            self._say(self._words["no_match"] if is_asked else "")
+            return False
+        self._exposure.note(self.reply, (entry.transcript for entry in entries), is_cited=True)
+        self.reply.private |= any(entry.private for entry in entries)
+        return True
+
+    def _say(self, text: str) -> None:
+        self.reply.text += text
+        if text:
+            self.hear(text)
+
+
+def open_model(settings: Settings, gate: Gate) -> "ChatModel":
+    from echo_notes.models.llm.client import ChatModel
+
+    subject = "this conversation and of passages from the vault"
+    return ChatModel("chat", settings.chat, gate, subject, lambda: False)
+
+
+def _warn(problem: object) -> None:
+    warn(problem)

@@ -1,0 +1,125 @@
+"""The error family. A message names the cause and the next step, and never a key or content."""
+
+import errno
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class EchoNotesError(Exception):
+    """Work failed, and trying again unchanged will not help."""
+
+    exit_status = 1
+    done: Mapping[str, object] = {}
+    """What the run had achieved before it failed, as fields of its outcome."""
+    less_may_help = False
+    """Whether the same work may succeed in smaller pieces."""
+
+    def __str__(self) -> str:
+        # A file's name may hold bytes that are not UTF-8.
+        return super().__str__().encode(errors="backslashreplace").decode()
+
+
+class UsageError(EchoNotesError):
+    """The call or a setting is wrong."""
+
+    exit_status = 2
+
+
+class ConflictError(EchoNotesError):
+    """What an edit started from has been changed since. Nothing was written."""
+
+    def __init__(self, current: str) -> None:
+        super().__init__("It was changed elsewhere meanwhile. Compare both, and choose again.")
+        self.current = current
+
+
+class UnexpectedError(EchoNotesError):
+    """A fault in code. Its own message is dropped, because that may quote the user's words."""
+
+    def __init__(self, cause: Exception) -> None:
+        frames = traceback.extract_tb(cause.__traceback__)
+        place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+        super().__init__(
+            f"Unexpected {type(cause).__name__}{place}. Finished work is kept; "
+            "run the command again, and report this message if it comes back."
+        )
+        self.frames = [
+            f"{Path(*Path(frame.filename).parts[-3:])}:{frame.lineno} in {frame.name}"
+            for frame in frames
+        ]
+
+
+class TooMuchError(EchoNotesError):
+    """A request or its reply was too large."""
+
+    less_may_help = True
+
+
+class TransientError(EchoNotesError):
+    """The same request may succeed later."""
+
+    def __init__(self, message: str, retry_after_s: float | None = None, attempts: int = 3) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
+        self.attempts = attempts
+
+
+_CHECK_DISK = "Check that the disk has room, and run the command again."
+_SYSTEM_ADVICE = {
+    errno.ENOSPC: "The disk is full. Free some space and run the command again.",
+    errno.EDQUOT: "The disk quota is used up. Free some space and run the command again.",
+    errno.EROFS: "The folder is read-only. Make it writable and run the command again.",
+    errno.EACCES: "Permission denied or read-only. Change the permissions and try again.",
+    errno.EPERM: "Permission denied or read-only. Change the permissions and try again.",
+    errno.ENOENT: "No such file or folder. Check the path.",
+}
+
+
+def explain(error: Exception) -> EchoNotesError:
+    """Restate any error as one that is safe to show, log and store."""
+    if isinstance(error, EchoNotesError):
+        return error
+    if isinstance(error, OSError) and error.strerror:
+        advice = _SYSTEM_ADVICE.get(error.errno or 0, f"{error.strerror}. Mend that and try again.")
+        return EchoNotesError(f"{error.filename}: {advice}" if error.filename else advice)
+    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return EchoNotesError(f"A database in the home folder cannot be written. {_CHECK_DISK}")
+    if type(error).__name__ == "PrefectHTTPStatusError":  # the library cannot import Prefect
+        return EchoNotesError(
+            f"The engine did not record the run. {_CHECK_DISK} Finished work is kept. If this "
+            "comes back, read engine/engine.log in the home folder."
+        )
+    return UnexpectedError(error)
+
+
+def relative_message(error: Exception, root: Path | None) -> str:
+    """An error's message with paths relative to the vault, for a note or another machine."""
+    message = str(explain(error))
+    return message.replace(f"{root}/", "") if root else message
+
+
+def relayed_error(message: str, exit_status: int | None) -> EchoNotesError:
+    """The error that another of our processes reported."""
+    return (UsageError if exit_status == UsageError.exit_status else EchoNotesError)(message)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Let only errors of our family out, without the chain that Prefect would log."""
+    try:
+        yield
+    except Exception as error:
+        raise explain(error) from None
+
+
+@contextmanager
+def about(name: object) -> Iterator[None]:
+    """Put a file's name before errors from code that sees only its text."""
+    try:
+        yield
+    except EchoNotesError as error:
+        if not (str(error).startswith(f"{name}: ") or f"/{name}: " in str(error)):
+            error.args = (f"{name}: {error}",)
+        raise

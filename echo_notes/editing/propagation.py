@@ -1,0 +1,31 @@
+"""Lets minutes and voice prints follow a transcript that its user has changed."""
+
+from echo_notes.core.progress import report
+from echo_notes.core.settings import Settings
+from echo_notes.minutes.revision import revise_minutes
+from echo_notes.speech.corrections import given_names
+from echo_notes.speech.speakers.places import prints_file
+from echo_notes.vault.transcript_file import TranscriptFile
+
+
+def follow_edits(file: TranscriptFile, settings: Settings, learns: bool = False) -> int:
+    """Returns the number of lines in the minutes that rest on corrected words.
+
+    Unless `learns`, the names in a transcript that we did not write teach no voice.
+    """
+    transcript, heard = file.read(), file.heard()
+    flagged = revise_minutes(file, transcript)
+    is_named = (heard or learns) and given_names(heard, transcript)
+    if is_named or prints_file(transcript.recording_id).exists():
+        from echo_notes.speech.speakers.learning import learn
+
+        learn(file, transcript, settings.speakers)
+    return flagged
+
+
+def mention_flagged(file: TranscriptFile, flagged: int) -> None:
+    if flagged:
+        report(
+            f"{file.path}: Lines of the minutes that rest on corrected words: {flagged}. They are "
+            "marked; `echo-notes analyze` writes new ones."
+        )

@@ -1,1 +1,0 @@
-"""Atomic notes, conversations and the upkeep of the vault."""

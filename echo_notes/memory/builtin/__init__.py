@@ -1,5 +1,0 @@
-"""The `builtin` memory provider: claims made by selecting sentences, with no model."""
-
-from echo_notes.memory.builtin.selection import select_claims, select_typed_claims
-
-__all__ = ["select_claims", "select_typed_claims"]

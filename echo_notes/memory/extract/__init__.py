@@ -1,0 +1,1 @@
+"""Proposes memory candidates from meetings, chats, agents and the user's corrections."""

@@ -1,0 +1,130 @@
+"""Finds the decisions, commitments and lasting facts that are stated outright."""
+
+import re
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+
+from echo_notes.memory.extract.builtin.rules import find, has, predicate
+from echo_notes.memory.extract.builtin.statements import plain, statement, trimmed
+from echo_notes.memory.extract.builtin.subjects import is_name, named_project
+from echo_notes.minutes.builtin.findings import Finding
+from echo_notes.text import lexicon, speech_acts
+from echo_notes.text.sentences import Sentence, replies
+from echo_notes.text.terms import terms
+
+_ATTRIBUTES = ("budget", "price", "launch", "deadline")
+# In the order they are tried.
+_ABOUT_PEOPLE = (
+    *("role", "responsibility", "manager", "employer", "location", "background"),
+    *("constraint", "preference", "aim", "relationship"),
+)
+_ABOUT_WORK = (*_ATTRIBUTES, "goal")
+# In speech these are mostly about the choice in hand, or garbled.
+_TYPED_ONLY = ("preference", "budget")
+# These say what their subject is. Elsewhere a name that is only mentioned may be a product's.
+_INTRODUCING = ("role", "employer", "relationship")
+
+
+@dataclass(frozen=True)
+class Point:
+    key: str
+    """A table of `predicates.toml`."""
+    sentence: Sentence
+    value: str
+    subject: str = ""
+    owner_id: str | None = None
+    acceptance: Sentence | None = None
+    decided: bool = False
+
+    @property
+    def speaker_id(self) -> str | None:
+        return self.owner_id or self.sentence.speaker_id
+
+
+def settled(finding: Finding) -> Point | None:
+    """A task, or a decision. One that sets a date, budget or price is filed under that."""
+    sentence, value = finding.sentence, trimmed(plain(finding.text))
+    if has("mechanics", value) or has("private_life", value):
+        return None
+    if finding.kind == "decisions" and len(terms(value)) > 1 and _specifics(value):
+        key = next((key for key in _ATTRIBUTES if has(f"sets_{key}", value)), "decision")
+        return Point(key, sentence, value, named_project(value), decided=True)
+    task = terms(value) - terms(finding.due or "")
+    if finding.kind == "actions" and (len(task) > 2 or task <= _specifics(value)):
+        return Point("commitment", sentence, value, "", finding.owner_id, finding.acceptance)
+    return None
+
+
+def stated(
+    sentences: Sequence[Sentence], sentence: Sentence, present: Container[str] | None
+) -> list[Point]:
+    """What a sentence says outright about people and about the work.
+
+    `present` holds the folded words of the participants' names, and is None for a typed message.
+    """
+    text = plain(sentence.text)
+    if (
+        speech_acts.is_question(text)
+        or has("private_life", text)
+        or _is_denied(sentences, sentence)
+    ):
+        return []
+    points: list[Point] = []
+    for key in _ABOUT_PEOPLE + _ABOUT_WORK:
+        for point in _matched(key, sentence, text, present):
+            words = point.value[1:]
+            if not any(words in other.value or other.value[1:] in words for other in points):
+                points.append(point)
+    return points
+
+
+def _matched(
+    key: str, sentence: Sentence, text: str, present: Container[str] | None
+) -> Iterator[Point]:
+    if present is not None and key in _TYPED_ONLY:
+        return
+    for match in find(f"says_{key}", text):
+        who = _group(match, "who", text)
+        if (who and not _is_subject(who, key, present)) or not speech_acts.is_affirmed(
+            text, match.start()
+        ):
+            continue
+        value = statement(text, match.start(), match.end())
+        if not value or len(terms(value)) < (1 if key in _ABOUT_PEOPLE else 2):
+            continue
+        if _is_unsure(text, value) or has("supposition", f"{text[: match.end()]} {value}"):
+            continue
+        if key != "role" and has("mechanics", value):
+            continue
+        project = named_project(value) or _group(match, "what", text)
+        if key == "responsibility" and who and project:
+            yield Point("owner", sentence, value, project)
+        else:
+            is_project = predicate(key).subject_type == "project"
+            yield Point(key, sentence, value, project if is_project else who)
+
+
+def _is_subject(who: str, key: str, present: Container[str] | None) -> bool:
+    is_known = present is None or key in _INTRODUCING or lexicon.fold(who).split()[0] in present
+    return is_known and is_name(who)
+
+
+def _specifics(value: str) -> frozenset[str]:
+    """The terms that tell what it is about, which those of "make it two days" do not."""
+    vague = " ".join(match[0] for match in find("unspecific", value))
+    return frozenset(term for term in terms(value) - terms(vague) if not has("figure", term))
+
+
+def _group(match: re.Match[str], name: str, text: str) -> str:
+    return text[slice(*match.span(name))] if match.groupdict().get(name) else ""
+
+
+def _is_unsure(text: str, value: str) -> bool:
+    """A condition counts anywhere in the sentence; a doubt, unless it is about a later clause."""
+    end = max(0, text.find(value[1:]) - 1) + len(value)
+    reach = text[:end] if has("digression", text[end:].lstrip(" ,，")) else text
+    return has("conditional", text) or has("doubtful", reach)
+
+
+def _is_denied(sentences: Sequence[Sentence], sentence: Sentence) -> bool:
+    return any(has("contradiction", reply.text) for reply in replies(sentences, sentence, 1))

@@ -1,0 +1,99 @@
+"""A correction in plain words: what it would change in approved memory, and doing that."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.memory.extract.from_chat import Told, store_told
+from echo_notes.memory.review.decisions import Verdict, decide, relate
+from echo_notes.memory.store.claim import Claim
+from echo_notes.memory.store.entry import Entry
+from echo_notes.memory.store.formats import normal_name
+from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.relations import HIDING, RelationType
+
+Action = Literal["supersede", "close", "forget"]
+MOST_CHANGES = 12
+_RELATIONS: dict[Action, RelationType] = {"supersede": "supersedes", "close": "invalidates"}
+
+
+class Change(BaseModel):
+    """Of one approved memory, as it was when the preview was made."""
+
+    action: Action
+    memory_id: str
+    subject: str
+    predicate: str
+    was: str
+    value: str
+    """Empty if it is to be forgotten."""
+
+
+def change_of(entry: Entry, action: Action, value: str) -> Change:
+    return Change(
+        action=action,
+        memory_id=entry.id,
+        subject=entry.subject,
+        predicate=entry.predicate,
+        was=entry.value,
+        value="" if action == "forget" else value,
+    )
+
+
+def with_forerunners(changes: Sequence[Change], approved: dict[str, Entry]) -> list[Change]:
+    """What a forgotten memory had replaced would come back, so it is forgotten too."""
+
+    def whole(change: Change) -> Iterator[Change]:
+        yield change
+        for link in approved[change.memory_id].relations if change.action == "forget" else ():
+            if link.is_source and link.type in HIDING:
+                yield from whole(change_of(approved[link.other.id], "forget", ""))
+
+    return list({own.memory_id: own for change in changes for own in whole(change)}.values())
+
+
+def apply_changes(ledger: Ledger, told: Told, changes: Sequence[Change]) -> None:
+    """All of them, or none if one of the memories is no longer as the preview showed it."""
+    forgotten = {change.memory_id for change in changes if change.action == "forget"}
+    targets = [(change, _as_shown(ledger, change)) for change in changes]
+    replaced = [(change, entry) for change, entry in targets if entry.id not in forgotten]
+    if replaced:
+        claims = [_claim(ledger, told, change, entry) for change, entry in replaced]
+        made = store_told(ledger, told, claims, "user", "correction")
+        decide(ledger, [Verdict(entry, "approved") for entry in made])
+        ids = {_said(entry, entry.value): entry.id for entry in made}
+        for change, entry in replaced:
+            source = ledger.entry(ids[_said(entry, change.value)])
+            relate(ledger, source, _RELATIONS[change.action], entry)
+    decide(ledger, [Verdict(entry, "rejected") for _, entry in targets if entry.id in forgotten])
+
+
+def _as_shown(ledger: Ledger, change: Change) -> Entry:
+    if change.memory_id in ledger.rows:
+        entry = ledger.entry(change.memory_id)
+        stands = entry.is_shown or (change.action == "forget" and entry.status == "approved")
+        if stands and entry.value == change.was:
+            return entry
+    raise EchoNotesError(
+        "Memory has changed since this preview, so nothing was written. Say it again for a new one."
+    )
+
+
+def _claim(ledger: Ledger, told: Told, change: Change, entry: Entry) -> Claim:
+    return Claim(
+        subject_type=entry.subject_type,
+        subject_name=entry.subject,
+        category=entry.category,
+        predicate=entry.predicate,
+        value=change.value,
+        memory_type="fact",
+        confidence=1,
+        evidence=told.as_evidence(ledger.workspace),
+        topic=entry.topic,
+    )
+
+
+def _said(entry: Entry, value: str) -> tuple[str, ...]:
+    return tuple(map(normal_name, (entry.subject, entry.predicate, value)))

@@ -1,0 +1,1 @@
+"""The Markdown pages of memory: the inbox, profiles, actions and context packages."""

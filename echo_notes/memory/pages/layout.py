@@ -1,0 +1,140 @@
+"""Decides which pages each entry appears on, and keeps its lines in the cache.
+
+A package is drawn again only if it changed, or if an entry that bears on one of its own did.
+"""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from echo_notes.core.strings import fingerprint
+from echo_notes.memory.pages.lines import Writer, item
+from echo_notes.memory.pages.page import title_of
+from echo_notes.memory.store.cache import column
+from echo_notes.memory.store.entry import Entry
+from echo_notes.memory.store.formats import normal_name
+from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.package import review_path
+from echo_notes.vault.blocks import escape
+
+_AGGREGATION_OF = {"project": "projectAggregation", "person": "peopleAggregation"}
+
+
+class Line(NamedTuple):
+    page: str
+    month: str
+    section: str
+    """Lines sort by this, and those that share it stand under one heading."""
+    heading: str
+    position: str
+    private: bool
+    text: str
+
+
+def draw(ledger: Ledger) -> None:
+    """Bring the lines up to date, and mark the pages whose lines changed as stale."""
+    cache = ledger.cache
+    packages = {
+        path: (stored, drawn)
+        for path, stored, drawn in cache.execute("SELECT path, signature, drawn FROM packages")
+    }
+    depends_on: defaultdict[str, list[object]] = defaultdict(list)
+    for entry_id, bearing in sorted(ledger.bearings.items()):
+        others = [
+            (packages[ledger.rows[other].package][0], ledger.bearing(other).hidden)
+            for other in bearing.others
+        ]
+        depends_on[ledger.rows[entry_id].package].append((entry_id, bearing, others))
+    for path, (stored, drawn) in packages.items():
+        made_from = fingerprint(stored, depends_on.get(path))
+        if made_from != drawn or not stored:
+            _replace(ledger, path, set(_lines(ledger, path)))
+            cache.execute("UPDATE packages SET drawn = ? WHERE path = ?", (made_from, path))
+
+
+def _replace(ledger: Ledger, package: str, lines: set[Line]) -> None:
+    cache = ledger.cache
+    query = f"SELECT {', '.join(Line._fields)} FROM lines WHERE package = ?"
+    former = set(map(Line._make, cache.execute(query, (package,))))
+    cache.executemany("REPLACE INTO stale VALUES (?, ?)", {line[:2] for line in lines ^ former})
+    cache.execute("DELETE FROM lines WHERE package = ?", (package,))
+    cache.executemany(
+        "INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [(package, *line) for line in lines]
+    )
+
+
+def _lines(ledger: Ledger, package: str) -> Iterator[Line]:
+    entries = list(ledger.entries(package))
+    yield _meeting_header(ledger, package, entries)
+    for rank, entry in enumerate(entries):
+        if entry.status == "pending":
+            yield _inbox_line(ledger, entry, rank)
+        elif entry.is_shown:
+            first, texts = entry.first_said, dict[str, str]()
+            for page, section, heading in _places(ledger, entry):
+                if (folder := posixpath.dirname(page)) not in texts:
+                    texts[folder] = Writer(ledger.workspace, page).entry(entry)
+                private = entry.touches_private
+                month = first.day[:7]
+                yield Line(page, month, section, heading, first.order, private, texts[folder])
+
+
+def _places(ledger: Ledger, entry: Entry) -> Iterator[tuple[str, str, str]]:
+    """The page, section and heading of each place where an approved entry stands."""
+    workspace, day = ledger.workspace, entry.first_said.day
+    category = workspace.words["categories"][entry.category]
+    name = escape(entry.subject)
+    for meeting in {_meeting(ledger, said.candidate) for said in [entry, *entry.also_said]}:
+        yield meeting, entry.subject_key, f"### {name}"
+    yield workspace.path("timelineAggregation"), day, f"### {escape(day)}"
+    topic = entry.topic or category
+    yield workspace.path("topicAggregation"), normal_name(topic), f"### {escape(topic)}"
+    if entry.subject_type == "user":
+        if not entry.short_term:
+            yield workspace.path("soul"), "", ""
+            if entry.category in workspace.user_profiles:
+                yield workspace.user_profiles[entry.category], "", ""
+        return
+    profile = None if entry.short_term else workspace.profile(entry.subject_key, entry.subject)
+    if profile:
+        yield profile, "", ""
+    if key := _AGGREGATION_OF.get(entry.subject_type):
+        page = workspace.path(key)
+        link = Writer(workspace, page).link(profile, entry.subject) if profile else name
+        yield page, entry.subject_key, f"### {link}"
+
+
+def _meeting(ledger: Ledger, package: str) -> str:
+    return str(column(ledger.cache, "SELECT meeting FROM packages WHERE path = ?", package)[0])
+
+
+def _meeting_header(ledger: Ledger, package: str, entries: list[Entry]) -> Line:
+    query = "SELECT meeting, transcript, private FROM packages WHERE path = ?"
+    page, transcript, private = ledger.cache.execute(query, (package,)).fetchone()
+    words, writer = ledger.workspace.words, Writer(ledger.workspace, page)
+    links = [
+        writer.link(transcript, words["entry"]["transcript"]),
+        writer.link(package, words["entry"]["candidate"]),
+        writer.link(review_path(package), words["entry"]["review"]),
+        words["review"]["counts"].format_map(Counter[str](entry.status for entry in entries)),
+    ]
+    return Line(page, "", "", "", package, private, item(" · ".join(links), []))
+
+
+def _inbox_line(ledger: Ledger, entry: Entry, rank: int) -> Line:
+    workspace = ledger.workspace
+    page, words = workspace.path("inbox"), workspace.words
+    writer = Writer(workspace, page)
+    quote = writer.quote(entry) + words["inbox"]["reopened"] * entry.reopened
+    details = [quote, *writer.mentions(entry), f"[ ] {words['inbox']['reject']}"]
+    title = title_of(entry.transcript).removesuffix(".transcript")
+    return Line(
+        page=page,
+        month="",
+        section=f"{entry.moment} {entry.transcript}",
+        heading=f"## {escape(entry.day)} · {writer.link(entry.transcript, title)}",
+        position=f"{entry.candidate} {rank:06}",
+        private=entry.touches_private,
+        text=item(f"[ ] {writer.statement(entry)} ^{entry.id}", details),
+    )

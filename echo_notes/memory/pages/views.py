@@ -1,0 +1,185 @@
+"""Writes the stale views from their cached lines: meetings, profiles, aggregations and home."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import groupby
+
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.writer import read_text
+from echo_notes.memory.pages.layout import Line
+from echo_notes.memory.pages.lines import Writer, cites
+from echo_notes.memory.pages.page import (
+    AGGREGATION_BLOCK,
+    HOME_BLOCK,
+    MEETING_BLOCK,
+    PROFILE_BLOCK,
+    Page,
+    title_of,
+)
+from echo_notes.memory.store.cache import column
+from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.workspace import PROFILE_FOLDERS
+from echo_notes.vault.blocks import escape
+from echo_notes.vault.conflicts import original_of
+from echo_notes.vault.properties import Bare, Value
+
+ENTRIES_A_PAGE = 1000
+"""An aggregation with more is divided by month, so that a phone can still open it."""
+_LATEST_MEETINGS = 10
+AGGREGATIONS = {
+    "timelineAggregation": "timeline",
+    "projectAggregation": "projects",
+    "peopleAggregation": "people",
+    "topicAggregation": "topics",
+}
+_MONTH = re.compile(r"\d{4}-\d\d")
+
+
+def mark_all_stale(ledger: Ledger) -> None:
+    """Every view that should exist, and every one that does."""
+    workspace, files = ledger.workspace, ledger.workspace.files()
+    folders = tuple(f"{workspace.path(key)}/" for key in ("meetingsDir", *PROFILE_FOLDERS.values()))
+    pages = [
+        *map(workspace.path, ["soul", *AGGREGATIONS]),
+        *workspace.user_profiles.values(),
+        *(
+            path
+            for path in files
+            if path.startswith(folders) and path.endswith(".md") and not original_of(path, files)
+        ),
+    ]
+    ledger.cache.executemany("REPLACE INTO stale VALUES (?, '')", [(page,) for page in pages])
+    ledger.cache.execute("REPLACE INTO stale SELECT DISTINCT page, month FROM lines")
+
+
+def write_views(ledger: Ledger) -> None:
+    """A page that cannot be written is reported and stays stale; the others go on."""
+    workspace, cache = ledger.workspace, ledger.cache
+    stale: defaultdict[str, set[str]] = defaultdict(set)
+    for path, month in cache.execute("SELECT page, month FROM stale"):
+        stale[path].add(month)
+    stale.pop(workspace.path("inbox"), None)
+    for path in sorted(stale):
+        with ledger.noting_damage():
+            _write_view(ledger, path, stale[path])
+            cache.execute("DELETE FROM stale WHERE page = ?", (path,))
+    with ledger.noting_damage():
+        _write_home(ledger)
+
+
+def read_lines(ledger: Ledger, page: str, month: str | None = None) -> list[Line]:
+    query = f"SELECT {', '.join(Line._fields)} FROM lines WHERE page = ?"
+    found = (
+        ledger.cache.execute(query, (page,))
+        if month is None
+        else ledger.cache.execute(f"{query} AND month = ?", (page, month))
+    )
+    return sorted(map(Line._make, found), key=lambda line: (line.section, line.position))
+
+
+def sections(lines: Iterable[Line]) -> list[str]:
+    """Headings and lists, in turn."""
+    parts = []
+    for _, found in groupby(lines, key=lambda line: line.section):
+        group = list(found)
+        parts += [max(line.heading for line in group), "\n".join(line.text for line in group)]
+    return list(filter(None, parts))
+
+
+def _write_view(ledger: Ledger, path: str, months: set[str]) -> None:
+    workspace, words = ledger.workspace, ledger.workspace.words
+    if key := next((key for key in AGGREGATIONS if workspace.path(key) == path), None):
+        _write_aggregation(ledger, key, months)
+        return
+    lines, heading = read_lines(ledger, path), words["headings"]["profile"]
+    page = Page(path, PROFILE_BLOCK, title_of(path))
+    transcripts = column(ledger.cache, "SELECT transcript FROM packages WHERE meeting = ?", path)
+    if path == workspace.path("soul"):
+        user = workspace.manifest.user
+        facts = words["soul"]["facts"].format(
+            name=escape(user.display_name), role=escape(user.role), goal=escape(user.recent_goal)
+        )
+        page = page._replace(introduction=facts)
+    elif transcripts or path.startswith(f"{workspace.path('meetingsDir')}/"):
+        source = f"[[{min(transcripts, default='')}]]"
+        properties: dict[str, Value] = {"echo_memory_type": Bare("meeting"), "source": source}
+        page = Page(path, MEETING_BLOCK, page.title, properties)
+        heading = words["headings"]["meeting"]
+    is_fixed = path in (workspace.path("soul"), *workspace.user_profiles.values())
+    _write(ledger, page, heading, lines, keep_empty=is_fixed)
+
+
+def _write_aggregation(ledger: Ledger, key: str, stale_months: set[str]) -> None:
+    workspace, words = ledger.workspace, ledger.workspace.words
+    properties: dict[str, Value] = {
+        "echo_memory_type": Bare("aggregation"),
+        "echo_memory_aggregation": Bare(AGGREGATIONS[key]),
+    }
+    page = Page(workspace.path(key), AGGREGATION_BLOCK, words["titles"][key], properties)
+    heading, file = words["headings"]["aggregation"], workspace.vault.path(page.path)
+    query = "SELECT month, count(*) FROM lines WHERE page = ? GROUP BY month ORDER BY month DESC"
+    counts = dict(ledger.cache.execute(query, (page.path,)))
+    is_divided = sum(counts.values()) > ENTRIES_A_PAGE and all(map(_MONTH.fullmatch, counts))
+    named = (part.stem.removeprefix(f"{file.stem} ") for part in file.parent.glob("*.md"))
+    existing, wanted = set(filter(_MONTH.fullmatch, named)), set(counts if is_divided else ())
+
+    def part(month: str) -> Page:
+        path = f"{page.path.removesuffix('.md')} {month}.md"
+        return page._replace(path=path, title=f"{page.title} {month}")
+
+    for month in sorted((existing ^ wanted) | (stale_months & wanted)):
+        lines = read_lines(ledger, page.path, month) if month in wanted else []
+        _write(ledger, part(month), heading, lines, keep_empty=False)
+    if not is_divided:
+        _write(ledger, page, heading, read_lines(ledger, page.path), keep_empty=True)
+        return
+    writer = Writer(workspace, page.path)
+    index = (
+        "- "
+        + words["entry"]["month"].format(link=writer.link(part(month).path, month), count=count)
+        for month, count in counts.items()
+    )
+    page.write(workspace, f"{heading}\n\n" + "\n".join(index))
+
+
+def _write(ledger: Ledger, page: Page, heading: str, lines: list[Line], keep_empty: bool) -> None:
+    workspace, file = ledger.workspace, ledger.workspace.vault.path(page.path)
+    if ledger.unread and file.exists() and cites(ledger.unread)(read_text(file)):
+        raise EchoNotesError(f"{page.path}: Left as it is, as it draws on a damaged review.")
+    body = "\n\n".join([heading, *(sections(lines) or [workspace.words["nothing"]])])
+    if lines or keep_empty:
+        page.write(workspace, body, private=any(line.private for line in lines))
+    else:
+        page.clear(workspace, body)
+
+
+def _write_home(ledger: Ledger) -> None:
+    workspace, words = ledger.workspace, ledger.workspace.words
+    page = Page(workspace.path("home"), HOME_BLOCK, words["titles"]["home"])
+    writer, user = Writer(workspace, page.path), workspace.manifest.user.display_name
+    links = [
+        *(writer.link(workspace.path(key), words["titles"][key]) for key in ("inbox", "actions")),
+        writer.link(workspace.path("soul"), user),
+        *(writer.link(workspace.path(key), words["titles"][key]) for key in AGGREGATIONS),
+    ]
+    query = "SELECT 1 FROM lines WHERE page = ? LIMIT 1"
+    groups = {
+        kind: [
+            path
+            for key, path in sorted(workspace.manifest.entity_index.items())
+            if key.startswith(f"{kind}:") and column(ledger.cache, query, path)
+        ]
+        for kind in PROFILE_FOLDERS
+    }
+    groups["meetings"] = column(
+        ledger.cache,
+        "SELECT meeting FROM packages GROUP BY meeting ORDER BY max(moment) DESC, meeting LIMIT ?",
+        _LATEST_MEETINGS,
+    )
+    parts = [words["headings"]["home"], "\n".join(f"- {link}" for link in links)]
+    for kind, paths in groups.items():
+        if paths:
+            listed = (f"- {writer.link(path, title_of(path))}" for path in paths)
+            parts += [f"### {words['home'][kind]}", "\n".join(listed)]
+    page.write(workspace, "\n\n".join(parts))

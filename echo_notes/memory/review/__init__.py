@@ -1,0 +1,1 @@
+"""Review of candidates: the queue, suggested relations and the user's decisions."""

@@ -1,0 +1,153 @@
+"""What the user can decide: reviews, relations and aliases. Nothing here runs by itself."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, get_args
+
+from echo_notes.core.errors import UsageError
+from echo_notes.core.progress import report
+from echo_notes.core.stored import write_stored
+from echo_notes.core.strings import one_line, well_formed
+from echo_notes.memory.store.claim import SubjectType
+from echo_notes.memory.store.entry import Entry
+from echo_notes.memory.store.formats import normal_name
+from echo_notes.memory.store.ledger import SHORTEST_ID, Ledger
+from echo_notes.memory.store.package import read_package
+from echo_notes.memory.store.relations import Endpoint, RelationType, change_relations, relation_id
+from echo_notes.memory.store.reviews import Decision, Status, save_decisions
+from echo_notes.memory.store.status import lapsed, share_subject
+from echo_notes.memory.store.subjects import Subject, aliases_file, join
+
+MAX_VALUE_CHARACTERS = 24_000
+MAX_NOTE_CHARACTERS = 4_000
+
+
+class Verdict(NamedTuple):
+    entry: Entry
+    status: Status
+    value: str | None = None
+    note: str | None = None
+
+
+def decide(ledger: Ledger, verdicts: Iterable[Verdict]) -> None:
+    workspace = ledger.workspace
+    by_package: defaultdict[str, list[Decision]] = defaultdict(list)
+    for entry, status, value, note in verdicts:
+        if value is not None and not (value := _checked("value", value, MAX_VALUE_CHARACTERS)):
+            raise UsageError("The corrected value is empty. Write one, or reject the candidate.")
+        note = note and _checked("note", note, MAX_NOTE_CHARACTERS)
+        # A pending value may have followed the minutes or the transcript. What was shown counts.
+        shown = value or entry.value
+        decision = Decision(entry.assertion_id, status, shown, note, entry.quote_is_gone)
+        by_package[entry.candidate].append(decision)
+    before = (
+        {tie for tie, _, _ in lapsed(ledger.rows.values(), ledger.ties)} if ledger.ties else set()
+    )
+    for path, decisions in by_package.items():
+        save_decisions(workspace, path, read_package(workspace.vault, path), decisions)
+        ledger.reload([path])
+    for tie, source, target in lapsed(ledger.rows.values(), ledger.ties) if ledger.ties else ():
+        if tie not in before:
+            report(
+                "A relation was confirmed for the former value, and has no effect now. If it "
+                f"still holds, run `echo-notes memory relate {source.id} {tie.type} {target.id}`."
+            )
+
+
+def relate(ledger: Ledger, source: Entry, type: RelationType, target: Entry, note: str = "") -> str:
+    """Confirm that `source` supersedes (or whichever) `target`, and return the relation's id."""
+    if type not in get_args(RelationType):
+        choices = ", ".join(get_args(RelationType))
+        raise UsageError(f"There is no relation {type!r}. Choose from {choices}.")
+    for entry in source, target:
+        if entry.status != "approved":
+            raise UsageError(f"{entry.id} is {entry.status}. Approve it before you relate it.")
+    if source.candidate == target.candidate:
+        raise UsageError("Both come from one candidate package. Correct or reject one instead.")
+    if not share_subject(ledger.rows[source.id], ledger.rows[target.id]):
+        raise UsageError(
+            "These two are about different subjects. If they are one, join the names with "
+            "`echo-notes memory alias` first."
+        )
+    # The plugin refuses a store in which the two ends name different subjects.
+    named = target if source.filed_by_meeting else source
+    ends = _endpoint(ledger, source, named), _endpoint(ledger, target, named)
+    note = _checked("note", note, MAX_NOTE_CHARACTERS)
+    change_relations(ledger.workspace, lambda store: store.confirm(type, *ends, note))
+    ledger.refresh()
+    return relation_id(type, *ends)
+
+
+def revoke(ledger: Ledger, given: str, note: str = "") -> str:
+    start = given.strip().strip("`").lower().removeprefix("relation-")
+    ids = [tie.id for tie in ledger.ties if tie.id.startswith(f"relation-{start}")]
+    if len(ids) != 1 or len(start) < SHORTEST_ID:
+        raise UsageError(
+            f"{given}: This is not the id of one relation. `echo-notes memory relate` lists them."
+        )
+    note = _checked("note", note, MAX_NOTE_CHARACTERS)
+    change_relations(ledger.workspace, lambda store: store.revoke(ids[0], note))
+    ledger.refresh()
+    return ids[0]
+
+
+def add_aliases(ledger: Ledger, name: str, spellings: Sequence[str]) -> None:
+    """File all that is about the other spellings under `name`."""
+    name, names = one_line(name), [name, *spellings]
+    if not spellings or not all(map(one_line, names)):
+        raise UsageError("A name is missing. Give the preferred name, then its other spellings.")
+    known = {row.subject for row in ledger.rows.values()} | ledger.aliases.names.keys()
+    known.add(Subject("person", ledger.workspace.manifest.user.display_name).key)
+    kinds: list[SubjectType] = [
+        kind
+        for kind in get_args(SubjectType)
+        if any(f"{kind}:{normal_name(n)}" in known for n in names)
+    ]
+    if not kinds:
+        raise UsageError(
+            "No candidate is about any of these. `echo-notes memory list` shows the subjects."
+        )
+    for kind in kinds:
+        join(ledger.aliases, Subject(kind, name), list(spellings))
+    _save_aliases(ledger)
+
+
+def remove_aliases(ledger: Ledger, spellings: Sequence[str]) -> None:
+    unwanted, names = set(map(normal_name, spellings)), ledger.aliases.names
+    ledger.aliases.names = {
+        key: names[key] for key in names if key.partition(":")[2] not in unwanted
+    }
+    if ledger.aliases.names == names:
+        raise UsageError("None of these is an alias. `echo-notes memory alias` lists them.")
+    _save_aliases(ledger)
+
+
+def _save_aliases(ledger: Ledger) -> None:
+    write_stored(aliases_file(ledger.workspace), ledger.aliases)
+    ledger.workspace.reconcile()
+    ledger.refresh()
+
+
+def _endpoint(ledger: Ledger, entry: Entry, named: Entry) -> Endpoint:
+    package = read_package(ledger.workspace.vault, entry.candidate)
+    assertion = next(item for item in package.assertions if item.id == entry.assertion_id)
+    return Endpoint(
+        candidate_id=package.id,
+        candidate_path=entry.candidate,
+        review_path=entry.review,
+        assertion_id=assertion.id,
+        transcript_path=package.source.transcript_path,
+        subject_type=named.subject_type,
+        subject_name=named.subject,
+        predicate=assertion.predicate,
+        effective_value=entry.value,
+        observed_at=assertion.observed_at,
+    )
+
+
+def _checked(what: str, text: str, limit: int) -> str:
+    if len(text) > limit:
+        raise UsageError(
+            f"The {what} is longer than the limit of {limit:,} characters. Shorten it."
+        )
+    return one_line(well_formed(text))

@@ -1,0 +1,90 @@
+"""Review, one candidate at a time: which is next, and which relations are worth a look."""
+
+from typing import NamedTuple
+
+from echo_notes.core.transcript import Transcript, Utterance
+from echo_notes.memory.review.suggestions import Suggestion, suggest
+from echo_notes.memory.store.entry import Entry
+from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.relations import RelationType
+from echo_notes.memory.store.status import ends_of
+
+_MOST_PAIRS, _NEIGHBOURS = 5, 2
+
+
+class Pair(NamedTuple):
+    later: Entry
+    type: RelationType
+    earlier: Entry
+
+
+class Queue(NamedTuple):
+    entry: Entry | None
+    place: int
+    pending: int
+    pairs: list[Pair]
+    """Of this candidate and an approved one."""
+    other_pairs: list[Pair]
+    """Of two approved ones."""
+
+
+class Said(NamedTuple):
+    """A turn, with the candidate's quote set apart if it holds that."""
+
+    speaker: str | None
+    start_s: float
+    before: str
+    quote: str = ""
+    after: str = ""
+
+
+def surroundings(transcript: Transcript, entry: Entry) -> list[Said]:
+    """The turn that a candidate quotes, between its neighbours."""
+    turns = transcript.utterances
+    nearest = sorted(range(len(turns)), key=lambda n: _distance_s(turns[n], entry.start_s or 0))
+    if (own := next((n for n in nearest if entry.quote in turns[n].text), None)) is None:
+        if entry.start_s is None or not turns:
+            return []
+        own = nearest[0]
+    return [
+        Said(transcript.speaker_name(turn.speaker_id), turn.start_s, *parts)
+        for turn in turns[max(0, own - _NEIGHBOURS) : own + _NEIGHBOURS + 1]
+        for parts in [turn.text.partition(entry.quote) if turn is turns[own] else [turn.text]]
+    ]
+
+
+def _distance_s(turn: Utterance, second: float) -> float:
+    return max(0, turn.start_s - second, second - turn.end_s)
+
+
+def review_queue(ledger: Ledger, wanted: str | None, after: str | None) -> Queue:
+    """In the order in which they were said, and around again after the last."""
+    rows = ledger.rows
+    pending = [row for row in rows.values() if ledger.standing(row) == "pending"]
+    pending.sort(key=lambda row: row.position)
+    start = rows[after].position if after in rows else ""
+    places = (
+        *(place for place, row in enumerate(pending) if row.id == wanted),
+        *(place for place, row in enumerate(pending) if row.position > start),
+        0,
+    )
+    entry = ledger.entry(pending[places[0]].id) if pending else None
+    own = entry and entry.id
+    # A relation that was undone with its approval may be wanted in another form.
+    undone = (
+        Suggestion(source.id, tie.type, target.id)
+        for tie, source, target in ends_of(rows.values(), ledger.ties)
+        if not tie.active and own in (source.id, target.id)
+    )
+    pairs, other_pairs = dict[frozenset[str], Suggestion](), list[Suggestion]()
+    for pair in *suggest(ledger), *undone:
+        open_ends = [end for end in pair[::2] if rows[end].status != "approved"]
+        if open_ends == [own]:
+            pairs[frozenset(pair[::2])] = pair
+        elif not open_ends:
+            other_pairs.append(pair)
+
+    def whole(found: list[Suggestion]) -> list[Pair]:
+        return [Pair(ledger.entry(a), type, ledger.entry(b)) for a, type, b in found[:_MOST_PAIRS]]
+
+    return Queue(entry, places[0] + 1, len(pending), whole([*pairs.values()]), whole(other_pairs))

@@ -1,0 +1,100 @@
+"""The one memory store. Opening it takes in the user's ticks, and closing it mends the pages."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.locks import holding
+from echo_notes.core.progress import report
+from echo_notes.core.settings import MemorySettings
+from echo_notes.memory.pages.actions import ActionsPage
+from echo_notes.memory.pages.inbox import Inbox
+from echo_notes.memory.pages.layout import draw
+from echo_notes.memory.pages.views import mark_all_stale, write_views
+from echo_notes.memory.store.cache import cache_file, column, open_cache, remembered
+from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.package import read_package, review_path
+from echo_notes.memory.store.reviews import save_decisions
+from echo_notes.memory.store.workspace import Workspace
+from echo_notes.vault.finding import reunite
+from echo_notes.vault.forgotten import drop_forgotten_copies
+
+Purpose = Literal["look", "change", "rebuild"]
+"""A look writes only after ticks, or a change of files. A rebuild trusts nothing that is cached."""
+
+
+@contextmanager
+def reading(workspace: Workspace, afresh: bool = False, mends: bool = False) -> Iterator[Ledger]:
+    """Memory as its files have it. Unless it `mends` moves, this writes nothing in the vault."""
+    with holding(workspace.lock, "another memory command"), open_cache(workspace.vault) as cache:
+        workspace.vault.forget_files()
+        if mends:
+            reunite(workspace.vault)
+            drop_forgotten_copies(workspace.vault)
+        workspace.reload()
+        if afresh:
+            cache.execute("UPDATE packages SET signature = ''")
+            cache.execute("DELETE FROM memos")
+        yield Ledger(workspace, cache, accepts_losses=afresh)
+
+
+@contextmanager
+def open_memory(
+    workspace: Workspace, settings: MemorySettings, purpose: Purpose = "change"
+) -> Iterator[Ledger]:
+    with reading(workspace, afresh=purpose == "rebuild", mends=True) as ledger:
+        # Outlasts a kill or a full disk between a decision and its pages.
+        unfinished = cache_file(workspace.vault).with_suffix(".unfinished")
+        was_cut_short = unfinished.exists()
+        unfinished.touch()
+        inbox, actions = Inbox(ledger), ActionsPage(ledger)
+        is_ticked = False
+        with ledger.noting_damage():
+            if is_ticked := actions.take_ticks():
+                ledger.refresh()
+        with ledger.noting_damage():
+            if taken := inbox.take_ticks():
+                report(f"Decisions taken from the inbox: {taken}.")
+                is_ticked = True
+        failure = None
+        try:
+            yield ledger
+        except EchoNotesError as error:
+            failure = error
+        undrawn = column(ledger.cache, "SELECT 1 FROM packages WHERE drawn IS NULL LIMIT 1")
+        is_behind = undrawn or actions.is_behind
+        if is_ticked or was_cut_short or (not failure and (purpose != "look" or is_behind)):
+            with ledger.noting_damage():
+                inbox.take_answers()
+            if purpose == "rebuild":
+                add_missing_reviews(ledger, column(ledger.cache, "SELECT path FROM packages"))
+            _draw(ledger)
+            if purpose == "rebuild" or settings.rebuild == "after-review":
+                write_views(ledger)
+            for page in actions, inbox:
+                with ledger.noting_damage():
+                    page.write()
+        if not ledger.has_unwritten:
+            unfinished.unlink(missing_ok=True)
+    if failure:
+        raise failure
+
+
+def _draw(ledger: Ledger) -> None:
+    workspace, known = ledger.workspace, len(ledger.workspace.manifest.entity_index)
+    draw(ledger)
+    # A new cache cannot know which pages are out of date.
+    remembered(ledger.cache, "views", ledger.setting, lambda: mark_all_stale(ledger))
+    if len(pages := workspace.manifest.entity_index) > known:
+        workspace.change_manifest(lambda manifest: manifest.entity_index.update(pages))
+    ledger.cache.commit()  # so that a page stays marked as stale if writing it is cut short
+
+
+def add_missing_reviews(ledger: Ledger, packages: Iterable[str]) -> None:
+    """The views link to them. Older plugin versions wrote none, nor did a run that was killed."""
+    vault = ledger.workspace.vault
+    for path in packages:
+        if not vault.path(review_path(path)).exists():
+            with ledger.noting_damage():
+                save_decisions(ledger.workspace, path, read_package(vault, path), [])

@@ -1,0 +1,233 @@
+"""An assertion as it stands today: as proposed, reviewed, named and related."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from echo_notes.core.evidence import Evidence, stands_in
+from echo_notes.core.strings import one_line
+from echo_notes.memory.store.claim import Category, SubjectType
+from echo_notes.memory.store.edits import value_today
+from echo_notes.memory.store.origin import Origin
+from echo_notes.memory.store.package import Assertion, Package, review_path
+from echo_notes.memory.store.relations import HIDING, RelationType
+from echo_notes.memory.store.reviews import Review
+from echo_notes.memory.store.subjects import Aliases, Subject, is_unnamed, resolve, speaking
+from echo_notes.memory.store.workspace import Workspace
+from echo_notes.minutes.action_status import share_quote
+
+Standing = Literal["pending", "approved", "rejected", "repeat", "outdated"]
+"""The last two are pending in their sidecars, but need no review."""
+
+
+class Mention(BaseModel):
+    """One time that something was said. Paths are relative to the vault."""
+
+    id: str
+    observed_at: str
+    quote: str
+    speaker: str | None
+    start_s: float | None
+    end_s: float | None
+    transcript: str
+    recording: str | None
+    candidate: str
+    review: str
+    private: bool
+    turn: str | None = None
+
+    @property
+    def day(self) -> str:
+        return self.observed_at[:10]
+
+    @property
+    def moment(self) -> str:
+        """The time of the recording, in a form that sorts."""
+        try:
+            time = datetime.fromisoformat(self.observed_at)
+        except ValueError:
+            return self.observed_at
+        return (time.astimezone(UTC) if time.tzinfo else time).strftime("%Y-%m-%dT%H:%M:%S")
+
+    @property
+    def order(self) -> str:
+        return f"{self.moment} {self.start_s or 0:09.3f} {self.id}"
+
+
+class Link(BaseModel):
+    """A relation that is in force, seen from one of its ends."""
+
+    id: str
+    type: RelationType
+    is_source: bool
+    other: Mention
+    other_value: str | None
+    """None if the other end is itself hidden."""
+
+
+class Entry(Mention):
+    status: Standing
+    subject: str
+    subject_type: SubjectType
+    predicate: str
+    value: str
+    original_value: str
+    note: str
+    category: Category
+    topic: str | None
+    confidence: float
+    assertion_id: str
+    recording_id: str
+    filed_by_meeting: bool
+    """Nobody named the project, so the subject is the meeting's name."""
+    short_term: bool
+    """In the plugin's `working` tier, which profiles leave out."""
+    valid: str | None
+    done: bool
+    """A commitment whose action was ticked."""
+    quote_is_gone: bool
+    reopened: bool = False
+    """Approved, and pending again because its quote has since been corrected."""
+    is_withdrawn: bool = False
+    """Pending, and its line has been deleted from the minutes."""
+    hidden: bool = False
+    """Superseded or invalidated."""
+    repeat_of: str | None = None
+    also_said: list[Mention] = []
+    relations: list[Link] = []
+
+    @property
+    def subject_key(self) -> str:
+        return Subject(self.subject_type, self.subject).key
+
+    @property
+    def is_shown(self) -> bool:
+        return self.status == "approved" and not self.hidden
+
+    @property
+    def superseded_on(self) -> str | None:
+        hiding = (link for link in self.relations if link.type in HIDING and not link.is_source)
+        return min((link.other.day for link in hiding), default=None)
+
+    @property
+    def first_said(self) -> Mention:
+        return min([self, *self.also_said], key=lambda mention: mention.order)
+
+    @property
+    def last_said(self) -> Mention:
+        return max([self, *self.also_said], key=lambda mention: mention.order)
+
+    @property
+    def touches_private(self) -> bool:
+        others = [*self.also_said, *(link.other for link in self.relations)]
+        return self.private or any(other.private for other in others)
+
+
+def read_entries(
+    workspace: Workspace,
+    aliases: Aliases,
+    candidate: str,
+    package: Package,
+    reviews: dict[str, Review],
+    origin: Origin,
+    private: bool,
+) -> list[Entry]:
+    transcript, source = origin.transcript, package.source
+    recording_id = source.recording_id or source.transcript_path
+    entries = []
+    for assertion in {assertion.id: assertion for assertion in package.assertions}.values():
+        review, evidence = reviews.get(assertion.id), _evidence(assertion, origin)
+        speaker = assertion.speaker
+        if transcript and evidence:
+            speaker = transcript.speaker_name(evidence.speaker_id)
+        elif transcript and (turn := origin.utterances.get(assertion.utterance_id or "")):
+            speaker = transcript.speaker_name(turn.speaker_id)
+        named = _subject(workspace, assertion, origin, speaker, recording_id)
+        subject = resolve(workspace, aliases, named)
+        promise = [evidence] if evidence and assertion.memory_type == "goal" else []
+        tier = (review and review.effective_tier) or assertion.proposed_tier
+        status = review.status if review else "pending"
+        # The plugin's quotes have no place, and may never have been in the speech.
+        is_corrected = bool(transcript and assertion.utterance_id and not evidence)
+        reopened = is_corrected and status == "approved" and not (review and review.without_quote)
+        value: str | None = review.effective_value if review else assertion.value
+        if status == "pending" and value == assertion.value:
+            value = value_today(assertion, origin, is_corrected)
+        entries.append(
+            Entry(
+                id=assertion.id,
+                observed_at=origin.recorded_at or assertion.observed_at,
+                quote=assertion.evidence_quote,
+                speaker=speaker,
+                start_s=evidence.start_s if evidence else assertion.start_seconds,
+                end_s=evidence.end_s if evidence else assertion.end_seconds,
+                transcript=origin.file.path,
+                turn=evidence and evidence.utterance_id,
+                recording=origin.recording or None,
+                candidate=candidate,
+                review=review_path(candidate),
+                private=private,
+                status="pending" if reopened else status,
+                is_withdrawn=value is None,
+                subject=one_line(subject.name),
+                subject_type=subject.type,
+                predicate=assertion.predicate,
+                value=value or assertion.value,
+                original_value=assertion.value,
+                note=review.note if review else "",
+                category=assertion.category,
+                topic=assertion.topic,
+                confidence=assertion.confidence,
+                assertion_id=assertion.id,
+                recording_id=recording_id,
+                filed_by_meeting=(
+                    assertion.subject_origin == "meeting" and subject.name == origin.series
+                ),
+                short_term=tier == "working",
+                valid=_validity(assertion, review),
+                done=any(share_quote(promise, action.evidence) for action in origin.closed),
+                quote_is_gone=bool(transcript and not evidence),
+                reopened=reopened,
+            )
+        )
+    return entries
+
+
+def _evidence(assertion: Assertion, origin: Origin) -> Evidence | None:
+    """Where the quote stands in today's transcript. The plugin stores no place at all."""
+    if not origin.transcript:
+        return None
+    utterance = origin.utterances.get(assertion.utterance_id or "")
+    if utterance and stands_in(utterance, assertion.evidence_quote):
+        return Evidence(
+            recording_id=origin.transcript.recording_id,
+            utterance_id=utterance.id,
+            speaker_id=utterance.speaker_id,
+            quote=assertion.evidence_quote,
+            start_s=assertion.start_seconds or utterance.start_s,
+            end_s=assertion.end_seconds or utterance.end_s,
+        )
+    return origin.quotes.locate(assertion.evidence_quote) if origin.quotes else None
+
+
+def _subject(
+    workspace: Workspace, assertion: Assertion, origin: Origin, speaker: str | None, recording: str
+) -> Subject:
+    name = assertion.subject_name
+    if assertion.subject_origin == "meeting" and origin.transcript:
+        return Subject(assertion.subject_type, origin.project or origin.series)
+    if assertion.subject_origin == "speaker" and origin.transcript:
+        if assertion.subject_speaker_id:
+            speaker = origin.transcript.speaker_name(assertion.subject_speaker_id) or name
+        return speaking(workspace, speaker, origin.title, recording)
+    if assertion.subject_type == "person" and is_unnamed(name):
+        return speaking(workspace, name, origin.title, recording)
+    return Subject(assertion.subject_type, name)
+
+
+def _validity(assertion: Assertion, review: Review | None) -> str | None:
+    for period in review, assertion.temporal:
+        if period and (period.valid_from or period.valid_until):
+            return f"{period.valid_from or '…'} – {period.valid_until or '…'}"
+    return None

@@ -1,0 +1,111 @@
+"""Keeps each of the workspace's JSON files in step with a Markdown twin.
+
+The plugin reads and writes the JSON, and Obsidian Sync carries only the Markdown. The home folder
+knows what the two last agreed on, and so which of them has changed.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from echo_notes.core.errors import about
+from echo_notes.core.home import home_folder
+from echo_notes.core.locks import lock
+from echo_notes.core.stored import Stored, parse_stored, read_stored, write_stored
+from echo_notes.core.strings import fingerprint
+from echo_notes.core.wording import LABELS
+from echo_notes.core.writer import read_text, update, write_text
+from echo_notes.memory.store.formats import fenced_json
+from echo_notes.vault.blocks import Block
+from echo_notes.vault.folder import Vault
+
+MANIFEST = "echo-memory"
+_DATA = Block("echo-memory-twin")
+_INDENTED = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+
+
+class _Agreed(Stored):
+    by_name: dict[str, str] = {}
+
+
+def reconcile(vault: Vault, folder: str) -> None:
+    """A file that cannot be understood is reported, and never copied over the other."""
+    with lock("writer"):
+        state = home_folder("twins") / f"{vault.id}.json"
+        before = (read_stored(state, _Agreed, "Remove it.") or _Agreed()).by_name
+        agreed = dict(before)
+        for name, model in _models().items():
+            if content := _reconciled(vault, f"{folder}/{name}", model, before.get(name)):
+                agreed[name] = fingerprint(content)
+        if agreed != before:
+            write_stored(state, _Agreed(by_name=agreed))
+
+
+def with_json_changed(text: str, change: Callable[[str], str]) -> str:
+    """A twin, or a copy of one."""
+    if (json := _json_in(text)) is None or (changed := change(json)) == json:
+        return text
+    return _DATA.write(text, fenced_json(changed))
+
+
+def _models() -> dict[str, type[Stored]]:
+    """Their modules use this one."""
+    from echo_notes.memory.review.suggestions import Dismissed
+    from echo_notes.memory.store.relations import Relations
+    from echo_notes.memory.store.subjects import Aliases
+    from echo_notes.memory.store.workspace import Manifest
+
+    named: dict[str, type[Stored]]
+    named = {"": Manifest, "-relations": Relations, "-aliases": Aliases, "-unrelated": Dismissed}
+    return {MANIFEST + ending: model for ending, model in named.items()}
+
+
+def _reconciled(vault: Vault, base: str, model: type[Stored], agreed: str | None) -> Any:
+    file, twin = vault.path(f"{base}.json"), vault.path(f"{base}.md")
+    with about(twin):
+        in_twin = _json_in(read_text(twin)) or "" if twin.exists() else None
+    in_file = read_text(file).removeprefix("\ufeff") if file.exists() else None
+    with suppress(orjson.JSONDecodeError):
+        if in_file and in_twin and (same := orjson.loads(in_file)) == orjson.loads(in_twin):
+            return same
+    own, synced = _checked(in_file, file, twin, model), _checked(in_twin, twin, file, model)
+    if own is None or synced is None:
+        content = synced if own is None else own
+    elif agreed in (fingerprint(own), fingerprint(synced)):
+        content = own if agreed == fingerprint(synced) else synced
+    else:
+        content = _merged(own, synced)
+    text = orjson.dumps(content, option=_INDENTED).decode()
+    if content != own:
+        write_text(file, text)
+    if content != synced:
+        opening = LABELS[vault.notes.label_language]["twin"].format(name=file.name)
+        update(twin, lambda note: _DATA.write(note or f"{opening}\n", fenced_json(text)))
+    return content
+
+
+def _checked(json: str | None, file: Path, other: Path, model: type[Stored]) -> Any:
+    if json is None:
+        return None
+    remade = f", or remove it to have it made again from {other.name}" if other.exists() else ""
+    parse_stored(json, file, model, f"Restore it{remade}. Nothing was changed.")
+    return orjson.loads(json)
+
+
+def _json_in(text: str) -> str | None:
+    body = _DATA.read(text)
+    return body and body[body.find("{") : body.rfind("}") + 1]
+
+
+def _merged(own: Any, synced: Any) -> Any:
+    """Both have changed. Nothing of either is dropped, and of two histories the longer counts."""
+    if isinstance(own, list) and isinstance(synced, list):
+        return synced + [item for item in own if item not in synced]
+    if not (isinstance(own, dict) and isinstance(synced, dict)):
+        return synced
+    if isinstance(own.get("history"), list) and isinstance(synced.get("history"), list):
+        return max(synced, own, key=lambda record: len(record["history"]))
+    return own | {key: _merged(own.get(key), value) for key, value in synced.items()}

@@ -1,0 +1,129 @@
+"""What a package's transcript says today: speakers get renamed, dates mended and files moved."""
+
+import posixpath
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.evidence import Quotes
+from echo_notes.core.lines import Line
+from echo_notes.core.transcript import Transcript, Utterance
+from echo_notes.core.writer import read_text
+from echo_notes.memory.store.package import Source
+from echo_notes.memory.store.subjects import series_name
+from echo_notes.minutes.action_status import closed_path, read_closed
+from echo_notes.minutes.merge import Edits, users_edits
+from echo_notes.minutes.parsing import ShownMinutes
+from echo_notes.minutes.revision import Reviser
+from echo_notes.vault.dates import find_date
+from echo_notes.vault.finding import find_all_transcripts
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.properties import as_list, read_properties
+from echo_notes.vault.transcript_file import TranscriptFile, is_transcript
+
+
+@dataclass
+class Origin:
+    file: TranscriptFile
+    recording: str = ""
+    transcript: Transcript | None = None
+    """None if it is gone or cannot be read. What the package stored then stands."""
+    note: str | None = None
+    recorded_at: str | None = None
+    project: str | None = None
+    closed: list[Line] = field(default_factory=list)
+    first_title: str = ""
+    """Its title when memory was extracted. Names made from that outlast a renaming."""
+
+    @property
+    def title(self) -> str:
+        return self.first_title or self.file.title
+
+    @cached_property
+    def edits(self) -> Edits:
+        with suppress(EchoNotesError, OSError):  # whoever lists its actions reports that
+            return users_edits(ShownMinutes.read(self.file))
+        return Edits([], set())
+
+    @cached_property
+    def reviser(self) -> Reviser:
+        assert self.transcript
+        heard = self.file.heard()
+        return Reviser(self.transcript, heard.transcript if heard else None)
+
+    @cached_property
+    def utterances(self) -> dict[str, Utterance]:
+        return {u.id: u for u in self.transcript.utterances} if self.transcript else {}
+
+    @cached_property
+    def quotes(self) -> Quotes | None:
+        return Quotes(self.transcript) if self.transcript else None
+
+    @property
+    def series(self) -> str:
+        notes = [posixpath.basename(self.note).removesuffix(".md")] if self.note else []
+        return series_name(self.title, *notes)
+
+    @property
+    def watched(self) -> list[str]:
+        """The files whose change calls for another look."""
+        paths = self.file.path, closed_path(self.file), self.recording, self.note
+        return [path for path in paths if path]
+
+
+def read_origin(file: TranscriptFile) -> Origin:
+    properties, transcript = file.properties(), file.read()
+    note = file.source_note()
+    of_note = read_properties(read_text(file.vault.path(note))) if note else {}
+    projects = as_list(properties.get("project") or of_note.get("project"))
+    is_dated = find_date(str(properties.get("recorded_at", ""))) or find_date(file.title)
+    return Origin(
+        file=file,
+        recording=file.recording_path(),
+        transcript=transcript,
+        note=note,
+        recorded_at=transcript.recorded_at if is_dated else None,
+        project=_link_name(projects[0]) if len(projects) == 1 else None,
+        closed=read_closed(file),
+    )
+
+
+class Origins:
+    """Finds the transcripts of packages, looking through the vault at most once."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+
+    def of(self, source: Source) -> Origin:
+        file, wanted = TranscriptFile(self._vault, source.transcript_path), source.recording_id
+        if wanted and not _may_be_of(file, wanted):
+            file = self._by_id.get(wanted, file)
+        elif not wanted and not file.file.exists():
+            namesakes = self._vault.named(posixpath.basename(file.path))
+            file = TranscriptFile(self._vault, namesakes[0]) if len(namesakes) == 1 else file
+        with suppress(EchoNotesError, OSError):
+            if not wanted or _may_be_of(file, wanted):
+                return replace(read_origin(file), first_title=source.transcript_title)
+        return Origin(file, source.recording_path or "")
+
+    @cached_property
+    def _by_id(self) -> dict[str, TranscriptFile]:
+        found = reversed(find_all_transcripts(self._vault).items())
+        return {recording_id: TranscriptFile(self._vault, path) for path, recording_id in found}
+
+
+def _may_be_of(file: TranscriptFile, recording_id: str) -> bool:
+    """The plugin's transcripts name no recording."""
+    with suppress(EchoNotesError, OSError):
+        ids = file.recording_ids()
+        return recording_id in ids or (
+            not ids and is_transcript(file.path, file.properties()) and file.file.exists()
+        )
+    return True
+
+
+def _link_name(value: str) -> str:
+    """`[[Projects/Atlas|the project]]` names Atlas."""
+    target = value.strip("[]'\" ").partition("|")[0]
+    return posixpath.basename(target) if value.startswith("[") else value

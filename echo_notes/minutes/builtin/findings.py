@@ -1,0 +1,148 @@
+"""The decisions, tasks, risks and open questions that are said outright, and not taken back."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from echo_notes.core.lines import Kind
+from echo_notes.text import speech_acts
+from echo_notes.text.clarity import is_clear
+from echo_notes.text.deadlines import due
+from echo_notes.text.lexicon import expression, find, fold, has, is_chinese
+from echo_notes.text.sentences import Sentence, replies
+from echo_notes.text.terms import overlap, terms
+
+# How far back a later word reaches. It keeps the work linear.
+_REVISABLE = 200
+_NEAR_SENTENCES = 2
+_LEADS = {False: re.compile(expression("en", "lead")), True: re.compile(expression("zh", "lead"))}
+_NUMBERED = re.compile(r"([A-Za-z]+)[ #-]+(\d+)\b(?![,.]\d)")
+_QUESTION_END = re.compile(r"(?:, please|[，,](?:可以|行|好)吗|吗)?[?？]$")
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    kind: Kind
+    sentence: Sentence
+    text: str
+    """The sentence from its cue on; of a request, the task alone."""
+    acceptance: Sentence | None = None
+    owner_id: str | None = None
+    """Always a speaker, since a name that is only mentioned may be a product's."""
+    due: str | None = None
+
+
+def find_outright(sentences: Sequence[Sentence], speakers: Mapping[str, str]) -> list[Finding]:
+    """In the order they were said. `speakers` holds the names by id."""
+    standing: list[Finding] = []
+    for sentence in sentences:
+        found = _finding(sentences, sentence, speakers) if has("point", sentence.text) else None
+        if found or has("revision", sentence.text):
+            recent = standing[-_REVISABLE:]
+            standing[-_REVISABLE:] = [old for old in recent if not _yields(old, sentence, found)]
+        if found:
+            standing.append(found)
+    return standing
+
+
+def _finding(
+    sentences: Sequence[Sentence], sentence: Sentence, speakers: Mapping[str, str]
+) -> Finding | None:
+    lead = _LEADS[is_chinese(sentence.text)].match(fold(sentence.text))
+    text = sentence.text[lead.end() if lead else 0 :]
+    found = _request(sentences, sentence, text, speakers) or _statement(sentence, text, speakers)
+    if not found or not is_clear(found.text):
+        return None
+    if found.kind in ("decisions", "actions") and has("hedge", text):
+        return None
+    before = sentences[max(0, sentence.position - _NEAR_SENTENCES) : sentence.position + 1]
+    if found.kind == "decisions" and any(has("recap", each.text) for each in before):
+        return None
+    is_idle = speech_acts.is_small_talk(text) or speech_acts.is_chatter(text)
+    is_task = found.due and not is_idle and _has_object(found, speakers)
+    return found if found.kind != "actions" or is_task else None
+
+
+def _has_object(task: Finding, speakers: Mapping[str, str]) -> bool:
+    """False of "Ben will check tomorrow"."""
+    verb = next((match[0].split()[0] for match in find("task_verb", task.text)), "")
+    return bool(
+        terms(task.text) - terms(f"{verb} {task.due} {speakers.get(task.owner_id or '', '')}")
+    )
+
+
+def _opening(cue: str, text: str) -> re.Match[str] | None:
+    return next((match for match in find(cue, text) if match.start() == 0), None)
+
+
+def _statement(sentence: Sentence, text: str, speakers: Mapping[str, str]) -> Finding | None:
+    if speech_acts.is_question(text):
+        return None
+    if (cue := _opening("decided", text)) and terms(text[cue.end() :]):
+        return Finding("decisions", sentence, text)
+    if _opening("warned", text):
+        return Finding("risks", sentence, text)
+    if _opening("left_open", text):
+        return Finding("questions", sentence, text)
+    if _opening("promised", text):
+        return Finding("actions", sentence, text, owner_id=sentence.speaker_id, due=due(text))
+    if (cue := _opening("given", text)) and (owner_id := _speaker_id(cue[1], speakers)):
+        return Finding("actions", sentence, text, owner_id=owner_id, due=due(text))
+    return None
+
+
+def _request(
+    sentences: Sequence[Sentence], sentence: Sentence, text: str, speakers: Mapping[str, str]
+) -> Finding | None:
+    """As in "Ben, can you send the plan?". The task is that of the other voice that says yes."""
+    if not (cue := _opening("asked", text)) or not (following := replies(sentences, sentence, 1)):
+        return None
+    yes, named_id = following[0], _speaker_id(cue[1], speakers)
+    if yes.speaker_id in (None, sentence.speaker_id) or named_id not in (None, yes.speaker_id):
+        return None
+    if (
+        not has("assent", yes.text)
+        or has("reservation", yes.text)
+        or speech_acts.is_question(yes.text)
+    ):
+        return None
+    task = _QUESTION_END.sub("。" if is_chinese(text) else ".", text[cue.end() :].lstrip())
+    found = Finding("actions", sentence, task, yes, yes.speaker_id, due(task))
+    # "Yes, by Monday" accepts another deadline than the one that the line would show.
+    return None if due(yes.text) not in (None, found.due) else found
+
+
+def _speaker_id(name: str, speakers: Mapping[str, str]) -> str | None:
+    alike = [id for id, known in speakers.items() if [name] == fold(known).split()[:1]]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _yields(old: Finding, sentence: Sentence, new: Finding | None) -> bool:
+    """Whether a later sentence repeats, settles, replaces or takes back a finding."""
+    if sentence is old.acceptance:
+        return False
+    matter, later = _matter(old.text), _matter(sentence.text)
+    if new and (new.kind, new.owner_id) == (old.kind, old.owner_id) and matter == later:
+        # "Close ticket 4" is another matter than "Close ticket 7". A new price or day replaces.
+        return _numbered(old.text) == _numbered(new.text)
+    if old.kind == "questions":
+        return (
+            new is not None and new.kind == "decisions" and len(matter & later) >= len(matter) / 2
+        )
+    is_near = sentence.position - (old.acceptance or old.sentence).position <= _NEAR_SENTENCES
+    if is_near and has("retraction", sentence.text):
+        return True
+    return has("revision", sentence.text) and overlap(matter, later) >= 1 / 2
+
+
+def _numbered(text: str) -> set[str]:
+    """The numbers that may name a thing, since each follows a word with content."""
+    named = (found for found in _NUMBERED.finditer(text) if terms(found[1]))
+    return {found[2] for found in named if not has("month", found[1])}
+
+
+def _matter(text: str) -> frozenset[str]:
+    """The terms without the days and figures, which a change of mind would replace."""
+    days = terms(" ".join(day[0] for cue in ("moment", "month") for day in find(cue, text)))
+    found = terms(text)
+    return frozenset(term for term in found - days if not has("figure", term)) or found

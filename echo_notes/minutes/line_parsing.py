@@ -1,0 +1,77 @@
+"""Reads one line of the minutes back, in the form of `pages/parts.md` or as a user typed it."""
+
+import re
+from typing import NamedTuple
+
+from echo_notes.core.strings import one_line, parse_clock
+from echo_notes.core.wording import LABELS
+from echo_notes.vault.blocks import BOLD, unescape
+
+
+def _label(key: str) -> str:
+    return "|".join(re.escape(own[key]) for own in LABELS.values())
+
+
+_TIME = r"\d+(?::\d\d){1,2}"
+_LINK = re.compile(
+    rf"\[\[[^\[\]|#]*#(?:\^(?P<turn>[\w-]+)|t=\d+)\\?\|(?P<time>{_TIME})\]\]"
+    rf"|\[(?P<time_>{_TIME})\]\([^()#]*#(?:(?:\^|%5E)(?P<turn_>[\w-]+)|t=\d+)>?\)"
+)
+_BARE_TIMES = re.compile(rf" — (?:[^—,]*?{_TIME}, )*[^—,]*?{_TIME}$")
+_DASH = re.compile(r".*( [—–] | -- )")
+_MARK = re.compile(rf" ?[*_]{{2}}(?:{_label('unverified')})[*_]{{2}}.*")
+_LEAD = re.compile(rf"{BOLD}[:：] ?")
+_DETAILS = re.compile(rf"(?i) ?[(（](?=(?:{_label('owner')}|{_label('due')}) ?[:：])(.*)[)）]")
+_DETAIL = re.compile(
+    rf"(?i)(?:(?P<is_owner>{_label('owner')})|{_label('due')}) ?[:：] ?"
+    rf"(?P<value>.*?)(?:[;；,，] ?(?=(?:{_label('owner')}|{_label('due')}) ?[:：])|$)"
+)
+# What Obsidian and the Tasks plugin add to a line, and the user's comments.
+_ADDED = re.compile(r"[✅❌➕] ?\d{4}-\d\d-\d\d|(?<!\S)\^[\w-]+$|(?<!\\)%%.*?%%|<!--.*?-->")
+_TASKS_DUE = re.compile(r"📅 ?(\d{4}-\d\d-\d\d)")
+_WIKILINK = re.compile(r"(?<!\\)\[\[(?:[^\[\]|]*\|)?([^\[\]|]*)\]\]")
+
+
+class Cited(NamedTuple):
+    turn: str | None
+    second: float
+
+
+class Statement(NamedTuple):
+    text: str
+    lead: str | None
+    owner: str | None
+    due: str | None
+    cited: tuple[Cited, ...]
+    is_marked: bool
+
+
+def has_links(markdown: str) -> bool:
+    return bool(_LINK.search(markdown))
+
+
+def read_statement(markdown: str, may_be_unlinked: bool = False) -> Statement:
+    """Citations are bare times where there is neither a turn's id nor a recording to link to."""
+    text, marks = _MARK.subn("", _ADDED.sub("", markdown).strip())
+    links, owner, due = list(_LINK.finditer(text)), None, None
+    if links:
+        dash = _DASH.match(text, 0, links[0].start())
+        text = text[: dash.start(1) if dash else links[0].start()] + text[links[-1].end() :]
+    elif may_be_unlinked:
+        text = _BARE_TIMES.sub("", text)
+    if lead := _LEAD.match(text):
+        text = text[lead.end() :]
+    if details := _DETAILS.search(text):
+        text = text[: details.start()] + text[details.end() :]
+        for detail in _DETAIL.finditer(details[1]):
+            value = _plain(detail["value"]) or None
+            owner, due = (value, due) if detail["is_owner"] else (owner, value)
+    if dated := _TASKS_DUE.search(text):
+        text, due = _TASKS_DUE.sub("", text), dated[1]
+    cited = (Cited(n["turn"] or n["turn_"], parse_clock(n["time"] or n["time_"])) for n in links)
+    label = _plain(lead["label"]) if lead else None
+    return Statement(_plain(text), label, owner, due, tuple(cited), bool(marks))
+
+
+def _plain(markdown: str) -> str:
+    return one_line(unescape(_WIKILINK.sub(r"\1", markdown)))

@@ -1,0 +1,173 @@
+"""Minutes in a transcript's note, as the plugin's analysis block, with their evidence beside it."""
+
+import re
+from typing import Literal
+
+from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.locks import lock
+from echo_notes.core.progress import report
+from echo_notes.core.stored import write_stored
+from echo_notes.core.strings import one_line
+from echo_notes.core.transcript import Transcript
+from echo_notes.core.wording import LABELS
+from echo_notes.core.writer import keep_revision, read_text, update
+from echo_notes.minutes.action_status import settle, with_ticks
+from echo_notes.minutes.merge import merged, recoded
+from echo_notes.minutes.parsing import ShownMinutes
+from echo_notes.minutes.patching import redrawn
+from echo_notes.minutes.rendering import render_minutes, without_fields, without_possible
+from echo_notes.minutes.stored import Analysis, SavedAnalyses, item_block, read_analyses
+from echo_notes.minutes.template import Template
+from echo_notes.vault.blocks import escape, resealed, sealed_input
+from echo_notes.vault.properties import (
+    Value,
+    as_list,
+    body_start,
+    read_properties,
+    timestamp,
+    write_properties,
+)
+from echo_notes.vault.transcript_file import (
+    ANALYSIS_BLOCK,
+    TRANSCRIPT_BLOCK,
+    TranscriptFile,
+    with_quotable_turns,
+)
+
+Event = Literal["pending", "done", "failed"]
+_PROVIDER_FIELD = re.compile(r"\[echo_notes_analysis_provider:: *([^\]\n]+)\]")
+
+
+def is_current(file: TranscriptFile, template: Template, made_from: str) -> bool:
+    return sealed_input(_on_page(file, template)) == made_from
+
+
+def written_by(file: TranscriptFile, template: Template) -> str | None:
+    """The provider of the minutes on the page, ours or the plugin's."""
+    found = _PROVIDER_FIELD.search(_on_page(file, template))
+    return found[1] if found else None
+
+
+def save_analysis(
+    file: TranscriptFile, transcript: Transcript, template: Template, analysis: Analysis
+) -> None:
+    """The lines that the user has added, reworded, deleted or ticked stay as they are."""
+    labels = LABELS[file.vault.notes.label_language]
+    fresh = render_minutes(file, transcript, template, analysis)
+    item = item_block(template.id)
+
+    def change(text: str) -> str:
+        shown = ShownMinutes(file, text, saved)
+        if item.span(text) and template.id not in shown.by_template:
+            report(f"The plugin's minutes are kept in {keep_revision(file.file).name}.")
+        body, written.by_template[template.id] = merged(shown, template.id, fresh, analysis)
+        block = ANALYSIS_BLOCK.read(text) or f"# {labels['analysis_title']} {escape(file.title)}"
+        block = item.write(block, body).rstrip("\n")
+        below = TRANSCRIPT_BLOCK.span(text)
+        text = ANALYSIS_BLOCK.write(text, block, before=below[0] if below else body_start(text))
+        text = with_quotable_turns(with_ticks(ShownMinutes(file, text, written), closed))
+        write_stored(file.analysis_file, written)
+        return _with_event(text, template.id, "done", analysis.provider, analysis.model)
+
+    with lock("writer"):
+        closed, saved = settle(file), read_analyses(file)
+        written = SavedAnalyses(by_template=dict(saved.by_template))
+        update(file.file, change, create=False)
+
+
+def shown_minutes(file: TranscriptFile) -> str:
+    """As the user has edited them, without the block's own heading and its fields."""
+    with about(file.file):
+        block = ANALYSIS_BLOCK.read(read_text(file.file)) or ""
+    return without_fields(re.sub(r"\A# .*", "", block)).strip()
+
+
+def minutes_text(file: TranscriptFile) -> str:
+    """What other pages may draw on."""
+    return without_possible(shown_minutes(file)).strip()
+
+
+def tick_line(file: TranscriptFile, line: str, is_ticked: bool) -> None:
+    """Set the box of the item in the minutes that has this text, as the user could by hand."""
+    box = re.compile(rf"(?m)^([ \t]*[-*+] +)\[.\](?= +{re.escape(line)}[ \t]*$)")
+
+    def change(text: str) -> str:
+        mark = "x" if is_ticked else " "
+        body, found = box.subn(rf"\1[{mark}]", ANALYSIS_BLOCK.read(text) or "")
+        if not found:
+            raise EchoNotesError("That line was changed meanwhile. Look at it again.")
+        return ANALYSIS_BLOCK.write(text, body)
+
+    update(file.file, change, create=False)
+
+
+def redraw(file: TranscriptFile, revised: dict[str, Analysis]) -> None:
+    """Change only the lines that differ, so that the user's edits and ticks stay."""
+    saved = read_analyses(file)
+
+    def change(text: str) -> str:
+        for key, analysis in revised.items():
+            if (body := item_block(key).read(text)) is not None:
+                after = redrawn(file, body, saved.by_template[key], analysis)
+                shown = ShownMinutes(file, text, saved)
+                after = recoded(shown, key, body, after, analysis.sections)
+                text = item_block(key).write(text, resealed(body, after))
+        return with_quotable_turns(text)
+
+    update(file.file, change, create=False)
+    write_stored(file.analysis_file, SavedAnalyses(by_template=revised))
+
+
+def record_event(
+    file: TranscriptFile, template_id: str, event: Event, provider: str, model: str, error: str = ""
+) -> None:
+    def change(text: str) -> str:
+        if event == "done" and template_id in as_list(
+            read_properties(text).get("analysis_done_template_ids")
+        ):
+            return text
+        return _with_event(text, template_id, event, provider, model, error)
+
+    update(file.file, change, create=False)
+
+
+def _on_page(file: TranscriptFile, template: Template) -> str:
+    with about(file.file):
+        return item_block(template.id).read(read_text(file.file)) or ""
+
+
+def _with_event(
+    text: str, template_id: str, event: Event, provider: str, model: str, error: str = ""
+) -> str:
+    """Bring the plugin's lifecycle frontmatter up to date."""
+    before, now = read_properties(text), timestamp()
+    pending, done, failed = (
+        [
+            known
+            for known in as_list(before.get(f"analysis_{state}_template_ids"))
+            if known != template_id
+        ]
+        + ([template_id] if state == event else [])
+        for state in ("pending", "done", "failed")
+    )
+    status = (
+        "pending" if pending else "done" if not failed else "partial_failed" if done else "failed"
+    )
+    values: dict[str, Value] = {
+        "status": f"analysis_{status}",
+        "template_ids": list(
+            dict.fromkeys([*as_list(before.get("analysis_template_ids")), template_id])
+        ),
+        "pending_template_ids": pending,
+        "done_template_ids": done,
+        "failed_template_ids": failed,
+        "provider": provider,
+        "model": model,
+        "started_at": now if event == "pending" else before.get("analysis_started_at", now),
+        "updated_at": now,
+        "completed_at": None if pending else now,
+        "error": (one_line(error) or before.get("analysis_error")) if failed else None,
+    }
+    return write_properties(
+        text, {f"analysis_{key}": value or None for key, value in values.items()}
+    )

@@ -1,0 +1,156 @@
+"""Brings written minutes up to date with renamed speakers and corrected words, with no model."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from echo_notes.core.evidence import Evidence, Quotes, cite, stands_in
+from echo_notes.core.lines import Line
+from echo_notes.core.locks import lock
+from echo_notes.core.transcript import Transcript
+from echo_notes.core.writer import read_text
+from echo_notes.minutes.corrections import (
+    Replacement,
+    corrected_span,
+    replacements,
+    sentences_around,
+)
+from echo_notes.minutes.page import redraw
+from echo_notes.minutes.quote_repair import mend_minutes
+from echo_notes.minutes.stored import Analysis, read_analyses
+from echo_notes.text.due_dates import with_due
+from echo_notes.vault.transcript_file import TranscriptFile, is_edited_transcript
+
+_WORDED = "text", "topic", "owner", "due"
+
+
+def revise_minutes(file: TranscriptFile, transcript: Transcript) -> int:
+    """Returns the number of lines that a correction touches, and that could not follow it."""
+    with lock("writer"):
+        if not (saved := read_analyses(file).by_template):
+            return 0
+        heard = file.heard()
+        reviser = Reviser(transcript, heard.transcript if heard else None)
+        revised = {key: reviser.analysis(analysis) for key, analysis in saved.items()}
+        if revised != saved:
+            redraw(file, revised)
+    return sum("corrected" in line.doubts for own in revised.values() for line in own.lines)
+
+
+def follow_corrections(file: TranscriptFile) -> None:
+    """For a transcript that may have been edited in Obsidian. It costs little if it was not."""
+    properties = file.properties()
+    if str(properties.get("status")).lower() != "done" or "analysis_status" not in properties:
+        return
+    saved, is_edited = read_analyses(file).by_template, is_edited_transcript(read_text(file.file))
+    # An edit that was taken back leaves the transcript as written, and the minutes behind.
+    if saved and (is_edited or any(own.is_revised for own in saved.values())):
+        revise_minutes(file, file.read())
+    elif is_edited:
+        mend_minutes(file)
+
+
+class Reviser:
+    def __init__(self, transcript: Transcript, heard: Transcript | None) -> None:
+        self._transcript, self._quotes = transcript, Quotes(transcript)
+        self._utterances = {utterance.id: utterance for utterance in transcript.utterances}
+        self._heard = {own.id: own.text for own in heard.utterances} if heard else {}
+        self._applied: list[Replacement] = []
+
+    def analysis(self, analysis: Analysis) -> Analysis:
+        names = {
+            old: new
+            for speaker_id, old in analysis.speakers.items()
+            if (new := self._transcript.speaker_name(speaker_id)) and new != old
+        }
+        sections = tuple(
+            section.model_copy(
+                update={
+                    "lines": tuple(self.line(line, names) for line in section.lines),
+                    "possible": tuple(self.line(line, names) for line in section.possible),
+                }
+            )
+            for section in analysis.sections
+        )
+        title = renamed(analysis.title, names, [e for x in analysis.lines for e in x.evidence])
+        for change in dict.fromkeys(self._applied):
+            title = change.applied(title) if change.matters else title
+        changes = {"title": title, "sections": sections, "speakers": self._transcript.names}
+        revised = analysis.model_copy(update=changes)
+        return revised.model_copy(update={"is_revised": True}) if revised != analysis else analysis
+
+    def line(self, line: Line, names: Mapping[str, str]) -> Line:
+        """With the corrected words. If a correction cannot be put into it, it is marked instead."""
+        found = [self._today(evidence) for evidence in line.evidence]
+        worded = self._corrected(line, found) if all(found) else None
+        evidence = tuple(
+            now[0] if now and (worded or not now[1]) else old
+            for now, old in zip(found, line.evidence, strict=True)
+        )
+        # Whoever said "I will" is the owner, also once that turn has gone to another speaker.
+        ids = {
+            old.speaker_id: new.speaker_id for old, new in zip(line.evidence, evidence, strict=True)
+        }
+        doubts, own = [doubt for doubt in line.doubts if doubt != "corrected"], worded or line
+        return own.model_copy(
+            update={
+                "text": renamed(own.text, names, line.evidence),
+                "topic": own.topic and renamed(own.topic, names, line.evidence),
+                "owner": own.owner and renamed(own.owner, names, line.evidence),
+                "owner_id": line.owner_id and ids.get(line.owner_id, line.owner_id),
+                "evidence": evidence,
+                "doubts": (*doubts, *([] if worded else ["corrected"])),
+            }
+        )
+
+    def _corrected(
+        self, line: Line, found: Sequence[tuple[Evidence, list[Replacement]] | None]
+    ) -> Line | None:
+        words = before = {key: getattr(line, key) for key in _WORDED if getattr(line, key)}
+        needed = dict.fromkeys(change for own in found if own for change in own[1])
+        done = set[tuple[str, str]]()
+        for change in [*needed, *self._names_corrected(line)]:
+            if change[:2] in done:
+                continue
+            changed = {key: change.applied(text) for key, text in words.items()}
+            if changed != words:
+                self._applied.append(change)
+                done.add(change[:2])
+            elif change in needed and change.matters:
+                return None
+            words = changed
+        new = line.model_copy(update=words)
+        is_due_new = words.get("due") != before.get("due")
+        return with_due(new, new.due, self._transcript.recorded_at) if is_due_new else new
+
+    def _names_corrected(self, line: Line) -> Iterator[Replacement]:
+        """A line may have a name from elsewhere in the turns that it cites."""
+        for key in dict.fromkeys(said.utterance_id for said in line.evidence):
+            was, now = self._heard.get(key), self._utterances.get(key)
+            for change in replacements(was, now.text) if was and now and was != now.text else ():
+                if now and change.old[:1].isupper() and change.old not in now.text:
+                    yield change
+
+    def _today(self, evidence: Evidence) -> tuple[Evidence, list[Replacement]] | None:
+        """Where a quote is now, and what has been corrected in its sentence."""
+        quote, turn = evidence.quote, self._utterances.get(evidence.utterance_id)
+        if turn:
+            was = sentences_around(quote, self._heard.get(turn.id, ""))
+            now = sentences_around(quote, turn.text)
+            if now and stands_in(turn, quote) and was in (None, now):
+                return evidence.model_copy(update={"speaker_id": turn.speaker_id}), []
+            if span := corrected_span(was := was or quote, turn.text):
+                said = cite(self._transcript, turn, *span)
+                said = said.model_copy(update={"start_s": evidence.start_s})
+                return said, list(replacements(was, said.quote))
+            if stands_in(turn, quote):
+                return evidence.model_copy(update={"speaker_id": turn.speaker_id}), []
+        return (moved, []) if (moved := self._quotes.locate(quote)) else None
+
+
+def renamed(text: str, names: Mapping[str, str], evidence: Sequence[Evidence] = ()) -> str:
+    """A model writes speakers' labels into its text. A name that was spoken stays as it is."""
+    labels = [old for old in names if not any(old in own.quote for own in evidence)]
+    if not labels:
+        return text
+    choices = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
+    return re.sub(rf"(?a)(?<!\w)(?:{choices})(?!\w)", lambda label: names[label[0]], text)

@@ -1,0 +1,1 @@
+"""Models and providers: downloads, keys, the chat model client and the outbound gate."""

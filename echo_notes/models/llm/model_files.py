@@ -1,0 +1,89 @@
+"""Finds the GGUF file of the provider `local`, and fetches it on first use."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.progress import report
+from echo_notes.models import hub
+from echo_notes.models.conversion import cached_model, converted
+
+UNNAMED = "auto"
+PREFERRED = "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf"
+FALLBACK = "HuggingFaceTB/SmolLM3-3B"
+CONVERTED_FILE = "model.gguf"
+_FALLBACK_FILES = (
+    *("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"),
+    *("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
+)
+_CONVERTED_BYTES = 2 * 10**9
+
+
+class ModelFile(NamedTuple):
+    name: str
+    """For notes, which are synced and shared: without the folders of this machine."""
+    path: Path
+
+
+def require_model_name(model: str) -> None:
+    path = Path(model)
+    is_on_hub = len(path.parts) > 2 and path.suffix.lower() == ".gguf"
+    if model != UNNAMED and not (path.is_file() if path.is_absolute() else is_on_hub):
+        raise UsageError(
+            f"There is no model file {model!r}. Set the model to a .gguf file, or to "
+            "OWNER/REPOSITORY/FILE.gguf on the model hub."
+        )
+
+
+def ready_file(model: str) -> ModelFile | None:
+    """The file, if it is on this machine already."""
+    require_model_name(model)
+    if model == UNNAMED:
+        fallback = ModelFile(Path(FALLBACK).name, _converted_folder() / CONVERTED_FILE)
+        return ready_file(PREFERRED) or (fallback if fallback.path.exists() else None)
+    path = Path(model) if Path(model).is_absolute() else hub.cached(*_on_hub(model))
+    return ModelFile(Path(model).name, path) if path else None
+
+
+def model_file(model: str, setting: str) -> ModelFile:
+    """Only where the user has named no model does another stand in."""
+    if ready := ready_file(model):
+        return ready
+    named = PREFERRED if model == UNNAMED else model
+    repository, name = _on_hub(named)
+    try:
+        _announce(repository, [name], setting)
+        return ModelFile(Path(name).name, hub.download(repository, name, setting=setting))
+    except hub.NotServedError:
+        if model != UNNAMED:
+            raise
+    from echo_notes.models.llm.convert import convert
+
+    report(f"The model hub does not serve {repository} here, so {FALLBACK} is used.")
+    _announce(FALLBACK, _FALLBACK_FILES, setting, _CONVERTED_BYTES)
+    folder = converted(FALLBACK, _FALLBACK_FILES, convert, "language model", "gguf")
+    return ModelFile(Path(FALLBACK).name, folder / CONVERTED_FILE)
+
+
+def _converted_folder() -> Path:
+    return cached_model(FALLBACK, "gguf")
+
+
+def _on_hub(model: str) -> tuple[str, str]:
+    parts = Path(model).parts
+    return "/".join(parts[:2]), "/".join(parts[2:])
+
+
+def _announce(repository: str, names: Sequence[str], setting: str, more_bytes: int = 0) -> None:
+    """Say the size of a download, and refuse one that the disk cannot hold."""
+    size, folder = hub.bytes_to_download(repository, names, setting), hub.cache_folder()
+    free = shutil.disk_usage(next(own for own in (folder, *folder.parents) if own.exists())).free
+    if free < size + more_bytes:
+        raise EchoNotesError(
+            f"The language model {repository} needs {(size + more_bytes) / 1e9:.1f} GB of disk in "
+            f"{folder}, and {free / 1e9:.1f} GB are free. Free some space and try again."
+        )
+    if size:
+        report(f"Downloading the language model {repository}, once: {size / 1e9:.1f} GB.")

@@ -1,0 +1,50 @@
+"""One request to a provider. It is never repeated here: retries belong to its caller."""
+
+import asyncio
+import ssl
+from functools import cache
+from typing import Any
+
+import httpx
+
+from echo_notes.models.providers.endpoint import Endpoint
+from echo_notes.models.providers.replies import Reply, no_reply
+
+
+def request(endpoint: Endpoint, method: str, path: str, timeout_s: float, **content: Any) -> Reply:
+    """A successful reply whose body is a JSON object."""
+
+    async def send() -> httpx.Response:
+        # One limit for the whole request: a trickle of bytes would reset a read timeout.
+        async with (
+            asyncio.timeout(timeout_s),
+            httpx.AsyncClient(**client_options(endpoint)) as http,
+        ):
+            return await http.request(method, f"{endpoint.base_url}{path}", **content)
+
+    content.setdefault(
+        "headers", {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+    )
+    try:
+        response = asyncio.run(send())
+    except TimeoutError:
+        raise no_reply(endpoint, timeout_s) from None
+    except httpx.HTTPError:
+        raise no_reply(endpoint) from None
+    reply = Reply(endpoint, response.status_code, response.headers, response.content)
+    reply.require_success()
+    return reply
+
+
+def client_options(endpoint: Endpoint) -> dict[str, Any]:
+    return {
+        "timeout": None,
+        "follow_redirects": False,  # content goes to the address that the user set, and no other
+        "trust_env": not endpoint.is_on_this_machine,
+        "verify": _certificates(),
+    }
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()

@@ -1,0 +1,181 @@
+"""Has a model draft wiki points from the parts of a raw note. Code checks every one."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import orjson
+from pydantic import BaseModel
+
+from echo_notes.core.errors import EchoNotesError, TransientError
+from echo_notes.core.evidence import find_quote
+from echo_notes.core.plans import ListPlan
+from echo_notes.core.settings import ChatSettings
+from echo_notes.core.strings import one_line, sentence_spans
+from echo_notes.core.templating import render_prompt
+from echo_notes.models.gate import Gate
+from echo_notes.models.llm.client import ChatModel
+from echo_notes.models.llm.windows import Row, Window, pack
+from echo_notes.notes.wiki.pages import Pages
+from echo_notes.notes.wiki.points import headings, shown
+from echo_notes.notes.wiki.raw import Paragraph, RawNote
+from echo_notes.search.passages import plain_text
+from echo_notes.search.store import with_index
+from echo_notes.search.words import folded, phrase, query_terms
+from echo_notes.text.figures import figures
+from echo_notes.vault.finding import title_of
+from echo_notes.vault.properties import body_start
+
+_MOST_BYTES, _MOST_PAGES, _MOST_TERMS = 12_000, 12, 40
+_EXCERPT_CHARACTERS, _MOST_SECTIONS, _LONGEST_SECTION = 600, 12, 80
+_RELATED = """SELECT f.path FROM words JOIN passages p ON p.id = words.rowid
+    JOIN files f ON f.id = p.file WHERE words MATCH ? AND (instr(f.path, ?) = 1 OR
+    instr(f.path, ?) = 1) ORDER BY bm25(words) LIMIT 100"""
+
+
+class NoteError(EchoNotesError):
+    """One note cannot be refined now. The others can."""
+
+
+class DraftError(NoteError, TransientError):
+    """The model's reply is of no use. It is asked once more."""
+
+    def __init__(self, cause: str) -> None:
+        message = f"{cause}, so nothing was written. Try again, or another model."
+        super().__init__(message, attempts=2)
+
+
+class _Drafted(BaseModel):
+    quote: str
+    text: str
+    page: str
+    section: str
+
+
+class _Reply(BaseModel):
+    points: list[_Drafted]
+
+
+class Draft(NamedTuple):
+    page: str
+    section: str
+    text: str
+    quote: str
+    paragraph: Paragraph
+
+
+class Drafts(NamedTuple):
+    kept: list[Draft]
+    dropped: int
+
+
+@dataclass
+class PageFinder:
+    """Chooses the existing pages that the model is shown beside a part of a note."""
+
+    pages: Pages
+    withheld: Collection[str]
+    """Pages that the model is not shown."""
+    recent: list[str] = field(default_factory=list)
+    """Pages of this run, which the index does not know yet."""
+
+    def offer(self, text: str, room: int) -> list[dict[str, object]]:
+        offered: list[dict[str, object]] = []
+        for path in self._related(text):
+            page = self.pages.texts[path]
+            sections = [own.text for own in headings(page) if own.level > 1][:_MOST_SECTIONS]
+            lines = (
+                shown(line).partition(" — “")[0] for line in page[body_start(page) :].split("\n")
+            )
+            says = plain_text("\n".join(line for line in lines if line[:1] != "#"))
+            own: dict[str, object] = {"page": path, "sections": sections}
+            for entry in own | {"says": says[:_EXCERPT_CHARACTERS]}, own:
+                if (size := len(orjson.dumps(entry))) < room:
+                    offered.append(entry)
+                    room -= size
+                    break
+        return offered
+
+    def _related(self, text: str) -> list[str]:
+        """Those that the text names, those that share its words, and those of this run."""
+        lowered = folded(text)
+        named = [path for path in self.pages.texts if folded(title_of(path)) in lowered]
+        named.sort(key=lambda path: -len(title_of(path)))
+        counts = Counter(
+            term for span in sentence_spans(text) for term in query_terms(text[slice(*span)], False)
+        )
+        query = " OR ".join(phrase(term) for term, _ in counts.most_common(_MOST_TERMS))
+        folders = [f"{folder}/" for folder in self.pages.folders]
+        alike = with_index(
+            self.pages.vault, lambda index: index.column(_RELATED, query, *folders) if query else []
+        )
+        third = _MOST_PAGES // 3
+        found = [*named[:third], *self.recent[: -third - 1 : -1], *alike, *self.recent[::-1]]
+        shown_pages = (p for p in found if p in self.pages.texts and p not in self.withheld)
+        return list(dict.fromkeys(shown_pages))[:_MOST_PAGES]
+
+
+class DraftPlan(ListPlan[Window, _Reply]):
+    """The paragraphs of a note that are not `seen`. Their neighbours go along as context."""
+
+    name, result_type, title = "refine", _Reply, ""
+
+    def __init__(
+        self,
+        note: RawNote,
+        seen: Collection[str],
+        finder: PageFinder,
+        settings: ChatSettings,
+        gate: Gate,
+    ) -> None:
+        self.note, self._seen, self._finder = note, seen, finder
+        subject = "the raw notes to refine, and of pages that are related to them,"
+        self._model = ChatModel("chat", settings, gate, subject, lambda: False)
+        self._model.protect("\n".join(paragraph.text for paragraph in note.paragraphs))
+        wiki, projects = finder.pages.folders
+        self._instructions = render_prompt(__package__, "refine", wiki=wiki, projects=projects)
+        self._room = min(_MOST_BYTES, self._model.room(self._instructions) // 2)
+        windows = pack(_rows(note, seen), "paragraphs", self._room, settings.chunk_characters)
+        # The pages are no input, so that what a preview showed is what gets written.
+        inputs = gate.answer_inputs(settings), self._instructions
+        super().__init__(windows, self._model.at_once, note.checkpoints, inputs)
+
+    def do(self, part: Window) -> _Reply:
+        pages = self._finder.offer(part.text, self._room)
+        material = {"note": title_of(self.note.path), "pages": pages, "text": part.text}
+        reply = self._model.ask(self._instructions, orjson.dumps(material).decode(), _Reply).value
+        if any(not self._finder.pages.aimed_at(point.page) for point in reply.points):
+            raise DraftError("The model aimed a draft outside the wiki and project pages")
+        if reply.points and not any(self._checked(part, reply)):
+            raise DraftError(
+                "None of the model's points has a quote and figures that are in the note"
+            )
+        return reply
+
+    def drafts(self) -> Drafts:
+        drafts = [draft for pair in self.results for draft in self._checked(*pair)]
+        kept = [draft for draft in drafts if draft and draft.paragraph.code not in self._seen]
+        return Drafts(kept, drafts.count(None))
+
+    def _checked(self, window: Window, reply: _Reply) -> Iterator[Draft | None]:
+        own = [self.note.paragraphs[int(row.place) - 1] for row in window.rows]
+        said = figures(f"{title_of(self.note.path)}\n{window.text}", generous=True)
+        for point in reply.points:
+            quotes = point.quote, point.quote.partition(": ")[2]  # a model may copy the lead too
+            found = (find_quote([paragraph.text for paragraph in own], quote) for quote in quotes)
+            place, page = next(filter(None, found), None), self._finder.pages.aimed_at(point.page)
+            text = one_line(point.text)
+            if place and page and figures(text) <= said:
+                section = one_line(point.section).strip("# ")[:_LONGEST_SECTION] or title_of(page)
+                yield Draft(page, section, text or place[1], place[1], own[place[0]])
+            else:
+                yield None
+
+
+def _rows(note: RawNote, seen: Collection[str]) -> Iterator[Row]:
+    is_new = [code not in seen for code in note.codes]
+    for number, paragraph in enumerate(note.paragraphs):
+        if any(is_new[max(0, number - 1) : number + 3]):
+            lead = f"{paragraph.lead}: " if paragraph.lead else ""
+            yield Row(lead + paragraph.text, str(number + 1))

@@ -1,0 +1,1 @@
+"""Live recordings: capture sessions, dictation and the meeting assistant."""

@@ -1,0 +1,142 @@
+"""A live recording's transcript: its journal of confirmed speech, shown in the vault."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from echo_notes.core.transcript import Phrase, Transcript, assemble
+from echo_notes.core.wording import LABELS
+from echo_notes.core.writer import read_text
+from echo_notes.recording.capture.file_tracking import follow_renames
+from echo_notes.recording.capture.session import Session, Step
+from echo_notes.speech.chinese import phrase_in_script, text_in_script
+from echo_notes.vault.blocks import escape
+from echo_notes.vault.finding import ID_LENGTH
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.growth import Growth
+from echo_notes.vault.recording import Recording
+from echo_notes.vault.transcript_file import Heard, TranscriptFile, is_edited_transcript
+
+_MIN_GAP_S = 0.3
+
+
+class Page:
+    def __init__(self, session: Session, vault: Vault) -> None:
+        self.session, self.vault = session, vault
+        self.labels = LABELS[vault.notes.label_language]
+        self.steps = session.steps()
+        self._saved = len(self.steps)
+        self._saved_bytes = _whole_lines(session)
+        self._latest: tuple[int, Transcript] | None = None
+        self._sha256 = session.placeholder
+
+    @property
+    def file(self) -> TranscriptFile:
+        return TranscriptFile(self.vault, self.session.transcript)
+
+    def recording(self) -> Recording:
+        session = self.session
+        follow_renames(session, self.vault)
+        if session.recording_id and self._sha256 == session.placeholder:
+            self._sha256 = Recording.read(self.vault, session.audio).sha256
+        status = self.vault.path(session.audio).stat()
+        size, mtime_ms = status.st_size, status.st_mtime_ns // 10**6
+        return Recording(self.vault, session.audio, self._sha256, size, mtime_ms, session.note)
+
+    def is_edited(self) -> bool:
+        follow_renames(self.session, self.vault)
+        return self.file.file.exists() and is_edited_transcript(read_text(self.file.file))
+
+    def gaps(self, side: int) -> list[tuple[float, float]]:
+        """The stretches that no recogniser has answered for."""
+        spans = sorted((step.start_s, step.end_s) for step in self.steps if step.side == side)
+        found, heard_s = [], 0.0
+        for start_s, end_s in [*spans, (self.session.duration_s, 0)]:
+            if start_s - heard_s > _MIN_GAP_S:
+                found.append((heard_s, start_s))
+            heard_s = max(heard_s, end_s)
+        return found
+
+    def keep(self) -> None:
+        """Append new steps to the journal, over whatever a crash or a full disk left half done."""
+        if len(self.steps) > self._saved:
+            lines = "".join(f"{step.model_dump_json()}\n" for step in self.steps[self._saved :])
+            with self.session.journal.open("ab") as journal:
+                journal.truncate(self._saved_bytes)
+                journal.write(lines.encode())
+                journal.flush()
+                os.fsync(journal.fileno())
+            self._saved, self._saved_bytes = len(self.steps), self.session.journal.stat().st_size
+
+    def show(
+        self, notices: Sequence[str], provisional: Iterable[str] = (), error: str = ""
+    ) -> None:
+        self.keep()
+        lines = [
+            f"> {escape(text_in_script(text, self.session.script))}"
+            for text in provisional
+            if text.strip()
+        ]
+        heading = f"> [!info] {self.labels['live_provisional']}"
+        callout = "\n".join([heading, *lines]) if lines else ""
+        notice = "\n> ".join(map(escape, notices))
+        recording, growth = self.recording(), Growth(len(self.steps), self._after, callout)
+        self.file.save_draft(recording, self.heard(), notice, error, growth)
+
+    def finish(self, refined: Heard | None = None) -> None:
+        """Write the finished transcript, which from then on is the only copy of the words."""
+        self.keep()
+        recording = self.recording()
+        growth = None if refined else Growth(len(self.steps), self._after)
+        self.file.save(recording, refined or self.heard(), growth)
+        self.session.journal.unlink(missing_ok=True)
+
+    def heard(self, steps: Sequence[Step] | None = None) -> Heard:
+        """What the journal holds, or these steps in its place."""
+        session = self.session
+        transcript = self._after(len(self.steps)) if steps is None else self._assemble(steps)
+        whole = {"recording_id": self._sha256[:ID_LENGTH], "duration_s": session.duration_s}
+        return Heard(
+            audio_sha256=self._sha256,
+            provider=session.provider,
+            model=session.model,
+            language=session.language,
+            trace_ids=tuple(session.trace_ids),
+            transcript=transcript.model_copy(update=whole),
+        )
+
+    def _after(self, count: int) -> Transcript:
+        if not self._latest or self._latest[0] != count:
+            self._latest = count, self._assemble(self.steps[:count])
+        return self._latest[1]
+
+    def _assemble(self, steps: Sequence[Step]) -> Transcript:
+        # Laid out in order of arrival, so that a later step never divides an earlier paragraph.
+        labelling = Labelling(self.session, self.vault.notes.label_language)
+        phrases = (phrase for step in steps for phrase in labelling.phrases(step))
+        made = assemble("", phrases, 0, self.session.recorded_at)
+        in_order = sorted(made.utterances, key=lambda utterance: utterance.start_s)
+        return made.model_copy(update={"utterances": tuple(in_order)})
+
+
+class Labelling:
+    """Gives steps their speakers' labels and script, in order of arrival."""
+
+    def __init__(self, session: Session, language: str) -> None:
+        self._session, self._labels = session, LABELS[language]
+        self._numbers: dict[str | None, int] = {}
+
+    def phrases(self, step: Step) -> Iterator[Phrase]:
+        is_call, script = self._session.sides == 2, self._session.script
+        for phrase in step.phrases:
+            name = self._labels["you"] if is_call else None
+            if step.side or (phrase.speaker and not is_call):
+                number = self._numbers.setdefault(phrase.speaker, len(self._numbers) + 1)
+                name = self._labels["participant" if is_call else "speaker"].format(number=number)
+            yield phrase_in_script(phrase, script).model_copy(update={"speaker": name})
+
+
+def _whole_lines(session: Session) -> int:
+    with suppress(FileNotFoundError):
+        return session.journal.read_bytes().rfind(b"\n") + 1
+    return 0

@@ -1,0 +1,144 @@
+"""What the home folder knows of a live recording, in `live/<name>/`, until its job is done."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.home import home_folder
+from echo_notes.core.locks import is_held, lock
+from echo_notes.core.outcome import Outcome
+from echo_notes.core.settings import Overrides, Script
+from echo_notes.core.stored import DamagedError, Stored, read_stored, write_stored
+from echo_notes.core.transcript import Phrase
+
+MICROPHONE_LOCK = "microphone"
+_IF_DAMAGED = "Remove its folder, and run `echo-notes process` on the recording."
+
+State = Literal["recording", "paused", "finishing", "done", "failed"]
+
+
+class Step(BaseModel, frozen=True):
+    """All that was said on one side between two moments. Side 1 is the system audio."""
+
+    side: int
+    start_s: float
+    end_s: float
+    phrases: tuple[Phrase, ...] = ()
+
+
+class Status(Stored):
+    state: State = "recording"
+    pid: int
+    elapsed_s: float = 0
+    level_db: float | None = None
+    system_level_db: float | None = None
+    recogniser: Literal["starting", "listening", "failed", "finished"] = "starting"
+    recogniser_error: str | None = None
+    confirmed_s: float = 0
+    guesses: dict[int, str] = {}
+    """Provisional text, by side."""
+    warnings: list[str] = []
+    outcome: Outcome | None = None
+
+
+class Session(Stored):
+    """Paths are relative to the vault. Only the process that holds `owner` changes it."""
+
+    name: str
+    vault: str
+    audio: str
+    transcript: str = ""
+    note: str | None = None
+    source: str | None = None
+    """A file that is played as the microphone."""
+    settings: Overrides = {}
+    consent: bool = False
+    """The user has agreed to the uploads of its job."""
+    meeting: str | None = None
+    """The meeting that it is the recording of. Its job is then `finish_meeting`."""
+    provider: str
+    model: str
+    language: str
+    script: Script = "simplified"
+    sides: int
+    recorded_at: str
+    placeholder: str
+    """Stands for the audio's hash while the file grows."""
+    inode: int = 0
+    recording_id: str = ""
+    """Set once the audio is closed and seekable."""
+    duration_s: float = 0
+    trace_ids: list[str] = []
+    failure: str | None = None
+    """Why the recogniser gave up."""
+
+    @property
+    def folder(self) -> Path:
+        return home_folder("live") / self.name
+
+    @property
+    def owner(self) -> FileLock:
+        return FileLock(self.folder / "owner.lock")
+
+    @property
+    def unfinished(self) -> Path:
+        """Exists until a flow run has taken the job. Without an owner, it means a crash."""
+        return self.folder / "unfinished"
+
+    @property
+    def journal(self) -> Path:
+        """Confirmed speech, a step a line. Exists until the transcript is finished."""
+        return self.folder / "steps.jsonl"
+
+    def save(self) -> None:
+        write_stored(self.folder / "session.json", self)
+
+    def status(self) -> Status | None:
+        return read_stored(self.folder / "status.json", Status, _IF_DAMAGED)
+
+    def show(self, status: Status) -> None:
+        write_stored(self.folder / "status.json", status)
+
+    def steps(self) -> list[Step]:
+        # What follows the last newline was cut off by a crash, before it was shown anywhere.
+        lines = self.journal.read_bytes().split(b"\n")[:-1] if self.journal.exists() else []
+        try:
+            return [Step.model_validate_json(line) for line in lines]
+        except ValidationError:
+            raise DamagedError(f"{self.journal}: This file is damaged. {_IF_DAMAGED}") from None
+
+    def remove(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def read_session(name: str) -> Session | None:
+    if not re.fullmatch(r"\w[\w-]*", name):
+        return None
+    return read_stored(home_folder("live") / name / "session.json", Session, _IF_DAMAGED)
+
+
+def sessions() -> list[Session]:
+    """Oldest first."""
+    names = sorted(path.parent.name for path in home_folder("live").glob("*/session.json"))
+    return list(filter(None, map(read_session, names)))
+
+
+def recording_now() -> Session | None:
+    if not is_held(lock(MICROPHONE_LOCK)):
+        return None
+    running = (s for s in reversed(sessions()) if not s.recording_id and s.unfinished.exists())
+    return next((session for session in running if is_held(session.owner)), None)
+
+
+def require_closed(vault_id: str, audio: str) -> None:
+    for session in sessions():
+        is_open = not session.recording_id and is_held(session.owner)
+        if is_open and (session.vault, session.audio) == (vault_id, audio):
+            raise EchoNotesError(
+                f"{audio}: Still being recorded. Run `echo-notes live stop` first."
+            )

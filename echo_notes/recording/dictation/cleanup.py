@@ -1,0 +1,97 @@
+"""The second and third phase, by rules or by the chat model: clean up and title, then file."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BaseModel, StringConstraints
+
+from echo_notes.core.settings.fields import any_case
+from echo_notes.core.strings import one_line, sentence_spans, separator
+from echo_notes.models.retry import with_retries
+from echo_notes.recording.dictation.builtin.cues import holds
+from echo_notes.recording.dictation.builtin.filing import topics_of, type_of
+from echo_notes.recording.dictation.builtin.prose import cleaned, shortened, title_of
+from echo_notes.recording.dictation.entry import Entry, NoteType
+from echo_notes.recording.dictation.names import Names
+
+if TYPE_CHECKING:
+    from echo_notes.models.llm.client import ChatModel
+
+MOST_TAGS = 5
+_PART_BYTES = 6000
+"""The share of the speaker's terms below which a model's text may have lost something."""
+_MODELS_MARKUP = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]|\*\*(?!\d)|(?m:^#+ )")
+
+_Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class _Cleaned(BaseModel):
+    title: str
+    content: _Words
+
+
+class _Filed(BaseModel):
+    type: Annotated[NoteType, any_case]
+    wikilinks: list[str]
+    tags: list[str]
+
+
+def by_rules(said: str, language: str | None, names: Names) -> Entry:
+    """In languages other than English and Chinese, "um" and "er" are words, and all stay."""
+    is_known = language in ("en", "zh") if language else not holds("foreign", said)
+    text = cleaned(said) if is_known else one_line(said)
+    notes = (text[mention.start : mention.end] for mention in names.notes_in(text))
+    tags = as_tags(topics_of(text, [*names.tags_in(text), *notes]))
+    return Entry(title_of(text), text, type_of(text), tags)
+
+
+def by_model(
+    said: str, plain: Entry, model: "ChatModel", prompt: Callable[[str], str], names: Names
+) -> Entry:
+    """`plain` is what the rules made of it, against which the model's text is checked."""
+    cleaning, filing = prompt("clean"), prompt("classify")
+    model.protect(said)
+    # The answer is as long as the material, and has a third of the context.
+    size = min(_PART_BYTES, model.room(cleaning) // 2, model.room(filing))
+
+    def clean(part: str) -> _Cleaned:
+        return with_retries(lambda: model.ask(cleaning, part, _Cleaned).value)
+
+    parts = [clean(part) for part in _parts(said, size)]
+    text = "\n\n".join(_unmarked(part.content) for part in parts)
+    filed = with_retries(lambda: model.ask(filing, _parts(text, size)[0], _Filed).value)
+    return Entry(
+        title=shortened(one_line(_unmarked(parts[0].title)).strip("# ")) or plain.title,
+        text=text,
+        type=filed.type,
+        tags=as_tags([*filed.tags, *names.tags_in(text)]),
+        subjects=tuple(map(_unmarked, filed.wikilinks)),
+    )
+
+
+def as_tags(topics: Iterable[str]) -> tuple[str, ...]:
+    """As Obsidian takes them. Our own tags steer privacy and automation, so speech gives none."""
+    tags = (re.sub(r"[^\w/]+", "-", topic.lower()).strip("-/")[:40] for topic in topics)
+    usable = (
+        tag
+        for tag in tags
+        if any(map(str.isalpha, tag)) and not re.match("echo.(notes|memory).|dictation$", tag)
+    )
+    return tuple(dict.fromkeys(usable))[:MOST_TAGS]
+
+
+def _unmarked(text: str) -> str:
+    return _MODELS_MARKUP.sub(lambda found: found[1] or "", text)
+
+
+def _parts(text: str, size: int) -> list[str]:
+    """Whole sentences, where they fit, of at most `size` bytes together."""
+    parts, step = [""], size // 4
+    for start, end in sentence_spans(text):
+        is_long = len(text[start:end].encode()) > size
+        pieces = re.findall(rf"(?s).{{1,{step}}}(?:\s|$)|.{{{step}}}", text[start:end])
+        for piece in map(str.strip, pieces if is_long else [text[start:end]]):
+            longer = parts[-1] + separator(parts[-1], piece) + piece
+            parts[-1:] = [longer] if len(longer.encode()) <= size else [parts[-1], piece]
+    return parts

@@ -1,0 +1,171 @@
+"""The assistant of one meeting: a fast path for answers, and slower ones beside it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from echo_notes.core.errors import EchoNotesError, UsageError, explain
+from echo_notes.core.progress import report
+from echo_notes.core.strings import join_lines
+from echo_notes.recording.capture.session import Session
+from echo_notes.recording.meeting.background import Background
+from echo_notes.recording.meeting.dialogue import Hear, Reach
+from echo_notes.recording.meeting.instructions import Intent, wording
+from echo_notes.recording.meeting.models import Models
+from echo_notes.recording.meeting.names import YOU
+from echo_notes.recording.meeting.pages import add_to_chat, as_markdown, words
+from echo_notes.recording.meeting.record import CHAT, Meeting, Naming
+from echo_notes.recording.meeting.retrieval import Cited, Grounds, checked, cited_list
+from echo_notes.recording.meeting.running_summary import Scribe
+from echo_notes.recording.meeting.speech import Speech, text_of
+from echo_notes.recording.meeting.state import code_folder
+from echo_notes.recording.meeting.turns import Known, Turns
+from echo_notes.text.speech_acts import is_question
+from echo_notes.vault.blocks import escape
+from echo_notes.vault.folder import fold
+
+_SOURCES_A_TURN, _RECENT_PHRASES, _QUERY_CHARACTERS = 6, 8, 300
+
+
+class Reply(BaseModel):
+    text: str
+    """The model's. Without one, the citations are the answer."""
+    citations: list[Cited]
+    error: str | None = None
+
+
+class Assistant:
+    def __init__(self, meeting: Meeting, session: Session, models: Models) -> None:
+        self._meeting, self._models = meeting, models
+        reach = Reach(code_folder(meeting.vault, meeting.project))
+        self._speech = speech = Speech(session, meeting.vault.notes.label_language)
+        self._grounds = Grounds(meeting, models.settings, models.gate)
+        self._turns, self._answering = Turns(meeting, models, speech, reach), Lock()
+        self.scribe = Scribe(meeting, models, speech)
+        self.background = Background(meeting, models, speech, self._grounds, reach)
+        self._state: Literal["warming", "ready", "failed"] = "warming"
+        self._error: str | None = None
+        self._writing: dict[str, str] | None = None
+
+    def warm_model(self) -> None:
+        with self._answering, self._noting_failure():
+            if self._models.has("fast"):
+                self._turns.warm()
+
+    def warm_search(self) -> None:
+        self._grounds.warm(reranks=not self._models.has("fast"))
+
+    def ask(self, intent: Intent | None, question: str, hear: Hear) -> Reply:
+        """One turn at a time. If the model fails, what the vault holds is the answer."""
+        label = intent or "question"
+        writing = {"label": label, "question": question, "text": ""}
+
+        def write(piece: str) -> None:
+            writing["text"] += piece
+            hear(piece)
+
+        with self._answering:
+            self._writing = writing
+            self.background.no_turn.clear()
+            try:
+                reply = self._reply(intent, question, write)
+                self._keep(label, question, reply)
+            finally:
+                self._writing = None
+                self.background.no_turn.set()
+        return reply
+
+    def name(self, speaker: str, name: str) -> None:
+        """`speaker` is a label, its number or its present name. An empty name unlocks it."""
+        self._speech.catch_up()
+        names, wanted = self._names(), fold(speaker.strip())
+        labels = list(self._speech.speakers)
+        spellings = {own: (own, own.split()[-1], names.get(own, own)) for own in labels}
+        if not (label := next((own for own in labels if wanted in map(fold, spellings[own])), "")):
+            heard = f"Choose from {', '.join(labels)}." if labels else "None has been heard yet."
+            raise UsageError(f"There is no speaker {speaker!r}. {heard}")
+        given = {label: Naming(name=name, is_locked=True, spans=self._speech.spans(label))}
+        self._meeting.change(
+            lambda record: {"names": {k: v for k, v in (record.names | given).items() if v.name}}
+        )
+
+    def status(self) -> dict[str, Any]:
+        self._speech.catch_up()
+        names, unnamed = self._meeting.read().names, Naming(name="")
+        return {
+            "assistant": self._state,
+            "assistant_error": self._error,
+            "model": self._models.name("fast") if self._models.has("fast") else None,
+            "writing": self._writing and dict(self._writing),
+            "under_way": self.background.under_way,
+            "summary": self.scribe.points,
+            "speakers": [
+                {"label": label, "name": own.name or None, "locked": own.is_locked}
+                for label in list(self._speech.speakers)
+                for own in [names.get(label, unnamed)]
+            ],
+        }
+
+    def close(self, within_s: float) -> None:
+        is_idle = self._answering.acquire(timeout=within_s)
+        self._turns.close()
+        if is_idle:
+            self._answering.release()
+        self.background.finish(within_s)
+
+    def _reply(self, intent: Intent | None, question: str, hear: Hear) -> Reply:
+        query, error = question or self._topic(intent), None
+        if not (query or (self._models.has("fast") and self.background.findings)):
+            return Reply(text=words(self._meeting.vault)["nothing_heard"], citations=[])
+        if self._models.has("fast"):
+            try:
+                with self._noting_failure():
+                    return self._from_model(intent, question, query, hear)
+            except EchoNotesError as failure:
+                error = str(failure)
+        quotes = self._grounds.quotes(query, may_be_private=not error) if query else []
+        text = "" if quotes else words(self._meeting.vault)["nothing_found"]
+        return Reply(text=text, citations=quotes, error=error)
+
+    def _from_model(self, intent: Intent | None, question: str, query: str, hear: Hear) -> Reply:
+        request = "\n".join(
+            filter(None, [intent and wording(self._meeting.shelf, intent), question])
+        )
+        hits = self._grounds.hits(query, _SOURCES_A_TURN, self._models.is_embedded("fast"))
+        known = Known(self.scribe.points, self._names(), list(self.background.findings))
+        text, cited = checked(self._meeting.vault, *self._turns.take(request, hits, known, hear))
+        return Reply(text=text, citations=cited)
+
+    def _topic(self, intent: Intent | None) -> str:
+        """The other side's last question and what they added, or else the latest speech."""
+        end = self._speech.catch_up()
+        recent = list(self._speech.backwards(end - _RECENT_PHRASES, end))
+        theirs = [phrase for phrase in recent if phrase.speaker not in YOU]
+        texts = list(map(text_of, theirs if theirs and intent in ("answer", "explain") else recent))
+        if unconfirmed := self._speech.unconfirmed():
+            texts.insert(0, unconfirmed[max(unconfirmed)])
+        asked = next((place for place, text in enumerate(texts[:4]) if is_question(text)), 2)
+        return join_lines(texts[asked::-1])[:_QUERY_CHARACTERS]
+
+    def _names(self) -> dict[str, str]:
+        return {label: own.name for label, own in self._meeting.read().names.items()}
+
+    def _keep(self, label: str, question: str, reply: Reply) -> None:
+        meeting, failure = self._meeting, f"⚠ {escape(reply.error)}" if reply.error else ""
+        try:
+            sources = cited_list(meeting.vault, reply.citations, meeting.path(CHAT))
+            add_to_chat(meeting, label, question, failure, as_markdown(reply.text), sources)
+        except (EchoNotesError, OSError) as error:
+            report(f"The chat cannot be kept. {explain(error)}")
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as cause:
+            self._state, self._error = "failed", str(error := explain(cause))
+            raise error from None
+        self._state, self._error = "ready", None

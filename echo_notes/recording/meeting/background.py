@@ -1,0 +1,130 @@
+"""Research and the description of screenshots, each in a dialogue and a thread of its own."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from threading import Event, Lock, Thread
+from time import monotonic
+
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.progress import report
+from echo_notes.core.writer import update
+from echo_notes.recording.meeting.dialogue import Reach, as_material
+from echo_notes.recording.meeting.instructions import background, prompt
+from echo_notes.recording.meeting.models import Models, Tier
+from echo_notes.recording.meeting.pages import BLOCK, add_to_chat, as_markdown, words
+from echo_notes.recording.meeting.record import CHAT, Meeting
+from echo_notes.recording.meeting.retrieval import Grounds, checked, cited_list, source_row
+from echo_notes.recording.meeting.screenshots import for_model
+from echo_notes.recording.meeting.speech import Speech
+from echo_notes.vault.blocks import escape
+
+MOST_AT_ONCE = 4
+_RESEARCH_SOURCES, _RESEARCH_BYTES = 12, 60_000
+
+
+class _GaveWayError(Exception):
+    """An answer needs the model."""
+
+
+class Background:
+    def __init__(
+        self, meeting: Meeting, models: Models, speech: Speech, grounds: Grounds, reach: Reach
+    ) -> None:
+        self._meeting, self._models, self._speech, self._grounds = meeting, models, speech, grounds
+        self._reach = models.reach(reach._replace(web=True))
+        self._jobs: dict[Thread, tuple[str, str]] = {}
+        self._starting = Lock()
+        self.findings: list[str] = []
+        self.no_turn = Event()
+        """Clear while an answer is being written."""
+        self.no_turn.set()
+
+    @property
+    def under_way(self) -> list[dict[str, str]]:
+        return [{"label": label, "question": own} for label, own in list(self._jobs.values())]
+
+    def research(self, question: str) -> None:
+        self._models.require("heavy", "Research")
+        self._start("research", question, lambda: self._research(question))
+
+    def describe(self, picture: str) -> None:
+        embed = f"![]({picture})"  # relative, so that it outlasts the folder's new name
+        if self._models.has("fast"):
+            self._start("screenshot", "", lambda: self._describe(picture, embed), embed)
+        else:
+            add_to_chat(self._meeting, "screenshot", "", embed, self._word("undescribed"))
+
+    def finish(self, within_s: float) -> None:
+        """What is not done by then is noted in the chat."""
+        deadline = monotonic() + within_s
+        for job in list(self._jobs):
+            job.join(max(0, deadline - monotonic()))
+        for label, question in list(self._jobs.values()):
+            add_to_chat(self._meeting, label, question, self._word("unfinished"))
+
+    def _start(self, label: str, question: str, work: Callable[[], None], embed: str = "") -> None:
+        def run() -> None:
+            try:
+                work()
+            except Exception as cause:
+                report(str(error := explain(cause)))
+                with suppress(EchoNotesError, OSError):
+                    add_to_chat(self._meeting, label, question, embed, f"⚠ {escape(str(error))}")
+            finally:
+                del self._jobs[job]
+
+        with self._starting:
+            if not embed and len(self._jobs) >= MOST_AT_ONCE:
+                raise EchoNotesError(f"{MOST_AT_ONCE} jobs are under way. Wait for one to end.")
+            self._jobs[job := Thread(target=run, daemon=True)] = label, question
+            job.start()
+
+    def _research(self, question: str) -> None:
+        meeting, models = self._meeting, self._models
+        # The process holds one embedded model, and the live dialogue is using it.
+        may_be_private = models.is_embedded("fast") and models.is_embedded("heavy")
+        tier: Tier = "fast" if may_be_private and models.has("fast") else "heavy"
+        room = min(_RESEARCH_BYTES, models.room(tier))
+        hits = self._grounds.hits(question, min(_RESEARCH_SOURCES, room // 3000), may_be_private)
+        offered = dict(enumerate(hits, 1))
+        material = as_material(
+            **background(meeting, room // 6, may_be_private),
+            sources=[source_row(number, hit) for number, hit in offered.items()],
+            speech=self._speech.between(0, self._speech.catch_up(), room // 5, {}).lines,
+        )
+        instructions = prompt("research", web=self._reach.web, code=self._reach.code)
+        said = self._say(tier, instructions, f"{material}\n\n{question}", self._reach)
+        reply, cited = checked(meeting.vault, said, offered)
+        sources = cited_list(meeting.vault, cited, meeting.path(CHAT))
+        add_to_chat(meeting, "research", question, as_markdown(reply), sources)
+        # Its marks mean other sources in the live dialogue.
+        self.findings.append(f"Research on {question!r}: {checked(meeting.vault, said, {})[0]}")
+
+    def _describe(self, picture: str, embed: str) -> None:
+        meeting, image = self._meeting, for_model(self._meeting.file(picture))
+        latest = self._speech.between(0, self._speech.catch_up(), 1_000, {}).lines
+        said = self._say("fast", prompt("screenshot"), as_material(speech=latest), Reach(), image)
+        page = f"{embed}\n\n{as_markdown(said)}"
+        update(meeting.file(picture).with_suffix(".md"), lambda text: BLOCK.write(text, page))
+        add_to_chat(meeting, "screenshot", "", page)
+        self.findings.append(f"On the screen: {said}")
+
+    def _say(
+        self, tier: Tier, instructions: str, text: str, reach: Reach, image: bytes | None = None
+    ) -> str:
+        """A model on the user's own hardware is left to an answer, and asked again after it."""
+        is_shared = all(map(self._models.is_on_own_hardware, ("fast", tier)))
+
+        def give_way(_: str) -> None:
+            if is_shared and not self.no_turn.is_set():
+                raise _GaveWayError
+
+        while True:
+            if is_shared:
+                self.no_turn.wait()
+            dialogue = self._models.open(tier, instructions, reach)
+            with suppress(_GaveWayError), closing(dialogue):
+                return dialogue.say(text, give_way, image)
+
+    def _word(self, key: str) -> str:
+        return words(self._meeting.vault)[key]

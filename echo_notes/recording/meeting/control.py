@@ -1,0 +1,224 @@
+"""Starts a meeting, and reaches its assistant from a command or the web app."""
+
+import secrets
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from echo_notes.core.errors import EchoNotesError, UsageError, about, explained, relayed_error
+from echo_notes.core.home import home_folder
+from echo_notes.core.locks import is_held, lock
+from echo_notes.core.progress import ask, warn
+from echo_notes.core.settings import Overrides, Settings
+from echo_notes.core.settings.loading import environment_overrides, load_settings, merge
+from echo_notes.core.strings import one_line, well_formed
+from echo_notes.core.system import start_detached
+from echo_notes.engine.saved_blocks import block_overrides
+from echo_notes.engine.state import inherited_environment
+from echo_notes.models.gate import Gate, WithheldError
+from echo_notes.recording.capture import control as capture
+from echo_notes.recording.capture.session import Session, recording_now
+from echo_notes.recording.meeting.record import Meeting, Record, Shelf
+from echo_notes.recording.meeting.state import (
+    Running,
+    read_running,
+    running_folder,
+    set_code_folder,
+)
+from echo_notes.vault.folder import find_vault
+
+MOST_QUESTION_CHARACTERS = 2_000
+_START_LIMIT_S, _WARM_WAIT_S, _POLL_S = 60, 3, 0.05
+
+
+@dataclass(frozen=True)
+class Plan:
+    project: str = ""
+    title: str = ""
+    code: str | None = None
+    """A folder to read in this project's meetings from now on. Empty means none."""
+    in_person: bool = False
+    source: Path | None = None
+
+
+@dataclass(frozen=True)
+class Call:
+    """The meeting that is being recorded."""
+
+    session: Session
+    meeting: Meeting
+
+    def status(self) -> dict[str, Any]:
+        record, meeting = self.meeting.read(), self.meeting
+        own = {"project": meeting.project, "title": record.title, "folder": meeting.folder}
+        return capture.describe(self.session) | own | self._request({"do": "status"})
+
+    def ask(self, intent: str | None, question: str, hear: Callable[[str], None]) -> dict[str, Any]:
+        """The fields of the assistant's `Reply`."""
+        question = _checked(question, may_be_empty=bool(intent))
+        return self._request({"do": "ask", "intent": intent, "question": question}, hear)
+
+    def research(self, question: str) -> None:
+        """Returns at once. The findings go to the chat, and into the next turn."""
+        self._request({"do": "research", "question": _checked(question)})
+
+    def screenshot(self, file: Path | None = None) -> str:
+        """Returns its path once it is saved. The description follows."""
+        from echo_notes.recording.meeting.screenshots import take_screenshot
+
+        picture = take_screenshot(self.meeting, file)
+        self._request({"do": "describe", "picture": picture})
+        return self.meeting.path(picture)
+
+    def name(self, speaker: str, name: str) -> None:
+        from echo_notes.editing.names import checked_name
+
+        name = name.strip() and checked_name(name)
+        self._request({"do": "name", "speaker": _checked(speaker), "name": name})
+
+    def _request(
+        self, request: dict[str, Any], hear: Callable[[str], None] | None = None
+    ) -> dict[str, Any]:
+        connection, token = self._connect()
+        with connection, connection.makefile("rb") as lines, suppress(ConnectionError):
+            connection.sendall(f"{token}\n".encode() + orjson.dumps(request) + b"\n")
+            for event in map(orjson.loads, lines):
+                if "result" in event:
+                    return dict(event["result"])
+                if "error" in event:
+                    raise relayed_error(event["error"], event["exit_status"])
+                if hear:
+                    hear(event["piece"])
+        raise EchoNotesError("The assistant's process has ended. Ask again to start a new one.")
+
+    def _connect(self) -> tuple[socket.socket, str]:
+        """An assistant that has died is started again, and reads up on the meeting."""
+        process, log = None, running_folder(self.meeting.id) / "assistant.log"
+        deadline = time.monotonic() + _START_LIMIT_S
+        with lock("meeting-assistant"):
+            while (running := read_running(self.meeting.id)) and time.monotonic() < deadline:
+                if process and process.poll() is not None:
+                    break
+                if not (process or is_held(running.owner)):
+                    running.model_copy(update={"port": 0}).save()
+                    process = self._spawn(log)
+                elif running.port:
+                    with suppress(ConnectionError):
+                        return socket.create_connection(("127.0.0.1", running.port)), running.token
+                time.sleep(_POLL_S)
+        raise EchoNotesError(
+            f"The assistant could not be started; the recording goes on. See {log}."
+        )
+
+    def _spawn(self, log: Path) -> "subprocess.Popen[bytes]":
+        with log.open("wb") as errors:
+            module, folder = "echo_notes.recording.meeting.host", home_folder("meetings")
+            return start_detached(
+                module, [self.session.name], inherited_environment(), folder, errors
+            )
+
+
+def start(
+    plan: Plan, vault: Path | None, blocks: Sequence[str] = (), consent: bool = False
+) -> dict[str, Any]:
+    """Returns the status once it is recording, whatever has become of the assistant."""
+    from echo_notes.recording.meeting.context import create_contexts
+
+    settings = load_settings(merge(block_overrides(blocks), environment_overrides()))
+    shelf = Shelf(find_vault(vault, [Path()], settings), settings.meeting.folder)
+    project, meeting_id = shelf.project_named(plan.project), secrets.token_hex(6)
+    if plan.code is not None:
+        set_code_folder(shelf.vault, project, plan.code)
+    agreed, sides = _agree(settings, consent), _sides(plan, settings)
+    title, attendees = _from_calendar(settings)
+    session = capture.start(None, plan.source, shelf.vault.root, blocks, consent, sides, meeting_id)
+    record = Record(
+        id=meeting_id,
+        session=session.name,
+        title=one_line(well_formed(plan.title)) or title,
+        started_at=session.recorded_at,
+        attendees=attendees,
+        recording=session.audio,
+        transcript=session.transcript,
+    )
+    with about(f"Recording {session.audio} without the assistant"), explained():
+        call = Call(session, shelf.add(project, record))
+        Running(id=meeting_id, folder=call.meeting.folder, agreed=agreed).save()
+        create_contexts(shelf, project)
+        status, deadline = call.status(), time.monotonic() + _WARM_WAIT_S
+        while status["assistant"] == "warming" and time.monotonic() < deadline:
+            time.sleep(2 * _POLL_S)
+            status = call.status()
+    return status
+
+
+def current() -> Call | None:
+    session = recording_now()
+    if not (session and session.meeting and (running := read_running(session.meeting))):
+        return None
+    shelf = Shelf(capture.vault_of(session), load_settings(session.settings).meeting.folder)
+    return Call(session, Meeting(shelf, running.folder, running.id))
+
+
+def running_call() -> Call:
+    if call := current():
+        return call
+    raise EchoNotesError("No meeting is running. Begin with `echo-notes meeting start`.")
+
+
+def _checked(question: str, may_be_empty: bool = False) -> str:
+    question = well_formed(question).strip()
+    if len(question) > MOST_QUESTION_CHARACTERS or not (question or may_be_empty):
+        raise UsageError(f"Give a text of 1 to {MOST_QUESTION_CHARACTERS:,} characters.")
+    return question
+
+
+def _agree(settings: Settings, consent: bool) -> tuple[str, ...]:
+    """Nobody can be asked in the middle of a call, so both models pass the gate now."""
+    from echo_notes.recording.meeting.models import TIERS, Models
+
+    agreed: list[str] = []
+
+    def confirm(question: str) -> bool:
+        agreed.extend([question] if question not in agreed and (consent or ask(question)) else [])
+        return question in agreed
+
+    models = Models(settings, Gate(settings.privacy, confirm=confirm))
+    for tier in filter(models.has, TIERS):
+        try:
+            models.admit(tier)
+        except WithheldError:
+            raise
+        except UsageError as error:  # such as a missing key, which must not cost the recording
+            warn(error)
+    return tuple(agreed)
+
+
+def _sides(plan: Plan, settings: Settings) -> Overrides:
+    is_call = not plan.in_person
+    if is_call and plan.source and plan.source.is_file():
+        import av
+
+        # The capture process says what is wrong with a file that cannot be read.
+        with suppress(av.FFmpegError, IndexError), av.open(f"file:{plan.source}") as media:
+            is_call = media.streams.audio[0].layout.nb_channels == 2
+    return {"live": {"system_audio": (settings.live.system_audio or "default") * is_call}}
+
+
+def _from_calendar(settings: Settings) -> tuple[str, tuple[str, ...]]:
+    from echo_notes.vault.calendar import event_at
+
+    try:
+        event = event_at(settings.calendar, datetime.now())
+    except EchoNotesError as error:
+        warn(f"The meeting gets no title from the calendar. {error}")
+        event = None
+    return (event.title, event.attendees) if event else ("", ())

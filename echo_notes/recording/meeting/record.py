@@ -1,0 +1,179 @@
+"""Projects and their meetings in the vault: `<folder>/<project>/<title>-YYYYMMDD/`."""
+
+import posixpath
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from echo_notes.core.errors import EchoNotesError, UsageError, explain
+from echo_notes.core.lines import Kind, Line
+from echo_notes.core.locks import lock
+from echo_notes.core.progress import warn
+from echo_notes.core.stored import Stored, read_stored, write_stored
+from echo_notes.memory.store.formats import safe_name
+from echo_notes.vault.folder import Vault, as_text, fold
+
+GENERAL = "General"
+"""Holds the meetings of no project."""
+PROMPTS = "_prompts"
+PERSONAL_CONTEXT, CONTEXT = "personal-context.md", "context.md"
+RECORD, SUMMARY, CHAT = "meeting.json", "summary.md", "chat.md"
+RUNNING_SUMMARY = "running-summary.md"
+
+
+class Naming(BaseModel, frozen=True):
+    name: str
+    is_locked: bool = False
+    """The user gave it."""
+    spans: tuple[tuple[float, float], ...] = ()
+    """When that voice was heard. The second hearing may number the speakers differently."""
+
+
+class Record(Stored):
+    id: str
+    session: str
+    title: str = ""
+    started_at: str
+    attendees: tuple[str, ...] = ()
+    recording: str
+    transcript: str
+    recording_id: str = ""
+    names: dict[str, Naming] = {}
+    """By the speaker's label during the call."""
+    people: tuple[str, ...] | None = None
+    """Those who spoke and have a name. None until the names are settled."""
+    summary: dict[Kind, list[Line]] | None = None
+    is_rolled_up: bool = False
+
+
+@dataclass
+class Meeting:
+    shelf: "Shelf"
+    folder: str
+    id: str
+
+    @property
+    def vault(self) -> Vault:
+        return self.shelf.vault
+
+    @property
+    def project(self) -> str | None:
+        name = self.folder.split("/")[-2]
+        return None if name == GENERAL else name
+
+    @property
+    def context(self) -> str | None:
+        return self.project and self.shelf.context(self.project)
+
+    def path(self, name: str) -> str:
+        """Of one of its files. The user may rename or move the folder at any time."""
+        if not self.vault.path(f"{self.folder}/{RECORD}").exists():
+            self.folder = self.shelf.find(self.id).folder
+        return f"{self.folder}/{name}"
+
+    def file(self, name: str) -> Path:
+        return self.vault.path(self.path(name))
+
+    def read(self) -> Record:
+        return _read(self.file(RECORD))
+
+    def change(self, values: Callable[[Record], dict[str, object]]) -> None:
+        with lock("writer"):
+            record = self.read()
+            write_stored(self.file(RECORD), record.model_copy(update=values(record)))
+
+    def set(self, **values: object) -> None:
+        self.change(lambda _: values)
+
+    def rename_after_title(self) -> None:
+        """Only while it has the name that an untitled meeting is given."""
+        record, (parent, name) = self.read(), posixpath.split(self.folder)
+        if record.title and name.startswith(_folder_name(record.model_copy(update={"title": ""}))):
+            folder = self.shelf.free_folder(parent, record)
+            self.vault.path(self.folder).rename(self.vault.path(folder))
+            self.folder = folder
+
+
+@dataclass(frozen=True)
+class Shelf:
+    vault: Vault
+    folder: str
+
+    @property
+    def personal_context(self) -> str:
+        return f"{self.folder}/{PERSONAL_CONTEXT}"
+
+    def context(self, project: str) -> str:
+        return f"{self.folder}/{project}/{CONTEXT}"
+
+    def projects(self) -> list[str]:
+        names = (as_text(own.name) for own in self.vault.path(self.folder).glob("*/"))
+        return sorted(n for n in names if n[0] != "." and n not in (GENERAL, PROMPTS))
+
+    def project_named(self, given: str) -> str | None:
+        """As it is spelled on disk, if it exists. None for no project."""
+        if not (given := given.strip()) or fold(given) == fold(GENERAL):
+            return None
+        known = {fold(name): name for name in self.projects()}
+        if fold(given) in known:
+            return known[fold(given)]
+        if set(given) & set("/\\") or given[0] in "._" or not any(map(str.isalnum, given)):
+            raise UsageError(
+                f"{given!r} cannot name a project. Begin with a letter, and leave out slashes."
+            )
+        return known.get(fold(safe_name(given)), safe_name(given))
+
+    def add(self, project: str | None, record: Record) -> Meeting:
+        folder = self.free_folder(f"{self.folder}/{project or GENERAL}", record)
+        write_stored(self.vault.path(f"{folder}/{RECORD}"), record)
+        return Meeting(self, folder, record.id)
+
+    def free_folder(self, parent: str, record: Record) -> str:
+        paths = (f"{parent}/{_folder_name(record)}{f'-{n}' * (n > 1)}" for n in count(1))
+        return next(path for path in paths if not self.vault.path(path).exists())
+
+    def meetings(self, project: str | None = None) -> list[tuple[Meeting, Record]]:
+        """Newest first. One that cannot be read is reported."""
+        found = []
+        for file in self._record_files(project):
+            try:
+                record = _read(file)
+            except (EchoNotesError, OSError) as error:
+                warn(explain(error))
+            else:
+                found.append((self._at(file, record), record))
+        return sorted(found, key=lambda pair: pair[1].started_at, reverse=True)
+
+    def find(self, key: str) -> Meeting:
+        """By its id, or by the name of its capture session."""
+        for file in self._record_files():
+            with suppress(OSError):
+                if f'"{key}"'.encode() in file.read_bytes():
+                    return self._at(file, _read(file))
+        raise EchoNotesError(
+            f"The meeting's {RECORD} is no longer in a project's folder under {self.folder}. Put "
+            "its folder back. The recording and its transcript are not affected."
+        )
+
+    def _at(self, file: Path, record: Record) -> Meeting:
+        return Meeting(self, self.vault.relative(file.parent) or "", record.id)
+
+    def _record_files(self, project: str | None = None) -> Iterator[Path]:
+        top = self.vault.path(f"{self.folder}/{project or ''}")
+        return top.glob(f"*/{RECORD}" if project else f"*/*/{RECORD}")
+
+
+def _folder_name(record: Record) -> str:
+    title = safe_name(record.title) if any(map(str.isalnum, record.title)) else "Untitled"
+    return f"{title}-{record.started_at[:10].replace('-', '')}"
+
+
+def _read(file: Path) -> Record:
+    next_step = "Restore it, or remove it; the meeting's notes stay readable without it."
+    if not (record := read_stored(file, Record, next_step)):
+        raise EchoNotesError(f"{file}: No such file. Put the meeting's folder back.")
+    return record

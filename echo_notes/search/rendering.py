@@ -1,0 +1,51 @@
+"""Answers and briefs as Markdown, with a link to each turn that they cite."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+from echo_notes.core.templating import Templates
+from echo_notes.core.wording import LABELS
+from echo_notes.search.answering import Answer
+from echo_notes.search.briefing import Brief, Point
+from echo_notes.search.quoting import Citation
+from echo_notes.vault.blocks import escape
+from echo_notes.vault.citations import Moment, moment_link
+from echo_notes.vault.finding import title_of
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.links import format_link, link_text
+
+
+def as_markdown(vault: Vault, result: Answer | Brief, note: str = "page.md") -> str:
+    """Links in the Markdown style lead from `note`."""
+    template = _pages(vault, note).get_template(
+        "answer.md" if isinstance(result, Answer) else "brief.md"
+    )
+    return template.render(dict(result)).strip() + "\n"
+
+
+def cited_lines(vault: Vault, citations: Sequence[Citation], note: str) -> list[str]:
+    """Each quote with its speaker, second, date and source."""
+    macros: Any = _pages(vault, note).get_template("citation.md").module
+    return [macros.quoted(citation) for citation in citations]
+
+
+def spoken_at(vault: Vault, note: str, said: Citation | Point) -> str:
+    """The speaker and the link to that moment, as far as they are known."""
+    moment = Moment(said.transcript, said.turn, said.recording, said.start_s or 0)
+    link = "" if said.start_s is None else moment_link(vault, note, moment)
+    return f"{escape(said.speaker or '')} {link}".strip()
+
+
+@lru_cache(maxsize=8)
+def _pages(vault: Vault, note: str) -> Templates:
+    def link(path: str) -> str:
+        return format_link(vault, path, note, link_text(title_of(path)))
+
+    pages = Templates(__package__)
+    pages.filters |= {"text": escape, "link": link}
+    pages.globals |= {
+        "labels": LABELS[vault.notes.label_language],
+        "heard": partial(spoken_at, vault, note),
+    }
+    return pages

@@ -1,0 +1,1 @@
+"""Sentences, words, numbers and dates in English and Chinese, and checking a claim by its quote."""

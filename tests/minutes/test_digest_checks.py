@@ -1,0 +1,249 @@
+"""What code lets stand of the lines that a model drafts."""
+
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from echo_notes.minutes.digest.checks import Checks
+from echo_notes.minutes.digest.owners import split_task
+from echo_notes.minutes.digest.queries import Query
+from echo_notes.minutes.digest.stored import Draft, Reading
+from echo_notes.minutes.digest.stretches import Stretch, plan_stretches
+from echo_notes.text.due_dates import due_date
+from echo_notes.text.figures import figures
+from echo_notes.text.sentences import read_sentences
+from tests.support.meeting import long_talk
+from tests.support.notes import transcript_of
+
+TALK = (
+    "Ana: We decided to move the launch to September 15.",
+    "Ben: I will fix the login bug by Friday.",
+    "Ana: Maybe we could drop the payment feature.",
+    "Ben: No, that would not work.",
+    "Ana: We should limit advertising to twelve thousand dollars.",
+    "Cho: Sounds good.",
+    "Cho: We decided that we will not hire a designer this year.",
+    "李明: 我们决定把预算定为五万元。",
+    "王芳: 我负责下周三之前完成测试报告。",
+    "Ben: The logo might look better in green.",
+    "Ana: Cho, could you book the venue?",
+    "Cho: Sure.",
+)
+
+
+def checked(text, kind="decisions", talk=TALK, is_person=False):
+    transcript = transcript_of(*talk).model_copy(update={"recorded_at": "2026-06-01"})
+    checks = Checks(transcript)
+    draft = (kind == "actions" and split_task(text)) or Draft(text=text)
+    draft = draft.model_copy(update={"is_person": is_person})
+    line = checks.line(kind, draft, Stretch(tuple(checks.sentences), transcript.speakers))
+    owner = line and (transcript.speaker_name(line.owner_id) or line.owner)
+    return line and line.model_copy(update={"owner": owner})
+
+
+def seconds(line):
+    return [said.start_s for said in line.evidence]
+
+
+@pytest.mark.parametrize(
+    ("text", "cited"),
+    [
+        ("The launch will be on September 15.", [0]),
+        ("Advertising will be limited to $12,000.", [40, 50]),
+        ("No designer will be hired this year.", [60]),
+        ("预算定为50000元。", [70]),
+    ],
+)
+def test_a_decision_cites_where_it_was_said_and_agreed(text, cited):
+    line = checked(text)
+    assert (line.doubts, seconds(line)) == ((), cited)
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("The launch will move to September 25.", "figure"),
+        ("The launch will move to October 15.", "figure"),
+        ("Advertising will be limited to 20,000 dollars.", "figure"),
+        ("The launch will move to September 15 in Lisbon.", "name"),
+        ("A designer will be hired this year.", "denial"),
+        ("The logo will be green.", "decision"),
+    ],
+)
+def test_a_decision_that_the_speech_does_not_bear_out_is_only_possible(text, doubt):
+    assert doubt in checked(text).doubts
+
+
+@pytest.mark.parametrize(
+    ("text", "talk"),
+    [
+        ("The office will move to Lisbon.", TALK),
+        ("The payment feature will be dropped.", TALK),
+        ("The logo could be green.", TALK),
+        ("Ben chose green for the logo.", TALK),
+        ("The case will be red.", ["Ana: At the last meeting we decided that the case is red."]),
+        ("Pricing will be discussed.", ["Ana: We agreed to discuss pricing.", "Ben: Yes."]),
+    ],
+)
+def test_an_invention_a_rejected_idea_a_recap_and_the_agenda_are_no_decisions(text, talk):
+    assert checked(text, talk=talk) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Ben will fix the login bug by Friday.", ("Fix the login bug.", "Ben", "2026-06-05")),
+        ("Ana will fix the login bug.", ("Fix the login bug.", "Ben", "2026-06-05")),
+        ("Cho will book the venue.", ("Book the venue.", "Cho", None)),
+        ("王芳将完成测试报告。", ("完成测试报告。", "王芳", "2026-06-10")),
+    ],
+)
+def test_a_task_gets_its_owner_and_day_from_the_speech(text, expected):
+    line = checked(text, "actions")
+    assert (line.text, line.owner, line.due_date, line.doubts) == (*expected, ())
+
+
+def test_a_deadline_that_the_model_changed_is_doubted():
+    assert "figure" in checked("Ben will fix the login bug by Monday.", "actions").doubts
+
+
+def test_an_owner_is_a_person_and_never_a_product():
+    talk = ["Ana: Priya will send the contract.", "Ana: Jenkins will deploy the site tomorrow."]
+    assert (
+        checked("Priya will send the contract.", "actions", talk, is_person=True).owner == "Priya"
+    )
+    line = checked("Jenkins will deploy the site.", "actions", talk)
+    assert (line.owner, line.doubts) == (None, ("owner",))
+    assert not checked("PBS will remove the state.", "actions", ["Ana: PBS will remove the state."])
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("Ana will present the agenda.", "Ana: I will present the agenda."),
+        ("Ana will create the breakout rooms.", "Ana: I'll create the breakout rooms."),
+        ("Ana will send the report.", "Ana: I sent the report last week."),
+    ],
+)
+def test_what_is_done_in_the_meeting_or_before_it_is_no_task(text, said):
+    assert checked(text, "actions", [said]) is None
+
+
+def test_a_refused_task_is_only_possible():
+    talk = ["Ana: Ben, can you write the manual?", "Ben: Sorry, I can't."]
+    assert "action" in checked("Ben will write the manual.", "actions", talk).doubts
+
+
+@pytest.mark.parametrize(
+    ("said", "day"),
+    [
+        ("by Friday", "2026-06-05"),
+        ("by Monday at 3 pm", "2026-06-08"),
+        ("next Monday", "2026-06-08"),
+        ("next Friday", None),
+        ("on Wednesday", None),
+        ("tomorrow morning", "2026-06-04"),
+        ("by the twenty-first of June", "2026-06-21"),
+        ("by January 5", "2027-01-05"),
+        ("by February 30", None),
+        ("by the 2nd", "2026-07-02"),
+        ("within two weeks", "2026-06-17"),
+        ("by the end of the month", "2026-06-30"),
+        ("next week", None),
+        ("by the next meeting", None),
+        ("下周一之前", "2026-06-08"),
+        ("周五下午三点", "2026-06-05"),
+        ("六月二十号", "2026-06-20"),
+        ("三天内", "2026-06-06"),
+        ("三个工作日内", None),
+        ("后天", "2026-06-05"),
+    ],
+)
+def test_a_deadline_is_counted_from_a_wednesday(said, day):
+    assert due_date(said, date(2026, 6, 3)) == (day and date.fromisoformat(day))
+
+
+_WORDS = "by next the of Friday May 31 3rd twenty in days tomorrow 下 周五 月 号 十 天内 底"
+
+
+@given(st.lists(st.sampled_from(_WORDS.split()), max_size=5), st.dates(date(2000, 1, 1)))
+def test_a_deadline_is_never_before_the_meeting(words, today):
+    assert (due_date(" ".join(words), today) or today) >= today
+
+
+@pytest.mark.parametrize(
+    ("digits", "words"),
+    [("$12,500", "twelve thousand five hundred"), ("25000", "两万五"), ("2.5M", "two point five")],
+)
+def test_figures_match_in_digits_and_words(digits, words):
+    assert figures(digits) and figures(digits) <= figures(words, generous=True)
+
+
+@given(st.integers(1, 12), st.integers(60, 300))
+def test_stretches_hold_every_sentence_once_and_are_cut_alike_again(decisions, words):
+    sentences = read_sentences(transcript_of(*long_talk(decisions)))
+    planned = plan_stretches(sentences, {}, words, ())
+    assert [said for own in planned for said in own.sentences] == sentences
+    assert max(own.size for own in planned) <= 2 * words
+    assert plan_stretches(sentences, {}, words, [own.start for own in planned]) == planned
+
+
+def drafted_as(kind, drafts, talk):
+    checks = Checks(transcript := transcript_of(*talk))
+    stretch = Stretch(tuple(checks.sentences), transcript.speakers)
+    held = {"topics": (), "decisions": (), "actions": ()} | drafts
+    reading = Reading(of="", start=stretch.start, speakers=transcript.speakers, drafts=held)
+    return [line.text for line in checks.lines(Query(kind), stretch, reading)]
+
+
+def test_a_subjects_conclusion_is_a_decision_only_where_it_was_settled():
+    settled = Draft(label="Advertising", text="The group decided to limit advertising.")
+    assert drafted_as("decisions", {"topics": (settled,)}, TALK) == ["Limit advertising."]
+    assert drafted_as("topics", {"topics": (settled,)}, TALK) == [settled.text]
+    refused = Draft(label="Payments", text="The group decided to drop the payment feature.")
+    assert drafted_as("decisions", {"topics": (refused,)}, TALK) == []
+    assert drafted_as("topics", {"topics": (refused,)}, TALK) == [
+        "The group discussed whether to drop the payment feature."
+    ]
+
+
+def test_a_listeners_sound_does_not_hide_the_agreement_that_follows():
+    talk = "Ana: Maybe we should keep the old logo.", "Ben: Right.", "Cho: That's true."
+    assert seconds(checked("The old logo will be kept.", talk=talk)) == [0, 20]
+
+
+def test_a_bare_list_hands_out_work_in_the_wrap_up_and_nowhere_else():
+    given = "Ana: For Ben Okoro, the supplier price list."
+    talk = ["Ben Okoro: Good morning to all of you.", *long_talk(10)]
+    task = "Ben Okoro will prepare the supplier price list."
+    line = checked(task, "actions", [*talk, "Ana: Before we close, the next steps.", given])
+    assert (line.text, line.owner) == ("Prepare the supplier price list.", "Ben Okoro")
+    assert not checked(task, "actions", [given, *talk])
+
+
+def test_a_job_that_someone_has_is_no_task():
+    assert not checked("李明将负责品牌传播。", "actions", ["李明: 我负责的就是品牌传播。"])
+
+
+def test_the_next_speakers_own_deadline_is_not_this_tasks():
+    talk = "Ben: I will send the quote by Friday.", "Cho: I will write the test plan by Tuesday."
+    assert checked("Ben will send the quote.", "actions", talk).due == "by Friday"
+
+
+def test_a_yes_with_a_but_settles_nothing():
+    talk = "Ana: We will keep the old logo.", "Ben: That's fine, but then the colours clash."
+    assert checked("The old logo will be kept.", talk=talk).doubts == ("decision",)
+
+
+@pytest.mark.parametrize("will", ["be tasked with writing", "be writing", "be asked to write"])
+def test_a_task_is_put_plainly(will):
+    assert split_task(f"Ben will {will} the plan.") == Draft(label="Ben", text="write the plan.")
+
+
+def test_what_a_model_adds_after_its_quoted_answer_is_cut():
+    line = checked(
+        '"Ben will fix the login bug by Friday" (X: the login) - It is urgent.', "actions"
+    )
+    assert (line.text, line.owner) == ("Fix the login bug.", "Ben")

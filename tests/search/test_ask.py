@@ -1,0 +1,162 @@
+"""`ask` and `brief`."""
+
+import pytest
+
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.settings import EmbeddingSettings
+from echo_notes.search.api import Recall
+from echo_notes.search.encoder import load_encoder
+from tests.support.chat_server import ChatServer
+from tests.support.command import Command
+from tests.support.loopback import error
+from tests.support.memory import MYSQL, POSTGRES, approved, meeting, new_memory, tick
+from tests.support.notes import saved_transcript, snapshot, write
+from tests.support.stages import analysed
+
+DATABASE = "Where do we store the invoices?"
+TURN = "[[Atlas weekly/Atlas weekly.transcript#^t10000|00:10]]"
+BUDGET = "We decided to set the budget at 12,000 dollars."
+
+
+@pytest.fixture(autouse=True)
+def reranker():
+    try:
+        load_encoder(EmbeddingSettings().reranker)
+    except EchoNotesError as problem:
+        if "Could not download" not in str(problem):
+            raise
+        pytest.skip(str(problem))
+
+
+@pytest.fixture
+def memory(vault):
+    memory = new_memory(vault)
+    analysed(meeting(vault, "2026-03-02", POSTGRES))
+    meeting(vault, "2026-04-09", MYSQL)
+    memory.relate(approved(memory, MYSQL), "supersedes", approved(memory, POSTGRES))
+    return memory
+
+
+@pytest.fixture
+def call(vault):
+    lines = [
+        "Ana: Welcome to the call.",
+        f"Ben: {BUDGET}",
+        "Ben: I'll send the quote to Acme by Friday.",
+        "Chen: I will write the migration plan by Tuesday.",
+    ]
+    analysed(file := saved_transcript(vault, *lines, path="Atlas weekly.vtt"))
+    return file
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with ChatServer() as server:
+        for name, value in server.environment("chat").items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.mark.parametrize("question", ["What did we decide about the budget?", "预算定为多少？"])
+def test_without_a_model_the_answer_is_the_quote_and_its_second(vault, call, question):
+    best = Command(vault.root).run("ask", question).stdout.split("\n")[0]
+    assert best.startswith(f"- “{BUDGET}” — Ben {TURN} · 2026-06-01")
+
+
+def test_it_says_when_the_vault_holds_no_answer(vault, call):
+    answer = (recall := Recall(vault.root)).ask("Who won the football match in Madrid?")
+    assert not answer.found and recall.markdown(answer) == "The vault holds no answer to this.\n"
+
+
+def test_memory_comes_first_and_what_it_replaced_is_history(vault, memory):
+    write(vault, "2026-05-01 Chat.md", "Maybe we should store the invoices on paper.")
+    answer = (recall := Recall(vault.root)).ask(DATABASE)
+    assert (answer.quotes[0].kind, answer.quotes[0].quote) == ("memory", MYSQL.value)
+    assert [(said.quote, said.superseded_on) for said in answer.history] == [
+        (POSTGRES.value, "2026-04-09")
+    ]
+    assert "Postgres" not in recall.markdown(answer).partition("## History")[0]
+
+
+@pytest.mark.parametrize("as_of", ["2026-03", None])
+def test_as_of_answers_from_what_was_known_then(vault, memory, as_of):
+    question = DATABASE if as_of else "Where do we store the invoices, as of March 2026?"
+    answer = Recall(vault.root).ask(question, as_of)
+    assert [said.quote for said in answer.quotes] == [POSTGRES.value]
+    assert not answer.history and answer.as_of == "2026-03-31"
+
+
+def test_a_question_about_a_month_gets_what_held_then(vault, memory):
+    answer = (recall := Recall(vault.root)).ask("Where did we store the invoices in March 2026?")
+    assert recall.markdown(answer).startswith(
+        f"- Superseded on 2026-04-09: **Atlas · {POSTGRES.predicate}** “{POSTGRES.value}” — Ben [["
+    )
+    assert not recall.ask("Who is the CEO of Atlas?").found
+
+
+def test_code_checks_each_claim_of_a_model(vault, call, model):
+    claims = [
+        ("The budget was set at 12,000 dollars.", "a quote that nobody said"),
+        ("The budget was set at 15,000 dollars.", BUDGET),
+        ("The office moves to Lisbon.", BUDGET),
+        ("预算定为 12,000 美元。", BUDGET),
+        ("预算定为 9,000 美元。", BUDGET),
+    ]
+    said = [{"source": 9, "text": text, "quote": quote} for text, quote in claims]
+    model.answer = lambda *_: {"claims": said}
+    answer = (recall := Recall(vault.root)).ask("What is the budget?")
+    assert [claim.doubts for claim in answer.claims] == [(), ("figure",), (), ("figure",)]
+    assert {(c.speaker, c.start_s) for claim in answer.claims for c in claim.citations} == {
+        ("Ben", 10)
+    }
+    assert answer.found and answer.dropped == 1 and "Lisbon" not in recall.markdown(answer)
+    del said[0], said[2]
+    assert recall.markdown(recall.ask("What is the budget?")).startswith("The vault holds no")
+
+
+def test_a_busy_provider_is_asked_again(vault, call, model):
+    model.fault = lambda request: error(503, "Busy") if request.number == 1 else None
+    model.answer = lambda *_: {"claims": [{"source": 1, "text": BUDGET, "quote": BUDGET}]}
+    assert Recall(vault.root).ask("What is the budget?").found
+    assert [request.status for request in model.requests] == [503, 200]
+
+
+def test_a_provider_is_given_nothing_private(vault, call, model):
+    write(vault, "Mine.md", "The secret budget is for zebrafish. #echo-notes-private")
+    model.answer = lambda *_: {"claims": []}
+    assert not Recall(vault.root).ask("What is the secret budget for?").found
+    assert BUDGET in model.finished()[0] and "zebrafish" not in model.finished()[0]
+
+
+def test_a_brief_has_meetings_decisions_and_open_actions(vault, memory, call):
+    tick(call.file, "send the quote")
+    before = snapshot(vault.root)
+    brief = (recall := Recall(vault.root)).brief("atlas")
+    assert [meeting.date for meeting in brief.meetings] == [
+        "2026-06-01",
+        "2026-04-09",
+        "2026-03-02",
+    ]
+    assert [point.owner for point in brief.actions] == ["Chen"]
+    assert [point.quote for point in brief.memory] == [MYSQL.value]
+    current, _, history = recall.markdown(brief).partition("## History")
+    assert f"12,000 dollars. — Ben {TURN}" in current
+    assert "Postgres" in history and "Postgres" not in current and snapshot(vault.root) == before
+
+
+def test_a_brief_on_a_person_has_only_their_actions_and_replaces_no_file(vault, call):
+    cli = Command(vault.root)
+    assert [point["owner"] for point in cli.json("brief", "Chen")["actions"]] == ["Chen"]
+    cli.run("brief", "Chen", "--output", "Chen.md")
+    assert "migration plan" in vault.path("Chen.md").read_text()
+    assert "Chen.md" not in cli.run("search", "migration plan").stdout
+    assert "exists already" in cli.run("brief", "Ben", "--output", "Chen.md", status=2).stderr
+    with pytest.raises(EchoNotesError, match="No meeting or memory names Che"):
+        Recall(vault.root).brief("Che")
+
+
+def test_what_was_agreed_answers_what_was_decided(vault):
+    said = "Now, the venue. The old hall was too loud. We agreed to take the library's back room."
+    saved_transcript(vault, "Ana: Welcome.", f"Ben: {said}")
+    answer = Recall(vault.root).ask("What did we decide about the venue?")
+    assert answer.found and "back room" in answer.cited[0].quote
