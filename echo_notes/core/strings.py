@@ -1,10 +1,11 @@
-"""Words, sentences and clock times, in scripts with and without spaces."""
+"""String helpers for every tier: sentences, spacing, Chinese scripts, clock times and digests."""
 
 import hashlib
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import orjson
@@ -42,10 +43,18 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
         if not _ABBREVIATION.search(text, max(0, end.end() - 8), end.end())
         and not _MERIDIEM.match(text, max(0, end.end() - 4))
     ]
-    for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
-        sentence = text[start:end]
-        if sentence.strip():
-            yield end - len(sentence.lstrip()), start + len(sentence.rstrip())
+    return spans_between(text, [0, *ends, len(text)])
+
+
+def split_sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def spans_between(text: str, cuts: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """The offsets of the text from each cut to the next, without the space around it."""
+    for start, end in pairwise(cuts):
+        if (piece := text[start:end]).strip():
+            yield end - len(piece.lstrip()), start + len(piece.rstrip())
 
 
 def one_line(text: str) -> str:

@@ -6,13 +6,11 @@ from contextlib import contextmanager
 from threading import Lock
 
 from echo_notes.core.strings import HAN
+from echo_notes.text.number_words import CHINESE_NUMERAL, NUMERALS, SCALES
 
 _NUMBER = r"\d+(?:[,.]\d+)*"
 _SCALE = r"(?: ?(?:thousand|million|billion|bn|[km])(?![a-z])| ?[万亿千])?"
-_SPOKEN = (
-    "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|[a-z]{3,5}teen"
-    "|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|billion"
-)
+_SPOKEN = "|".join(NUMERALS | SCALES)
 _LABELS = (
     "客户名称?|客户|联系人|姓名|公司名称?|公司|企业|地址"
     r"|\b(?:(?:customer|client|company|contact)(?: name)?|name|address)"
@@ -31,7 +29,7 @@ _KINDS = {
         rf"|(?<![\d,._]){_NUMBER}{_SCALE} ?(?:美元|欧元|元|块钱?|dollars?|euros?|pounds|yuan)"
         rf"|(?<![\d,._]){_NUMBER} ?[万亿]"
         rf"|\b(?:(?:{_SPOKEN})(?: and |[ -])){{1,12}}(?:dollars?|euros?|pounds|yuan)"
-        r"|[一二两三四五六七八九十][零一二两三四五六七八九十百千万亿点]{0,15}(?:美元|欧元|元|块钱)"
+        rf"|{CHINESE_NUMERAL}(?:{CHINESE_NUMERAL}|[百千万亿点]){{0,15}}(?:美元|欧元|元|块钱)"
     ),
     "ADDRESS": (
         rf"[{HAN}]{{2,6}}[省市区县][{HAN}\d]{{2,20}}[路街巷弄](?:\d+号)?(?:\d+室)?"
@@ -45,7 +43,7 @@ _UNFINISHED_PLACEHOLDER = re.compile(r"\[?(?:R[A-Z_\d]{0,30})?\Z")
 
 
 class Redactor:
-    """A value keeps its placeholder, and once seen it is hidden wherever it appears."""
+    """Hides and restores values. One that it has seen gets the same placeholder everywhere."""
 
     def __init__(self, terms: Iterable[str] = ()) -> None:
         self._placeholders: dict[str, str] = {}
@@ -75,7 +73,7 @@ class Redactor:
 
     @contextmanager
     def restoring(self, hear: Callable[[str], None]) -> Iterator[Callable[[str], None]]:
-        """For text that comes in pieces, which may end in the middle of a placeholder."""
+        """Yield a function that restores streamed text, whose pieces may divide a placeholder."""
         held = ""
 
         def restore(piece: str) -> None:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 
-from echo_notes.core.strings import HAN, sentence_spans
+from echo_notes.core.strings import HAN, sentence_spans, spans_between
 from echo_notes.text.lexicon import find, has, is_chinese
 from echo_notes.text.terms import word_count
 
@@ -26,22 +27,16 @@ Spans = Iterator[tuple[int, int]]
 def statement_spans(text: str) -> Spans:
     """Offsets of each sentence, or of its parts if it runs on or makes several points."""
     spans = sentence_spans(text)
-    for cuts in (_other_stops, _missing_stops, _length_cuts, _point_cuts):
+    for cuts in (partial(_after, _OTHER_STOP), _missing_stops, _length_cuts, _point_cuts):
         spans = _divided(text, spans, cuts)
     return spans
 
 
 def _divided(text: str, spans: Spans, cuts: Callable[[str], Iterable[int]]) -> Spans:
     for start, end in spans:
-        whole = text[start:end]
-        for left, right in pairwise([0, *cuts(whole), len(whole)]):
-            piece = whole[left:right]
-            if piece.strip():
-                yield start + right - len(piece.lstrip()), start + left + len(piece.rstrip())
-
-
-def _other_stops(text: str) -> list[int]:
-    return [stop.end() for stop in _OTHER_STOP.finditer(text)]
+        yield from spans_between(
+            text, [start, *(start + cut for cut in cuts(text[start:end])), end]
+        )
 
 
 def _missing_stops(text: str) -> list[int]:
@@ -79,7 +74,7 @@ def _length_cuts(text: str) -> Iterator[int]:
 
 
 def _clause_cut(window: str, punctuated: bool) -> int | None:
-    """Before a new clause, else at a comma; never so near an end as to leave a scrap."""
+    """Where to cut: before a new clause, else at a comma, and never close to either end."""
     margin = 8 if is_chinese(window) else 22
     inner = range(margin, len(window) - margin)
     clauses = [match.start() for match in find("clause_start", window) if match.start() in inner]
@@ -99,7 +94,7 @@ def _middlemost(window: str, places: list[int]) -> int | None:
 
 
 def _point_cuts(text: str) -> Iterator[int]:
-    """Between two decisions or tasks, so that each keeps its own owner and date."""
+    """The offsets between two decisions or tasks, so that each keeps its own owner and date."""
     joints = _after(_JOINT, text)
     clauses = pairwise([*joints, len(text)]) if joints and has("point", text) else ()
     start = 0

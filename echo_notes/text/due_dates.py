@@ -9,22 +9,24 @@ from decimal import Decimal
 from echo_notes.core.lines import Line
 from echo_notes.text.figures import figures
 from echo_notes.text.lexicon import fold
-from echo_notes.vault.dates import MONTH, month_number
-
-_WEEKDAYS = re.compile(
-    r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*day|(?:周|星期|礼拜)([一二三四五六日天])"
+from echo_notes.text.number_words import (
+    CHINESE_NUMERAL,
+    CHINESE_WEEKDAY,
+    MONTH,
+    WEEKDAYS,
+    month_number,
 )
-_DAY_NUMBERS = {
-    name: at for at, name in enumerate(["mon", "tue", "wed", "thu", "fri", "sat", "sun"])
-}
-_DAY_NUMBERS |= {name: at for at, name in enumerate("一二三四五六日")} | {"天": 6}
+
+_WEEKDAY = re.compile(f"({'|'.join(WEEKDAYS)})|{CHINESE_WEEKDAY}")
+_DAY_NUMBERS = {name: at for days in (WEEKDAYS, "一二三四五六日") for at, name in enumerate(days)}
+_DAY_NUMBERS["天"] = 6
 _DAYS_AHEAD = {
     "后天": 2,
     "tomorrow|明[天晚早]": 1,
     "today|tonight|this (morning|afternoon|evening)|eod|(end|close) of (the )?(day|business)"
     "|今[天晚]": 0,
 }
-_CLOCK = re.compile(r"\d+:\d\d|\d+ ?(?:[ap]\.?m|o'clock)|[\d一二两三四五六七八九十]+ ?点")
+_CLOCK = re.compile(rf"\d+:\d\d|\d+ ?(?:[ap]\.?m|o'clock)|(?:\d|{CHINESE_NUMERAL})+ ?点")
 _SPAN = re.compile(
     r"(?:within|in) (?:the next )?(\S+) (day|week)s?$|^(.+?) ?个?(天|周|星期)[之以]?内"
 )
@@ -63,7 +65,7 @@ def _of_month(text: str, today: date) -> date | None:
     month: int | None = None
     if named := re.search(rf"{MONTH}(?![a-z])", text):
         month, day = month_number(named["month"]), _number(text)
-    elif chinese := _CHINESE_DATE.match(_WEEKDAYS.sub("", text)):
+    elif chinese := _CHINESE_DATE.match(_WEEKDAY.sub("", text)):
         relative = {"下": today.month % 12 + 1, "本": today.month}
         month = (chinese[1] and (relative.get(chinese[1][0]) or _number(chinese[1]))) or None
         day = _number(chinese[2])
@@ -77,7 +79,7 @@ def _of_month(text: str, today: date) -> date | None:
 
 
 def _weekday(text: str, today: date) -> date | None:
-    if not (named := _WEEKDAYS.search(text)):
+    if not (named := _WEEKDAY.search(text)):
         return None
     ahead, before = _DAY_NUMBERS[named[1] or named[2]] - today.weekday(), text[: named.start()]
     if weeks := re.search("(下+)个?$", before):

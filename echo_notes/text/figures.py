@@ -6,43 +6,23 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import pairwise
 
-from echo_notes.vault.dates import MONTH_NAMES
+from echo_notes.text import number_words as names
 
-_UNITS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ORDINALS = {
-    "first": 1,
-    "second": 2,
-    "third": 3,
-    "fifth": 5,
-    "eighth": 8,
-    "ninth": 9,
-    "twelfth": 12,
-}
-_SMALL = (
-    {word: value for value, word in enumerate(_UNITS.split())}
-    | {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
-    | {character: value for value, character in enumerate("零一二三四五六七八九")}
-    | {"两": 2}
-)
-_SMALL |= {re.sub("y$", "ie", word) + "th": value for word, value in _SMALL.items()} | _ORDINALS
-_SCALES = {"十": 10, "百": 100, "千": 1000, "hundred": 100, "万": 10**4, "亿": 10**8}
-_SCALES |= {"thousand": 1000, "grand": 1000, "k": 1000, "million": 10**6, "billion": 10**9}
+_SMALL = names.NUMERALS | names.ORDINALS | names.CHINESE_DIGITS
+_SCALES = names.SCALES | names.CHINESE_SCALES | {"grand": 1000, "k": 1000}
 _WITHIN_GROUP = ("十", "百", "千", "hundred")
-_DAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_DATE_WORDS = {name: name for name in f"{MONTH_NAMES} {_DAYS} today tomorrow yesterday".split()}
-_DATE_WORDS |= {name[:3]: name for name in MONTH_NAMES.split()} | {"sept": "september"}
-_CHINESE_DAY = re.compile("(?:周|星期|礼拜)([一二三四五六日天])|[今明后昨]天")
+_DATE_WORDS = {
+    day: day for day in (*names.MONTHS, *names.WEEKDAYS, "today", "tomorrow", "yesterday")
+}
+_DATE_WORDS |= {month[:3]: month for month in names.MONTHS} | {"sept": "september"}
+_CHINESE_DAY = re.compile(f"{names.CHINESE_WEEKDAY}|[今明后昨]天")
 _TOKEN = re.compile(r"\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,18}(?:\.\d{1,9})?|[a-z]+|\S")
 _NOT_A_COUNT = re.compile("百分之|千万(?=[别不要])|万一|十分(?!钟)|(?<=\\d):00")
 _TAKES_UNIT = "月号日点年天周个人元块倍次"
 
 
 def figures(text: str, generous: bool = False) -> set[Decimal | str]:
-    """Small number words are mostly idiom ("no one", "一下"); only `generous` counts them all."""
+    """The numbers, months and days in a text. Only `generous` counts idioms such as "no one"."""
     folded = _NOT_A_COUNT.sub(" ", unicodedata.normalize("NFKC", text).lower())
     found: set[Decimal | str] = {
         (day[1] or day[0]).replace("天", "日") for day in _CHINESE_DAY.finditer(folded)
@@ -60,6 +40,11 @@ def figures(text: str, generous: bool = False) -> set[Decimal | str]:
         if generous:
             found |= {_value([token]) for token in run} | _as_year_or_price(run)
     return found
+
+
+def has_figures_of(quote: str, claim: str) -> bool:
+    """Whether each figure of a claim can be read in its quote."""
+    return figures(claim) <= figures(quote, generous=True)
 
 
 def _has_number_by(tokens: list[str], place: int) -> bool:
@@ -109,7 +94,7 @@ def _value(run: list[str]) -> Decimal:
 
 
 def _as_year_or_price(run: list[str]) -> set[Decimal]:
-    """ "Twenty twenty-six" and "twelve fifty" are two numbers side by side."""
+    """The readings of two numbers side by side, as in "twenty twenty-six" or "twelve fifty"."""
     splits = ((_value(run[:place]), _value(run[place:])) for place in range(1, min(len(run), 3)))
     return {
         value

@@ -109,8 +109,9 @@ class Support:
 
     def _matter(self, text: str) -> frozenset[str]:
         """The terms of a line that must have been said."""
-        found = terms(text.replace("-", " "))
-        return frozenset(term for term in found - self._unsaid or found if not figures(term))
+        found = list(find_terms(text.replace("-", " ")))
+        spoken = [term for term in found if term.stem not in self._unsaid] or found
+        return frozenset(term.stem for term in spoken if not figures(term.word))
 
     def _names(self, text: str) -> frozenset[str]:
         return terms(" ".join(_NAME.findall(text))) & self.matter(text)

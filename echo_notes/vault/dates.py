@@ -1,4 +1,4 @@
-"""When a recording was made."""
+"""Finds dates in file names, tags and notes, and from them when a recording was made."""
 
 import re
 import unicodedata
@@ -9,14 +9,9 @@ from pathlib import Path
 
 from echo_notes.core.progress import report
 from echo_notes.core.writer import read_text
+from echo_notes.text.number_words import MONTH, month_number
 from echo_notes.vault.properties import read_properties
 
-MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
-MONTH = "(?<![a-z])(?P<month>{})\\.?".format(
-    "|".join(["sept", *(f"{name[:3]}(?:{name[3:]})?" for name in MONTH_NAMES.split())])
-)
 YEAR = r"(?P<year>(?:19[7-9]|20\d)\d)"
 _DAY = r"(?P<day>\d\d?)"
 _TIME = (
@@ -43,7 +38,7 @@ _TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date", "date_reco
 
 
 def recorded_at(recording: Path, tags: Mapping[str, str], note: Path | None) -> str:
-    """From the file's name, else its tags, else the source note, else the file's own time."""
+    """When it was made, by its name, else its tags, else the source note, else the file's time."""
     found = (find_date(text) for text in _clues(recording, tags, note))
     modified = datetime.fromtimestamp(int(recording.stat().st_mtime)).astimezone()
     return next(filter(None, found), modified.isoformat())
@@ -69,11 +64,6 @@ def date_matches(text: str) -> Iterator[re.Match[str]]:
             yield match
 
 
-def month_number(name: str) -> int:
-    abbreviations = [month[:3] for month in MONTH_NAMES.split()]
-    return int(name) if name.isdigit() else abbreviations.index(name[:3].lower()) + 1
-
-
 def _clues(recording: Path, tags: Mapping[str, str], note: Path | None) -> Iterator[str]:
     yield recording.stem
     yield from (tags.get(tag, "") for tag in _TAGS)
@@ -85,6 +75,7 @@ def _clues(recording: Path, tags: Mapping[str, str], note: Path | None) -> Itera
 
 
 def read_day(match: re.Match[str]) -> date | None:
+    """The day of one of `date_matches`. None, with a notice, if day and month could be swapped."""
     day, *others = _possible_days(match)
     if others:
         report(

@@ -10,7 +10,7 @@ from echo_notes.text.clarity import is_clear
 from echo_notes.text.deadlines import due
 from echo_notes.text.lexicon import expression, find, fold, has, is_chinese
 from echo_notes.text.sentences import Sentence, replies
-from echo_notes.text.terms import overlap, terms
+from echo_notes.text.terms import find_terms, overlap, terms
 
 # How far back a later word reaches. It keeps the work linear.
 _REVISABLE = 200
@@ -144,5 +144,5 @@ def _numbered(text: str) -> set[str]:
 def _matter(text: str) -> frozenset[str]:
     """The terms without the days and figures, which a change of mind would replace."""
     days = terms(" ".join(day[0] for cue in ("moment", "month") for day in find(cue, text)))
-    found = terms(text)
-    return frozenset(term for term in found - days if not has("figure", term)) or found
+    words = frozenset(term.stem for term in find_terms(text) if not has("figure", term.word))
+    return words - days or terms(text)

@@ -10,7 +10,7 @@ from echo_notes.memory.extract.builtin.subjects import is_name, named_project
 from echo_notes.minutes.builtin.findings import Finding
 from echo_notes.text import lexicon, speech_acts
 from echo_notes.text.sentences import Sentence, replies
-from echo_notes.text.terms import terms
+from echo_notes.text.terms import find_terms, terms
 
 _ATTRIBUTES = ("budget", "price", "launch", "deadline")
 # In the order they are tried.
@@ -112,7 +112,7 @@ def _is_subject(who: str, key: str, present: Container[str] | None) -> bool:
 def _specifics(value: str) -> frozenset[str]:
     """The terms that tell what it is about, which those of "make it two days" do not."""
     vague = " ".join(match[0] for match in find("unspecific", value))
-    return frozenset(term for term in terms(value) - terms(vague) if not has("figure", term))
+    return frozenset(t.stem for t in find_terms(value) if not has("figure", t.word)) - terms(vague)
 
 
 def _group(match: re.Match[str], name: str, text: str) -> str:

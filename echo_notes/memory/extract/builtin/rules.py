@@ -1,13 +1,13 @@
 """The predicates of `predicates.toml`, and the cue patterns of `en.toml` and `zh.toml`.
 
-The notation is that of the minutes' lexicon, whose cues can be used here. English is matched with
-its capitals, which tell names. The group `who` is the subject, and `what` a project with an owner.
+`text/lexicon.py` explains the notation. Here English is matched with its capitals, which tell
+names. The group `who` is the subject, and `what` a project with an owner.
 """
 
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -16,8 +16,6 @@ from echo_notes.memory.store.claim import Category, MemoryType, SubjectType
 from echo_notes.text import lexicon
 
 Language = Literal["en", "zh"]
-
-_REFERENCE = re.compile(r"(?<!\?P)<([a-z_]+)>")
 
 
 class Predicate(BaseModel, frozen=True):
@@ -32,7 +30,7 @@ class Predicate(BaseModel, frozen=True):
 
 @cache
 def predicate(key: str) -> Predicate:
-    return Predicate.model_validate(_data("predicates")[key])
+    return Predicate.model_validate(packaged_toml(__package__, "predicates.toml")[key])
 
 
 def find(cue: str, text: str) -> Iterator[re.Match[str]]:
@@ -55,20 +53,5 @@ def has(cue: str, text: str) -> bool:
 def _patterns(language: Language, cue: str) -> list[re.Pattern[str]]:
     # A cue is made of whole words, but may begin or end with the gap between two.
     edges = r"(?:(?<![\w'])|(?=[ ,;:]))(?:{})(?:(?!\w)|(?<= ))" if language == "en" else "{}"
-    return [
-        re.compile(edges.format(_expanded(language, source)), re.IGNORECASE)
-        for source in _data(language).get(cue, [])
-    ]
-
-
-def _expanded(language: Language, source: str) -> str:
-    def expression(reference: re.Match[str]) -> str:
-        if own := _data(language).get(reference[1]):
-            return f"(?:{_expanded(language, '|'.join(own))})"
-        return lexicon.expression(language, reference[1])
-
-    return _REFERENCE.sub(expression, source)
-
-
-def _data(name: str) -> dict[str, Any]:
-    return packaged_toml(__package__, f"{name}.toml")
+    sources = lexicon.alternatives(language, cue, __package__)
+    return [re.compile(edges.format(source), re.IGNORECASE) for source in sources]

@@ -1,27 +1,30 @@
-"""The patterns in `en.toml` and `zh.toml`, as one expression a name, since speech mixes the two.
+"""Matches the cues of `en.toml` and `zh.toml` in both languages at once, as speech mixes them.
 
-They are written for text that went through `fold`. `<name>` stands for another of the same file.
+`text/lexicon.py` explains the notation.
 """
 
 import re
 from functools import cache
 
-from echo_notes.core.resources import packaged_toml
-from echo_notes.text.lexicon import LETTER, any_of, fold
+from echo_notes.text.lexicon import CUE_REFERENCE, LETTER, expression, fold
 
 PAUSE = r"(?:[\s,，、.。…;；:：!！?？—–]|(?<=\s)-+|--+)"
 """One mark that a recogniser may write where the speaker stopped."""
 
 
 @cache
-def source(name: str) -> str:
-    english, chinese = _expanded("en", name), _expanded("zh", name)
-    return f"(?:(?<![{LETTER}'])(?:{english})(?!'?[{LETTER}])|{chinese})"
+def with_cues(pattern: str) -> re.Pattern[str]:
+    """Compile a regular expression in which `<name>` stands for that cue."""
+
+    def in_both_languages(reference: re.Match[str]) -> str:
+        english, chinese = (expression(own, reference[1], __package__) for own in ("en", "zh"))
+        return f"(?:(?<![{LETTER}']){english}(?!'?[{LETTER}])|{chinese})"
+
+    return re.compile(CUE_REFERENCE.sub(in_both_languages, pattern))
 
 
-@cache
 def cue(name: str) -> re.Pattern[str]:
-    return re.compile(source(name))
+    return with_cues(f"<{name}>")
 
 
 def is_a(name: str, text: str) -> bool:
@@ -30,9 +33,3 @@ def is_a(name: str, text: str) -> bool:
 
 def holds(name: str, text: str) -> bool:
     return bool(cue(name).search(fold(text)))
-
-
-def _expanded(language: str, name: str) -> str:
-    entry = packaged_toml(__package__, f"{language}.toml").get(name, ["(?!)"])
-    choices = sorted(entry.split(), key=len, reverse=True) if isinstance(entry, str) else entry
-    return any_of(choices, lambda other: _expanded(language, other))

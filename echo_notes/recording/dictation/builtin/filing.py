@@ -1,15 +1,16 @@
-"""The third phase: a dictation's type and tags, from its own words."""
+"""Chooses a dictation's type and tags from its own words."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from echo_notes.core.strings import sentence_spans
+from echo_notes.core.strings import split_sentences
 from echo_notes.recording.dictation.builtin.cues import cue, holds, is_a
 from echo_notes.recording.dictation.builtin.units import VALUES
 from echo_notes.recording.dictation.entry import NoteType
 from echo_notes.text.lexicon import fold, is_chinese
 from echo_notes.text.terms import find_terms, terms
+from echo_notes.text.words import tag_chinese
 
 _TYPES: tuple[NoteType, ...] = ("reminder", "decision", "idea", "question", "task")
 _OWN_TAGS = 3
@@ -19,8 +20,8 @@ _NOUN_TAGS = ("n", "vn", "j")
 
 
 def type_of(text: str) -> NoteType:
-    """That of the first sentence which has one. A question counts only at either end."""
-    sentences = [text[start:end] for start, end in sentence_spans(text)]
+    """The type of the first sentence that has one. A question counts only at either end."""
+    sentences = split_sentences(text)
     for number, sentence in enumerate(sentences):
         found = _type_of_sentence(sentence)
         if found and (found != "question" or number in (0, len(sentences) - 1)):
@@ -35,20 +36,15 @@ def _type_of_sentence(sentence: str) -> NoteType | None:
     found = [kind for kind in _TYPES if holds(kind, said)]
     if sentence.endswith(("?", "？")):
         return next((kind for kind in found if kind in ("reminder", "idea")), "question")
-    if {"question", "task"} <= set(found):  # "I need to ask why it failed"
-        asked, wanted = cue("question").search(said), cue("task").search(said)
-        if (
-            asked
-            and wanted
-            and wanted.end() <= asked.start()
-            and not said.endswith(("吗。", "呢。"))
-        ):
-            found.remove("question")
+    # "I need to ask why it failed" is a task.
+    asked, wanted = cue("question").search(said), cue("task").search(said)
+    if asked and wanted and wanted.end() <= asked.start() and not said.endswith(("吗。", "呢。")):
+        found.remove("question")
     return next(iter(found), None)
 
 
 def topics_of(text: str, known: Iterable[str]) -> list[str]:
-    """`known` are the vault's tags and notes that the text names. Nouns fill up, names first."""
+    """The `known` tags and notes that the text names, filled up with its nouns, names first."""
     topics = list(dict.fromkeys(map(fold, known)))
     scores: Counter[str] = Counter()
     for word, score in _nouns(text):
@@ -86,7 +82,7 @@ def _score(word: str, follows_determiner: bool, before: str, after: str) -> int:
     if ends_subject and _THIRD_PERSON.fullmatch(word):  # "the flight lands"
         return 0
     if follows_determiner or is_a("verb", previous):
-        return 3 + is_head
+        return 4 if is_head else 3
     if is_a("verb", word) or word.endswith("ing"):
         return 0
     is_subject = not previous and (has_verb_after or is_a("preposition", following))
@@ -96,12 +92,10 @@ def _score(word: str, follows_determiner: bool, before: str, after: str) -> int:
 
 
 def _is_chinese_noun(word: str, is_tagged: bool, before: str, after: str) -> bool:
-    """The tagger takes set phrases such as "打电话" for nouns, and "预算" always for a verb."""
-    import rjieba
-
+    """Whether it is a noun. The tagger alone takes "打电话" for one, and "预算" for a verb."""
     if any(holds(kind, word) for kind in ("day", "period", "number")) or word.endswith("给"):
         return False
-    if is_tagged and all(tag.startswith(_NOUN_TAGS) for _, tag in rjieba.tag(word)):
+    if is_tagged and all(tag.startswith(_NOUN_TAGS) for _, tag, _ in tag_chinese(word)):
         return True
     is_subject = not before[-1:].isalnum() and after.startswith(("是", "的"))
     return is_subject or is_a("before_a_noun", before[-1:])

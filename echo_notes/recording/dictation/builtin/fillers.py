@@ -2,29 +2,42 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
 
 from echo_notes.core.strings import separator
-from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, holds, is_a, source
+from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, holds, is_a, with_cues
 from echo_notes.recording.dictation.builtin.units import VALUES, units
 from echo_notes.text.lexicon import fold, is_chinese, word_list
+from echo_notes.text.words import capitalised
 
 _COMMA = r"\s*(?:[,，、…—]|\.\.\.)+\s*"
 _START = r"(?:^|(?<=[.!?] )|(?<=[。！？]))"
 _ENDS_SENTENCE = re.compile(r"(?:^|(?<!\.)[.!?。！？]\s*)$")
-_PHRASE_TWICE = re.compile(r"(?<![\w'-])((?:[a-z']+ ){1,4}[a-z']+)(?:,? \1(?![\w'-]))+")
-_BROKEN_WORD = re.compile(r"(?<![\w'-])([a-z]{1,6})(?:- |-(?=\1\b)(?<=\bi-))(?=\1)")
+_PHRASE_TWICE = r"(?<![\w'-])((?:[a-z']+ ){1,4}[a-z']+)(?:,? \1(?![\w'-]))+"
+_BROKEN_WORD = r"(?<![\w'-])([a-z]{1,6})(?:- |-(?=\1\b)(?<=\bi-))(?=\1)"
+_HESITATION = (
+    rf"(?:(?P<left>{_COMMA})| ?)"
+    rf"(?P<filler>(?<!-)<hesitation>(?:(?:{_COMMA}| )?(?<!-)<hesitation>)*)(?:{_COMMA}| ?)"
+)
+_ASIDE = (
+    rf"(?:(?P<left>{_COMMA})|{_START})"
+    rf"(?P<filler><aside>(?:{_COMMA}<aside>)*)(?:{_COMMA}|(?<=know)(?=\.))"
+)
+# Only at the very start: later on, "so" and "well" tie a sentence to the one before.
+_OPENER = rf"^(?:<opener>{PAUSE}*)+(?=\w)"
+_AGAIN = rf"(?:(?:{_COMMA}| ?)\1(?![a-z0-9'-]))+"
+_WORD_TWICE = f"(<stutter>){_AGAIN}"
+_FIRST_WORD_TWICE = f"(?:{_START}|(?<=，))(<stutter_at_start>){_AGAIN}"
 _CONTEXT = 24
 
 
 def without_hesitations(text: str) -> str:
-    return _without(_hesitation(), text)
+    return _without(_HESITATION, text)
 
 
 def without_asides(text: str) -> str:
-    """After the corrections, whose cues may look like these."""
-    text = _replaced(cue("idle_like"), text, lambda m: (m.end(), text[m.start() : m.end() - 5]))
-    return _replaced(_opener(), _without(_aside(), text), lambda match: (match.end(), ""))
+    """Without "you know", "like" and an opening "so". A correction's cue may look like these."""
+    text = _replaced("<idle_like>", text, lambda m: (m.end(), text[m.start() : m.end() - 5]))
+    return _replaced(_OPENER, _without(_ASIDE, text), lambda match: (match.end(), ""))
 
 
 def without_stutters(text: str) -> str:
@@ -38,18 +51,12 @@ def without_stutters(text: str) -> str:
         return match.end(), text[slice(*said)]
 
     text = _replaced(_BROKEN_WORD, text, lambda match: (match.end(), ""))
-    for pattern in _word_twice(), _first_word_twice(), _PHRASE_TWICE:
+    for pattern in _WORD_TWICE, _FIRST_WORD_TWICE, _PHRASE_TWICE:
         text = _replaced(pattern, text, once)
     return text
 
 
-def capitalised(text: str) -> str:
-    """Unless its first word has capitals of its own, as "iPhone" has."""
-    first = re.match(r"[a-z']+\b(?![.@/]\w)", text)
-    return text[0].upper() + text[1:] if first else text
-
-
-def _without(filler: re.Pattern[str], text: str) -> str:
+def _without(filler: str, text: str) -> str:
     def gap(match: re.Match[str]) -> tuple[int, str] | None:
         word = text[slice(*match.span("filler"))]
         if word.isupper() and word.isascii():  # "ER" is a place
@@ -58,12 +65,12 @@ def _without(filler: re.Pattern[str], text: str) -> str:
         after = text[match.end() : match.end() + _CONTEXT]
         if _ENDS_SENTENCE.search(before):
             rest = re.match(f"{PAUSE}*", after)
-            return match.end() + len(rest[0] if rest else ""), " " * match[0].startswith(" ")
+            return match.end() + len(rest[0] if rest else ""), " " if match[0][0] == " " else ""
         if _may_correct(before, after):
             return None
         if not after or re.match(PAUSE, after):
             return match.end(), ""
-        is_clause_end = match["left"] and not _unfinished().search(fold(before))
+        is_clause_end = match["left"] and not with_cues("<unfinished>$").search(fold(before))
         if is_clause_end and not is_a("preposition", after.split()[0]):
             return match.end(), "，" if is_chinese(before[-1] + after[0]) else ", "
         return match.end(), separator(before, after)
@@ -72,7 +79,7 @@ def _without(filler: re.Pattern[str], text: str) -> str:
 
 
 def _may_correct(before: str, after: str) -> bool:
-    """Without its hesitation, "20 mg, er, 40 mg" would read as two doses."""
+    """Whether a hesitation marks a correction. Without it, "20 mg, er, 40 mg" is two doses."""
     new = next(iter(units(after, 0, len(after))), None)
     if not new or new.kind not in VALUES:
         return False
@@ -84,11 +91,11 @@ def _may_correct(before: str, after: str) -> bool:
 
 
 def _replaced(
-    pattern: re.Pattern[str], text: str, change: Callable[[re.Match[str]], tuple[int, str] | None]
+    pattern: str, text: str, change: Callable[[re.Match[str]], tuple[int, str] | None]
 ) -> str:
-    """`change` gives the end of what goes and its replacement. A new first word gets a capital."""
+    """Replace each match for which `change` gives an end and a text. Capitalise new first words."""
     folded, done, position, seen = fold(text), "", 0, 0
-    while match := pattern.search(folded, seen):
+    while match := with_cues(pattern).search(folded, seen):
         seen = match.end()
         if changed := change(match):
             done = _continued(done, text[position : match.start()], position) + changed[1]
@@ -99,38 +106,3 @@ def _replaced(
 def _continued(done: str, piece: str, follows_cut: int) -> str:
     is_first = follows_cut and _ENDS_SENTENCE.search(done[-4:])
     return done + (capitalised(piece) if is_first else piece)
-
-
-@cache
-def _hesitation() -> re.Pattern[str]:
-    one = f"(?<!-){source('hesitation')}"
-    run = rf"(?P<filler>{one}(?:(?:{_COMMA}| )?{one})*)"
-    return re.compile(rf"(?:(?P<left>{_COMMA})| ?){run}(?:{_COMMA}| ?)")
-
-
-@cache
-def _aside() -> re.Pattern[str]:
-    run = f"(?P<filler>{source('aside')}(?:{_COMMA}{source('aside')})*)"
-    return re.compile(rf"(?:(?P<left>{_COMMA})|{_START}){run}(?:{_COMMA}|(?<=know)(?=\.))")
-
-
-@cache
-def _opener() -> re.Pattern[str]:
-    # Only at the very start: later on, "so" and "well" tie a sentence to the one before.
-    return re.compile(rf"^(?:{source('opener')}{PAUSE}*)+(?=\w)")
-
-
-@cache
-def _unfinished() -> re.Pattern[str]:
-    return re.compile(f"{source('unfinished')}$")
-
-
-@cache
-def _word_twice() -> re.Pattern[str]:
-    return re.compile(rf"({source('stutter')})(?:(?:{_COMMA}| ?)\1(?![a-z0-9'-]))+")
-
-
-@cache
-def _first_word_twice() -> re.Pattern[str]:
-    again = rf"(?:(?:{_COMMA}| ?)\1(?![a-z0-9'-]))+"
-    return re.compile(rf"(?:{_START}|(?<=，))({source('stutter_at_start')}){again}")

@@ -1,12 +1,10 @@
-"""The second phase: what was said, as it would have been written, and its title."""
+"""Turns dictated speech into written prose, and makes its title."""
 
 import re
-from functools import cache
 
-from echo_notes.core.strings import one_line, sentence_spans
-from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, holds, source
+from echo_notes.core.strings import one_line, split_sentences
+from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, holds, with_cues
 from echo_notes.recording.dictation.builtin.fillers import (
-    capitalised,
     without_asides,
     without_hesitations,
     without_stutters,
@@ -15,12 +13,14 @@ from echo_notes.recording.dictation.builtin.repairs import repaired
 from echo_notes.recording.dictation.builtin.units import units
 from echo_notes.text.lexicon import fold, is_chinese, word_list
 from echo_notes.text.terms import terms, word_count
+from echo_notes.text.words import capitalised
 
 TITLE_WORDS = 8
 _TITLE_CHARACTERS = 20
 """In Chinese."""
 _CLAUSE_END = re.compile(r"[,;:](?= )|[，；：]| [-–—] ")
 _ARTICLE = re.compile(r"(?:^(?:The|An?)|(?<!that )\b(?:the|an?)) (?!few|little|lot)")
+_PREAMBLE = f"^(?:(?:<preamble>|<opener>){PAUSE}*)+"
 _WEAK_ENDS = ("determiner", "preposition", "function", "mark")
 
 
@@ -32,22 +32,21 @@ def cleaned(said: str) -> str:
     text = capitalised(text.rstrip(",，、 "))
     if not text[-1].isalnum():
         return text
-    start, _ = list(sentence_spans(text))[-1]
-    marks = "。？" if is_chinese(text) else ".?"
-    return text + marks[holds("inverted", text[start:])]
+    stop, question_mark = ("。", "？") if is_chinese(text) else (".", "?")
+    return text + (question_mark if holds("inverted", split_sentences(text)[-1]) else stop)
 
 
 def title_of(text: str) -> str:
     """The start of the first sentence that has a subject, without words such as "I need to"."""
-    sentences = [text[start:end] for start, end in sentence_spans(text[:1000])] or [text]
-    bare = (sentence[_preamble_end(sentence) :] for sentence in sentences)
+    sentences = split_sentences(text[:1000]) or [text]
+    bare = map(_without_preamble, sentences)
     chosen = next((sentence for sentence in bare if terms(sentence)), sentences[0])
     is_asked = chosen in sentences or holds("question", chosen) or holds("idea", chosen)
     return capitalised(shortened(chosen if is_asked else chosen.rstrip("?？")))
 
 
 def shortened(sentence: str) -> str:
-    """To a title's length, at the end of a clause or phrase if there is one."""
+    """The sentence cut to a title's length, at the end of a clause or phrase if there is one."""
     sentence = re.sub(r"(?<![ap]\.m)[.。!！]+$", "", sentence.strip())
     if _is_short(sentence):
         return sentence
@@ -67,7 +66,7 @@ def shortened(sentence: str) -> str:
     title = sentence[: said[-1].end]
     # Cut in mid-phrase or before its "not", a sentence could be taken to say something else.
     rest = _CLAUSE_END.split(sentence[len(title) :])[0]
-    return title + "…" * (len(title) != phrase_end or holds("negation", rest))
+    return f"{title}…" if len(title) != phrase_end or holds("negation", rest) else title
 
 
 def _last_cut(sentence: str, limit: int, pattern: re.Pattern[str]) -> int:
@@ -91,11 +90,6 @@ def _is_short(text: str) -> bool:
     return len(text.split()) <= TITLE_WORDS and len(text) <= 100
 
 
-def _preamble_end(sentence: str) -> int:
-    found = _preamble().match(fold(sentence))
-    return found.end() if found else 0
-
-
-@cache
-def _preamble() -> re.Pattern[str]:
-    return re.compile(f"(?:(?:{source('preamble')}|{source('opener')}){PAUSE}*)+")
+def _without_preamble(sentence: str) -> str:
+    preamble = with_cues(_PREAMBLE).match(fold(sentence))
+    return sentence[preamble.end() :] if preamble else sentence

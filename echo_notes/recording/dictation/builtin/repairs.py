@@ -8,19 +8,25 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
 
 from echo_notes.core.strings import sentence_spans, separator
-from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, holds, is_a, source
-from echo_notes.recording.dictation.builtin.fillers import capitalised
+from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, holds, is_a, with_cues
 from echo_notes.recording.dictation.builtin.units import Unit, units
 from echo_notes.text.lexicon import fold
+from echo_notes.text.words import capitalised
 
 _REACH = 240
 """Characters on either side of a cue."""
 _SHORT_UNITS = 14
+_STOPS = ",.;:!?，。；：！？、…—"
+# The full stop of "p.m." belongs to the time. The groups are named after `_Sureness`.
+_CORRECTION = (
+    rf"(?!(?<=[ap]\.m)\.)(?P<before>{PAUSE}{{0,6}})"
+    "(?:(?P<SURE><sure_correction>)|(?P<LIKELY><likely_correction>)"
+    f"|(?P<POSSIBLE><possible_correction>))(?P<after>{PAUSE}*)"
+)
 
 
 class _Sureness(IntEnum):
@@ -42,7 +48,7 @@ class _Fit(NamedTuple):
 
 def repaired(text: str) -> str:
     folded, position = fold(text), 0
-    while found := _correction().search(folded, position):
+    while found := with_cues(_CORRECTION).search(folded, position):
         offset, limit = max(0, found.start() - _REACH), found.end() + _REACH
         position = found.end()
         if mended := _mended(text[offset:limit], found.start() - offset, position - offset, found):
@@ -63,7 +69,7 @@ def _mended(text: str, start: int, end: int, found: re.Match[str]) -> str | None
         sureness = _Sureness.POSSIBLE  # "the figure is wrong", "tell her sorry"
     if "sorry" in found[0] and holds("apology", text[sentences[-1][0] : start]):
         sureness = _Sureness.POSSIBLE
-    lead = re.compile(rf"{source('correction_lead')}\s*").match(fold(text), end)
+    lead = with_cues(r"<correction_lead>\s*").match(fold(text), end)
     for begin in [lead.end(), end] if lead else [end]:
         right = _clause(units(text, begin, len(text)))
         if left and right and (mended := _Repair(text, left, right, sureness).mended()):
@@ -77,13 +83,9 @@ def _mended(text: str, start: int, end: int, found: re.Match[str]) -> str | None
 
 
 def _clause(said: list[Unit]) -> list[Unit]:
+    """The units up to the first punctuation mark or conjunction."""
     return list(
-        takewhile(
-            lambda unit: (
-                unit.word not in ",.;:!?，。；：！？、…—" and not is_a("clause_break", unit.word)
-            ),
-            said,
-        )
+        takewhile(lambda u: u.word not in _STOPS and not is_a("clause_break", u.word), said)
     )
 
 
@@ -97,9 +99,7 @@ class _Repair:
     sureness: _Sureness
 
     def mended(self) -> str | None:
-        if holds("addition", self._words(self.right)) and not holds(
-            "addition", self._words(self.left)
-        ):
+        if holds("addition", _words(self.right)) and not holds("addition", _words(self.left)):
             return None
         if fit := self._only_fit(self.right):
             return self._replace(fit.first, fit.length)
@@ -141,9 +141,8 @@ class _Repair:
         if self._is_remark(before, right[fit.length :]):
             return False
         denied = before[-2:] if self.sureness == _Sureness.SURE else before
-        if cue("negation").search(
-            cue("reminder").sub("", self._words(denied))
-        ):  # "not Tuesday, no, Wednesday"
+        # "Not Tuesday, no, Wednesday" corrects nothing.
+        if cue("negation").search(cue("reminder").sub("", _words(denied))):
             return False
         if any(_loses_scale(*pair) for pair in zip(old, new, strict=True)):
             return False
@@ -164,8 +163,8 @@ class _Repair:
         return bool(before) and before[-1].kind == "verb" and fit.length == 1
 
     def _is_remark(self, before: list[Unit], rest: list[Unit]) -> bool:
-        """As in "Let's meet on Tuesday, no wait, Wednesday is a holiday"."""
-        if not (before and rest and cue("comment").match(self._words(rest))):
+        """Whether the new words begin a remark: "on Tuesday, no wait, Wednesday is a holiday"."""
+        if not (before and rest and cue("comment").match(_words(rest))):
             return False
         has_statement = any(
             unit.kind == "verb" or is_a("subject", unit.word) or is_a("auxiliary", unit.word)
@@ -181,20 +180,17 @@ class _Repair:
             for first, unit in enumerate(left)
             if unit.word == right[0].word or unit.kind == right[0].kind == "determiner"
         ]
-        twice = [n for n in starts if self._words(left[n : n + 2]) == self._words(right[:2])]
+        twice = [n for n in starts if _words(left[n : n + 2]) == _words(right[:2])]
         if len(twice or starts) != 1 or len(right) < 2:
             return None
         (first,) = twice or starts
         old = left[first:]
         if _clause(old) != old or len(old) > _SHORT_UNITS:
             return None
-        if holds("negation", self._words(right)) != holds("negation", self._words(old)):
+        if holds("negation", _words(right)) != holds("negation", _words(old)):
             said_again = {unit.word for unit in old if unit.is_open or unit.is_value}
-            return (
-                first
-                if said_again and said_again <= {u.word for u in right} and not first
-                else None
-            )
+            is_repeated = said_again and said_again <= {unit.word for unit in right}
+            return 0 if is_repeated and first == 0 else None
         if not {unit.kind for unit in old if unit.is_value} <= {unit.kind for unit in right}:
             return None
         if {u.word for u in old[1:] if u.kind == "preposition"} - {u.word for u in right}:
@@ -224,9 +220,9 @@ class _Repair:
             head += separator(head, new)
         return head + new + rest + text[right[-1].end :]
 
-    @staticmethod
-    def _words(said: list[Unit]) -> str:
-        return " ".join(unit.word for unit in said)
+
+def _words(said: list[Unit]) -> str:
+    return " ".join(unit.word for unit in said)
 
 
 def _is_same_kind(old: Unit, new: Unit) -> bool:
@@ -239,21 +235,7 @@ def _may_be_meant(old: Unit, new: Unit) -> bool:
 
 
 def _loses_scale(old: Unit, new: Unit) -> bool:
-    """ "Two hundred, no wait, three" may be three or three hundred."""
+    """Whether the scale is left open: "two hundred, no wait, three" may be 3 or 300."""
     is_small = len(new.word) < 3 or is_a("numeral", new.word)
-    return (
-        old.kind == "number"
-        and holds("scale", old.word)
-        and is_small
-        and not holds("scale", new.word)
-    )
-
-
-@cache
-def _correction() -> re.Pattern[str]:
-    cues = "|".join(
-        f"(?P<{level.name}>{source(f'{level.name.lower()}_correction')})"
-        for level in reversed(_Sureness)
-    )
-    # The full stop of "p.m." belongs to the time.
-    return re.compile(rf"(?!(?<=[ap]\.m)\.)(?P<before>{PAUSE}{{0,6}})(?:{cues})(?P<after>{PAUSE}*)")
+    drops_scale = holds("scale", old.word) and not holds("scale", new.word)
+    return old.kind == "number" and is_small and drops_scale

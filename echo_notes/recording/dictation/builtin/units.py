@@ -1,17 +1,18 @@
-"""Speech as words and values, each with the kind of thing that could be said in its place."""
+"""Splits speech into words and values, and labels each with a kind such as `day` or `verb`."""
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
-from echo_notes.core.strings import HAN
-from echo_notes.recording.dictation.builtin.cues import is_a, source
+from echo_notes.core.strings import HAN_CHARACTER
+from echo_notes.recording.dictation.builtin.cues import is_a, with_cues
 from echo_notes.text.lexicon import fold, word_list
+from echo_notes.text.words import tag_chinese, word_pattern
 
 VALUES = ("day", "month", "time", "ordinal", "period", "number", "colour", "side")
 _CLASSES = ("meridiem", "determiner", "preposition")
-_TOKEN = re.compile(rf"(?P<han>[{HAN}]+)|[^\W{HAN}]+(?:['.-][^\W{HAN}]+)*|[^\w\s]")
+_VALUE = "|".join(f"(?P<{kind}><{kind}>)" for kind in ("name", *VALUES, "meridiem"))
+_TOKEN = re.compile(word_pattern("'._-").pattern + r"|[^\w\s]")
 _NAME_TAGS = ("nr", "ns", "nt")
 _CONTENT_TAGS = ("n", "a", "j", "l", "s", "b", "vn")
 
@@ -50,9 +51,9 @@ def units(text: str, start: int, end: int) -> list[Unit]:
 
 def _units(text: str) -> Iterator[Unit]:
     folded, position = fold(text), 0
-    for value in [*_values().finditer(folded), None]:
+    for value in [*with_cues(_VALUE).finditer(folded), None]:
         for token in _TOKEN.finditer(folded, position, value.start() if value else len(text)):
-            if token["han"]:
+            if HAN_CHARACTER.match(token[0]):
                 yield from _chinese(token[0], token.start())
             else:
                 yield Unit(_kind(text[token.start() : token.end()]), token[0], *token.span())
@@ -64,19 +65,16 @@ def _units(text: str) -> Iterator[Unit]:
 def _kind(word: str) -> str:
     if not word[0].isalnum():
         return "mark"
-    if kind := next(
-        (kind for kind in ("determiner", "preposition", "verb") if is_a(kind, word)), ""
-    ):
-        return kind
+    for kind in "determiner", "preposition", "verb":
+        if is_a(kind, word):
+            return kind
     if fold(word).partition("'")[0] in word_list("stop") or fold(word) in word_list("stop"):
         return "function"
     return "name" if word[0].isupper() else "content"
 
 
-def _chinese(run: str, start: int) -> Iterator[Unit]:
-    import rjieba
-
-    for word, tag in rjieba.tag(run):
+def _chinese(run: str, offset: int) -> Iterator[Unit]:
+    for word, tag, start in tag_chinese(run, offset):
         if is_a("preposition", word):
             kind = "preposition"
         elif tag.startswith(_NAME_TAGS):
@@ -87,10 +85,4 @@ def _chinese(run: str, start: int) -> Iterator[Unit]:
             kind = "content"
         else:
             kind = "verb" if tag.startswith("v") else "function"
-        yield Unit(kind, word, start, start := start + len(word))
-
-
-@cache
-def _values() -> re.Pattern[str]:
-    kinds = ("name", *VALUES, "meridiem")
-    return re.compile("|".join(f"(?P<{kind}>{source(kind)})" for kind in kinds))
+        yield Unit(kind, word, start, start + len(word))
