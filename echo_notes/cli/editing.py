@@ -1,4 +1,4 @@
-"""`speakers`, `glossary` and `corrections`."""
+"""The `speakers`, `glossary` and `corrections` commands."""
 
 import shlex
 from collections.abc import Sequence
@@ -38,7 +38,8 @@ def list_speakers(
     """Each voice, with a short clip. This is the default."""
     speakers = echo_notes.Editor(transcript, vault).speakers()
     lines = [
-        f"{own.name}{' (recognised)' * (own.named_by == 'voice')}: {clock(own.speech_s)} in all\n"
+        f"{own.name}{' (recognised)' if own.named_by == 'voice' else ''}: "
+        f"{clock(own.speech_s)} in all\n"
         f"  {clock(own.start_s)} {own.text[:200]}" + (f"\n  {own.clip}" if own.clip else "")
         for own in speakers
     ]

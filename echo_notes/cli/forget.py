@@ -1,4 +1,4 @@
-"""`forget`."""
+"""The `forget` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -22,9 +22,8 @@ def forget(
 ) -> None:
     """Show, then remove, all that was derived from a recording. It cannot be undone."""
     result = echo_notes.forget(path, vault, audio)
-    show(
-        False, None, "" if as_json else "\n".join(f"{c.action:6}  {c.path}" for c in result.changes)
-    )
+    if not as_json:
+        show(False, None, "\n".join(f"{own.action:6}  {own.path}" for own in result.changes))
     if yes or ask(f"Forget it for good? Files to delete or edit: {len(result.changes)}."):
         result = echo_notes.forget(path, vault, audio, confirm=True)
     show(as_json, result.model_dump(), "Forgotten." if result.removed else "")

@@ -1,4 +1,4 @@
-"""`memory`."""
+"""The `memory` commands."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ import echo_notes
 from echo_notes.cli.recordings import Blocks, Yes, finish
 from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice, table
 from echo_notes.core.errors import UsageError
+from echo_notes.core.strings import clock
 
 if TYPE_CHECKING:
     from echo_notes.memory.api import Memory
@@ -102,7 +103,7 @@ def review(vault: VaultOption = None, as_json: JsonOption = False) -> None:
             return
         pending.sort(key=lambda entry: (entry.moment, entry.transcript, -entry.confidence))
         for number, entry in enumerate(pending, 1):
-            show_notice(f"\n[{number}/{len(pending)}] {_line(entry)}\n    {_evidence(entry)}")
+            show_notice(f"\n[{number}/{len(pending)}] {_described(entry)}")
             if not _review_one(memory, entry):
                 break
 
@@ -268,7 +269,7 @@ def _opened(vault: Path | None, fails_on_damage: bool = True) -> Iterator["Memor
     finally:
         for problem in dict.fromkeys(damage):
             show_notice(f"{'Error' if fails_on_damage else 'Warning'}: {problem}")
-    raise typer.Exit(int(bool(damage) and fails_on_damage))
+    raise typer.Exit(1 if damage and fails_on_damage else 0)
 
 
 def _review_one(memory: "Memory", entry: "Entry") -> bool:
@@ -288,22 +289,20 @@ def _review_one(memory: "Memory", entry: "Entry") -> bool:
 
 
 def _show_entries(entries: Sequence["Entry"], as_json: bool) -> None:
-    lines = []
-    for entry in () if as_json else entries:
-        status = "hidden" if entry.hidden else entry.status
-        lines += [f"{entry.id[:_SHORT_ID]}  {status:8}  {_line(entry)}", f"    {_evidence(entry)}"]
-    rows = [entry.model_dump(include=_JSON_KEYS) for entry in entries] if as_json else []
-    show(as_json, rows, "\n".join(lines))
-    if not entries and not as_json:
+    if as_json:
+        show(True, [entry.model_dump(include=_JSON_KEYS) for entry in entries], "")
+    elif entries:
+        show(False, None, "\n".join(map(_listed, entries)))
+    else:
         show_notice("There are none.")
 
 
-def _line(entry: "Entry") -> str:
-    return f"{entry.day}  {entry.subject} · {entry.predicate}: {entry.value}"
+def _listed(entry: "Entry") -> str:
+    status = "hidden" if entry.hidden else entry.status
+    return f"{entry.id[:_SHORT_ID]}  {status:8}  {_described(entry)}"
 
 
-def _evidence(entry: "Entry") -> str:
-    from echo_notes.core.strings import clock
-
+def _described(entry: "Entry") -> str:
     second = "" if entry.start_s is None else clock(int(entry.start_s))
-    return f"“{entry.quote}” {entry.speaker or ''} {second}".rstrip()
+    evidence = f"“{entry.quote}” {entry.speaker or ''} {second}".rstrip()
+    return f"{entry.day}  {entry.subject} · {entry.predicate}: {entry.value}\n    {evidence}"

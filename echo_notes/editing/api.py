@@ -8,7 +8,7 @@ from echo_notes.core.progress import report, warn
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.transcript import Change
 from echo_notes.editing import names, terms, turns
-from echo_notes.editing.propagation import follow_edits, mention_flagged
+from echo_notes.editing.propagation import follow_edits
 from echo_notes.memory.session import open_memory
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.speech.corrections import corrections
@@ -27,12 +27,12 @@ class Editor:
 
     @explained()
     def speakers(self) -> list[names.Speaker]:
-        """Each with a clip of their voice, as a WAV file in the home folder."""
+        """List the speakers, each with a clip of their voice as a WAV file in the home folder."""
         return names.list_speakers(self._file)
 
     @explained()
     def rename(self, speaker: str, name: str) -> None:
-        """A speaker is given by name, or by the number in its label."""
+        """Name a speaker, who is given by name or by the number in their label."""
         names.rename(self._file, speaker, name)
         self._follow(learns=True)
 
@@ -73,8 +73,8 @@ class Editor:
 
     @explained()
     def replacements(self) -> list[Change]:
-        """Where a glossary term stands in place of what was heard."""
-        return terms.standing_replacements(self._file)
+        """List the places where a glossary term replaced what was heard."""
+        return terms.current_replacements(self._file)
 
     @explained()
     def undo(self, *chosen: str) -> list[Change]:
@@ -84,7 +84,11 @@ class Editor:
         return undone
 
     def _follow(self, learns: bool = False) -> None:
-        mention_flagged(self._file, follow_edits(self._file, self._settings, learns))
+        if flagged := follow_edits(self._file, self._settings, learns):
+            report(
+                f"{self._file.path}: Lines of the minutes that rest on corrected words: {flagged}. "
+                "They are marked; `echo-notes analyze` writes new ones."
+            )
         if workspace := find_workspace(self._file.vault, self._settings.memory.folder):
             with open_memory(workspace, self._settings.memory) as ledger:
                 reopened = sum(
@@ -99,7 +103,7 @@ class Editor:
 
 @explained()
 def glossary(*new_terms: str, vault: AnyPath | None = None) -> dict[str, str]:
-    """Where each term that guides recognition comes from, after adding any new ones."""
+    """Add any new terms, and return the source of each term that guides recognition."""
     settings = load_settings()
     opened = find_vault(vault, [Path()], settings)
     add_terms(opened, settings.glossary.file, new_terms)
@@ -108,7 +112,7 @@ def glossary(*new_terms: str, vault: AnyPath | None = None) -> dict[str, str]:
 
 @explained()
 def voices() -> list[dict[str, Any]]:
-    """The voice prints on this machine, with the transcript that taught each."""
+    """List the voice prints on this machine, with the transcript that taught each."""
     from echo_notes.speech.speakers.prints import all_taught
 
     return [

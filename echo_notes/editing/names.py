@@ -39,17 +39,11 @@ def list_speakers(file: TranscriptFile) -> list[Speaker]:
             turns.setdefault(name, []).append(utterance)
     samples = [sample_of(own) for own in turns.values()]
     clips = write_clips(file, transcript, samples) if samples else []
-    given = given_names(file.heard(), transcript)
+    given, otherwise = given_names(file.heard(), transcript), "voice" if clips else "source"
     return [
         Speaker(
             name=name,
-            named_by=None
-            if is_numbered(name)
-            else "you"
-            if name in given
-            else "voice"
-            if clips
-            else "source",
+            named_by=None if is_numbered(name) else "you" if name in given else otherwise,
             turns=len(own),
             speech_s=round(sum(turn.end_s - turn.start_s for turn in own), 1),
             start_s=sample.start_s,
@@ -79,7 +73,7 @@ def checked_name(name: str) -> str:
 
 
 def merge(file: TranscriptFile, speakers: Sequence[str]) -> None:
-    """Into the first that has a name, or else the first."""
+    """Merge speakers into the first that has a name, or else into the first."""
     transcript = file.read()
     names = list(dict.fromkeys(_find(transcript, speaker) for speaker in speakers))
     if len(names) < 2:
@@ -110,7 +104,7 @@ def _relabel(file: TranscriptFile, old: Sequence[str], new: str) -> None:
 
 
 def _find(transcript: Transcript, given: str) -> str:
-    """By name in any case, or by the number in its label."""
+    """Find a speaker by name in any case, or by the number in their label."""
     names, wanted = list(transcript.speakers.values()), one_line(given)
     if not names:
         raise UsageError(

@@ -1,6 +1,5 @@
 """Lets minutes and voice prints follow a transcript that its user has changed."""
 
-from echo_notes.core.progress import report
 from echo_notes.core.settings import Settings
 from echo_notes.minutes.revision import revise_minutes
 from echo_notes.speech.corrections import given_names
@@ -9,7 +8,7 @@ from echo_notes.vault.transcript_file import TranscriptFile
 
 
 def follow_edits(file: TranscriptFile, settings: Settings, learns: bool = False) -> int:
-    """Returns the number of lines in the minutes that rest on corrected words.
+    """Update minutes and voice prints, and count the minutes' lines that rest on corrected words.
 
     Unless `learns`, the names in a transcript that we did not write teach no voice.
     """
@@ -21,11 +20,3 @@ def follow_edits(file: TranscriptFile, settings: Settings, learns: bool = False)
 
         learn(file, transcript, settings.speakers)
     return flagged
-
-
-def mention_flagged(file: TranscriptFile, flagged: int) -> None:
-    if flagged:
-        report(
-            f"{file.path}: Lines of the minutes that rest on corrected words: {flagged}. They are "
-            "marked; `echo-notes analyze` writes new ones."
-        )

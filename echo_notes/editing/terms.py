@@ -25,7 +25,7 @@ _MARKS = string.punctuation.replace("+", "").replace("#", "") + "，。？！：
 
 
 def vault_terms(vault: Vault, settings: Settings) -> dict[str, str]:
-    """Where each term comes from: `glossary`, `note`, `memory` or `voice`."""
+    """Return each term with its source: `glossary`, `note`, `memory` or `voice`."""
     from echo_notes.speech.speakers.prints import readable_prints
 
     if not settings.glossary.enabled:
@@ -56,7 +56,7 @@ def _approved_names(workspace: Workspace) -> list[str]:
 
 
 def offered_term(correction: Change, transcript: Transcript) -> str | None:
-    """The corrected words, if they look like a name and sound like what was heard."""
+    """Offer the corrected words as a term, if they look like a name and sound like the original."""
     from echo_notes.speech.glossary.sounds import is_chinese, likeness
 
     heard, term = correction.heard.strip(_MARKS), correction.text.strip(_MARKS)
@@ -66,16 +66,13 @@ def offered_term(correction: Change, transcript: Transcript) -> str | None:
     elif term.islower() and term.replace(" ", "").isalpha():
         return None
     is_new = term[1:] != heard[1:] or fold(term) != fold(heard)
-    name = re.sub(r"^(?:[a-z]+ )+|(?: [a-z]+)+$", "", term)  # without the words beside it
-    return (
-        name
-        if is_new and len(term) > 1 and is_name(term) and likeness(heard, term) >= 0.5
-        else None
-    )
+    if not (is_new and len(term) > 1 and is_name(term) and likeness(heard, term) >= 0.5):
+        return None
+    return re.sub(r"^(?:[a-z]+ )+|(?: [a-z]+)+$", "", term)  # without the words beside it
 
 
-def standing_replacements(file: TranscriptFile) -> list[Change]:
-    """The glossary's replacements that the user has not edited away."""
+def current_replacements(file: TranscriptFile) -> list[Change]:
+    """List the glossary's replacements that the user has not edited away."""
     transcript, heard = file.read(), file.heard()
     return [own for own in (heard.replacements if heard else ()) if _place(transcript, own)]
 
@@ -83,7 +80,7 @@ def standing_replacements(file: TranscriptFile) -> list[Change]:
 def undo_replacements(file: TranscriptFile, terms: Iterable[str]) -> list[Change]:
     """Put back what was heard: for these terms, or without any for all. That is a correction."""
     chosen = {fold(one_line(term)) for term in terms}
-    undone = [own for own in standing_replacements(file) if not chosen or fold(own.text) in chosen]
+    undone = [own for own in current_replacements(file) if not chosen or fold(own.text) in chosen]
     if chosen - {fold(own.text) for own in undone}:
         raise UsageError(
             "That term replaced nothing here. `glossary changes` lists those that did."
@@ -97,7 +94,7 @@ def undo_replacements(file: TranscriptFile, terms: Iterable[str]) -> list[Change
 
 
 def _place(transcript: Transcript, change: Change) -> tuple[Utterance, int] | None:
-    """The turn and the offset at which its text stands."""
+    """Find the turn and the offset at which a change's text is now."""
     for turn in transcript.utterances:
         if turn.start_s <= change.end_s and change.start_s <= turn.end_s:
             at = turn.text.find(change.text)
@@ -110,7 +107,7 @@ def _place(transcript: Transcript, change: Change) -> tuple[Utterance, int] | No
 
 
 def _whole_word(correction: Change, transcript: Transcript) -> tuple[str, str]:
-    """A Chinese correction is often one character of a name."""
+    """Widen a Chinese correction to its whole word, as it is often one character of a name."""
     import rjieba
 
     heard, term = correction.heard.strip(_MARKS), correction.text.strip(_MARKS)

@@ -1,11 +1,9 @@
 """What forgetting removes of atomic notes: a recording's own, and their traces in the others."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 
-from echo_notes.core.errors import EchoNotesError, about
-from echo_notes.core.writer import read_text
+from echo_notes.core.errors import about
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.notes.atomic.catalogue import MAP_TITLE, map_without
 from echo_notes.notes.atomic.note import context_of, without_notes
@@ -17,9 +15,10 @@ _PLUGIN_INDEXES = ".amem-index.json", "_amem-index.json"
 """They hold the start of each note. The plugin makes a missing one again."""
 
 
-def traces(target: Target) -> Iterator[Removal]:
-    """The notes go last, so that a `forget` that was interrupted finds all the rest again."""
-    vault, texts = target.vault, dict(_atomic_texts(target))
+def removals(target: Target) -> Iterator[Removal]:
+    """Remove the recording's notes after the links to them, so a second try finds those again."""
+    vault = target.vault
+    texts = {path: text for path, text in target.texts(".md") if may_be_atomic(text)}
     own = {path: atom for path, text in texts.items() if (atom := _own_id(target, path, text))}
     known = dict(readings(vault))
     read = {key for key, reading in known.items() if reading.recording_id in target.recording_ids}
@@ -48,22 +47,14 @@ def traces(target: Target) -> Iterator[Removal]:
     yield from (deletion(vault.path(path)) for path in own)
 
 
-def _atomic_texts(target: Target) -> Iterator[tuple[str, str]]:
-    for path in target.vault.files:
-        with suppress(EchoNotesError, OSError):
-            if path.endswith(".md") and may_be_atomic(text := read_text(target.vault.path(path))):
-                yield path, text
-
-
 def _own_id(target: Target, path: str, text: str) -> str | None:
-    """The plugin's notes name only the transcript. Few notes name either, and so are parsed."""
+    """Return a note's id if it is from the recording. The plugin's name only the transcript."""
     names = (name.rpartition("/")[2] for name in target.transcripts)
     if not any(clue in text for clue in (*target.recording_ids, *names)):
         return None
     with about(path):
         properties = read_properties(text)
-    recording_id, source = (
-        str(properties.get(k, "")) for k in ("echo_recording_id", "source_path")
-    )
+    recording_id = str(properties.get("echo_recording_id", ""))
+    source = str(properties.get("source_path", ""))
     is_own = recording_id in target.recording_ids if recording_id else source in target.transcripts
     return str(properties["id"]) if is_own and is_atomic(properties) else None

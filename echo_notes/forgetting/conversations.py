@@ -11,8 +11,8 @@ from echo_notes.forgetting.target import Removal, Target, edit
 from echo_notes.vault.conflicts import original_of
 
 
-def traces(target: Target) -> Iterator[Removal]:
-    """The user's own messages stay. Sync-conflict copies are cleared too."""
+def removals(target: Target) -> Iterator[Removal]:
+    """Clear the replies, in sync-conflict copies too. The user's own messages stay."""
     vault = target.vault
     paths, files = Shelf(vault, target.settings).paths(with_copies=True), set(vault.files)
     pages: dict[str, Conversation] = {}
@@ -21,7 +21,8 @@ def traces(target: Target) -> Iterator[Removal]:
         is_touched = _clear(target, conversation := read_conversation(file))
         if (page := page_path(original_of(path) or path)) in pages or is_touched:
             pages[page] = conversation
-        yield from edit(file, partial(_cleared, target, path)) if is_touched else ()
+        if is_touched:
+            yield from edit(file, partial(_cleared, target, path))
     for path in sorted(files) if pages else ():
         if conversation_of_page := pages.get(original_of(path, files) or path):
             yield from edit(vault.path(path), partial(_redrawn, target, path, conversation_of_page))

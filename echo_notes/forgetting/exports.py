@@ -19,8 +19,8 @@ from echo_notes.vault.transcript_file import TranscriptFile
 _NAMING = re.compile(r"(?s)<(title|h1|audio)\b.*?</\1>")
 
 
-def exports(target: Target) -> Iterator[Removal]:
-    """One that `export` noted in the transcript, or that is just what it would write."""
+def removals(target: Target) -> Iterator[Removal]:
+    """Delete each file that `export` noted in the transcript, or would write just so."""
     vault, noted = target.vault, set[str]()
     for path in target.transcripts:
         with suppress(EchoNotesError, OSError):
@@ -49,6 +49,6 @@ def _comparable(text: str) -> str:
 
 
 def _is_a_source(target: Target, path: str) -> bool:
-    """Subtitles that were processed are a recording of their own."""
+    """Say whether a file was itself processed, as subtitles can be, and so is a recording."""
     others = (TranscriptFile(target.vault, own) for own in find_all_transcripts(target.vault))
     return any(own.recording_path() == path for own in others)

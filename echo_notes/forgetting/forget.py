@@ -13,51 +13,45 @@ from echo_notes.core.strings import fingerprint
 from echo_notes.forgetting import (
     atomic_notes,
     conversations,
-    dictations,
     exports,
-    index,
-    live,
+    home_folder,
     meetings,
     memory,
     reports,
-    runs,
     transcripts,
-    upkeep,
-    voices,
+    wiki,
 )
-from echo_notes.forgetting.remains import remains
+from echo_notes.forgetting.leftover_quotes import files_quoting
 from echo_notes.forgetting.target import Removal, Target, find_target
 from echo_notes.memory.store.workspace import memory_lock
 from echo_notes.search.store import passages_lock
 from echo_notes.vault.folder import Vault, as_text
 from echo_notes.vault.forgotten import is_forgotten, mark_forgotten
 
-Store = Callable[[Target], Iterable[Removal]]
+RemovalFinder = Callable[[Target], Iterable[Removal]]
 """Says what a store holds of a recording, and changes nothing itself."""
 
-STORES: list[Store] = [
-    memory.memory,
-    live.journals,
-    dictations.traces,
-    meetings.traces,
-    atomic_notes.traces,
-    conversations.traces,
-    upkeep.traces,
-    reports.traces,
-    exports.exports,
-    transcripts.checkpoints,
-    transcripts.playable_copies,
-    voices.voices,
-    runs.runs,
+STORES: list[RemovalFinder] = [
+    memory.removals,
+    meetings.journals,
+    meetings.dictated_entries,
+    meetings.meeting_pages,
+    atomic_notes.removals,
+    conversations.removals,
+    wiki.removals,
+    reports.removals,
+    exports.removals,
+    home_folder.caches,
+    home_folder.runs,
     transcripts.links_in_notes,
     transcripts.transcripts,
     memory.memory_views,
-    index.index,
+    home_folder.index,
 ]
-"""Every store of words, voices or audio belongs here, and in `tests/test_forget.py`."""
+"""Every store of words, voices or audio belongs here, in the order of removal."""
 
 
-class Change(BaseModel):
+class FileChange(BaseModel):
     action: Literal["delete", "edit"]
     path: str
     """Relative to the vault, or absolute in the home folder."""
@@ -66,7 +60,7 @@ class Change(BaseModel):
 class Forgetting(BaseModel):
     removed: bool
     """False for a preview."""
-    changes: list[Change]
+    changes: list[FileChange]
     kept: list[str]
     """The recording under each of its names, unless it is to go too."""
     quoted_in: list[str] = []
@@ -87,7 +81,7 @@ def forget(vault: Vault, settings: Settings, path: str, audio: bool, confirm: bo
         removals = [removal for store in stores for removal in store(target)]
         _require_known(target, path, removals)
         kept = [] if audio else transcripts.audio_files(target)
-        quoted_in = remains(
+        quoted_in = files_quoting(
             target, but={*kept, *(vault.relative(own.file) or "" for own in removals)}
         )
         if confirm:
@@ -97,16 +91,16 @@ def forget(vault: Vault, settings: Settings, path: str, audio: bool, confirm: bo
             for removal in removals:
                 removal.do()
             edited = {vault.relative(own.file) for own in removals if own.action == "edit"}
-            quoted_in += remains(target, but=set(vault.files) - edited)
+            quoted_in += files_quoting(target, but=set(vault.files) - edited)
     changes = [
-        Change(action=action, path=vault.relative(file) or as_text(str(file)))
+        FileChange(action=action, path=vault.relative(file) or as_text(str(file)))
         for action, file, _ in removals
     ]
     return Forgetting(removed=confirm, changes=changes, kept=kept, quoted_in=sorted(quoted_in))
 
 
 def _locks(target: Target) -> list[str]:
-    """Those of the stages, so that none of them writes again what has just been removed."""
+    """Name the locks of the stages, so that none of them rewrites what has just been removed."""
     ids = sorted(target.recording_ids)
     return [
         *(f"recording-{recording_id}" for recording_id in ids if recording_id.isalnum()),

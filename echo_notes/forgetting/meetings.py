@@ -1,4 +1,4 @@
-"""What forgetting removes of a meeting: its folder's pages, and its lines in other meetings'."""
+"""What forgetting removes of live sessions: journals, dictations and meeting pages."""
 
 import shutil
 from collections.abc import Callable, Iterator
@@ -10,6 +10,9 @@ from echo_notes.core.writer import read_text
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.forgetting.transcripts import former_paths
 from echo_notes.memory.pages.lines import cites
+from echo_notes.recording.capture.session import require_closed, sessions
+from echo_notes.recording.dictation.markers import marked_entries
+from echo_notes.recording.dictation.session import dictations
 from echo_notes.recording.meeting.context import without_meeting
 from echo_notes.recording.meeting.editing import proposals_of
 from echo_notes.recording.meeting.pages import BLOCK, chat_entries
@@ -20,7 +23,7 @@ from echo_notes.vault.links import find_links, leads_to
 from echo_notes.vault.properties import body_start
 
 
-def traces(target: Target) -> Iterator[Removal]:
+def meeting_pages(target: Target) -> Iterator[Removal]:
     shelf = Shelf(target.vault, target.settings.meeting.folder)
     meetings = shelf.meetings()
     own = [(meeting, record) for meeting, record in meetings if _is_of(target, record)]
@@ -49,24 +52,20 @@ def _is_of(target: Target, record: Record) -> bool:
 
 
 def _files(meeting: Meeting) -> Iterator[Removal]:
-    """What the user has written outside our blocks stays. The record goes last."""
+    """Remove our blocks from a meeting's pages, keeping the user's text. The record goes last."""
     record = meeting.file(RECORD)
     yield from map(deletion, sorted(record.parent.glob("screenshot-*.png")))
     for file in sorted(record.parent.glob("*.md")):
         if BLOCK.span(text := read_text(file)):
-            is_ours = not _without_block(text)[body_start(text) :].strip()
-            yield from [deletion(file)] if is_ours else edit(file, _without_block)
+            is_ours = not BLOCK.remove(text)[body_start(text) :].strip()
+            yield from [deletion(file)] if is_ours else edit(file, BLOCK.remove)
     yield Removal("delete", record, partial(_delete_with_folder, record))
-
-
-def _without_block(text: str) -> str:
-    return text[: span[0]] + text[span[1] :] if (span := BLOCK.span(text)) else text
 
 
 def _without_citing(
     target: Target, cites_former: Callable[[str], bool], note: str, text: str
 ) -> str:
-    """A whole reply goes if it cites the recording, since it may retell what it quotes."""
+    """Drop each whole reply that cites the recording, since it may retell what it quotes."""
 
     def cites_it(entry: str) -> bool:
         sources = *target.recordings, *target.transcripts
@@ -82,3 +81,22 @@ def _delete_with_folder(record: Path) -> None:
     record.unlink(missing_ok=True)
     with suppress(OSError):
         record.parent.rmdir()
+
+
+def journals(target: Target) -> Iterator[Removal]:
+    for recording in target.recordings:
+        require_closed(target.vault.id, recording)
+    for session in sessions():
+        is_named = session.audio in target.recordings or session.transcript in target.transcripts
+        if session.vault == target.vault.id and (
+            is_named or session.recording_id in target.recording_ids
+        ):
+            yield Removal("delete", session.folder, session.remove)
+
+
+def dictated_entries(target: Target) -> Iterator[Removal]:
+    for entry in marked_entries(target.vault, target.recording_ids):
+        yield Removal("edit", target.vault.path(entry.note), entry.remove)
+    for last in dictations():
+        if last.vault == target.vault.id and last.result.audio in target.recordings:
+            yield Removal("delete", last.folder, last.remove)

@@ -19,9 +19,9 @@ from echo_notes.memory.session import open_memory, reading
 from echo_notes.memory.store.cache import cache_folder
 from echo_notes.memory.store.ledger import Ledger
 from echo_notes.memory.store.location import find_workspace
-from echo_notes.memory.store.markdown_copies import with_json_changed
 from echo_notes.memory.store.package import REVIEW_SUFFIX, review_path
 from echo_notes.memory.store.subjects import recording_code
+from echo_notes.memory.store.system_files import with_json_changed
 from echo_notes.memory.store.workspace import Workspace
 
 _ITEM = re.compile(r"^(?:[-*+] .*(?:\n[ \t]+\S.*)*|#+ .*)\n?", re.MULTILINE)
@@ -31,14 +31,11 @@ _LANGUAGES = wording("memory", "en"), wording("memory", "zh")
 _ASIDES = tuple(
     w["entry"][key].partition("{")[0] for w in _LANGUAGES for key in ("again", "relation")
 )
-_INCLUDED = re.compile(
-    "(?m)^({})(\\d+)".format(
-        "|".join(w["context"]["included"].partition("{")[0] for w in _LANGUAGES)
-    )
-)
+_INCLUDED_LABELS = "|".join(w["context"]["included"].partition("{")[0] for w in _LANGUAGES)
+_INCLUDED = re.compile(rf"(?m)^({_INCLUDED_LABELS})(\d+)")
 
 
-def memory(target: Target) -> Iterator[Removal]:
+def removals(target: Target) -> Iterator[Removal]:
     if not (workspace := find_workspace(target.vault, target.settings.memory.folder)):
         return
     vault, files = target.vault, sorted(workspace.files())
@@ -46,13 +43,13 @@ def memory(target: Target) -> Iterator[Removal]:
         own = _candidates(ledger, target, files)
         ids = [row.id[:SHORT_ID] for row in ledger.rows.values() if row.package in own]
     is_cited = cites(own, target.transcripts | target.recordings | former_paths(target))
-    edits = []
+    system, edits = f"{workspace.path('systemDir')}/", []
     for path in files:
         if path.startswith(f"{workspace.path('logsDir')}/"):
             edits += edit(vault.path(path), partial(_without_lines, target, is_cited))
-        elif path.startswith(f"{workspace.path('systemDir')}/") and path.endswith(".json"):
+        elif path.startswith(system) and path.endswith(".json"):
             edits += edit(vault.path(path), partial(_without_records, target, own, path))
-        elif path.startswith(f"{workspace.path('systemDir')}/") and path.endswith(".md"):
+        elif path.startswith(system) and path.endswith(".md"):
             without = partial(_without_records, target, own, path)
             edits += edit(vault.path(path), partial(with_json_changed, change=without))
         elif path.endswith(".md") and path not in own:
@@ -62,7 +59,7 @@ def memory(target: Target) -> Iterator[Removal]:
 
 
 def memory_views(target: Target) -> Iterator[Removal]:
-    """After all else. The cache goes for every vault, as this one may have had another path."""
+    """Rebuild the views, and delete the caches of all vaults, as this one may have been moved."""
     if (workspace := find_workspace(target.vault, target.settings.memory.folder)) or _caches():
         yield Removal("delete", cache_folder(), partial(_rebuild, target, workspace))
 
@@ -86,7 +83,7 @@ def _caches() -> list[Path]:
 
 
 def _candidates(ledger: Ledger, target: Target, files: list[str]) -> set[str]:
-    """Packages, reviews and their copies. A damaged one is known by the names in its text."""
+    """Find its packages, reviews and their copies. A damaged one is known by names in its text."""
     workspace = ledger.workspace
     transcripts = dict(ledger.cache.execute("SELECT path, transcript FROM packages"))
     own = {path for path, transcript in transcripts.items() if transcript in target.transcripts}
@@ -98,7 +95,7 @@ def _candidates(ledger: Ledger, target: Target, files: list[str]) -> set[str]:
         if not path.endswith(REVIEW_SUFFIX):
             text = target.vault.path(path).read_bytes().decode(errors="replace")
             is_lost = path not in transcripts or not target.vault.path(transcripts[path]).exists()
-            if any(name in text for name in ids + (names + sources) * is_lost):
+            if any(clue in text for clue in ([*ids, *names, *sources] if is_lost else ids)):
                 own.add(path)
     # Reviews and copies hold their package's id, which is in no file of the user's.
     texts = {path: target.vault.path(path).read_bytes() for path in inside}
@@ -127,14 +124,14 @@ def _without_items(is_cited: Callable[[str], bool], ids: list[str], text: str) -
 
 
 def _without_lines(target: Target, is_cited: Callable[[str], bool], text: str) -> str:
-    """The plugin's log names a transcript by its bare path."""
+    """Drop the run log's lines about it. The plugin's log names a transcript by its bare path."""
     names = [f"{gap}{path}" for path in target.transcripts for gap in " ："]
     lines = text.splitlines(keepends=True)
     return "".join(n for n in lines if not is_cited(n) and not any(name in n for name in names))
 
 
 def _without_records(target: Target, candidates: set[str], path: str, text: str) -> str:
-    """From the manifest, relations, aliases, the plugin's checkpoints, and copies of them."""
+    """Drop its records from a manifest, relations, aliases or the plugin's checkpoints."""
     try:
         content = orjson.loads(text.removeprefix("\ufeff"))
     except orjson.JSONDecodeError:

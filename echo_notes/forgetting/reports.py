@@ -9,7 +9,6 @@ from functools import partial
 from urllib.parse import unquote
 
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.core.writer import read_text
 from echo_notes.forgetting.target import Removal, Target, edit
 from echo_notes.forgetting.transcripts import former_paths
 from echo_notes.minutes.parsing import ShownMinutes
@@ -31,17 +30,12 @@ _PAGE_ITEM = re.compile(r"(?s)<li>.*?</li>\n?")
 _LINKED_FILE = re.compile(r'file=([^"&]+)"')
 
 
-def traces(target: Target) -> Iterator[Removal]:
-    """After the pages that a report lists have gone. A translated report has gone whole."""
-    codes, lines = (
-        set(map(recording_code, target.recording_ids | target.transcripts)),
-        _Lines(target),
-    )
-    for path in target.vault.files:
-        file, text = target.vault.path(path), ""
-        if path.lower().endswith(".md") or _REPORT_PAGE.search(path):
-            with suppress(EchoNotesError, OSError):  # what cannot be read as text is none of ours
-                text = read_text(file)
+def removals(target: Target) -> Iterator[Removal]:
+    """Edit reports and briefs. This runs after `wiki`, which deletes pages and translations."""
+    codes = set(map(recording_code, target.recording_ids | target.transcripts))
+    lines = _LineFilter(target)
+    for path, text in target.texts(".md", ".html", ".htm"):
+        file = target.vault.path(path)
         if not codes.isdisjoint(recordings_behind(text)):
             continue
         if not codes.isdisjoint(recordings_in(text)):
@@ -50,8 +44,8 @@ def traces(target: Target) -> Iterator[Removal]:
             yield from edit(file, partial(lines.removed, _IN_BRIEF, path))
 
 
-class _Lines:
-    """Tells the lines that are about the meeting. Made before anything is removed."""
+class _LineFilter:
+    """Recognises the lines that are about the meeting. Make it before anything is removed."""
 
     def __init__(self, target: Target) -> None:
         self._vault, self._before = target.vault, set(target.vault.files)
@@ -79,7 +73,7 @@ class _Lines:
         return _PAGE_ITEM.sub(kept, text)
 
     def _path(self, note: str, target: str) -> str:
-        """For a dead link, the path that it spells."""
+        """Resolve a link. For a dead one, return the path that it spells."""
         with suppress(EchoNotesError):
             return resolve(self._vault, target, note)
         spelled = unquote(target)
@@ -89,7 +83,7 @@ class _Lines:
         )
 
     def _is_its(self, line: str, paths: Iterable[str]) -> bool:
-        """A link that a move has left dead counts only beside words of the meeting's minutes."""
+        """Say whether a line cites the meeting. A dead link needs its minutes' words too."""
         for path in paths:
             is_gone = not posixpath.isfile(posixpath.join(self._vault.root, path))
             if path in self._own or (is_gone and path in self._before):
@@ -99,7 +93,7 @@ class _Lines:
         return False
 
 
-def _from_report(lines: _Lines, path: str, codes: set[str], text: str) -> str:
+def _from_report(lines: _LineFilter, path: str, codes: set[str], text: str) -> str:
     if _REPORT_PAGE.search(path):
         text = lines.removed_from_page(text)
     elif body := BLOCK.read(text):

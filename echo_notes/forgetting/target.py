@@ -1,10 +1,9 @@
 """The recording to forget, and the form in which each store says what it holds of it."""
 
-import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -30,7 +29,7 @@ class Target:
     recordings: frozenset[str]
     transcripts: frozenset[str]
     """With their duplicates, backups and sync-conflict copies."""
-    former_paths: frozenset[str]
+    former_recordings: frozenset[str]
     """Where its recording was when it was processed."""
 
     @cached_property
@@ -43,6 +42,13 @@ class Target:
             with suppress(EchoNotesError, OSError):
                 found.append(file.read())
         return found
+
+    def texts(self, *suffixes: str) -> Iterator[tuple[str, str]]:
+        """Yield the path and text of each such file. What is not readable text is none of ours."""
+        for path in self.vault.files:
+            with suppress(EchoNotesError, OSError):
+                if path.lower().endswith(suffixes):
+                    yield path, read_text(self.vault.path(path))
 
 
 class _Identity(NamedTuple):
@@ -64,21 +70,15 @@ def deletion(file: Path) -> Removal:
     return Removal("delete", file, lambda: file.unlink(missing_ok=True))
 
 
-def folder_deletions(folders: Iterable[Path]) -> list[Removal]:
-    """Of those that exist."""
-    existing = filter(Path.exists, folders)
-    return [Removal("delete", folder, partial(shutil.rmtree, folder)) for folder in existing]
-
-
 def edit(file: Path, change: Callable[[str], str]) -> list[Removal]:
-    """None, unless the file exists and `change` changes it."""
+    """Plan an edit, or nothing if the file is missing or `change` leaves it as it is."""
     if not file.is_file() or change(text := read_text(file)) == text:
         return []
     return [Removal("edit", file, lambda: update(file, change, create=False))]
 
 
 def find_target(vault: Vault, settings: Settings, path: str) -> Target:
-    """From a recording or a transcript to the other, and by their content to every copy of both."""
+    """Find every copy of a recording and of its transcript, given the path of either."""
     known = {own: _identity(vault, own) for own in find_all_transcripts(vault, with_copies=True)}
     if path in known or path.endswith(TRANSCRIPT_SUFFIX):
         transcripts, ids = {path}, set[str]()
@@ -112,7 +112,7 @@ def find_target(vault: Vault, settings: Settings, path: str) -> Target:
 
 
 def _identity(vault: Vault, transcript: str) -> _Identity:
-    """As far as it can be read."""
+    """Read a transcript's recording ids and paths, as far as damage allows."""
     file = TranscriptFile(vault, transcript)
     with suppress(EchoNotesError, OSError):
         return _Identity(file.recording_ids(), file.recording_path(), file.former_recording_path())

@@ -1,4 +1,4 @@
-"""What forgetting removes of transcripts, minutes and checkpoints."""
+"""What forgetting removes of transcripts, minutes, links to them and the audio itself."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from echo_notes.core.checkpoints import checkpoints_of
 from echo_notes.core.errors import EchoNotesError, about
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import is_revision, read_text
-from echo_notes.forgetting.target import Removal, Target, deletion, edit, folder_deletions
+from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.vault.blocks import bare_words
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import (
@@ -21,9 +20,9 @@ from echo_notes.vault.finding import (
     originals_first,
 )
 from echo_notes.vault.links import find_links, leads_to
-from echo_notes.vault.playable import copy_of, is_copy_of
+from echo_notes.vault.playable import is_copy_of
 from echo_notes.vault.recording import Recording
-from echo_notes.vault.transcript_file import users_part
+from echo_notes.vault.transcript_format import users_part
 
 _JSON = re.compile(r"\.(?:transcript|digest|analysis|actions)(?:\.backup-[\d-]+)?\.json$")
 _RECORDING_ID = re.compile(rb'"recording_id": *"(\w+)"')
@@ -37,16 +36,8 @@ _OUR_LINK = re.compile(
 )
 
 
-def checkpoints(target: Target) -> Iterator[Removal]:
-    yield from folder_deletions(map(checkpoints_of, sorted(target.recording_ids)))
-
-
-def playable_copies(target: Target) -> Iterator[Removal]:
-    return map(deletion, filter(Path.exists, map(copy_of, sorted(target.recording_ids))))
-
-
 def links_in_notes(target: Target) -> Iterator[Removal]:
-    """Only the lines that `process` put there. The rest of a note is the user's."""
+    """Remove the links that `process` put in notes. The rest of a note is the user's."""
     vault = target.vault
 
     def unlinked(note: str, text: str) -> str:
@@ -57,16 +48,16 @@ def links_in_notes(target: Target) -> Iterator[Removal]:
 
         return _OUR_LINK.sub(dropped, text)
 
-    for note in (path for path in vault.files if path.lower().endswith(".md")):
-        with suppress(EchoNotesError, OSError):  # a link holds nothing that was said
-            if _OUR_LINK.search(read_text(vault.path(note))):
+    for note, text in target.texts(".md"):
+        if _OUR_LINK.search(text):
+            with suppress(EchoNotesError, OSError):  # a link holds nothing that was said
                 yield from edit(vault.path(note), partial(unlinked, note))
 
 
 def transcripts(target: Target) -> Iterator[Removal]:
-    """With their JSON files. What the user wrote above or below a transcript stays.
+    """Remove the JSON files, then the transcripts, from which a second try would start.
 
-    The transcripts go last, as they are what a second try would start from.
+    What the user wrote above or below a transcript stays.
     """
     vault, kept = target.vault, list[str]()
     for path in sorted(_json_files(target)):
@@ -89,7 +80,7 @@ def recordings(target: Target) -> Iterator[Removal]:
 
 
 def audio_files(target: Target) -> list[str]:
-    """The recording under each of its names, and its playable copy."""
+    """List the recording under each of its names, and its playable copies."""
     vault = target.vault
     copies = {
         path
@@ -101,17 +92,19 @@ def audio_files(target: Target) -> list[str]:
 
 
 def former_paths(target: Target) -> set[str]:
-    """Where a transcript that was deleted or moved has been. Citations may still lead there."""
+    """Return the paths that its files were moved or deleted from, to which citations may lead."""
     vault = target.vault
     places = {_JSON.sub(TRANSCRIPT_SUFFIX, path) for path in _json_files(target)}
-    for path in target.recordings | target.former_paths:
+    for path in target.recordings | target.former_recordings:
         places.add(Recording(vault, path, "", 0, 0).transcript_paths()[0])
-    return {path for path in places | target.former_paths if not vault.path(path).exists()}
+    return {path for path in places | target.former_recordings if not vault.path(path).exists()}
 
 
 def _json_files(target: Target) -> set[str]:
-    """Those that name the recording, wherever a move has left them. Minutes without a line name
-    none: they count if they lie beside its transcript, and are in our format."""
+    """Find the JSON files that name the recording, wherever a move has left them.
+
+    Empty minutes name no recording. They count if they lie beside its transcript, in our format.
+    """
     vault, files, found = target.vault, set(target.vault.files), set()
     bases = set(map(base_of, target.transcripts))
     for path in files:
@@ -126,7 +119,7 @@ def _json_files(target: Target) -> set[str]:
 
 
 def _backups(target: Target) -> set[str]:
-    """Of a transcript in the plugin's oldest form, which has no properties to tell by."""
+    """Find the backups of a transcript in the plugin's oldest form, which has no properties."""
     names = {path[:-3] for path in target.transcripts if path.endswith(TRANSCRIPT_SUFFIX)}
     found = (path for path in target.vault.files if is_revision(path) and path.endswith(".md"))
     return {

@@ -21,22 +21,22 @@ from echo_notes.memory.pages.context import (
 from echo_notes.memory.pages.views import AGGREGATIONS
 from echo_notes.memory.review import decisions
 from echo_notes.memory.review.decisions import Verdict
-from echo_notes.memory.review.queue import Queue, review_queue
-from echo_notes.memory.review.suggestions import dismiss, suggest
+from echo_notes.memory.review.queue import ReviewQueue, review_queue
+from echo_notes.memory.review.suggestions import suggest
 from echo_notes.memory.session import Purpose, open_memory, reading
-from echo_notes.memory.store.entry import Entry, Standing
+from echo_notes.memory.store.entry import Entry, EntryStatus
 from echo_notes.memory.store.ledger import Ledger
 from echo_notes.memory.store.location import find_workspace, require_workspace
 from echo_notes.memory.store.relations import RelationType
 from echo_notes.memory.store.reviews import Status
 from echo_notes.memory.store.status import ends_of, is_in_force
-from echo_notes.memory.store.workspace import User, create_workspace
+from echo_notes.memory.store.system_files import User
+from echo_notes.memory.store.workspace import create_workspace
 from echo_notes.vault.folder import AnyPath, find_vault
 
 _REVIEWED_OR_DUE = ("pending", "approved", "rejected")
-_PAGES = {name: name for name in ("home", "inbox", "actions")} | {
-    name: key for key, name in AGGREGATIONS.items()
-}
+_MAIN_PAGES = ("home", "inbox", "actions")
+_PAGES = {name: name for name in _MAIN_PAGES} | {name: key for key, name in AGGREGATIONS.items()}
 
 
 class Memory:
@@ -48,9 +48,7 @@ class Memory:
 
     @explained()
     def __init__(
-        self,
-        vault: AnyPath | None = None,
-        on_damage: Callable[[str], None] | None = None,
+        self, vault: AnyPath | None = None, on_damage: Callable[[str], None] | None = None
     ) -> None:
         settings = load_settings()
         self.vault = find_vault(vault, [Path()], settings)
@@ -82,12 +80,12 @@ class Memory:
             "folder": workspace.root,
             "language": workspace.manifest.language,
             "adopted": found is not None,
-            **{page: workspace.path(page) for page in ("home", "inbox", "actions")},
+            **{page: workspace.path(page) for page in _MAIN_PAGES},
         }
 
     @explained()
     def page(self, name: str = "home") -> Path:
-        """The file of one of the main pages, such as `inbox` or `timeline`."""
+        """Return the file of one of the main pages, such as `inbox` or `timeline`."""
         if not (key := _PAGES.get(name.strip().lower())):
             raise UsageError(f"There is no page {name!r}. Choose from {', '.join(_PAGES)}.")
         with self._open("look") as ledger:
@@ -96,8 +94,8 @@ class Memory:
     def entries(
         self, status: str | None = None, projects: Sequence[str] = (), people: Sequence[str] = ()
     ) -> list[Entry]:
-        """Candidates in the order they were said. Repeats are listed only if `status` asks."""
-        choices = (*get_args(Standing), "all")
+        """List candidates in the order they were said. Repeats are listed only if `status` asks."""
+        choices = (*get_args(EntryStatus), "all")
         if status and (status := status.strip().lower()) not in choices:
             raise UsageError(f"There is no status {status!r}. Choose from {', '.join(choices)}.")
         wanted = choices if status == "all" else [status] if status else _REVIEWED_OR_DUE
@@ -107,20 +105,20 @@ class Memory:
             about = (entry for entry in found if not keys or entry.subject_key in keys)
             return sorted(about, key=lambda entry: entry.order)
 
-    def up_next(self, id: str | None = None, after: str | None = None) -> Queue:
-        """One pending candidate: this one, or the one `after` that, or the first."""
+    def up_next(self, id: str | None = None, after: str | None = None) -> ReviewQueue:
+        """Return one pending candidate: this one, the one `after` that, or the first."""
         with self._open("look") as ledger:
             return review_queue(ledger, id, after)
 
     def known_on(self, day: str | None = None) -> list[Entry]:
-        """What had been said by that day and is approved, oldest first, with what was history."""
+        """List the approved entries that had been said by that day, superseded or not."""
         with self._open("look") as ledger:
             return known_on(ledger, day)
 
     def decide(
         self, id: str, status: Status, was: str | None = None, value: str | None = None
     ) -> Entry:
-        """With `was`, raise unless it is still pending with that value."""
+        """Set a status. With `was`, raise unless the candidate is still pending with that value."""
         with self._open() as ledger:
             entry = ledger.find(id)
             now = entry.status, entry.value
@@ -132,10 +130,10 @@ class Memory:
     def dismiss(self, later: str, earlier: str) -> None:
         """Never suggest a relation between these two again."""
         with self._open() as ledger:
-            dismiss(ledger.workspace, ledger.find(later).id, ledger.find(earlier).id)
+            decisions.dismiss(ledger.workspace, ledger.find(later).id, ledger.find(earlier).id)
 
     def approve(self, *ids: str, note: str | None = None) -> list[Entry]:
-        """An id may be cut short, as long as it fits only one candidate."""
+        """Approve candidates. An id may be cut short, as long as it fits only one."""
         return self._decide(ids, "approved", None, note)
 
     def reject(self, *ids: str, note: str | None = None) -> list[Entry]:
@@ -146,7 +144,7 @@ class Memory:
         return self._decide([id], "approved", value, note)[0]
 
     def reset(self, *ids: str) -> list[Entry]:
-        """Back to pending, with the value as it was proposed. The history stays."""
+        """Make candidates pending again. Their history stays."""
         return self._decide(ids, "pending", None, None)
 
     def relate(self, source: str, type: RelationType, target: str, note: str = "") -> str:
@@ -159,14 +157,20 @@ class Memory:
             return decisions.revoke(ledger, relation, note)
 
     def relations(self) -> list[dict[str, Any]]:
-        """Each with its status: active, inactive (an end has changed), revoked or suggested."""
+        """List relations as active, inactive (an end has changed), revoked or suggested."""
+        found: list[tuple[str | None, ...]] = []
         with self._open("look") as ledger:
-            found: list[tuple[str | None, ...]] = [
-                (tie.id, status, source.id, tie.type, target.id)
-                for tie, source, target in ends_of(ledger.rows.values(), ledger.ties)
-                for active in ["active" if is_in_force(tie, source, target) else "inactive"]
-                for status in [active if tie.active else "revoked"]
-            ]
+            for relation, source, target in ends_of(ledger.rows.values(), ledger.relations):
+                status = "active" if is_in_force(relation, source, target) else "inactive"
+                found.append(
+                    (
+                        relation.id,
+                        status if relation.active else "revoked",
+                        source.id,
+                        relation.type,
+                        target.id,
+                    )
+                )
             found += [(None, "suggested", *suggestion) for suggestion in suggest(ledger)]
         keys = "id", "status", "source", "type", "target"
         return [dict(zip(keys, row, strict=True)) for row in found]
@@ -181,15 +185,15 @@ class Memory:
             decisions.remove_aliases(ledger, spellings)
 
     def aliases(self) -> dict[str, str]:
-        """The preferred name, by `type:spelling`."""
+        """Return the preferred names by `type:spelling`."""
         with self._open("look") as ledger:
             return ledger.aliases.names
 
     def rebuild(self) -> dict[str, int]:
         """Write every view anew from the packages, reviews and relations. Returns counts."""
         with self._open("rebuild") as ledger:
-            statuses = [ledger.standing(row) for row in ledger.rows.values()]
-            return {status: statuses.count(status) for status in get_args(Standing)}
+            statuses = [ledger.status_of(row) for row in ledger.rows.values()]
+            return {status: statuses.count(status) for status in get_args(EntryStatus)}
 
     def context(
         self,
@@ -201,7 +205,7 @@ class Memory:
         include_private: bool = False,
         preview: bool = False,
     ) -> ContextPackage:
-        """A preview writes nothing, so it does not take in ticks either."""
+        """Write approved memory as a package. A preview writes nothing and takes no ticks."""
         scope = Scope(projects, people, since, until, budget, include_private)
         with self._open(None if preview else "look") as ledger:
             return make_context(ledger, scope, preview)

@@ -1,4 +1,4 @@
-"""The one memory store. Opening it takes in the user's ticks, and closing it mends the pages."""
+"""Opens the memory store. Opening takes in the user's ticks, and closing updates the pages."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,9 +10,9 @@ from echo_notes.core.progress import report
 from echo_notes.core.settings import MemorySettings
 from echo_notes.memory.pages.actions import ActionsPage
 from echo_notes.memory.pages.inbox import Inbox
-from echo_notes.memory.pages.layout import draw
+from echo_notes.memory.pages.layout import update_lines
 from echo_notes.memory.pages.views import mark_all_stale, write_views
-from echo_notes.memory.store.cache import cache_file, column, open_cache, remembered
+from echo_notes.memory.store.cache import cache_file, column, memoised, open_cache
 from echo_notes.memory.store.ledger import Ledger
 from echo_notes.memory.store.package import read_package, review_path
 from echo_notes.memory.store.reviews import save_decisions
@@ -26,7 +26,7 @@ Purpose = Literal["look", "change", "rebuild"]
 
 @contextmanager
 def reading(workspace: Workspace, afresh: bool = False, mends: bool = False) -> Iterator[Ledger]:
-    """Memory as its files have it. Unless it `mends` moves, this writes nothing in the vault."""
+    """Open the store without taking in ticks. It writes to the vault only if it `mends` moves."""
     with holding(workspace.lock, "another memory command"), open_cache(workspace.vault) as cache:
         workspace.vault.forget_files()
         if mends:
@@ -69,7 +69,7 @@ def open_memory(
                 inbox.take_answers()
             if purpose == "rebuild":
                 add_missing_reviews(ledger, column(ledger.cache, "SELECT path FROM packages"))
-            _draw(ledger)
+            _update_lines(ledger)
             if purpose == "rebuild" or settings.rebuild == "after-review":
                 write_views(ledger)
             for page in actions, inbox:
@@ -81,18 +81,18 @@ def open_memory(
         raise failure
 
 
-def _draw(ledger: Ledger) -> None:
+def _update_lines(ledger: Ledger) -> None:
     workspace, known = ledger.workspace, len(ledger.workspace.manifest.entity_index)
-    draw(ledger)
+    update_lines(ledger)
     # A new cache cannot know which pages are out of date.
-    remembered(ledger.cache, "views", ledger.setting, lambda: mark_all_stale(ledger))
+    memoised(ledger.cache, "views", ledger.setting, lambda: mark_all_stale(ledger))
     if len(pages := workspace.manifest.entity_index) > known:
         workspace.change_manifest(lambda manifest: manifest.entity_index.update(pages))
     ledger.cache.commit()  # so that a page stays marked as stale if writing it is cut short
 
 
 def add_missing_reviews(ledger: Ledger, packages: Iterable[str]) -> None:
-    """The views link to them. Older plugin versions wrote none, nor did a run that was killed."""
+    """Write all-pending reviews where old plugin versions or a killed run left none to link to."""
     vault = ledger.workspace.vault
     for path in packages:
         if not vault.path(review_path(path)).exists():

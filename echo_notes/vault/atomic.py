@@ -25,12 +25,12 @@ def is_map(properties: Mapping[str, Any]) -> bool:
 
 
 def may_be_atomic(text: str) -> bool:
-    """Quick, for a look at every note of a vault."""
+    """Look for the flag without parsing, which is quick enough for every note of a vault."""
     return bool(_FLAG.search(text))
 
 
 def part_span(text: str, part: Part) -> tuple[int, int] | None:
-    """The first block under its heading. What follows that is the user's."""
+    """Return the offsets of the first block under a heading. What follows that is the user's."""
     found = [match.span(2) for match in _PART.finditer(text) if match[1] == part]
     return found[-1] if found else None
 

@@ -32,7 +32,7 @@ _CITED_FILE = re.compile(
 
 
 def escape(text: str) -> str:
-    """One line of Markdown that shows `text` as it is: no link, tag, comment or marker."""
+    """Return one line of Markdown that shows `text` as it is: no link, tag, comment or marker."""
     return _LIST_NUMBER.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", one_line(text)))
 
 
@@ -41,20 +41,20 @@ def unescape(markdown: str) -> str:
 
 
 def bare_words(markdown: str) -> str:
-    """Its words and figures alone, which neither a linter nor a moved file changes."""
+    """Keep only the words and figures, which neither a linter nor a moved file changes."""
     return " ".join(_WORD.findall(unescape(_TARGET.sub(" ", markdown))))
 
 
 def same_typography(text: str) -> str:
-    """With the quotes and dots that linters change in one form."""
+    """Normalise the quotes and ellipses that linters change."""
     return text.translate(_PLAIN_SIGNS)
 
 
 def appended(text: str, new: str) -> str:
-    """With `new` at its end, after an empty line."""
+    """Add `new` at the end, after an empty line."""
     ending = text[-4:].replace("\r", "")
     gap = "\n" * (2 - min(2, len(ending) - len(ending.rstrip("\n"))))
-    return splice(text, len(text), len(text), gap * bool(text.strip("\ufeff")) + new)
+    return splice(text, len(text), len(text), gap + new if text.strip("\ufeff") else new)
 
 
 @dataclass(frozen=True)
@@ -100,20 +100,25 @@ class Block:
             return splice(text, before, before, f"{block}\n\n")
         return appended(text, f"{block}\n")
 
+    def remove(self, text: str) -> str:
+        """Cut out the block and its markers, if the note has them."""
+        start, end = self.span(text) or (0, 0)
+        return text[:start] + text[end:]
+
 
 def seal(body: str, made_from: str) -> str:
-    """A comment line to go anywhere in `body`, which later tells whether someone edited it."""
+    """Return a comment line to go anywhere in `body`, which later shows whether it was edited."""
     return f"<!-- echo-notes-seal:1 text={_digest(body)} input={made_from} -->"
 
 
 def is_edited(body: str) -> bool:
-    """True too for a body without a seal, of which nothing is known."""
+    """Say whether a body differs from its seal. One without a seal counts as edited."""
     found = _SEAL.search(body)
     return not found or found[1] != _digest(_SEAL.sub("", body))
 
 
 def resealed(before: str, after: str) -> str:
-    """`after`, which we made from `before`, counts as edited only if `before` did."""
+    """Renew the seal in `after`, our own change of `before`, unless the user had edited that."""
     if is_edited(before) or not (found := _SEAL.search(after)):
         return after
     return after.replace(found[0].strip(), seal(_SEAL.sub("", after), found[2]))

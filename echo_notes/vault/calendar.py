@@ -81,9 +81,8 @@ def event_at(settings: CalendarSettings, start: datetime, duration_s: float = 0)
         shorter = min(end - start, event.end - event.start)
         return shared(event) > (shorter / 3 if duration_s else timedelta())
 
-    return max(
-        filter(is_candidate, _events(Path(settings.file), start, end)), key=fit, default=None
-    )
+    events = _events(Path(settings.file), start, end)
+    return max(filter(is_candidate, events), key=fit, default=None)
 
 
 def _events(file: Path, start: datetime, end: datetime) -> Iterator[Event]:
@@ -100,13 +99,8 @@ def _events(file: Path, start: datetime, end: datetime) -> Iterator[Event]:
         calendars = icalendar.Calendar.from_ical(_near(text, first, last), multiple=True)
         if not calendars or not text.upper().endswith("END:VCALENDAR"):
             raise ValueError
-        found = [
-            component
-            for calendar in calendars
-            for component in recurring_ical_events.of(calendar, skip_bad_series=True).between(
-                first, last
-            )
-        ]
+        queries = (recurring_ical_events.of(own, skip_bad_series=True) for own in calendars)
+        found = [component for query in queries for component in query.between(first, last)]
     except (ValueError, KeyError):
         raise EchoNotesError(
             f"{file}: Not a whole iCalendar file. Export it again, or change calendar.file."
@@ -115,7 +109,7 @@ def _events(file: Path, start: datetime, end: datetime) -> Iterator[Event]:
 
 
 def _unfolded(file: Path) -> str:
-    """Joined before it is decoded: the format lets a long line break inside a character."""
+    """Read the calendar, joining folded lines before decoding: a fold may split a character."""
     if file.stat().st_size > MAX_TEXT_BYTES:
         raise EchoNotesError(
             f"{file}: Larger than the limit of {MAX_TEXT_BYTES // 10**6} MB. Export fewer years."
@@ -130,7 +124,7 @@ def _unfolded(file: Path) -> str:
 
 
 def _near(text: str, first: datetime, last: datetime) -> str:
-    """Without the single events of other days: years of them take many seconds to parse."""
+    """Drop the single events of other days, since years of them take many seconds to parse."""
 
     def kept(event: re.Match[str]) -> str:
         if not (day := _START_DAY.search(event[0])):

@@ -21,7 +21,7 @@ class Moment(NamedTuple):
 
 
 def moment_link(vault: Vault, note: str, moment: Moment) -> str:
-    """To its turn, which Obsidian previews. The plugin's turns have no ids, so theirs play."""
+    """Link to the turn, which Obsidian previews, or to the audio if the turn has no id."""
     transcript, turn, recording, start_s = moment
     time = clock(int(start_s))
     if not (transcript and turn and _has_block(vault, transcript, turn)):

@@ -28,7 +28,7 @@ _AUDIO_HASH = re.compile(rb'"audio_sha256": *"(\w+)"')
 
 
 def base_of(transcript: str) -> str:
-    """What the paths of its JSON files start with."""
+    """Return the start that a transcript's path shares with those of its JSON files."""
     return transcript[: -len(".md")].removesuffix(".transcript")
 
 
@@ -37,7 +37,7 @@ def title_of(note: str) -> str:
 
 
 def find_all_transcripts(vault: Vault, with_copies: bool = False) -> dict[str, str]:
-    """Each one's recording id, which the plugin's lack. Of one recording's, the original is first.
+    """Map each transcript to its recording id, which the plugin's lack. Originals come first.
 
     Only `with_copies` adds backups and the copies that a sync tool has labelled.
     """
@@ -52,19 +52,19 @@ def find_all_transcripts(vault: Vault, with_copies: bool = False) -> dict[str, s
 
 
 def find_distinct_transcripts(vault: Vault) -> dict[str, str]:
-    """A duplicate is no second meeting."""
+    """Map one transcript of each recording to its id, leaving out duplicates."""
     found = find_all_transcripts(vault)
     first = {own or path: path for path, own in reversed(found.items())}
     return {path: own for path, own in found.items() if first[own or path] == path}
 
 
 def originals_first(path: str) -> tuple[bool, int, str]:
-    """A sort key. A duplicate's name is its original's with something added."""
+    """A sort key that puts a file before its duplicates, whose names are longer."""
     return not path.endswith(TRANSCRIPT_SUFFIX), len(path.rpartition("/")[2]), path
 
 
 def frontmatter_of(vault: Vault, note: str) -> bytes:
-    """Without reading the rest of a long note."""
+    """Read a note's frontmatter without reading the rest."""
     head = _head(vault, note).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return match[0] if (match := _FRONTMATTER.match(head)) else b""
 
@@ -75,7 +75,7 @@ def transcripts_of(vault: Vault, recording_id: str) -> list[str]:
 
 
 def reunite(vault: Vault) -> None:
-    """Obsidian renames and moves a transcript without its JSON files. This brings them along."""
+    """Move JSON files to their transcripts, which Obsidian renames and moves without them."""
     for former, base in list(_moves(vault)):
         with lock("writer"):
             for suffix in JSON_SUFFIXES:
@@ -85,8 +85,8 @@ def reunite(vault: Vault) -> None:
         vault.forget_files()
 
 
-def left_behind(vault: Vault) -> dict[str, str]:
-    """The JSON files beside which there is no transcript: their base, and their recording's id."""
+def orphaned_json_files(vault: Vault) -> dict[str, str]:
+    """Map the base of the JSON files that have no transcript beside them to their recording id."""
     files, found = set(vault.files), {}
     for path in (path for path in vault.files if path.endswith(HEARD_SUFFIX)):
         base = path.removesuffix(HEARD_SUFFIX)
@@ -99,7 +99,7 @@ def left_behind(vault: Vault) -> dict[str, str]:
 
 
 def _moves(vault: Vault) -> Iterator[tuple[str, str]]:
-    if not (left := left_behind(vault)):
+    if not (left := orphaned_json_files(vault)):
         return
     files = set(vault.files)
     for path, own in find_distinct_transcripts(vault).items():

@@ -51,7 +51,7 @@ class Vault:
         return self.root / inside
 
     def confined(self, relative: str) -> Path:
-        """For a path that a page or a model gave: neither hidden, nor a link that leads out."""
+        """Resolve a path from a page or a model, refusing hidden files and links that lead out."""
         path = self.path(relative)
         is_hidden = "\0" in relative or any(part[:1] == "." for part in relative.split("/"))
         if is_hidden or not Path(os.path.realpath(path)).is_relative_to(self.root):
@@ -72,11 +72,11 @@ class Vault:
         return list(_paths(self.root))
 
     def files_in(self, folder: str) -> set[str]:
-        """As they are now."""
+        """List the files under a folder, bypassing the cached listing."""
         return set(_paths(self.path(folder), f"{folder}/"))
 
     def forget_files(self) -> None:
-        """Look again next time: another command may have added files."""
+        """Drop the cached listing, since another command may have added files."""
         for cached in "files", "_by_name", "_by_size":
             self.__dict__.pop(cached, None)
 
@@ -85,7 +85,7 @@ class Vault:
         return self._by_name.get(fold(name), [])
 
     def as_on_disk(self, path: str) -> str:
-        """macOS and Windows open a file under other spellings of its name too."""
+        """Return a path as the disk spells it. macOS and Windows accept other spellings too."""
         if path in (namesakes := self.named(path.rpartition("/")[2])):
             return path
         return next((own for own in namesakes if fold(own) == fold(path)), path)
@@ -192,7 +192,7 @@ def walk(folder: Path) -> Iterator[Path]:
 def visible_entries(
     folder: str, prefix: str = "", on_error: Callable[[str, OSError], None] | None = None
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Each file and link with its path, as text: thousands of these make pathlib's cost show."""
+    """Yield each file and link with its path as text, since pathlib is slow for thousands."""
     try:
         with os.scandir(folder) as found:
             entries = sorted((own for own in found if own.name[0] != "."), key=attrgetter("name"))

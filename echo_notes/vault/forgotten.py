@@ -11,7 +11,7 @@ from echo_notes.core.home import home_folder
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import write_unless_there
-from echo_notes.vault.finding import JSON_SUFFIXES, find_all_transcripts, left_behind
+from echo_notes.vault.finding import JSON_SUFFIXES, find_all_transcripts, orphaned_json_files
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.properties import Bare, Value, timestamp, write_properties
 from echo_notes.vault.recording import content_id
@@ -23,7 +23,7 @@ _JSON_FOLDER = ".echo-notes/forgotten"
 
 
 def forgotten_codes(vault: Vault) -> set[str]:
-    """The fingerprints of their ids. An id can come from frontmatter, so it is never a path."""
+    """Return the fingerprints of forgotten ids. An id from frontmatter is unsafe in a path."""
     notes = (_NAME.search(path) for path in vault.files if "echo-forgotten-" in path)
     return {found[1] for found in notes if found} | _in_json(vault)
 
@@ -37,7 +37,7 @@ def is_marker(path: str) -> bool:
 
 
 def holds_forgotten(vault: Vault, recording: str) -> bool:
-    """Whether the file at this path is one. It is hashed only where something was forgotten."""
+    """Say whether this file is a forgotten recording. It is hashed only if the vault has any."""
     codes = forgotten_codes(vault)
     return bool(codes) and fingerprint(content_id(vault, recording)) in codes
 
@@ -48,8 +48,10 @@ def mark_forgotten(vault: Vault, recording_id: str) -> None:
 
 
 def drop_forgotten_copies(vault: Vault) -> None:
-    """What a `forget` on another computer could not reach: JSON that is not synced, and this
-    home's folders. A recording that has been processed again keeps its own."""
+    """Delete what a `forget` on another computer could not reach: unsynced JSON and local caches.
+
+    A recording that has been processed again keeps its files.
+    """
     if not (codes := forgotten_codes(vault)):
         return
     _migrate_markers(vault)
@@ -59,11 +61,11 @@ def drop_forgotten_copies(vault: Vault) -> None:
         for part in ("checkpoints", "voices", "playable")
         for file in home_folder(part).glob(f"{code}*")
     ]
-    for base, recording_id in left_behind(vault).items():
+    for base, recording_id in orphaned_json_files(vault).items():
         if fingerprint(recording_id) in codes:
             left += [(fingerprint(recording_id), vault.path(base + own)) for own in JSON_SUFFIXES]
-    standing = set(map(fingerprint, find_all_transcripts(vault).values())) if left else set()
-    for file in (file for code, file in left if code not in standing):
+    present = set(map(fingerprint, find_all_transcripts(vault).values())) if left else set()
+    for file in (file for code, file in left if code not in present):
         if file.is_dir():
             shutil.rmtree(file)
         else:
@@ -72,7 +74,7 @@ def drop_forgotten_copies(vault: Vault) -> None:
 
 
 def _migrate_markers(vault: Vault) -> None:
-    """Markers in JSON lie in a hidden folder, which Obsidian Sync does not carry."""
+    """Turn JSON markers into notes, since Obsidian Sync does not carry their hidden folder."""
     for code in _in_json(vault):
         _write(vault, code)
         vault.path(f"{_JSON_FOLDER}/{code}.json").unlink(missing_ok=True)

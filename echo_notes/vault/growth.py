@@ -43,7 +43,7 @@ class Growth:
     def apply(
         self, shown: str, now: Transcript, language: str, play_link: Callable[[float], str]
     ) -> str:
-        """The title and turns of `shown`, as they were edited, with what was said since."""
+        """Add what was said since to the title and turns of `shown`, keeping the user's edits."""
         mark = _MARK.fullmatch(sealed_input(shown) or "")
         assert mark
         before = {utterance.id: utterance for utterance in self.after(int(mark[1])).utterances}

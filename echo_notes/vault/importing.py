@@ -13,8 +13,9 @@ from echo_notes.vault.folder import Vault, as_text
 from echo_notes.vault.playable import convert
 from echo_notes.vault.recording import (
     MAX_BASE_BYTES,
+    begins_with,
     content_hash,
-    hash_of_start,
+    file_id,
     import_folder,
     recordings_with,
 )
@@ -35,7 +36,10 @@ def copy_into(vault: Vault, outside: Path) -> str:
     wanted = posixpath.join(import_folder(vault), base + extension)
     spare = posixpath.join(import_folder(vault), f"{base}-{sha256[:8]}{extension}")
     namesakes = [*vault.named(base + extension), *vault.named(as_text(outside.name))]
-    begun = (path for path in namesakes if _is_beginning(vault.path(path), outside))
+    files = {path: vault.path(path) for path in namesakes}
+    begun = (
+        p for p, own in files.items() if begins_with(outside, own.stat().st_size, file_id(own))
+    )
     path = next(begun, spare if vault.path(wanted).exists() else wanted)
     copy_file(outside, vault.path(path))
     if not plays_in_obsidian(path):
@@ -45,12 +49,7 @@ def copy_into(vault: Vault, outside: Path) -> str:
 
 
 def safe_name(name: str) -> str:
-    """A colon becomes a full stop, so that a time of day stays readable."""
+    """Make a file name that Obsidian can link. A colon in a time of day becomes a full stop."""
     base, extension = posixpath.splitext(name_in_obsidian(unicodedata.normalize("NFC", name)))
     plain = one_line(_UNSAFE.sub(" ", re.sub(r"(?<=\d):(?=\d)", ".", base).replace(":", " ")))
     return (first_bytes(plain, MAX_BASE_BYTES).strip(". ") or "Recording") + extension
-
-
-def _is_beginning(part: Path, whole: Path) -> bool:
-    size = part.stat().st_size
-    return 0 < size < whole.stat().st_size and content_hash(part) == hash_of_start(whole, size)

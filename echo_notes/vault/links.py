@@ -56,7 +56,7 @@ def find_links(text: str) -> Iterator[Link]:
 
 
 def find_every_link(text: str) -> Iterator[Link]:
-    """Those in properties too. The added line makes frontmatter plain text, broken or not."""
+    """Find links in the frontmatter too. The added line makes that plain text, broken or not."""
     return find_links(f"\n{text}")
 
 
@@ -96,7 +96,7 @@ def format_link(vault: Vault, target: str, note: str, text: str = "", fragment: 
 
 
 def link_text(text: str) -> str:
-    """Without the characters that would end a link, or be read as markup in it."""
+    """Drop the characters that would end a link, or be read as markup in it."""
     return one_line(_NOT_IN_LINK_TEXT.sub(" ", text))
 
 

@@ -18,17 +18,13 @@ from echo_notes.vault.finding import (
 from echo_notes.vault.links import format_link, insert_below
 from echo_notes.vault.privacy import PRIVATE_KEY, is_private
 from echo_notes.vault.properties import Bare, read_properties, write_properties
-from echo_notes.vault.recording import Recording, content_hash, hash_of_start
-from echo_notes.vault.transcript_file import (
-    ANALYSIS_BLOCK,
-    TRANSCRIPT_BLOCK,
-    TranscriptFile,
-    source_properties,
-)
+from echo_notes.vault.recording import Recording, content_hash
+from echo_notes.vault.transcript_file import ANALYSIS_BLOCK, TRANSCRIPT_BLOCK, TranscriptFile
+from echo_notes.vault.transcript_writer import source_properties
 
 
 def locate_transcript(recording: Recording) -> TranscriptFile:
-    """The recording's transcript wherever it is, or else the place for a new one."""
+    """Find the recording's transcript wherever it is, or else the place for a new one."""
     reunite(vault := recording.vault)
     places = [TranscriptFile(vault, path) for path in recording.transcript_paths()]
     for place in places:
@@ -37,7 +33,7 @@ def locate_transcript(recording: Recording) -> TranscriptFile:
     known = find_all_transcripts(vault)
     if elsewhere := [path for path, own in known.items() if own == recording.id]:
         return TranscriptFile(vault, elsewhere[0])
-    if partial := _of_its_beginning(recording, known):
+    if partial := _cut_off_transcript(recording, known):
         return partial
     if vault.notes.output_strategy == "custom-folder":
         folder = posixpath.dirname(places[0].path)
@@ -120,16 +116,13 @@ def _keep_private(transcript: TranscriptFile) -> None:
         update(transcript.file, lambda text: write_properties(text, flag), create=False)
 
 
-def _of_its_beginning(recording: Recording, known: dict[str, str]) -> TranscriptFile | None:
-    """The transcript that was made while this file was cut off, which few formats can show."""
+def _cut_off_transcript(recording: Recording, known: dict[str, str]) -> TranscriptFile | None:
+    """Find a transcript that was made before this file had arrived in full."""
     vault, name = recording.vault, recording.name.encode(errors="ignore")
     for path, own in known.items():
         if own and name in frontmatter_of(vault, path):
-            with suppress(EchoNotesError, ValueError):
-                size = int(
-                    (file := TranscriptFile(vault, path)).properties().get("source_audio_size", "")
-                )
-                if size < recording.size and hash_of_start(recording.file, size).startswith(own):
+            with suppress(EchoNotesError):
+                if (file := TranscriptFile(vault, path)).covers_start_of(recording.file, own):
                     return file
     return None
 
@@ -143,7 +136,7 @@ def _describes(properties: dict[str, Any], recording: Recording) -> bool:
 
 
 def _is_whole(transcript: TranscriptFile) -> bool:
-    """Finished by us from an undamaged file, so no other file's transcript may replace it."""
+    """Say whether we finished it from an undamaged file, so that no other may replace it."""
     properties = transcript.properties()
     if "echo_recording_id" not in properties or str(properties.get("status")).lower() != "done":
         return False

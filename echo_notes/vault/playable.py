@@ -19,7 +19,7 @@ _HEAD_BYTES = 4096
 
 
 def playable(file: Path, converts: bool = False) -> Path:
-    """`converts` is for a browser that has refused the file itself."""
+    """Return the file or a playable copy. `converts` forces a copy, for a browser's refusal."""
     status = file.stat()
     version = file, status.st_mtime_ns, status.st_size
     if not converts and _suits(*version):
@@ -33,7 +33,7 @@ def playable(file: Path, converts: bool = False) -> Path:
 
 
 def media_type(file: Path) -> str:
-    """Never one that a browser would show as a page. It finds the codec by itself."""
+    """Guess a media type that no browser shows as a page. Browsers find the codec themselves."""
     return mimetypes.guess_type(file.name)[0] or "application/octet-stream"
 
 
@@ -42,7 +42,7 @@ def copy_of(recording_id: str) -> Path:
 
 
 def convert(file: Path, copy: Path, recording_id: str) -> None:
-    """Through the recogniser's own decoder, so that the times are those of the transcript."""
+    """Write a FLAC copy through the recogniser's decoder, so its times match the transcript."""
     import soundfile
 
     from echo_notes.audio.decode import SAMPLE_RATE, Decoding, probe
@@ -59,13 +59,13 @@ def convert(file: Path, copy: Path, recording_id: str) -> None:
 
 
 def is_copy_of(file: Path, recording_id: str) -> bool:
-    """By the mark that `convert` leaves at its start."""
+    """Look for the mark that `convert` leaves at the start of a copy."""
     with file.open("rb") as opened:
         return _mark(recording_id).encode() in opened.read(_HEAD_BYTES)
 
 
 def in_obsidian(vault: Vault, recording: str) -> str:
-    """What a play link leads to: the copy that an import has put beside it, or else itself."""
+    """Return what a play link leads to: the copy that an import made, or else the recording."""
     copy = recording + PLAYABLE_SUFFIX
     return copy if not plays_in_obsidian(recording) and vault.path(copy).is_file() else recording
 

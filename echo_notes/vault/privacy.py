@@ -68,7 +68,7 @@ def private_files(vault: Vault, among: Iterable[str]) -> set[str]:
 
 
 def _with_transcripts(vault: Vault, files: set[str]) -> set[str]:
-    """A recording is private under each of its names, and so is each copy of its transcript."""
+    """Add each other name of these recordings, and each copy of their transcripts."""
     files = files | with_same_content(vault, files)
     transcripts = find_all_transcripts(vault)
     own = {path for path in transcripts if path in files or _is_made_from(vault, path, files)}
@@ -77,7 +77,7 @@ def _with_transcripts(vault: Vault, files: set[str]) -> set[str]:
 
 
 def _draws_on(vault: Vault, note: str, text: str, private: set[str]) -> bool:
-    """A source that cannot be found may have been renamed, so it counts as private."""
+    """Say whether a saved answer has a private source. One that cannot be found counts too."""
     try:
         listed = read_properties(text.replace("\r\n", "\n")).get(SOURCES_KEY) or ""
     except EchoNotesError:
@@ -88,7 +88,7 @@ def _draws_on(vault: Vault, note: str, text: str, private: set[str]) -> bool:
 
 
 def _legible(vault: Vault, note: str) -> str:
-    """Enough of a note in another encoding to show its flag and its links."""
+    """Decode enough of a note in another encoding to show its flag and its links."""
     with suppress(OSError):
         if (file := vault.path(note)).is_file():
             with file.open("rb") as opened:
@@ -103,7 +103,7 @@ def _targets(vault: Vault, note: str, text: str) -> Iterator[str]:
 
 
 def _recordings_of(vault: Vault, transcript: str) -> list[str]:
-    """By their content. None for a note that is no transcript."""
+    """Find a transcript's recordings by their content. Any other note has none."""
     head = frontmatter_of(vault, transcript).decode(errors="ignore")
     with suppress(EchoNotesError, ValueError, KeyError, TypeError):
         own = read_properties(f"{head}\n")
@@ -112,7 +112,7 @@ def _recordings_of(vault: Vault, transcript: str) -> list[str]:
 
 
 def _is_made_from(vault: Vault, transcript: str, files: set[str]) -> bool:
-    """Its recording may have been moved since, with or without a change of its links."""
+    """Say whether a transcript is of one of these files, even if that was moved since."""
     head = frontmatter_of(vault, transcript).decode(errors="ignore")
     if not files.isdisjoint(_targets(vault, transcript, "\n".join(_SOURCE.findall(head)))):
         return True

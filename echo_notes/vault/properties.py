@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from copy import deepcopy
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -24,7 +26,7 @@ _NOT_LINES = (
 
 
 class _Loader(yaml.BaseLoader):
-    """Every scalar stays text: YAML's own types misread `14:05`, `no` and odd dates."""
+    """A YAML loader that keeps scalars as text. YAML's own types misread `14:05` and `no`."""
 
     def construct_scalar(self, node: Any) -> str:
         # JSON writers give an emoji as two escapes, which PyYAML leaves apart.
@@ -51,7 +53,7 @@ def read_properties(text: str) -> dict[str, Any]:
     if not (span := _span(text)):
         return {}
     try:
-        found = YAMLHandler().load(text[span[0] : span[1]], Loader=_Loader)
+        found = deepcopy(_parsed(text[span[0] : span[1]]))
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" near line {mark.line + 2}" if mark else ""
@@ -98,8 +100,14 @@ def is_true(value: object) -> bool:
 
 
 def timestamp() -> str:
-    """Now, in the plugin's form: UTC with milliseconds."""
+    """Return the time in the plugin's form: UTC with milliseconds."""
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@lru_cache(maxsize=256)
+def _parsed(block: str) -> Any:
+    """Parse YAML, which is slow. One command reads the same frontmatter many times."""
+    return YAMLHandler().load(block, Loader=_Loader)
 
 
 def _span(text: str) -> tuple[int, int, int] | None:

@@ -57,7 +57,7 @@ class Recording:
         return posixpath.splitext(self.name)[0]
 
     def transcript_paths(self) -> list[str]:
-        """The plugin's path first, then one for when another recording has taken that."""
+        """List the plugin's path, then one for when another recording has taken that."""
         notes, folder = self.vault.notes, posixpath.dirname(self.path)
         base, unique = first_bytes(self.base, MAX_BASE_BYTES), path_hash(self.path)
         if notes.output_strategy == "custom-folder":
@@ -110,13 +110,13 @@ def content_id(vault: Vault, path: str) -> str:
 
 
 def file_id(file: Path) -> str:
-    """It is hashed again only when it has changed."""
+    """Return a file's recording id, hashing it again only when it has changed."""
     status = file.stat()
     return _hashed(file, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
 
 
 def recordings_with(vault: Vault, recording_id: str, size: int) -> list[str]:
-    """Every file that holds this recording, whatever its name. Only those of its size are read."""
+    """List the files that hold this recording, whatever their names. It reads those of its size."""
     alike = vault.recordings_of_size(size)
     return [path for path in alike if content_id(vault, path) == recording_id]
 
@@ -132,13 +132,15 @@ def with_same_content(vault: Vault, paths: Iterable[str]) -> set[str]:
     return found
 
 
-def hash_of_start(path: Path, size: int) -> str:
-    """What `content_hash` gave while the file had only this many bytes."""
+def begins_with(whole: Path, size: int, known_hash: str) -> bool:
+    """Say whether a file starts with the `size` bytes that had this content hash or id."""
+    if not 0 < size <= whole.stat().st_size:
+        return False
     digest = hashlib.sha256()
-    with path.open("rb") as file:
+    with whole.open("rb") as file:
         while block := file.read(min(size - file.tell(), 2**20)):
             digest.update(block)
-    return digest.hexdigest()
+    return digest.hexdigest().startswith(known_hash)
 
 
 def import_folder(vault: Vault) -> str:

@@ -1,4 +1,4 @@
-"""From the paths that a user names to the recordings that they mean."""
+"""Finds the recordings and transcripts that the paths on a command line mean."""
 
 import os
 import posixpath
@@ -33,7 +33,7 @@ class Source(NamedTuple):
 
 
 def locate(path: Path, vault: Vault) -> Path:
-    """A relative path is tried from the current folder, then from the vault's root."""
+    """Try a relative path from the current folder, then from the vault's root."""
     in_vault = vault.root / path
     return in_vault if not os.path.lexists(path) and os.path.lexists(in_vault) else path
 
@@ -61,7 +61,7 @@ def find_note(
 
 
 def reunited(vault: Vault, transcript: str) -> TranscriptFile:
-    """With its JSON files, if it was moved without them."""
+    """Open a transcript, fetching its JSON files if it was moved without them."""
     file = TranscriptFile(vault, transcript)
     if not file.heard_file.exists() and "echo_recording_id" in file.properties():
         reunite(vault)
@@ -84,7 +84,7 @@ def find_sources(vault: Vault, paths: list[Path], audio: str | None = None) -> l
 
 
 def unnamed_private(vault: Vault, sources: list[Source]) -> set[str]:
-    """Those for which a yes to the whole command does not count."""
+    """Return the private files that a folder brought in. A yes to the command is no yes to them."""
     paths = {source.path for source in sources if source.in_folder}
     return paths and paths & private_files(vault, vault.files)
 
@@ -123,7 +123,7 @@ def _legible_properties(text: str) -> dict[str, object]:
 
 
 def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Iterator[Source]:
-    """In a folder, files that are none of our business are passed over; a named one never is."""
+    """Yield a file's recordings. An unsuitable file is an error only if it was named."""
     inside = vault.relative(file)
     try:
         if named:

@@ -10,7 +10,7 @@ _INLINE = re.compile(r"(?<![\x21-\x7e])#([\w/-]+)")
 
 
 def find_tags(text: str) -> set[str]:
-    """Without the `#`, and folded to lower case."""
+    """Return a note's tags without the `#`, folded to lower case."""
     properties = read_properties(text)
     listed = [tag for key in ("tags", "tag") for tag in as_list(properties.get(key))]
     spaced = [part for tag in listed for part in tag.split()]

@@ -159,7 +159,7 @@ def with_text(body: str, position: int, text: str) -> str:
 
 
 def lengthened(body: str, former: Utterance, utterance: Utterance) -> str | None:
-    """With the words that were said since, or None if the turn has been deleted."""
+    """Append the words that were said since to a turn. Return None if it has been deleted."""
     turns, times = _spoken_turns(body), _label_times(former)
     own = [turn for turn in turns if turn.id == former.id]
     if not (own := own or [turn for turn in turns if not turn.id and turn.times == times]):
@@ -167,8 +167,8 @@ def lengthened(body: str, former: Utterance, utterance: Utterance) -> str | None
     turn, lines, added = own[0], body.split("\n"), utterance.text[len(former.text) :]
     at = _paragraph_end(turn)
     line, ids = _OWN_ID.subn("", lines[at], count=1)
-    block_id = f" ^{former.id}" * bool(ids or not turn.id)
-    lines[at] = line.rstrip() + " " * added.startswith(" ") + escape(added) + block_id
+    block_id = f" ^{former.id}" if ids or not turn.id else ""
+    lines[at] = line.rstrip() + (" " if added.startswith(" ") else "") + escape(added) + block_id
     if (label := turn.label_at) is not None:
         lines[label] = lines[label].replace(_time_range(former), _time_range(utterance), 1)
     return "\n".join(lines)
@@ -279,7 +279,7 @@ def _read_turns(body: str) -> Iterator[_Turn]:
 
 
 def _masked(body: str) -> str:
-    """At the same offsets, without comments and all up to the title."""
+    """Mask comments and everything up to the title, keeping all offsets."""
 
     def mask(text: str) -> str:
         return "\n".join(_MASK * len(line) for line in text.split("\n"))
@@ -310,7 +310,7 @@ def _read_label(line: str) -> _Turn | None:
 def _speaker_ids(
     turns: list[_Turn], originals: Iterable[Utterance | None], heard: Transcript
 ) -> dict[str, str]:
-    """Ids by name. A speaker whose turns were all given a new name keeps their id."""
+    """Map names to speaker ids. A speaker whose turns were all renamed keeps their id."""
     shown = {turn.name for turn in turns}
     ids = {name: speaker_id for speaker_id, name in heard.speakers.items() if name in shown}
     for turn, original in zip(turns, originals, strict=True):

@@ -140,14 +140,17 @@ def test_a_repeat_of_what_is_forgotten_comes_up_for_review(vault):
     assert entry_for(memory, POSTGRES).status == "pending" and not showing(vault, "Postgres")
 
 
-def test_it_works_without_memory_and_refuses_other_files(vault):
+@pytest.mark.parametrize("wrong", ["Note.md", "missing.m4a", "missing.transcript.md"])
+def test_what_is_no_recording_is_refused(vault, wrong):
+    write(vault, "Note.md", "Mine.")
+    with pytest.raises(UsageError):
+        echo_notes.forget(vault.path(wrong), vault.root, confirm=True)
+
+
+def test_it_works_without_memory_and_spares_a_similar_name(vault):
     write(vault, "a.vtt", vtt(f"Ben: {MARKER} it is."))
     write(vault, "a.b.vtt", vtt("Ben: Something else."))
-    write(vault, "Note.md", "Mine.")
     transcribed(vault, "a.vtt")
     other = transcribed(vault, "a.b.vtt").file
-    for wrong in "Note.md", "missing.m4a", "missing.transcript.md":
-        with pytest.raises(UsageError):
-            echo_notes.forget(vault.path(wrong), vault.root, confirm=True)
     echo_notes.forget(vault.path("a.vtt"), confirm=True)
     assert files_holding(vault.root, MARKER) == [vault.path("a.vtt")] and other.file.exists()

@@ -103,9 +103,11 @@ def test_an_edit_of_the_transcript_replaces_what_it_outdates(memory, file):
 
 
 def test_forty_candidates_an_hour(vault, memory, server):
-    lines = [f"Ben: We decided to keep rule {number}." for number in range(450)]  # 8 s each
+    decision, filler = "Ben: We decided to keep rule {}.", "Ben: Yes, I had a look at page {}."
+    lines = [(filler if n % 9 else decision).format(n) for n in range(450)]  # 8 s each
     extracted(saved_transcript(vault, *lines), **server.settings(chunk_characters=1200))
     assert len(stretches_read(server)) > 14 and len(memory.entries()) == 40
+    assert "10 past the limit" in run_log(vault)
 
 
 def test_a_short_dense_meeting_loses_no_decision(vault, memory):
@@ -139,15 +141,18 @@ def test_the_key_of_analysis_is_not_used(file, server, monkeypatch):
     assert not any(KEY in str(request.headers) for request in server.requests)
 
 
-def test_extraction_passes_the_gate(vault, memory, file, server):
-    extracted(
-        file, gate=Gate(PrivacySettings(redact=True, redact_terms="Postgres")), **server.settings()
-    )
+def test_what_is_sent_is_redacted(file, server):
+    gate = Gate(PrivacySettings(redact=True, redact_terms="Postgres"))
+    extracted(file, gate=gate, **server.settings())
     assert "Postgres" not in "".join(prompt_of(server.requests[0]))
+    assert len(stretches_read(server)) == 1
+
+
+def test_a_private_recording_is_not_sent_in_the_background(vault, file, server):
     write(vault, "Diary.md", "#echo-notes-private ![[Atlas sync.vtt]]")
     with pytest.raises(WithheldError):
         extracted(file, gate=Gate(PrivacySettings(), background=True), **server.settings())
-    assert len(stretches_read(server)) == 1
+    assert not server.requests
 
 
 def test_our_own_pages_are_never_a_source(vault, memory, file):

@@ -8,7 +8,7 @@ import pytest
 
 from echo_notes.core.errors import UsageError
 from echo_notes.memory.pages import views as views_module
-from tests.support.memory import Fact, meeting, new_memory, page, showing, tick, views
+from tests.support.memory import Fact, meeting, new_memory, page, tick, views
 
 TYPES = ["supersedes", "invalidates", "conflicts", "supplements"]
 SUBJECTS = [("Atlas", "project"), ("Atlas", "project"), ("Priya", "person"), ("Ana", "person")]
@@ -88,4 +88,5 @@ def test_views_equal_a_rebuild_and_hold_nothing_unapproved(vault, home, monkeypa
                 vault.path(f"Echo Memory/{path}").unlink()
             memory.rebuild()
             assert (views(vault), page(vault, "inbox").read_text()) == (kept, inbox)
-    assert expected.shown() <= {v for v in expected.values.values() if showing(vault, v)}
+    pages = views(vault).values()
+    assert expected.shown() <= {v for v in expected.values.values() if any(v in p for p in pages)}

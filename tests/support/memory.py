@@ -104,8 +104,9 @@ def page(vault, key):
 
 def views(vault):
     """The text of each page that may show only approved memory."""
-    root = vault.path(require_workspace(vault).root)
-    files = [*root.glob("0[1345] */**/*.md"), page(vault, "home")]
+    workspace = require_workspace(vault)
+    root = vault.path(workspace.root)
+    files = [*root.glob("0[1345] */**/*.md"), vault.path(workspace.path("home"))]
     return {file.relative_to(root).as_posix(): file.read_text() for file in files}
 
 

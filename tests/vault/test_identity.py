@@ -16,12 +16,15 @@ from echo_notes.search.library import Wanted
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.forgotten import holds_forgotten
 from echo_notes.vault.importing import copy_into
+from echo_notes.vault.placement import locate_transcript
+from echo_notes.vault.recording import Recording
 from echo_notes.vault.sources import find_sources
 from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import Heard
 from tests.support import obsidian
 from tests.support.memory import MYSQL, POSTGRES, approved, edit, meeting, new_memory, page
-from tests.support.notes import files_holding, saved_transcript, vtt, write
-from tests.support.speech import RATE, speak, write_audio
+from tests.support.notes import files_holding, saved_transcript, transcript_of, vtt, write
+from tests.support.speech import RATE, tone, write_audio
 from tests.support.stages import analysed, transcribed
 
 SAID = "We decided to keep a zebrafish in the hall."
@@ -82,7 +85,7 @@ def test_a_file_that_arrives_whole_completes_its_transcript(vault, tmp_path, is_
 
 
 def test_an_import_gets_a_name_that_links_and_a_form_that_plays(vault, tmp_path):
-    sound = write_audio(tmp_path / "sound.wav", speak("Good morning."))
+    sound = write_audio(tmp_path / "sound.wav", tone(1))
     outside = tmp_path / "Q3 [draft] #2: 10:30?.aac"
     with av.open(str(sound)) as source, av.open(str(outside), "w", format="adts") as target:
         stream = target.add_stream("aac", RATE)
@@ -91,7 +94,12 @@ def test_an_import_gets_a_name_that_links_and_a_form_that_plays(vault, tmp_path)
     path = copy_into(vault, outside)
     assert path == "Recordings/Q3 draft 2 10.30.aac" == copy_into(vault, outside)
     assert [source.path for source in find_sources(vault, [vault.root])] == [path]
-    file = transcribed(vault, path, model="tiny").file
+    recording = Recording.read(vault, path)
+    said = transcript_of(f"Ana: {SAID}").model_copy(update={"recording_id": recording.id})
+    file = locate_transcript(recording)
+    file.save(
+        recording, Heard(audio_sha256=recording.sha256, provider="", model="", transcript=said)
+    )
     assert f"![[{path}.playable.flac]]" in file.file.read_text()
     echo_notes.forget(file.file, audio=True, confirm=True)
     assert list(vault.path("Recordings").iterdir()) == []

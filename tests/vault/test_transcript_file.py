@@ -118,7 +118,8 @@ def test_a_moved_or_touched_recording_keeps_its_transcript_and_edits(vault):
     before = snapshot(vault.root / "a")
     assert transcribed(vault, "a.vtt").work == "reused" and snapshot(vault.root / "a") == before
     vault.path("a.vtt").rename(vault.path("b.vtt"))
-    assert transcribed(vault, "b.vtt")[:2] == (file, "reused")
+    again = transcribed(vault, "b.vtt")
+    assert (again.file, again.work) == (file, "reused")
     assert "the report" in file.file.read_text() and "a.vtt" not in file.file.read_text()
 
 
@@ -128,8 +129,10 @@ def test_a_new_recording_under_an_old_name_leaves_the_old_transcript(vault):
     write(vault, "a.vtt", vtt("Cy: Another meeting."))
     second = transcribed(vault, "a.vtt").file
     assert "Monday" in first.file.read_text() and "Another" in second.file.read_text()
-    assert transcribed(vault, "a.vtt")[:2] == (second, "reused")
-    assert transcribed(vault, "monday.vtt")[:2] == (first, "reused")
+    again = transcribed(vault, "a.vtt")
+    assert (again.file, again.work) == (second, "reused")
+    again = transcribed(vault, "monday.vtt")
+    assert (again.file, again.work) == (first, "reused")
     assert "a.vtt" not in first.file.read_text()
 
 

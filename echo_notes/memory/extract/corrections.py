@@ -1,4 +1,4 @@
-"""A correction in plain words: what it would change in approved memory, and doing that."""
+"""Applies a correction that the user typed in plain words to approved memory."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.memory.extract.from_chat import Told, store_told
+from echo_notes.memory.extract.packaging import Told, store_message_claims
 from echo_notes.memory.review.decisions import Verdict, decide, relate
 from echo_notes.memory.store.claim import Claim
 from echo_notes.memory.store.entry import Entry
@@ -20,7 +20,7 @@ _RELATIONS: dict[Action, RelationType] = {"supersede": "supersedes", "close": "i
 
 
 class Change(BaseModel):
-    """Of one approved memory, as it was when the preview was made."""
+    """A change to one approved memory, with the value that it had when the preview was made."""
 
     action: Action
     memory_id: str
@@ -43,7 +43,7 @@ def change_of(entry: Entry, action: Action, value: str) -> Change:
 
 
 def with_forerunners(changes: Sequence[Change], approved: dict[str, Entry]) -> list[Change]:
-    """What a forgotten memory had replaced would come back, so it is forgotten too."""
+    """Also forget what each forgotten memory had replaced, which would otherwise come back."""
 
     def whole(change: Change) -> Iterator[Change]:
         yield change
@@ -55,17 +55,17 @@ def with_forerunners(changes: Sequence[Change], approved: dict[str, Entry]) -> l
 
 
 def apply_changes(ledger: Ledger, told: Told, changes: Sequence[Change]) -> None:
-    """All of them, or none if one of the memories is no longer as the preview showed it."""
+    """Apply all changes, or none if a memory is no longer as the preview showed it."""
     forgotten = {change.memory_id for change in changes if change.action == "forget"}
     targets = [(change, _as_shown(ledger, change)) for change in changes]
     replaced = [(change, entry) for change, entry in targets if entry.id not in forgotten]
     if replaced:
         claims = [_claim(ledger, told, change, entry) for change, entry in replaced]
-        made = store_told(ledger, told, claims, "user", "correction")
+        made = store_message_claims(ledger, told, claims, "user", "correction")
         decide(ledger, [Verdict(entry, "approved") for entry in made])
-        ids = {_said(entry, entry.value): entry.id for entry in made}
+        ids = {_statement_key(entry, entry.value): entry.id for entry in made}
         for change, entry in replaced:
-            source = ledger.entry(ids[_said(entry, change.value)])
+            source = ledger.entry(ids[_statement_key(entry, change.value)])
             relate(ledger, source, _RELATIONS[change.action], entry)
     decide(ledger, [Verdict(entry, "rejected") for _, entry in targets if entry.id in forgotten])
 
@@ -95,5 +95,5 @@ def _claim(ledger: Ledger, told: Told, change: Change, entry: Entry) -> Claim:
     )
 
 
-def _said(entry: Entry, value: str) -> tuple[str, ...]:
+def _statement_key(entry: Entry, value: str) -> tuple[str, ...]:
     return tuple(map(normal_name, (entry.subject, entry.predicate, value)))

@@ -1,4 +1,4 @@
-"""A claim from outside an extraction, such as an agent's. It waits in the inbox like any other."""
+"""Puts an agent's claim in the inbox, where it waits for review like any other."""
 
 from datetime import date
 from typing import NamedTuple
@@ -7,10 +7,10 @@ from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.evidence import Evidence
 from echo_notes.core.settings import MemorySettings
 from echo_notes.core.strings import one_line
-from echo_notes.core.transcript import Transcript, Utterance, Word
 from echo_notes.core.writer import read_text, update
-from echo_notes.memory.extract.packaging import Packer
+from echo_notes.memory.extract.packaging import Packer, one_turn, package_id
 from echo_notes.memory.session import open_memory
+from echo_notes.memory.store.cache import column
 from echo_notes.memory.store.claim import Claim, MemoryType, Proposal, SubjectType
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import plugin_fingerprint
@@ -39,7 +39,7 @@ class Proposed(NamedTuple):
 
 
 def propose(workspace: Workspace, settings: MemorySettings, proposed: Proposed) -> Entry:
-    """The same proposal twice gives the same entry."""
+    """Store a claim as a pending entry. The same claim twice gives the same entry."""
     subject, predicate, value = texts = [one_line(text) for text in proposed[1:4]]
     if not all(0 < len(text) <= LONGEST_TEXT for text in texts):
         raise UsageError(
@@ -48,7 +48,7 @@ def propose(workspace: Workspace, settings: MemorySettings, proposed: Proposed) 
     code = plugin_fingerprint(proposed.subject_type, *texts, proposed.source or "")
     with open_memory(workspace, settings) as ledger:
         query = "SELECT r.id FROM rows r JOIN packages p ON p.path = r.package WHERE p.id = ?"
-        if not ledger.cache.execute(query, (f"memory-{code[:16]}",)).fetchone():
+        if not column(ledger.cache, query, package_id(code)):
             _require_room(ledger)
             origin, evidence = _evidence(workspace, proposed, f"{subject} · {predicate}: {value}")
             claim = Claim(
@@ -64,7 +64,7 @@ def propose(workspace: Workspace, settings: MemorySettings, proposed: Proposed) 
             packer = Packer(workspace, origin, code, origin.file.is_private())
             packer.store(Proposal([claim]), _PROVIDER, "proposal")
             ledger.refresh()
-        return ledger.entry(ledger.cache.execute(query, (f"memory-{code[:16]}",)).fetchone()[0])
+        return ledger.entry(column(ledger.cache, query, package_id(code))[0])
 
 
 def _require_room(ledger: Ledger) -> None:
@@ -95,10 +95,11 @@ def _evidence(workspace: Workspace, proposed: Proposed, statement: str) -> tuple
 
 
 def _as_origin(file: TranscriptFile, text: str | None = None, speaker: str | None = None) -> Origin:
-    """A note, read as one turn without times."""
-    words = (Word(text or one_line(read_text(file.file)), 0, 0),)
-    turn = Utterance(id="", start_s=0, end_s=0, speaker_id=speaker, words=words)
-    day = find_date(file.title) or date.today().isoformat()
-    speakers = {speaker: speaker} if speaker else {}
-    transcript = Transcript(recording_id="", recorded_at=day, speakers=speakers, utterances=(turn,))
-    return Origin(file, transcript=transcript, recorded_at=day)
+    """Read a note, or one line of it, as a transcript of one turn."""
+    day, speakers = (
+        find_date(file.title) or date.today().isoformat(),
+        {speaker: speaker} if speaker else {},
+    )
+    return Origin(
+        file, transcript=one_turn(text or read_text(file.file), day, speakers), recorded_at=day
+    )

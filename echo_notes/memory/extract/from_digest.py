@@ -15,7 +15,7 @@ _SAME = 0.75
 
 
 def propose_from(digest: Digest, transcript: Transcript, language: Language) -> Proposal:
-    """With the roles and promises that people state outright, which need no model."""
+    """Propose a digest's decisions and facts, and the roles and promises that the rules find."""
     read = [
         _claim(line, kind, language) for key, kind in _KINDS.items() for line in digest.lines(key)
     ]

@@ -12,7 +12,7 @@ from echo_notes.core.transcript import Transcript
 from echo_notes.memory.extract.corrections import MOST_CHANGES, Action, Change, change_of
 from echo_notes.memory.store.claim import Category, Claim, MemoryType, SubjectType
 from echo_notes.memory.store.entry import Entry
-from echo_notes.memory.store.workspace import Manifest
+from echo_notes.memory.store.system_files import Manifest
 from echo_notes.models.llm.answers import OneLine
 from echo_notes.models.llm.client import ChatModel
 from echo_notes.models.llm.windows import fitting
@@ -30,15 +30,15 @@ def _share(value: object) -> float:
     return number if 0 <= number <= 1 else 0.5
 
 
-def _or_blank(value: object, validate: Callable[[object], "Said"]) -> "Said":
-    """One malformed claim is rejected alone."""
+def _or_blank(value: object, validate: Callable[[object], "UncheckedClaim"]) -> "UncheckedClaim":
+    """Replace a malformed claim with a blank one, so that it is rejected alone."""
     try:
         return validate(value)
     except ValidationError:
-        return Said()
+        return UncheckedClaim()
 
 
-class Said(BaseModel):
+class UncheckedClaim(BaseModel):
     """A claim as the model wrote it. Nothing in it is believed yet."""
 
     quote: OneLine = ""
@@ -53,7 +53,7 @@ class Said(BaseModel):
 
 
 class Claims(BaseModel):
-    claims: list[Annotated[Said, WrapValidator(_or_blank)]]
+    claims: list[Annotated[UncheckedClaim, WrapValidator(_or_blank)]]
 
 
 class _Change(BaseModel):
@@ -88,7 +88,7 @@ def claims_in_one_turn(model: ChatModel, manifest: Manifest, speech: Transcript)
 def changes_meant(
     model: ChatModel, user: str, text: str, earlier: str, entries: Sequence[Entry]
 ) -> list[Change]:
-    """Of `entries`, best first, it is shown as many as fit. A number that it invents is dropped."""
+    """Ask the model which entries a correction changes. It sees as many as fit, best first."""
     instructions = render_prompt(__package__, "correction", user=user)
     ending = f"\nBefore: {one_line(earlier)}\n\nMessage: {one_line(text)}"
     statements = (
@@ -106,7 +106,7 @@ def changes_meant(
     ]
 
 
-def _checked(said: Said, quotes: Quotes) -> Claim | None:
+def _checked(said: UncheckedClaim, quotes: Quotes) -> Claim | None:
     subject_type = said.subject_type.lower().replace("isation", "ization")
     # Who the user is follows from their name, not from the model's word.
     subject_type = "person" if subject_type == "user" else subject_type

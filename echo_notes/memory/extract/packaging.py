@@ -1,18 +1,26 @@
-"""From an extractor's claims to a stored package: subjects, dates, ids and the hourly limit."""
+"""Stores an extractor's claims as a package, with subjects, dates, ids and the hourly limit."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.core.transcript import Transcript
+from echo_notes.core.evidence import Evidence, cite
+from echo_notes.core.strings import one_line
+from echo_notes.core.transcript import Transcript, Utterance, Word
 from echo_notes.memory.store.claim import Claim, Proposal
+from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import normal_name, plugin_fingerprint
+from echo_notes.memory.store.ledger import Ledger
 from echo_notes.memory.store.origin import Origin
-from echo_notes.memory.store.package import Assertion, Package, Source, write_package
+from echo_notes.memory.store.package import Assertion, Package, PackageSource, write_package
 from echo_notes.memory.store.reviews import save_decisions
-from echo_notes.memory.store.subjects import Subject, speaking
-from echo_notes.memory.store.workspace import Run, Workspace, file_title
+from echo_notes.memory.store.subjects import Subject, speaker_subject
+from echo_notes.memory.store.system_files import Run
+from echo_notes.memory.store.workspace import Workspace, file_title
 from echo_notes.text.terms import word_count
 from echo_notes.vault.properties import timestamp
+from echo_notes.vault.transcript_file import TranscriptFile
 
 CANDIDATES_AN_HOUR = 40
 SHORTEST_COUNTED_S = 1800
@@ -28,9 +36,13 @@ def candidate_limit(transcript: Transcript) -> int:
 
 
 def within_limit(assertions: list[Assertion], limit: int) -> list[Assertion]:
-    """The best. A short meeting also keeps its further decisions, up to an hour's worth in all."""
+    """Keep the best `limit`. A short meeting keeps further decisions, up to an hour's worth."""
     decisions = [item for item in assertions[limit:] if item.memory_type == "decision"]
     return assertions[:limit] + decisions[: max(0, CANDIDATES_AN_HOUR - limit)]
+
+
+def package_id(code: str) -> str:
+    return f"memory-{code[:16]}"
 
 
 class Packer:
@@ -48,14 +60,14 @@ class Packer:
             said = new.subject_name, new.predicate, new.value
             distinct.setdefault(tuple(map(normal_name, said)), new)
         package = Package(
-            id=f"memory-{self._code[:16]}",
+            id=package_id(self._code),
             fingerprint=self._code,
             created_at=timestamp(),
             provider=provider,
             model=model,
             trace_ids=list(proposal.trace_ids),
             rejected_assertion_count=proposal.rejected or None,
-            source=Source(
+            source=PackageSource(
                 transcript_path=self._file.path,
                 transcript_title=self._file.title,
                 recording_id=self._transcript.recording_id or None,
@@ -88,7 +100,7 @@ class Packer:
         save_decisions(workspace, run.candidate_path, package, [])
 
     def _recorded_at(self) -> str | None:
-        """In a transcript of the plugin's, the audio's own time may be the only clue."""
+        """Return the recording's date. The plugin may have kept only the audio file's time."""
         modified_ms = str(self._file.properties().get("source_audio_mtime", "")).partition(".")[0]
         if self._origin.recorded_at or not (modified_ms.isdecimal() and len(modified_ms) < 14):
             return self._transcript.recorded_at
@@ -105,7 +117,9 @@ class Packer:
             meant = ids.get(normal_name(subject.name)) if subject.name else evidence.speaker_id
             if meant or not subject.name:
                 name, source = transcript.speaker_name(meant), "speaker"
-                subject = speaking(self._workspace, name, self._file.title, transcript.recording_id)
+                subject = speaker_subject(
+                    self._workspace, name, self._file.title, transcript.recording_id
+                )
         said = claim.category, claim.predicate, claim.value, evidence.quote
         return Assertion(
             subject_type=subject.type,
@@ -130,3 +144,38 @@ class Packer:
             start_seconds=evidence.start_s if evidence.utterance_id else None,
             end_seconds=evidence.end_s if evidence.utterance_id else None,
         )
+
+
+def one_turn(text: str, at: str, speakers: dict[str, str]) -> Transcript:
+    """Wrap written text as a transcript of one turn without times, by at most one speaker."""
+    words, speaker_id = (Word(one_line(text), 0, 0),), next(iter(speakers), None)
+    turn = Utterance(id="", start_s=0, end_s=0, speaker_id=speaker_id, words=words)
+    return Transcript(recording_id="", recorded_at=at, speakers=speakers, utterances=(turn,))
+
+
+class Told(NamedTuple):
+    text: str
+    page: str
+    """The note in which it stands."""
+    at: str
+    private: bool
+
+    def as_speech(self, workspace: Workspace) -> Transcript:
+        return one_turn(self.text, self.at, {"s1": workspace.manifest.user.display_name})
+
+    def as_evidence(self, workspace: Workspace) -> Evidence:
+        speech = self.as_speech(workspace)
+        return cite(speech, turn := speech.utterances[0], 0, len(turn.text))
+
+
+def store_message_claims(
+    ledger: Ledger, told: Told, claims: Sequence[Claim], provider: str, model: str
+) -> list[Entry]:
+    """Store claims as one pending package. The same claims and message give the same package."""
+    workspace = ledger.workspace
+    code = plugin_fingerprint(told.page, told.at, *(claim.model_dump_json() for claim in claims))
+    file = TranscriptFile(workspace.vault, told.page)
+    origin = Origin(file, transcript=told.as_speech(workspace), recorded_at=told.at)
+    Packer(workspace, origin, code, told.private).store(Proposal(claims), provider, model)
+    ledger.refresh()
+    return list(ledger.entries(workspace.manifest.runs[code].candidate_path))

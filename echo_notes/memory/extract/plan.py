@@ -85,7 +85,7 @@ class Extraction:
                 AND path NOT IN (SELECT package FROM rows WHERE status != 'pending')"""
             add_missing_reviews(ledger, column(ledger.cache, undecided, self._origin.file.path))
             own = (row for row in ledger.rows.values() if row.recording_id == recording_id)
-            pending = sum(ledger.standing(row) == "pending" for row in own)
+            pending = sum(ledger.status_of(row) == "pending" for row in own)
         for problem in *ledger.damage, *ledger.conflicts:
             warn(problem)
         return Extracted(work, pending)
@@ -96,7 +96,7 @@ class Extraction:
                 self._log("failed", error=relative_message(error, self._workspace.vault.root))
 
     def _new_code(self, force: bool) -> str | None:
-        """None if this input has its package already."""
+        """Return the fingerprint for a new package, or None if this input has one already."""
         transcript, reader, workspace = self.transcript, self._reader, self._workspace
         # Speakers' names are left out: candidates follow a renaming without a new extraction.
         spoken = [(utterance.speaker_id, utterance.text) for utterance in transcript.utterances]
@@ -147,7 +147,7 @@ def plan_extraction(
 
 
 def _choose_reader(file: TranscriptFile, settings: Settings, gate: Gate) -> Reader | None:
-    """The model whose digest memory draws on. With none it keeps to the builtin rules."""
+    """Choose the model whose digest memory draws on. None means the builtin rules."""
     own, analysis = settings.memory, settings.analysis
     if own.has_model:
         return Reader("memory", own, analysis.language, gate)

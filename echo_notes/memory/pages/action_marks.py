@@ -27,7 +27,7 @@ class Addition:
         return " " if closes(self.mark) else self.mark or " "
 
     def lines_below(self, written: str) -> list[str]:
-        """The notes, and the action in the user's words if those are not the `written` ones."""
+        """Return the notes, led by the user's wording of the action if it is not the `written`."""
         typed, own = (
             _DAY.sub("", text.rsplit(" — ", 1)[0].strip()) for text in (self.text, written)
         )

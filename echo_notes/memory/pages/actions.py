@@ -11,11 +11,11 @@ from echo_notes.core.strings import fingerprint
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text, update
 from echo_notes.memory.pages.action_marks import BOX, Addition, read_additions
-from echo_notes.memory.pages.lines import Writer
-from echo_notes.memory.pages.page import ACTIONS_BLOCK, Page, with_strays
-from echo_notes.memory.store.cache import column, remembered, signature
+from echo_notes.memory.pages.lines import EntryFormatter
+from echo_notes.memory.pages.page import ACTIONS_BLOCK, GeneratedPage, with_strays
+from echo_notes.memory.store.cache import column, memoised, signature
 from echo_notes.memory.store.ledger import Ledger
-from echo_notes.memory.store.subjects import resolve, speaking
+from echo_notes.memory.store.subjects import resolve, speaker_subject
 from echo_notes.minutes.action_status import closed_among, closed_path, closes, distinct, settle
 from echo_notes.minutes.parsing import ShownMinutes
 from echo_notes.minutes.revision import follow_corrections
@@ -23,6 +23,7 @@ from echo_notes.vault.blocks import escape
 from echo_notes.vault.citations import Moment
 from echo_notes.vault.finding import ANALYSIS_SUFFIX, base_of
 from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import is_unfinished
 
 MOST_DONE = 200
 _SAME_SPOT_S = 10
@@ -55,7 +56,7 @@ class ActionsPage:
         """Carry ticks from the page to the minutes and back, and say whether there were any."""
         for path in self._ledger.transcripts:
             with self._ledger.noting_damage():
-                self._by_transcript[path] = self._remembered(path)
+                self._by_transcript[path] = self._cached(path)
         file = self._vault.path(self._path)
         with about(file):
             ticks = self._ticks(read_text(file) if file.exists() else "")
@@ -78,7 +79,7 @@ class ActionsPage:
     def write(self) -> None:
         words, actions = self._workspace.words["actions"], self._actions()
         title = self._workspace.words["titles"]["actions"]
-        page = Page(self._path, ACTIONS_BLOCK, title, has_manual_notes=False)
+        page = GeneratedPage(self._path, ACTIONS_BLOCK, title, has_manual_notes=False)
         by_date = sorted(actions, key=lambda action: (action.day, action.transcript, action.second))
         done = [action for action in reversed(by_date) if action.done][:MOST_DONE]
         still_open = [action for action in by_date if not action.done]
@@ -90,9 +91,7 @@ class ActionsPage:
 
         def change(text: str) -> str:
             ticks = self._ticks(text)  # made in the moment since they were taken
-
             typed = read_additions(ACTIONS_BLOCK.read(text) or "", words)
-
             _follow_rewording(typed.items, actions)
 
             def box(action: _Action) -> str:
@@ -129,18 +128,18 @@ class ActionsPage:
         found = ((_find(key, actions), is_done) for key, is_done in changed.items())
         return {action: is_done for action, is_done in found if action and action.done != is_done}
 
-    def _remembered(self, path: str) -> list[_Action]:
+    def _cached(self, path: str) -> list[_Action]:
         file = TranscriptFile(self._vault, path)
         watched = [path, base_of(path) + ANALYSIS_SUFFIX, closed_path(file)]
         made_from = f"{self._ledger.setting} {signature(self._vault, watched)}"
-        rows = remembered(
+        rows = memoised(
             self._ledger.cache, f"actions {path}", made_from, lambda: list(self._read(path, {}))
         )
         return list(map(_Action._make, rows))
 
     def _read(self, path: str, changes: dict[str, bool]) -> Iterator[_Action]:
         file = TranscriptFile(self._vault, path)
-        if str(file.properties().get("status", "done")).lower() != "done":
+        if is_unfinished(file.properties()):
             return
         follow_corrections(file)
         if not (shown := ShownMinutes.read(file)).by_template:
@@ -153,22 +152,22 @@ class ActionsPage:
         closed = settle(file, wanted)
         self._has_changed |= before != signature(self._vault, [closed_path(file)])
         done = {line for own in by_template.values() for line in closed_among(own, closed)}
-        workspace, writer = self._workspace, Writer(self._workspace, self._path)
+        workspace, formatter = self._workspace, EntryFormatter(self._workspace, self._path)
         recording, day = file.recording_path(), (transcript.recorded_at or "")[:10]
         for line in lines:
             if owner := transcript.speaker_name(line.owner_id) or line.owner or "":
-                subject = speaking(workspace, owner, file.title, transcript.recording_id)
+                subject = speaker_subject(workspace, owner, file.title, transcript.recording_id)
                 owner = resolve(workspace, self._ledger.aliases, subject).name
             deadline = line.deadline or ""
             due = deadline and workspace.words["actions"]["due"].format(due=escape(deadline))
             sources = [
-                writer.cited(
+                formatter.cited(
                     transcript.speaker_name(said.speaker_id),
                     Moment(path, said.utterance_id, recording, said.start_s),
                 )
                 for said in line.evidence[:1]
             ]
-            sources.append(writer.link(path, file.title))
+            sources.append(formatter.link(path, file.title))
             sources += [LABELS[workspace.manifest.language]["unverified"]] if line.doubts else []
             text = f"{day} · {escape(line.text)}{due} — {' · '.join(sources)}".removeprefix(" · ")
             yield _Action(keys[line], owner, day, line in done, text, path, recording)
@@ -181,7 +180,7 @@ def _key(recording_id: str, line: Line) -> str:
 
 
 def _follow_rewording(typed: dict[str, Addition], actions: list[_Action]) -> None:
-    """Notes stay with an action that has been changed in the minutes."""
+    """Move the user's notes to the new key of an action that was reworded in the minutes."""
     new = [action.key for action in actions if action.key not in typed]
     for key in typed.keys() - {action.key for action in actions}:
         spot = key.rpartition("-")[0]
@@ -191,7 +190,7 @@ def _follow_rewording(typed: dict[str, Addition], actions: list[_Action]) -> Non
 
 
 def _find(key: str, actions: list[_Action]) -> _Action | None:
-    """The minutes may have been written anew since the tick, in other words."""
+    """Find a ticked action by its words or else its time, in case the minutes were rewritten."""
     recording, second, code = key.split("-")
     own = [action for action in actions if action.key.startswith(f"{recording}-")]
     distance = {action: abs(action.second - int(second)) for action in own}

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.progress import report
 from echo_notes.core.strings import fingerprint
-from echo_notes.memory.pages.lines import Writer
-from echo_notes.memory.pages.page import CONTEXT_BLOCK, Page
+from echo_notes.memory.pages.lines import EntryFormatter
+from echo_notes.memory.pages.page import CONTEXT_BLOCK, GeneratedPage
 from echo_notes.memory.store.claim import SubjectType
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import plugin_fingerprint, plugin_length
@@ -23,7 +23,6 @@ from echo_notes.vault.properties import Bare, Value, timestamp
 DEFAULT_BUDGET = 12_000
 BUDGETS = range(1_000, 20_000_001)
 _PROJECT_WORD = re.compile(r"(?i)^(?:the )?project |^项目| project$|项目$")
-_MOST_MENTIONS = 2
 
 
 class Scope(NamedTuple):
@@ -57,17 +56,16 @@ def make_context(ledger: Ledger, scope: Scope, preview: bool) -> ContextPackage:
     matching = shown_entries(ledger, scope)
     entries = [entry for entry in matching if scope.include_private or not entry.private]
     folder = workspace.path("contextPackagesDir")
-    writer = Writer(workspace, f"{folder}/package.md")
-    texts = [writer.entry(entry) for entry in entries]
+    formatter = EntryFormatter(workspace, f"{folder}/package.md")
+    texts = [formatter.entry(entry) for entry in entries]
     now, code = timestamp(), plugin_fingerprint(*map(str, scope), fingerprint(texts))
+    dates = f"{scope.since or '…'} – {scope.until or '…'}"
     head = words["scope"].format(
         id=f"context-{code}",
         generated=now,
         project=escape(", ".join(scope.projects)) or words["any"],
         person=escape(", ".join(scope.people)) or words["any"],
-        dates=f"{scope.since or '…'} – {scope.until or '…'}"
-        if scope.since or scope.until
-        else words["any"],
+        dates=dates if scope.since or scope.until else words["any"],
         budget=scope.budget,
     )
     withheld = len(matching) - len(entries)
@@ -93,7 +91,7 @@ def make_context(ledger: Ledger, scope: Scope, preview: bool) -> ContextPackage:
             "echo_memory_context_id": Bare(f"context-{code}"),
             "created": Bare(now),
         }
-        page = Page(path, CONTEXT_BLOCK, workspace.words["titles"]["context"], properties)
+        page = GeneratedPage(path, CONTEXT_BLOCK, workspace.words["titles"]["context"], properties)
         page.write(workspace, text, is_private)
     return ContextPackage(
         path=None if preview else path,
@@ -122,7 +120,7 @@ def subject_keys(ledger: Ledger, projects: Sequence[str], people: Sequence[str])
 
 
 def shown_entries(ledger: Ledger, scope: Scope) -> list[Entry]:
-    """Newest first."""
+    """List the approved entries in scope that nothing hides, newest first."""
     keys = subject_keys(ledger, scope.projects, scope.people)
     found = []
     for entry in ledger.entries():
@@ -133,13 +131,13 @@ def shown_entries(ledger: Ledger, scope: Scope) -> list[Entry]:
             entry.relations = [link for link in entry.relations if not link.other.private]
         days = (said.day for said in [entry, *entry.also_said])
         if any((scope.since or day) <= day <= (scope.until or day) for day in days):
-            del entry.also_said[1 : 1 - _MOST_MENTIONS]  # the first and the last
+            del entry.also_said[1:-1]  # the first and the last stay
             found.append(entry)
     return sorted(found, key=lambda entry: entry.last_said.order, reverse=True)
 
 
 def known_on(ledger: Ledger, day: str | None) -> list[Entry]:
-    """Oldest first. An entry is `hidden` only if it had been superseded by then."""
+    """List approved entries said by that day, oldest first. `hidden` means superseded by then."""
     last, found = _day(day) or "9999", []
     for row in ledger.rows.values():
         if row.status == "approved" and (entry := ledger.entry(row.id)).first_said.day <= last:

@@ -8,11 +8,11 @@ from echo_notes.core.progress import report
 from echo_notes.core.strings import one_line
 from echo_notes.core.writer import read_text, update
 from echo_notes.memory.pages.inbox_marks import PAIR_PREFIX, Marks, read_marks
-from echo_notes.memory.pages.lines import INDENT, SHORT_ID, Writer, item
-from echo_notes.memory.pages.page import INBOX_BLOCK, Page, with_strays
+from echo_notes.memory.pages.lines import INDENT, SHORT_ID, EntryFormatter, item
+from echo_notes.memory.pages.page import INBOX_BLOCK, GeneratedPage, with_strays
 from echo_notes.memory.pages.views import read_lines, sections
-from echo_notes.memory.review.decisions import Verdict, decide, relate
-from echo_notes.memory.review.suggestions import Suggestion, dismiss, suggest
+from echo_notes.memory.review.decisions import Verdict, decide, dismiss, relate
+from echo_notes.memory.review.suggestions import Suggestion, suggest
 from echo_notes.memory.store.cache import column
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.ledger import Ledger
@@ -62,17 +62,17 @@ class Inbox:
 
     def write(self) -> None:
         ledger, words = self._ledger, self._words
-        page = Page(self._path, INBOX_BLOCK, self._workspace.words["titles"]["inbox"])
+        title = self._workspace.words["titles"]["inbox"]
+        page = GeneratedPage(self._path, INBOX_BLOCK, title, has_manual_notes=False)
         lines, suggestions = read_lines(ledger, self._path), suggest(ledger)
-        listed = {line.text.partition("\n")[0].rpartition("^")[2] for line in lines}
+        listed = [line.text.partition("\n")[0].rpartition("^")[2] for line in lines]
 
         def change(text: str) -> str:
             items, strays = self._read(text)
             by_id = {marks.id: marks for marks in items if marks.text not in self._spent}
             pending = [
                 line._replace(text=self._redrawn(line.text, marks)) if marks else line
-                for line in lines
-                for marks in [by_id.get(line.text.partition("\n")[0].rpartition("^")[2])]
+                for line, marks in zip(lines, map(by_id.get, listed), strict=True)
             ]
             pairs = list(self._pairs(suggestions, by_id))
             # What was marked on an item that cannot be read just now waits for it.
@@ -96,10 +96,7 @@ class Inbox:
             ]
             private = any(line.private for line in lines) or any(private for *_, private in pairs)
             body = "\n\n".join(filter(None, parts))
-            text = page._replace(has_manual_notes=False).filled(
-                self._workspace, text, body, private
-            )
-            return with_strays(text, strays)
+            return with_strays(page.filled(self._workspace, text, body, private), strays)
 
         update(self._file, change)
 
@@ -133,7 +130,7 @@ class Inbox:
         return None
 
     def _has_own_label(self, marks: Marks, entry: Entry) -> bool:
-        """The subject may have been renamed since the page was written."""
+        """Say whether the label is unedited. Its subject may have been renamed meanwhile."""
         if bare_words(marks.label or "") == bare_words(f"{entry.subject} · {entry.predicate}"):
             return True
         start, end = f"- [ ] **{marks.label}**", f"^{entry.id}\n"
@@ -159,27 +156,30 @@ class Inbox:
     def _is_open(self, pair: list[str]) -> bool:
         """Whether both are still candidates for memory, and nothing is settled between them."""
         rows = [self._ledger.rows.get(entry_id) for entry_id in pair]
-        keys = {
-            f"{row.package}\n{row.assertion_id}" for row in rows if row and row.status != "rejected"
-        }
-        ties = [tie for tie in self._ledger.ties if {tie.source, tie.target} == keys]
-        return len(keys) == 2 and (not ties or bool(lapsed(filter(None, rows), ties)))
+        keys = {row.key for row in rows if row and row.status != "rejected"}
+        relations = [
+            relation
+            for relation in self._ledger.relations
+            if {relation.source, relation.target} == keys
+        ]
+        return len(keys) == 2 and (not relations or bool(lapsed(filter(None, rows), relations)))
 
     def _pairs(
         self, suggestions: list[Suggestion], by_id: dict[str, Marks]
     ) -> Iterator[tuple[str, str, bool]]:
-        """Each suggestion's id, text and privacy. A ticked one stays until used."""
+        """Yield each suggestion's id, text and privacy. A ticked one stays until it is used."""
         suggestions = [s for s in suggestions if s.type in self._words["choices"]]
         shown = {f"{PAIR_PREFIX}{s.later}--{s.earlier}": s for s in suggestions[:MOST_SUGGESTIONS]}
         for marks in by_id.values():
             if {*marks.choices} - {"unrelated"} and self._is_open(marks.pair):
                 shown.setdefault(marks.id, Suggestion(marks.pair[0], "supersedes", marks.pair[1]))
-        writer, words = Writer(self._workspace, self._path), self._words
+        formatter, words = EntryFormatter(self._workspace, self._path), self._words
         for pair_id, suggestion in shown.items():
             marks = by_id.get(pair_id, Marks(pair_id, ""))
             ends = [self._ledger.stored(end) for end in (suggestion.later, suggestion.earlier)]
             later, earlier = (
-                f"{writer.statement(end)} ({writer.link(end.transcript, end.day)})" for end in ends
+                f"{formatter.statement(end)} ({formatter.link(end.transcript, end.day)})"
+                for end in ends
             )
             boxes = [
                 f"[{'x' if key in marks.choices else ' '}] {words['choices'][key]}"
@@ -194,7 +194,7 @@ class Inbox:
             yield pair_id, item(head, details), any(end.private for end in ends)
 
     def _redrawn(self, text: str, marks: Marks) -> str:
-        """A fresh item, with the user's unfinished work on it."""
+        """Copy the user's unfinished edits onto a freshly rendered item."""
         if marks.keep or marks.reject or marks.is_unclear:
             return marks.text
         head, _, details = text.partition("\n")
@@ -209,7 +209,7 @@ class Inbox:
         return bool(is_marked and (not entry or (entry.status == "pending" and marks.keep)))
 
     def _unsaved(self, marks: Marks) -> list[str]:
-        """The user's words on an item that was decided elsewhere."""
+        """Return what the user typed on an item that was decided elsewhere."""
         if marks.pair:
             return [f"- {marks.pair[0][:SHORT_ID]}: {escape(marks.note)}"] if marks.note else []
         if not (entry := self._entry(marks.id)):

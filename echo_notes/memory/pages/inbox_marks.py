@@ -23,7 +23,7 @@ _CITED = re.compile(r"(?:[\])]|\d:\d\d)$")
 
 @dataclass
 class Marks:
-    """One item of the inbox, as it stands there."""
+    """What the user has ticked and typed on one item of the inbox."""
 
     id: str
     text: str
@@ -50,7 +50,7 @@ class Marks:
 def read_marks(
     body: str, words: dict[str, Any], untouched: Container[str] = ()
 ) -> tuple[list[Marks], list[str]]:
-    """The items that are not among `untouched`, and the user's lines that belong to no item."""
+    """Parse the items that are not among `untouched`, and collect lines that belong to no item."""
     items, strays = [], []
     inbox = words["inbox"]
     own_lines = {
@@ -74,7 +74,7 @@ def read_marks(
 
 
 def _items(chunk: str) -> Iterator[list[str]]:
-    """An editor may have indented an item, or Enter may have pushed its id to a new line."""
+    """Split lines into items. An editor may have indented one, or pushed its id to a new line."""
     lines: list[str] = []
     for line in filter(str.strip, chunk.split("\n")):
         if lines and _ID.search(line):
@@ -119,7 +119,7 @@ def _read_item(item_id: str, lines: list[str], words: dict[str, Any]) -> Marks:
 
 
 def _read_bullet(line: str) -> tuple[str | None, str]:
-    """What stands in its box, or None if it has no box; and its text."""
+    """Return a line's checkbox mark, which is None without a box, and its text."""
     bullet = _BULLET.match(_DONE_DATE.sub("", line))
     assert bullet
     return bullet["mark"] and bullet["mark"].strip(), bullet["text"].strip()

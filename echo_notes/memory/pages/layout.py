@@ -1,6 +1,6 @@
-"""Decides which pages each entry appears on, and keeps its lines in the cache.
+"""Decides which pages each entry appears on, and keeps its rendered lines in the cache.
 
-A package is drawn again only if it changed, or if an entry that bears on one of its own did.
+A package is rendered again only if it changed, or if an entry that affects one of its own did.
 """
 
 import posixpath
@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from echo_notes.core.strings import fingerprint
-from echo_notes.memory.pages.lines import Writer, item
-from echo_notes.memory.pages.page import title_of
+from echo_notes.memory.pages.lines import EntryFormatter, item
+from echo_notes.memory.pages.page import page_title
 from echo_notes.memory.store.cache import column
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import normal_name
@@ -21,7 +21,7 @@ from echo_notes.vault.blocks import escape
 _AGGREGATION_OF = {"project": "projectAggregation", "person": "peopleAggregation"}
 
 
-class Line(NamedTuple):
+class PageLine(NamedTuple):
     page: str
     month: str
     section: str
@@ -32,20 +32,18 @@ class Line(NamedTuple):
     text: str
 
 
-def draw(ledger: Ledger) -> None:
+def update_lines(ledger: Ledger) -> None:
     """Bring the lines up to date, and mark the pages whose lines changed as stale."""
     cache = ledger.cache
-    packages = {
-        path: (stored, drawn)
-        for path, stored, drawn in cache.execute("SELECT path, signature, drawn FROM packages")
-    }
+    found = cache.execute("SELECT path, signature, drawn FROM packages")
+    packages = {path: (stored, drawn) for path, stored, drawn in found}
     depends_on: defaultdict[str, list[object]] = defaultdict(list)
-    for entry_id, bearing in sorted(ledger.bearings.items()):
+    for entry_id, effects in sorted(ledger.effects.items()):
         others = [
-            (packages[ledger.rows[other].package][0], ledger.bearing(other).hidden)
-            for other in bearing.others
+            (packages[ledger.rows[other].package][0], ledger.effects_on(other).hidden)
+            for other in effects.others
         ]
-        depends_on[ledger.rows[entry_id].package].append((entry_id, bearing, others))
+        depends_on[ledger.rows[entry_id].package].append((entry_id, effects, others))
     for path, (stored, drawn) in packages.items():
         made_from = fingerprint(stored, depends_on.get(path))
         if made_from != drawn or not stored:
@@ -53,10 +51,10 @@ def draw(ledger: Ledger) -> None:
             cache.execute("UPDATE packages SET drawn = ? WHERE path = ?", (made_from, path))
 
 
-def _replace(ledger: Ledger, package: str, lines: set[Line]) -> None:
+def _replace(ledger: Ledger, package: str, lines: set[PageLine]) -> None:
     cache = ledger.cache
-    query = f"SELECT {', '.join(Line._fields)} FROM lines WHERE package = ?"
-    former = set(map(Line._make, cache.execute(query, (package,))))
+    query = f"SELECT {', '.join(PageLine._fields)} FROM lines WHERE package = ?"
+    former = set(map(PageLine._make, cache.execute(query, (package,))))
     cache.executemany("REPLACE INTO stale VALUES (?, ?)", {line[:2] for line in lines ^ former})
     cache.execute("DELETE FROM lines WHERE package = ?", (package,))
     cache.executemany(
@@ -64,7 +62,7 @@ def _replace(ledger: Ledger, package: str, lines: set[Line]) -> None:
     )
 
 
-def _lines(ledger: Ledger, package: str) -> Iterator[Line]:
+def _lines(ledger: Ledger, package: str) -> Iterator[PageLine]:
     entries = list(ledger.entries(package))
     yield _meeting_header(ledger, package, entries)
     for rank, entry in enumerate(entries):
@@ -74,14 +72,14 @@ def _lines(ledger: Ledger, package: str) -> Iterator[Line]:
             first, texts = entry.first_said, dict[str, str]()
             for page, section, heading in _places(ledger, entry):
                 if (folder := posixpath.dirname(page)) not in texts:
-                    texts[folder] = Writer(ledger.workspace, page).entry(entry)
+                    texts[folder] = EntryFormatter(ledger.workspace, page).entry(entry)
                 private = entry.touches_private
                 month = first.day[:7]
-                yield Line(page, month, section, heading, first.order, private, texts[folder])
+                yield PageLine(page, month, section, heading, first.order, private, texts[folder])
 
 
 def _places(ledger: Ledger, entry: Entry) -> Iterator[tuple[str, str, str]]:
-    """The page, section and heading of each place where an approved entry stands."""
+    """Yield the page, section and heading of each place where an approved entry appears."""
     workspace, day = ledger.workspace, entry.first_said.day
     category = workspace.words["categories"][entry.category]
     name = escape(entry.subject)
@@ -101,7 +99,7 @@ def _places(ledger: Ledger, entry: Entry) -> Iterator[tuple[str, str, str]]:
         yield profile, "", ""
     if key := _AGGREGATION_OF.get(entry.subject_type):
         page = workspace.path(key)
-        link = Writer(workspace, page).link(profile, entry.subject) if profile else name
+        link = EntryFormatter(workspace, page).link(profile, entry.subject) if profile else name
         yield page, entry.subject_key, f"### {link}"
 
 
@@ -109,32 +107,32 @@ def _meeting(ledger: Ledger, package: str) -> str:
     return str(column(ledger.cache, "SELECT meeting FROM packages WHERE path = ?", package)[0])
 
 
-def _meeting_header(ledger: Ledger, package: str, entries: list[Entry]) -> Line:
+def _meeting_header(ledger: Ledger, package: str, entries: list[Entry]) -> PageLine:
     query = "SELECT meeting, transcript, private FROM packages WHERE path = ?"
     page, transcript, private = ledger.cache.execute(query, (package,)).fetchone()
-    words, writer = ledger.workspace.words, Writer(ledger.workspace, page)
+    words, formatter = ledger.workspace.words, EntryFormatter(ledger.workspace, page)
     links = [
-        writer.link(transcript, words["entry"]["transcript"]),
-        writer.link(package, words["entry"]["candidate"]),
-        writer.link(review_path(package), words["entry"]["review"]),
+        formatter.link(transcript, words["entry"]["transcript"]),
+        formatter.link(package, words["entry"]["candidate"]),
+        formatter.link(review_path(package), words["entry"]["review"]),
         words["review"]["counts"].format_map(Counter[str](entry.status for entry in entries)),
     ]
-    return Line(page, "", "", "", package, private, item(" · ".join(links), []))
+    return PageLine(page, "", "", "", package, private, item(" · ".join(links), []))
 
 
-def _inbox_line(ledger: Ledger, entry: Entry, rank: int) -> Line:
+def _inbox_line(ledger: Ledger, entry: Entry, rank: int) -> PageLine:
     workspace = ledger.workspace
     page, words = workspace.path("inbox"), workspace.words
-    writer = Writer(workspace, page)
-    quote = writer.quote(entry) + words["inbox"]["reopened"] * entry.reopened
-    details = [quote, *writer.mentions(entry), f"[ ] {words['inbox']['reject']}"]
-    title = title_of(entry.transcript).removesuffix(".transcript")
-    return Line(
+    formatter = EntryFormatter(workspace, page)
+    quote = formatter.quote(entry) + (words["inbox"]["reopened"] if entry.reopened else "")
+    details = [quote, *formatter.mentions(entry), f"[ ] {words['inbox']['reject']}"]
+    title = page_title(entry.transcript).removesuffix(".transcript")
+    return PageLine(
         page=page,
         month="",
         section=f"{entry.moment} {entry.transcript}",
-        heading=f"## {escape(entry.day)} · {writer.link(entry.transcript, title)}",
+        heading=f"## {escape(entry.day)} · {formatter.link(entry.transcript, title)}",
         position=f"{entry.candidate} {rank:06}",
         private=entry.touches_private,
-        text=item(f"[ ] {writer.statement(entry)} ^{entry.id}", details),
+        text=item(f"[ ] {formatter.statement(entry)} ^{entry.id}", details),
     )

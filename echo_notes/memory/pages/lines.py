@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from urllib.parse import unquote
 
-from echo_notes.memory.store.entry import Entry, Link, Mention
+from echo_notes.memory.store.entry import Entry, Mention, RelationLink
 from echo_notes.memory.store.workspace import Workspace
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.citations import Moment, moment_link
@@ -16,8 +16,8 @@ INDENT = "    - "
 _MOST_MENTIONS = 20
 
 
-class Writer:
-    """Writes lines for one page. Links in the Markdown style depend on the page's folder."""
+class EntryFormatter:
+    """Formats entries for one page. Links in the Markdown style depend on the page's folder."""
 
     def __init__(self, workspace: Workspace, page: str) -> None:
         self._vault, self._page = workspace.vault, page
@@ -28,7 +28,7 @@ class Writer:
         return format_link(self._vault, target, self._page, link_text(text))
 
     def entry(self, entry: Entry) -> str:
-        """An approved entry, dated by the first time that it was said."""
+        """Format an approved entry, dated by the first time that it was said."""
         labels = self._labels
         done = labels["done"] if entry.done else ""
         details = [
@@ -45,8 +45,8 @@ class Writer:
         return f"**{label}**{self._words['colon']}{escape(entry.value)}"
 
     def quote(self, mention: Mention) -> str:
-        heard = self._heard(mention)
-        return f"“{escape(mention.quote)}”" + (f" — {heard}" if heard else "")
+        attribution = self._attribution(mention)
+        return f"“{escape(mention.quote)}”" + (f" — {attribution}" if attribution else "")
 
     def cited(self, speaker: str | None, moment: Moment) -> str:
         return f"{escape(speaker or '')} {moment_link(self._vault, self._page, moment)}".strip()
@@ -61,13 +61,13 @@ class Writer:
         )
 
     def mentions(self, entry: Entry) -> list[str]:
-        """The latest repeats. They are not reviewed, so they are linked to and not quoted."""
+        """Link to the latest repeats. They are not reviewed, so they are not quoted."""
         return [
             self._labels["again"].format(links=self._dated(mention))
             for mention in entry.also_said[-_MOST_MENTIONS:]
         ]
 
-    def _heard(self, mention: Mention) -> str:
+    def _attribution(self, mention: Mention) -> str:
         if mention.start_s is not None:
             moment = Moment(mention.transcript, mention.turn, mention.recording, mention.start_s)
             return self.cited(mention.speaker, moment)
@@ -75,10 +75,10 @@ class Writer:
         return f"{escape(mention.speaker or '')} {whole}".strip()
 
     def _dated(self, mention: Mention) -> str:
-        heard = self._heard(mention)
-        return f"{f'{escape(mention.day)} {heard}'.strip()} · {self.sources(mention)}"
+        attribution = self._attribution(mention)
+        return f"{f'{escape(mention.day)} {attribution}'.strip()} · {self.sources(mention)}"
 
-    def _relation(self, link: Link) -> str:
+    def _relation(self, link: RelationLink) -> str:
         value = f"“{escape(link.other_value)}” " if link.other_value else ""
         return self._labels["relation"].format(
             type=self._words["relations"][link.type][not link.is_source],
@@ -87,7 +87,7 @@ class Writer:
 
 
 def cites(candidates: Iterable[str], files: Iterable[str] = ()) -> Callable[[str], bool]:
-    """A test for text that links to one of these, in either style. A package's name is unique."""
+    """Return a test for text that links to one of these. Packages match by their unique names."""
     names = [re.escape(posixpath.basename(path).removesuffix(".md")) for path in candidates]
     paths = [rf"(?:\[\[|\]\(|\.\./){re.escape(path.removesuffix('.md'))}" for path in files]
     link = re.compile(rf"(?:{'|'.join([*names, *paths]) or '(?!)'})(?:\.md)?[\]|#)]")

@@ -25,10 +25,11 @@ BLOCKS = (
 )
 
 _OPENING = re.compile(r"\s*(?:# .*)?\s*(?:## (?:Manual Notes|人工内容|人工补充))?\s*")
+_EMPTY_FRONTMATTER = re.compile(r"\A(\ufeff?)---\r?\n---\r?\n")
 _CODE = re.compile(r"(?:\.transcript)? [0-9a-f]{6,8}$")
 
 
-class Page(NamedTuple):
+class GeneratedPage(NamedTuple):
     path: str
     block: Block
     title: str
@@ -43,7 +44,8 @@ class Page(NamedTuple):
 
     def filled(self, workspace: Workspace, text: str, body: str, private: bool) -> str:
         text = self.block.write(text or self.opening(workspace), body)
-        return _flagged(text, private)
+        flagged = write_properties(text, {HOLDS_PRIVATE_KEY: Bare("true") if private else None})
+        return flagged if flagged == text else _EMPTY_FRONTMATTER.sub(r"\1", flagged)
 
     def write(self, workspace: Workspace, body: str, private: bool = False) -> None:
         file = workspace.vault.path(self.path)
@@ -55,26 +57,19 @@ class Page(NamedTuple):
         if not file.exists():
             return
         with about(file):
-            text = read_text(file)
-            start, end = self.block.span(text) or (0, 0)
-            rest = text[:start] + text[end:]
+            rest = self.block.remove(text := read_text(file))
             added = read_properties(rest).keys() - {*self.properties, HOLDS_PRIVATE_KEY}
-        if end and not added and _OPENING.fullmatch(rest, body_start(rest)):
+        if rest != text and not added and _OPENING.fullmatch(rest, body_start(rest)):
             file.unlink()
-        elif end:
+        elif rest != text:
             self.write(workspace, body)
 
 
 def with_strays(text: str, lines: list[str]) -> str:
-    """What the user wrote inside a block that is written anew moves to the page's end."""
+    """Append to the page the lines that the user typed inside a block that was rewritten."""
     return splice(text, len(text), len(text), "\n".join(["", *lines, ""])) if lines else text
 
 
-def title_of(path: str) -> str:
-    """A page's name without the code that makes it unique."""
+def page_title(path: str) -> str:
+    """Return a page's name without the code that makes it unique."""
     return _CODE.sub("", posixpath.basename(path).removesuffix(".md"))
-
-
-def _flagged(text: str, private: bool) -> str:
-    flagged = write_properties(text, {HOLDS_PRIVATE_KEY: Bare("true") if private else None})
-    return flagged if flagged == text else re.sub(r"\A(\ufeff?)---\r?\n---\r?\n", r"\1", flagged)

@@ -7,15 +7,15 @@ from itertools import groupby
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.writer import read_text
-from echo_notes.memory.pages.layout import Line
-from echo_notes.memory.pages.lines import Writer, cites
+from echo_notes.memory.pages.layout import PageLine
+from echo_notes.memory.pages.lines import EntryFormatter, cites
 from echo_notes.memory.pages.page import (
     AGGREGATION_BLOCK,
     HOME_BLOCK,
     MEETING_BLOCK,
     PROFILE_BLOCK,
-    Page,
-    title_of,
+    GeneratedPage,
+    page_title,
 )
 from echo_notes.memory.store.cache import column
 from echo_notes.memory.store.ledger import Ledger
@@ -37,7 +37,7 @@ _MONTH = re.compile(r"\d{4}-\d\d")
 
 
 def mark_all_stale(ledger: Ledger) -> None:
-    """Every view that should exist, and every one that does."""
+    """Mark as stale every view that exists or should exist."""
     workspace, files = ledger.workspace, ledger.workspace.files()
     folders = tuple(f"{workspace.path(key)}/" for key in ("meetingsDir", *PROFILE_FOLDERS.values()))
     pages = [
@@ -54,7 +54,7 @@ def mark_all_stale(ledger: Ledger) -> None:
 
 
 def write_views(ledger: Ledger) -> None:
-    """A page that cannot be written is reported and stays stale; the others go on."""
+    """Write the stale views. One that cannot be written is reported and stays stale."""
     workspace, cache = ledger.workspace, ledger.cache
     stale: defaultdict[str, set[str]] = defaultdict(set)
     for path, month in cache.execute("SELECT page, month FROM stale"):
@@ -68,18 +68,18 @@ def write_views(ledger: Ledger) -> None:
         _write_home(ledger)
 
 
-def read_lines(ledger: Ledger, page: str, month: str | None = None) -> list[Line]:
-    query = f"SELECT {', '.join(Line._fields)} FROM lines WHERE page = ?"
+def read_lines(ledger: Ledger, page: str, month: str | None = None) -> list[PageLine]:
+    query = f"SELECT {', '.join(PageLine._fields)} FROM lines WHERE page = ?"
     found = (
         ledger.cache.execute(query, (page,))
         if month is None
         else ledger.cache.execute(f"{query} AND month = ?", (page, month))
     )
-    return sorted(map(Line._make, found), key=lambda line: (line.section, line.position))
+    return sorted(map(PageLine._make, found), key=lambda line: (line.section, line.position))
 
 
-def sections(lines: Iterable[Line]) -> list[str]:
-    """Headings and lists, in turn."""
+def sections(lines: Iterable[PageLine]) -> list[str]:
+    """Group lines into alternating headings and lists."""
     parts = []
     for _, found in groupby(lines, key=lambda line: line.section):
         group = list(found)
@@ -93,7 +93,7 @@ def _write_view(ledger: Ledger, path: str, months: set[str]) -> None:
         _write_aggregation(ledger, key, months)
         return
     lines, heading = read_lines(ledger, path), words["headings"]["profile"]
-    page = Page(path, PROFILE_BLOCK, title_of(path))
+    page = GeneratedPage(path, PROFILE_BLOCK, page_title(path))
     transcripts = column(ledger.cache, "SELECT transcript FROM packages WHERE meeting = ?", path)
     if path == workspace.path("soul"):
         user = workspace.manifest.user
@@ -104,7 +104,7 @@ def _write_view(ledger: Ledger, path: str, months: set[str]) -> None:
     elif transcripts or path.startswith(f"{workspace.path('meetingsDir')}/"):
         source = f"[[{min(transcripts, default='')}]]"
         properties: dict[str, Value] = {"echo_memory_type": Bare("meeting"), "source": source}
-        page = Page(path, MEETING_BLOCK, page.title, properties)
+        page = GeneratedPage(path, MEETING_BLOCK, page.title, properties)
         heading = words["headings"]["meeting"]
     is_fixed = path in (workspace.path("soul"), *workspace.user_profiles.values())
     _write(ledger, page, heading, lines, keep_empty=is_fixed)
@@ -116,7 +116,7 @@ def _write_aggregation(ledger: Ledger, key: str, stale_months: set[str]) -> None
         "echo_memory_type": Bare("aggregation"),
         "echo_memory_aggregation": Bare(AGGREGATIONS[key]),
     }
-    page = Page(workspace.path(key), AGGREGATION_BLOCK, words["titles"][key], properties)
+    page = GeneratedPage(workspace.path(key), AGGREGATION_BLOCK, words["titles"][key], properties)
     heading, file = words["headings"]["aggregation"], workspace.vault.path(page.path)
     query = "SELECT month, count(*) FROM lines WHERE page = ? GROUP BY month ORDER BY month DESC"
     counts = dict(ledger.cache.execute(query, (page.path,)))
@@ -124,7 +124,7 @@ def _write_aggregation(ledger: Ledger, key: str, stale_months: set[str]) -> None
     named = (part.stem.removeprefix(f"{file.stem} ") for part in file.parent.glob("*.md"))
     existing, wanted = set(filter(_MONTH.fullmatch, named)), set(counts if is_divided else ())
 
-    def part(month: str) -> Page:
+    def part(month: str) -> GeneratedPage:
         path = f"{page.path.removesuffix('.md')} {month}.md"
         return page._replace(path=path, title=f"{page.title} {month}")
 
@@ -134,16 +134,18 @@ def _write_aggregation(ledger: Ledger, key: str, stale_months: set[str]) -> None
     if not is_divided:
         _write(ledger, page, heading, read_lines(ledger, page.path), keep_empty=True)
         return
-    writer = Writer(workspace, page.path)
+    formatter = EntryFormatter(workspace, page.path)
     index = (
         "- "
-        + words["entry"]["month"].format(link=writer.link(part(month).path, month), count=count)
+        + words["entry"]["month"].format(link=formatter.link(part(month).path, month), count=count)
         for month, count in counts.items()
     )
     page.write(workspace, f"{heading}\n\n" + "\n".join(index))
 
 
-def _write(ledger: Ledger, page: Page, heading: str, lines: list[Line], keep_empty: bool) -> None:
+def _write(
+    ledger: Ledger, page: GeneratedPage, heading: str, lines: list[PageLine], keep_empty: bool
+) -> None:
     workspace, file = ledger.workspace, ledger.workspace.vault.path(page.path)
     if ledger.unread and file.exists() and cites(ledger.unread)(read_text(file)):
         raise EchoNotesError(f"{page.path}: Left as it is, as it draws on a damaged review.")
@@ -156,12 +158,15 @@ def _write(ledger: Ledger, page: Page, heading: str, lines: list[Line], keep_emp
 
 def _write_home(ledger: Ledger) -> None:
     workspace, words = ledger.workspace, ledger.workspace.words
-    page = Page(workspace.path("home"), HOME_BLOCK, words["titles"]["home"])
-    writer, user = Writer(workspace, page.path), workspace.manifest.user.display_name
+    page = GeneratedPage(workspace.path("home"), HOME_BLOCK, words["titles"]["home"])
+    formatter, user = EntryFormatter(workspace, page.path), workspace.manifest.user.display_name
     links = [
-        *(writer.link(workspace.path(key), words["titles"][key]) for key in ("inbox", "actions")),
-        writer.link(workspace.path("soul"), user),
-        *(writer.link(workspace.path(key), words["titles"][key]) for key in AGGREGATIONS),
+        *(
+            formatter.link(workspace.path(key), words["titles"][key])
+            for key in ("inbox", "actions")
+        ),
+        formatter.link(workspace.path("soul"), user),
+        *(formatter.link(workspace.path(key), words["titles"][key]) for key in AGGREGATIONS),
     ]
     query = "SELECT 1 FROM lines WHERE page = ? LIMIT 1"
     groups = {
@@ -180,6 +185,6 @@ def _write_home(ledger: Ledger) -> None:
     parts = [words["headings"]["home"], "\n".join(f"- {link}" for link in links)]
     for kind, paths in groups.items():
         if paths:
-            listed = (f"- {writer.link(path, title_of(path))}" for path in paths)
+            listed = (f"- {formatter.link(path, page_title(path))}" for path in paths)
             parts += [f"### {words['home'][kind]}", "\n".join(listed)]
     page.write(workspace, "\n\n".join(parts))

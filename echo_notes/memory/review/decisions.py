@@ -1,4 +1,4 @@
-"""What the user can decide: reviews, relations and aliases. Nothing here runs by itself."""
+"""Saves the user's decisions: reviews, relations and aliases."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,17 +6,18 @@ from typing import NamedTuple, get_args
 
 from echo_notes.core.errors import UsageError
 from echo_notes.core.progress import report
-from echo_notes.core.stored import write_stored
 from echo_notes.core.strings import one_line, well_formed
 from echo_notes.memory.store.claim import SubjectType
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import normal_name
 from echo_notes.memory.store.ledger import SHORTEST_ID, Ledger
 from echo_notes.memory.store.package import read_package
-from echo_notes.memory.store.relations import Endpoint, RelationType, change_relations, relation_id
+from echo_notes.memory.store.relations import Endpoint, Relations, RelationType, relation_id
 from echo_notes.memory.store.reviews import Decision, Status, save_decisions
-from echo_notes.memory.store.status import lapsed, share_subject
-from echo_notes.memory.store.subjects import Subject, aliases_file, join
+from echo_notes.memory.store.status import share_subject
+from echo_notes.memory.store.subjects import Subject, join_spellings
+from echo_notes.memory.store.system_files import Aliases, Dismissed
+from echo_notes.memory.store.workspace import Workspace
 
 MAX_VALUE_CHARACTERS = 24_000
 MAX_NOTE_CHARACTERS = 4_000
@@ -40,17 +41,15 @@ def decide(ledger: Ledger, verdicts: Iterable[Verdict]) -> None:
         shown = value or entry.value
         decision = Decision(entry.assertion_id, status, shown, note, entry.quote_is_gone)
         by_package[entry.candidate].append(decision)
-    before = (
-        {tie for tie, _, _ in lapsed(ledger.rows.values(), ledger.ties)} if ledger.ties else set()
-    )
+    before = {relation for relation, _, _ in ledger.lapsed_relations()}
     for path, decisions in by_package.items():
         save_decisions(workspace, path, read_package(workspace.vault, path), decisions)
         ledger.reload([path])
-    for tie, source, target in lapsed(ledger.rows.values(), ledger.ties) if ledger.ties else ():
-        if tie not in before:
+    for relation, source, target in ledger.lapsed_relations():
+        if relation not in before:
             report(
-                "A relation was confirmed for the former value, and has no effect now. If it "
-                f"still holds, run `echo-notes memory relate {source.id} {tie.type} {target.id}`."
+                "A relation was confirmed for the former value, and has no effect now. If it still "
+                f"holds, run `echo-notes memory relate {source.id} {relation.type} {target.id}`."
             )
 
 
@@ -73,20 +72,22 @@ def relate(ledger: Ledger, source: Entry, type: RelationType, target: Entry, not
     named = target if source.filed_by_meeting else source
     ends = _endpoint(ledger, source, named), _endpoint(ledger, target, named)
     note = _checked("note", note, MAX_NOTE_CHARACTERS)
-    change_relations(ledger.workspace, lambda store: store.confirm(type, *ends, note))
+    ledger.workspace.change(Relations, lambda stored: stored.confirm(type, *ends, note))
     ledger.refresh()
     return relation_id(type, *ends)
 
 
 def revoke(ledger: Ledger, given: str, note: str = "") -> str:
     start = given.strip().strip("`").lower().removeprefix("relation-")
-    ids = [tie.id for tie in ledger.ties if tie.id.startswith(f"relation-{start}")]
+    ids = [
+        relation.id for relation in ledger.relations if relation.id.startswith(f"relation-{start}")
+    ]
     if len(ids) != 1 or len(start) < SHORTEST_ID:
         raise UsageError(
             f"{given}: This is not the id of one relation. `echo-notes memory relate` lists them."
         )
     note = _checked("note", note, MAX_NOTE_CHARACTERS)
-    change_relations(ledger.workspace, lambda store: store.revoke(ids[0], note))
+    ledger.workspace.change(Relations, lambda stored: stored.revoke(ids[0], note))
     ledger.refresh()
     return ids[0]
 
@@ -108,7 +109,7 @@ def add_aliases(ledger: Ledger, name: str, spellings: Sequence[str]) -> None:
             "No candidate is about any of these. `echo-notes memory list` shows the subjects."
         )
     for kind in kinds:
-        join(ledger.aliases, Subject(kind, name), list(spellings))
+        join_spellings(ledger.aliases, Subject(kind, name), list(spellings))
     _save_aliases(ledger)
 
 
@@ -122,9 +123,14 @@ def remove_aliases(ledger: Ledger, spellings: Sequence[str]) -> None:
     _save_aliases(ledger)
 
 
+def dismiss(workspace: Workspace, later: str, earlier: str) -> None:
+    """Never suggest a relation between these two entries again."""
+    if (pair := (later, earlier)) not in workspace.read(Dismissed).pairs:
+        workspace.change(Dismissed, lambda stored: stored.pairs.append(pair))
+
+
 def _save_aliases(ledger: Ledger) -> None:
-    write_stored(aliases_file(ledger.workspace), ledger.aliases)
-    ledger.workspace.reconcile()
+    ledger.workspace.change(Aliases, lambda stored: setattr(stored, "names", ledger.aliases.names))
     ledger.refresh()
 
 

@@ -18,7 +18,7 @@ class Pair(NamedTuple):
     earlier: Entry
 
 
-class Queue(NamedTuple):
+class ReviewQueue(NamedTuple):
     entry: Entry | None
     place: int
     pending: int
@@ -28,7 +28,7 @@ class Queue(NamedTuple):
     """Of two approved ones."""
 
 
-class Said(NamedTuple):
+class ContextTurn(NamedTuple):
     """A turn, with the candidate's quote set apart if it holds that."""
 
     speaker: str | None
@@ -38,8 +38,8 @@ class Said(NamedTuple):
     after: str = ""
 
 
-def surroundings(transcript: Transcript, entry: Entry) -> list[Said]:
-    """The turn that a candidate quotes, between its neighbours."""
+def surroundings(transcript: Transcript, entry: Entry) -> list[ContextTurn]:
+    """Return the turn that a candidate quotes, between its neighbours."""
     turns = transcript.utterances
     nearest = sorted(range(len(turns)), key=lambda n: _distance_s(turns[n], entry.start_s or 0))
     if (own := next((n for n in nearest if entry.quote in turns[n].text), None)) is None:
@@ -47,7 +47,7 @@ def surroundings(transcript: Transcript, entry: Entry) -> list[Said]:
             return []
         own = nearest[0]
     return [
-        Said(transcript.speaker_name(turn.speaker_id), turn.start_s, *parts)
+        ContextTurn(transcript.speaker_name(turn.speaker_id), turn.start_s, *parts)
         for turn in turns[max(0, own - _NEIGHBOURS) : own + _NEIGHBOURS + 1]
         for parts in [turn.text.partition(entry.quote) if turn is turns[own] else [turn.text]]
     ]
@@ -57,10 +57,10 @@ def _distance_s(turn: Utterance, second: float) -> float:
     return max(0, turn.start_s - second, second - turn.end_s)
 
 
-def review_queue(ledger: Ledger, wanted: str | None, after: str | None) -> Queue:
-    """In the order in which they were said, and around again after the last."""
+def review_queue(ledger: Ledger, wanted: str | None, after: str | None) -> ReviewQueue:
+    """Pick the next pending candidate in spoken order, wrapping around after the last."""
     rows = ledger.rows
-    pending = [row for row in rows.values() if ledger.standing(row) == "pending"]
+    pending = [row for row in rows.values() if ledger.status_of(row) == "pending"]
     pending.sort(key=lambda row: row.position)
     start = rows[after].position if after in rows else ""
     places = (
@@ -72,9 +72,9 @@ def review_queue(ledger: Ledger, wanted: str | None, after: str | None) -> Queue
     own = entry and entry.id
     # A relation that was undone with its approval may be wanted in another form.
     undone = (
-        Suggestion(source.id, tie.type, target.id)
-        for tie, source, target in ends_of(rows.values(), ledger.ties)
-        if not tie.active and own in (source.id, target.id)
+        Suggestion(source.id, relation.type, target.id)
+        for relation, source, target in ends_of(rows.values(), ledger.relations)
+        if not relation.active and own in (source.id, target.id)
     )
     pairs, other_pairs = dict[frozenset[str], Suggestion](), list[Suggestion]()
     for pair in *suggest(ledger), *undone:
@@ -87,4 +87,6 @@ def review_queue(ledger: Ledger, wanted: str | None, after: str | None) -> Queue
     def whole(found: list[Suggestion]) -> list[Pair]:
         return [Pair(ledger.entry(a), type, ledger.entry(b)) for a, type, b in found[:_MOST_PAIRS]]
 
-    return Queue(entry, places[0] + 1, len(pending), whole([*pairs.values()]), whole(other_pairs))
+    return ReviewQueue(
+        entry, places[0] + 1, len(pending), whole([*pairs.values()]), whole(other_pairs)
+    )

@@ -2,17 +2,16 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import product
 from typing import NamedTuple
 
-from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.core.strings import fingerprint
-from echo_notes.core.wording import wording
-from echo_notes.memory.store.cache import remembered
+from echo_notes.core.wording import LANGUAGES, wording
+from echo_notes.memory.store.cache import memoised
 from echo_notes.memory.store.ledger import Ledger
 from echo_notes.memory.store.relations import RelationType
-from echo_notes.memory.store.status import Row, ends_of, lapsed, share_subject
-from echo_notes.memory.store.workspace import RESTORE, Workspace
+from echo_notes.memory.store.status import EntryRow, ends_of, share_subject
+from echo_notes.memory.store.system_files import Dismissed
 
 # Each assertion is compared with the latest few that share a word, which keeps the work linear.
 _COMPARED_PER_WORD = 4
@@ -26,50 +25,40 @@ class Suggestion(NamedTuple):
     earlier: str
 
 
-class Dismissed(Stored):
-    pairs: list[tuple[str, str]]
-
-
 def suggest(ledger: Ledger) -> list[Suggestion]:
-    """Relations that a correction has ended; then new pairs, latest first."""
+    """Suggest the relations that a correction has ended, then new pairs, latest first."""
     rows = [
         row
         for row in ledger.rows.values()
-        if ledger.standing(row) in ("pending", "approved") and not ledger.bearing(row.id).hidden
+        if ledger.status_of(row) in ("pending", "approved") and not ledger.effects_on(row.id).hidden
     ]
     rows.sort(key=lambda row: row.position)
     made_from = fingerprint([(row.position, row.claim, row.subject) for row in rows])
-    found = remembered(ledger.cache, "suggestions", made_from, lambda: list(_find(rows)))
-    related = ends_of(ledger.rows.values(), ledger.ties)
+    found = memoised(ledger.cache, "suggestions", made_from, lambda: list(_find(rows)))
+    related = ends_of(ledger.rows.values(), ledger.relations)
     settled = {frozenset((source.id, target.id)) for _, source, target in related}
-    dismissed = set(map(frozenset, _read_dismissed(ledger.workspace).pairs))
+    dismissed = set(map(frozenset, ledger.workspace.read(Dismissed).pairs))
     again = [
-        Suggestion(source.id, tie.type, target.id)
-        for tie, source, target in lapsed(ledger.rows.values(), ledger.ties)
+        Suggestion(source.id, relation.type, target.id)
+        for relation, source, target in ledger.lapsed_relations()
     ]
     new = [Suggestion(*pair) for pair in reversed(found) if frozenset(pair[::2]) not in settled]
     return [pair for pair in again + new if frozenset(pair[::2]) not in dismissed]
 
 
-def dismiss(workspace: Workspace, later: str, earlier: str) -> None:
-    pairs = dict.fromkeys([*_read_dismissed(workspace).pairs, (later, earlier)])
-    write_stored(_dismissed_file(workspace), Dismissed(pairs=list(pairs)))
-    workspace.reconcile()
-
-
-def _find(rows: list[Row]) -> Iterator[Suggestion]:
-    broad = {
-        name for language in ("en", "zh") for name in wording("memory", language)["inbox"]["broad"]
-    }
+def _find(rows: list[EntryRow]) -> Iterator[Suggestion]:
+    broad = {name for code in LANGUAGES for name in wording("memory", code)["inbox"]["broad"]}
     words = {row.id: set(row.words.split()) for row in rows}
-    seen: defaultdict[tuple[str, str], deque[Row]]
+    seen: defaultdict[tuple[str, str], deque[EntryRow]]
     seen = defaultdict(lambda: deque(maxlen=_COMPARED_PER_WORD))
     for row in rows:
         keys, own = [f"={row.predicate}", *words[row.id]], words[row.id]
-        is_project = row.subject.startswith("project:")
-        # A project that nobody named may be any project.
-        looks_in = [row.subject, *(["any" if row.filed_by_meeting else "unnamed"] * is_project)]
-        stands_in = [row.subject, *["any"] * is_project, *["unnamed"] * row.filed_by_meeting]
+        looks_in, stands_in = [row.subject], [row.subject]
+        if row.subject.startswith("project:"):  # one that nobody named may be any project
+            looks_in.append("any" if row.filed_by_meeting else "unnamed")
+            stands_in.append("any")
+        if row.filed_by_meeting:
+            stands_in.append("unnamed")
         others = {o.id: o for scope in looks_in for key in keys for o in seen.get((scope, key), ())}
         likely = [
             (same_matter, other.subject == row.subject, other.position, other)
@@ -85,19 +74,10 @@ def _find(rows: list[Row]) -> Iterator[Suggestion]:
             is_at_once = other.moment == row.moment
             type: RelationType = "conflicts" if is_at_once else "supersedes"
             yield Suggestion(row.id, type if replaces else "supplements", other.id)
-        for scope in stands_in:
-            for key in keys:
-                seen[scope, key].append(row)
+        for place in product(stands_in, keys):
+            seen[place].append(row)
 
 
 def _say_much_the_same(first: set[str], second: set[str]) -> bool:
     least = max(_LEAST_SHARED_WORDS, _LEAST_OVERLAP * min(len(first), len(second)))
     return len(first & second) >= least
-
-
-def _dismissed_file(workspace: Workspace) -> Path:
-    return workspace.vault.path(workspace.system_path("echo-memory-unrelated.json"))
-
-
-def _read_dismissed(workspace: Workspace) -> Dismissed:
-    return read_stored(_dismissed_file(workspace), Dismissed, RESTORE) or Dismissed(pairs=[])

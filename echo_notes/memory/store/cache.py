@@ -1,4 +1,4 @@
-"""What was last read from a workspace and drawn for it, so that one review rereads one package.
+"""A cache of what was read from a workspace and rendered for it, so one review rereads one package.
 
 It is an SQLite file in the home folder. All of it is derived: deleting it loses nothing.
 """
@@ -14,7 +14,7 @@ import orjson
 
 from echo_notes.core.home import home_folder
 from echo_notes.core.strings import fingerprint
-from echo_notes.memory.store.status import Row
+from echo_notes.memory.store.status import EntryRow
 from echo_notes.vault.folder import Vault
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ CREATE TABLE IF NOT EXISTS packages (
     path TEXT PRIMARY KEY, id TEXT UNIQUE, signature, watched, drawn,
     transcript, meeting, moment, private
 );
-CREATE TABLE IF NOT EXISTS rows ({", ".join(Row._fields)}, PRIMARY KEY (id));
+CREATE TABLE IF NOT EXISTS rows ({", ".join(EntryRow._fields)}, PRIMARY KEY (id));
 CREATE TABLE IF NOT EXISTS entries (id TEXT PRIMARY KEY, package, json);
 CREATE TABLE IF NOT EXISTS lines (package, page, month, section, heading, position, private, text);
 CREATE TABLE IF NOT EXISTS stale (page, month, PRIMARY KEY (page, month));
@@ -49,10 +49,11 @@ def cache_file(vault: Vault) -> Path:
 
 @contextmanager
 def open_cache(vault: Vault) -> Iterator[sqlite3.Connection]:
-    """One transaction. The caller holds the workspace's lock."""
+    """Open the cache for one transaction. The caller holds the workspace's lock."""
     file = cache_file(vault)
-    for former in [] if file.exists() else cache_folder().glob(f"{vault.id}.v*.sqlite"):
-        former.unlink()
+    if not file.exists():
+        for former in cache_folder().glob(f"{vault.id}.v*.sqlite"):
+            former.unlink()
     try:
         connection = _connect(file)
     except sqlite3.DatabaseError:
@@ -67,12 +68,12 @@ def open_cache(vault: Vault) -> Iterator[sqlite3.Connection]:
 
 
 def signature(vault: Vault, paths: Iterable[str]) -> str:
-    """Changes whenever one of the files is changed, replaced, made or removed."""
+    """Fingerprint the files' metadata, which changes when one is edited, made or removed."""
     return fingerprint([_status(vault, path) for path in paths])
 
 
-def remembered(cache: sqlite3.Connection, name: str, made_from: str, make: Callable[[], T]) -> T:
-    """The result of `make` as JSON gives it back, computed again only when `made_from` changes."""
+def memoised(cache: sqlite3.Connection, name: str, made_from: str, make: Callable[[], T]) -> T:
+    """Return `make()` as JSON gives it back, calling it again only when `made_from` changes."""
     query = "SELECT json FROM memos WHERE name = ? AND signature = ?"
     (json,) = cache.execute(query, (name, made_from)).fetchone() or (None,)
     if json is None:

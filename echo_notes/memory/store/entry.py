@@ -1,4 +1,4 @@
-"""An assertion as it stands today: as proposed, reviewed, named and related."""
+"""Entries: a package's assertions with their reviews, current names and relations applied."""
 
 from datetime import UTC, datetime
 from typing import Literal
@@ -6,19 +6,22 @@ from typing import Literal
 from pydantic import BaseModel
 
 from echo_notes.core.evidence import Evidence, stands_in
+from echo_notes.core.lines import Line
 from echo_notes.core.strings import one_line
 from echo_notes.memory.store.claim import Category, SubjectType
-from echo_notes.memory.store.edits import value_today
 from echo_notes.memory.store.origin import Origin
 from echo_notes.memory.store.package import Assertion, Package, review_path
 from echo_notes.memory.store.relations import HIDING, RelationType
 from echo_notes.memory.store.reviews import Review
-from echo_notes.memory.store.subjects import Aliases, Subject, is_unnamed, resolve, speaking
+from echo_notes.memory.store.subjects import Subject, is_unnamed, resolve, speaker_subject
+from echo_notes.memory.store.system_files import Aliases
 from echo_notes.memory.store.workspace import Workspace
 from echo_notes.minutes.action_status import share_quote
+from echo_notes.minutes.merge import role_of
 
-Standing = Literal["pending", "approved", "rejected", "repeat", "outdated"]
+EntryStatus = Literal["pending", "approved", "rejected", "repeat", "outdated"]
 """The last two are pending in their sidecars, but need no review."""
+_SECTIONS = {"decision": "decisions", "goal": "actions"}
 
 
 class Mention(BaseModel):
@@ -55,7 +58,7 @@ class Mention(BaseModel):
         return f"{self.moment} {self.start_s or 0:09.3f} {self.id}"
 
 
-class Link(BaseModel):
+class RelationLink(BaseModel):
     """A relation that is in force, seen from one of its ends."""
 
     id: str
@@ -67,7 +70,7 @@ class Link(BaseModel):
 
 
 class Entry(Mention):
-    status: Standing
+    status: EntryStatus
     subject: str
     subject_type: SubjectType
     predicate: str
@@ -95,7 +98,7 @@ class Entry(Mention):
     """Superseded or invalidated."""
     repeat_of: str | None = None
     also_said: list[Mention] = []
-    relations: list[Link] = []
+    relations: list[RelationLink] = []
 
     @property
     def subject_key(self) -> str:
@@ -153,7 +156,7 @@ def read_entries(
         reopened = is_corrected and status == "approved" and not (review and review.without_quote)
         value: str | None = review.effective_value if review else assertion.value
         if status == "pending" and value == assertion.value:
-            value = value_today(assertion, origin, is_corrected)
+            value = _edited_value(assertion, origin, is_corrected)
         entries.append(
             Entry(
                 id=assertion.id,
@@ -195,7 +198,7 @@ def read_entries(
 
 
 def _evidence(assertion: Assertion, origin: Origin) -> Evidence | None:
-    """Where the quote stands in today's transcript. The plugin stores no place at all."""
+    """Locate the quote in the current transcript. The plugin stores no position at all."""
     if not origin.transcript:
         return None
     utterance = origin.utterances.get(assertion.utterance_id or "")
@@ -220,9 +223,9 @@ def _subject(
     if assertion.subject_origin == "speaker" and origin.transcript:
         if assertion.subject_speaker_id:
             speaker = origin.transcript.speaker_name(assertion.subject_speaker_id) or name
-        return speaking(workspace, speaker, origin.title, recording)
+        return speaker_subject(workspace, speaker, origin.title, recording)
     if assertion.subject_type == "person" and is_unnamed(name):
-        return speaking(workspace, name, origin.title, recording)
+        return speaker_subject(workspace, name, origin.title, recording)
     return Subject(assertion.subject_type, name)
 
 
@@ -231,3 +234,28 @@ def _validity(assertion: Assertion, review: Review | None) -> str | None:
         if period and (period.valid_from or period.valid_until):
             return f"{period.valid_from or '…'} – {period.valid_until or '…'}"
     return None
+
+
+def _edited_value(assertion: Assertion, origin: Origin, is_corrected: bool) -> str | None:
+    """Return a pending value as edited in the minutes or transcript, or None if it was deleted."""
+    if not (origin.transcript and assertion.utterance_id):
+        return assertion.value
+    said = Evidence(
+        recording_id=origin.transcript.recording_id,
+        utterance_id=assertion.utterance_id,
+        speaker_id=assertion.speaker_id,
+        quote=assertion.evidence_quote,
+        start_s=assertion.start_seconds or 0,
+        end_s=assertion.end_seconds or 0,
+    )
+    line = Line(text=assertion.value, evidence=(said,))
+    line = origin.reviser.line(line, {}) if is_corrected else line
+    if not (section := _SECTIONS.get(assertion.memory_type or "")):
+        return line.text
+    quotes = said, *line.evidence
+    if not origin.edits.removed.isdisjoint(role_of(section, own.quote) for own in quotes):
+        reworded = (own for own in origin.edits.own if share_quote(quotes, own.evidence[:1]))
+        return next(
+            (f"{own.text} ({own.deadline})" if own.due else own.text for own in reworded), None
+        )
+    return line.text

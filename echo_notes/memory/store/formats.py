@@ -19,20 +19,21 @@ Absent = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
 """An optional field. The plugin rejects `null`, so it is left out instead."""
 Text = Annotated[str, Field(pattern=r"\S")]
 
+RESTORE = "Restore it from a backup or your sync history; nothing was changed."
 _UNSAFE_IN_NAME = re.compile(r'[\\/:*?"<>#^\[\]|\x00-\x1f\x7f-\x9f]')
 _MAX_NAME_BYTES = 180
 _MARKUP_IN_JSON = re.compile("(?<=<)[!%]|(?<=%)%|`")
 
 
-class Record(BaseModel):
-    """A JSON object of the plugin's. Fields that we do not know are kept."""
+class PluginObject(BaseModel):
+    """A JSON object in the plugin's format. Unknown fields are kept."""
 
     model_config = ConfigDict(
         alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, extra="allow"
     )
 
 
-class PluginFile(Record, Stored):
+class PluginFile(PluginObject, Stored):
     version: int = Field(default=1, alias="schemaVersion")
 
 
@@ -42,7 +43,7 @@ def plugin_fingerprint(*lines: str) -> str:
 
 
 def plugin_length(text: str) -> int:
-    """In UTF-16 code units, as the plugin counts."""
+    """Count UTF-16 code units, as the plugin does."""
     return len(text.encode("utf-16-le")) // 2
 
 
@@ -51,7 +52,7 @@ def normal_name(name: str) -> str:
 
 
 def safe_name(name: str) -> str:
-    """The name as part of a file's name."""
+    """Make a name fit to be part of a file name."""
     words = one_line(_UNSAFE_IN_NAME.sub(" ", unicodedata.normalize("NFKC", name)))
     return first_bytes(words, _MAX_NAME_BYTES).strip(". ") or "未命名实体"
 
@@ -61,15 +62,20 @@ def fenced(content: Stored) -> str:
 
 
 def fenced_json(json: str) -> str:
-    """In a code fence, from which no marker, comment or fence in its strings can escape."""
+    """Put JSON in a code fence, escaping the markers, comments and fences in its strings."""
     text = _MARKUP_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", json.strip())
     return f"```json\n{text}\n```"
 
 
+def json_in(block: Block, text: str) -> str | None:
+    """Return the JSON object that is fenced in a block, or None if the note has no such block."""
+    body = block.read(text)
+    return body and body[body.find("{") : body.rfind("}") + 1]
+
+
 def read_fenced(text: str, block: Block, path: Path, model: type[S], next_step: str) -> S:
     with about(path):
-        body = block.read(text) or ""
-    return parse_stored(body[body.find("{") : body.rfind("}") + 1], path, model, next_step)
+        return parse_stored(json_in(block, text) or "", path, model, next_step)
 
 
 def table(columns: list[str], rows: list[list[str]]) -> str:

@@ -1,4 +1,4 @@
-"""All that a workspace holds, read through the cache: only files that changed are opened."""
+"""The memory store: a workspace's entries, read through the cache so only changed files open."""
 
 import re
 import sqlite3
@@ -11,15 +11,23 @@ import orjson
 from echo_notes.core.errors import EchoNotesError, UsageError, explain, relative_message
 from echo_notes.core.stored import DamagedError
 from echo_notes.core.strings import fingerprint
-from echo_notes.memory.store.cache import column, remembered, signature
-from echo_notes.memory.store.entry import Entry, Link, Mention, read_entries
+from echo_notes.memory.store.cache import column, memoised, signature
+from echo_notes.memory.store.entry import Entry, Mention, RelationLink, read_entries
 from echo_notes.memory.store.formats import plugin_fingerprint
 from echo_notes.memory.store.origin import Origins
 from echo_notes.memory.store.package import REVIEW_SUFFIX, read_package, review_path
-from echo_notes.memory.store.relations import read_relations, relations_path
+from echo_notes.memory.store.relations import Relations
 from echo_notes.memory.store.reviews import read_reviews
-from echo_notes.memory.store.status import Bearing, Row, Tie, row_of, tie_of, weigh
-from echo_notes.memory.store.subjects import read_aliases
+from echo_notes.memory.store.status import (
+    Effects,
+    EntryRow,
+    RelationRow,
+    entry_row,
+    find_effects,
+    lapsed,
+    relation_row,
+)
+from echo_notes.memory.store.system_files import Aliases
 from echo_notes.memory.store.workspace import Workspace
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import find_distinct_transcripts
@@ -27,7 +35,7 @@ from echo_notes.vault.privacy import private_files
 
 SHORTEST_ID = 4
 _FIT_FOR_BLOCK_ID = re.compile("[a-z0-9]+(?:-[a-z0-9]+)*")
-_NO_BEARING = Bearing()
+_NO_EFFECTS = Effects()
 
 
 class Ledger:
@@ -48,8 +56,11 @@ class Ledger:
     def refresh(self) -> None:
         """Take in whatever has changed on disk."""
         workspace, manifest = self.workspace, self.workspace.manifest
-        self.aliases, self._origins = read_aliases(workspace), Origins(workspace.vault)
-        self.ties, (self.private, self.transcripts) = self._read_ties(), self._read_vault()
+        self.aliases, self._origins = workspace.read(Aliases), Origins(workspace.vault)
+        self.relations, (self.private, self.transcripts) = (
+            self._read_relations(),
+            self._read_vault(),
+        )
         self.setting = fingerprint(
             self.aliases.names,
             manifest.model_dump(include={"user", "paths", "language", "root_folder"}),
@@ -57,12 +68,8 @@ class Ledger:
         )
         self.damage, self.conflicts, self.unread = [], [], []
         candidates = self._list_candidates()
-        known = {
-            path: (stored, orjson.loads(watched))
-            for path, stored, watched in self.cache.execute(
-                "SELECT path, signature, watched FROM packages"
-            )
-        }
+        packages = self.cache.execute("SELECT path, signature, watched FROM packages")
+        known = {path: (stored, orjson.loads(watched)) for path, stored, watched in packages}
         for path in known.keys() - set(candidates):
             self._drop(path)
             # Its words go at once: it may have been forgotten on another computer.
@@ -80,28 +87,31 @@ class Ledger:
         )
 
     def reload(self, packages: Iterable[str]) -> None:
-        for cached in "rows", "bearings":
+        for cached in "rows", "effects":
             self.__dict__.pop(cached, None)
         for path in packages:
             self._load(path)
 
     @cached_property
-    def rows(self) -> dict[str, Row]:
-        return {row[0]: Row._make(row) for row in self.cache.execute("SELECT * FROM rows")}
+    def rows(self) -> dict[str, EntryRow]:
+        return {row[0]: EntryRow._make(row) for row in self.cache.execute("SELECT * FROM rows")}
 
     @cached_property
-    def bearings(self) -> dict[str, Bearing]:
-        return weigh(list(self.rows.values()), self.ties)
+    def effects(self) -> dict[str, Effects]:
+        return find_effects(list(self.rows.values()), self.relations)
 
-    def bearing(self, entry_id: str) -> Bearing:
-        return self.bearings.get(entry_id, _NO_BEARING)
+    def effects_on(self, entry_id: str) -> Effects:
+        return self.effects.get(entry_id, _NO_EFFECTS)
 
-    def standing(self, row: Row) -> str:
-        bearing = self.bearing(row.id)
-        return "outdated" if bearing.outdated else "repeat" if bearing.repeat_of else row.status
+    def status_of(self, row: EntryRow) -> str:
+        effects = self.effects_on(row.id)
+        return "outdated" if effects.outdated else "repeat" if effects.repeat_of else row.status
+
+    def lapsed_relations(self) -> list[tuple[RelationRow, EntryRow, EntryRow]]:
+        return lapsed(self.rows.values(), self.relations) if self.relations else []
 
     def find(self, given: str) -> Entry:
-        """The entry whose id starts with `given`, as it is stored: without what bears on it."""
+        """Return the stored entry whose id starts with `given`."""
         start = given.strip().removeprefix("^").lower()
         query = "SELECT id FROM rows WHERE id >= ? AND id < ? ORDER BY id LIMIT 2"
         ids = column(self.cache, query, start, f"{start}~")
@@ -114,16 +124,16 @@ class Ledger:
         raise UsageError(f"{given}: No candidate has this id. `echo-notes memory list` shows them.")
 
     def stored(self, entry_id: str) -> Entry:
-        (json,) = column(self.cache, "SELECT json FROM entries WHERE id = ?", entry_id)
-        return Entry.model_validate_json(json)
+        """Return an entry as its own package has it, without the effects of other entries."""
+        return Entry.model_validate_json(self._json(entry_id))
 
     def entry(self, entry_id: str) -> Entry:
         return self._complete(self.stored(entry_id))
 
     def entries(self, package: str | None = None) -> Iterator[Entry]:
-        """Of one package, best first; or of all."""
-        query = "SELECT json FROM entries" + (" WHERE package = ?" if package else "")
-        for json in column(self.cache, f"{query} ORDER BY rowid", *filter(None, [package])):
+        """Yield the entries of one package, best first, or of all packages."""
+        where, values = ("WHERE package = ?", [package]) if package else ("", [])
+        for json in column(self.cache, f"SELECT json FROM entries {where} ORDER BY rowid", *values):
             yield self._complete(Entry.model_validate_json(json))
 
     def note_damage(self, error: EchoNotesError) -> None:
@@ -132,7 +142,7 @@ class Ledger:
 
     @contextmanager
     def noting_damage(self) -> Iterator[None]:
-        """One file's trouble is reported, and the other work goes on."""
+        """Record an error about one file in `damage`, and let the other work go on."""
         try:
             yield
         except (EchoNotesError, OSError) as error:
@@ -140,46 +150,45 @@ class Ledger:
             self.note_damage(explain(error))
 
     def _complete(self, entry: Entry) -> Entry:
-        if not (bearing := self.bearings.get(entry.id)):
+        if not (effects := self.effects.get(entry.id)):
             return entry
-        entry.hidden, entry.repeat_of = bearing.hidden, bearing.repeat_of
-        if bearing.outdated or bearing.repeat_of:
-            entry.status = "outdated" if bearing.outdated else "repeat"
+        entry.hidden, entry.repeat_of = effects.hidden, effects.repeat_of
+        if effects.outdated or effects.repeat_of:
+            entry.status = "outdated" if effects.outdated else "repeat"
         # A second extraction of one recording is no second mention.
-        mentions = {
-            (self.rows[other].recording_id, mention.start_s): mention
-            for other in bearing.repeats
-            for mention in [self._mention(other)]
-        }
+        repeats = (Mention.model_validate_json(self._json(other)) for other in effects.repeats)
+        mentions = {(self.rows[own.id].recording_id, own.start_s): own for own in repeats}
         mentions.pop((entry.recording_id, entry.start_s), None)
         entry.also_said = list(mentions.values())
         entry.relations = [
-            Link(
+            RelationLink(
                 id=relation,
                 type=type,
                 is_source=is_source,
-                other=self._mention(other),
-                other_value=None if self.bearing(other).hidden else self.rows[other].value,
+                other=Mention.model_validate_json(self._json(other)),
+                other_value=None if self.effects_on(other).hidden else self.rows[other].value,
             )
-            for relation, type, is_source, other in bearing.links
+            for relation, type, is_source, other in effects.links
         ]
         return entry
 
-    def _mention(self, entry_id: str) -> Mention:
-        (json,) = column(self.cache, "SELECT json FROM entries WHERE id = ?", entry_id)
-        return Mention.model_validate_json(json)
+    def _json(self, entry_id: str) -> str:
+        return str(column(self.cache, "SELECT json FROM entries WHERE id = ?", entry_id)[0])
 
-    def _read_ties(self) -> list[Tie]:
-        def read() -> list[Tie]:
-            return list(map(tie_of, read_relations(self.workspace).relations.values()))
+    def _read_relations(self) -> list[RelationRow]:
+        def read() -> list[RelationRow]:
+            return list(map(relation_row, self.workspace.read(Relations).relations.values()))
 
-        path = relations_path(self.workspace)
+        path = self.workspace.json_path(Relations)
         self._require(path, "SELECT 1 FROM memos WHERE name = 'ties' AND length(json) > 2")
         made_from = signature(self.workspace.vault, [path])
-        return [Tie._make(tie) for tie in remembered(self.cache, "ties", made_from, read)]
+        return [
+            RelationRow._make(relation)
+            for relation in memoised(self.cache, "ties", made_from, read)
+        ]
 
     def _require(self, path: str, was_used: str, *values: str) -> None:
-        """A file that held decisions at the last look must not be read as empty now."""
+        """Raise if a file that held decisions at the last reading is missing now."""
         is_gone = not (self._accepts_losses or self.workspace.vault.path(path).exists())
         if is_gone and column(self.cache, was_used, *values):
             raise DamagedError(
@@ -188,13 +197,13 @@ class Ledger:
             )
 
     def _read_vault(self) -> tuple[set[str], list[str]]:
-        """The private files and the transcripts."""
+        """Return the vault's private files and its transcripts."""
         vault, own = self.workspace.vault, f"{self.workspace.root}/"
         files = [path for path in vault.files if not path.startswith(own)]
         notes = [path for path in files if path.lower().endswith(".md")]
         made_from = fingerprint(files, signature(vault, notes))
-        private = remembered(self.cache, "private", made_from, lambda: private_files(vault, notes))
-        found = remembered(
+        private = memoised(self.cache, "private", made_from, lambda: private_files(vault, notes))
+        found = memoised(
             self.cache, "transcripts", made_from, lambda: find_distinct_transcripts(vault)
         )
         return set(private), sorted(found)
@@ -254,9 +263,9 @@ class Ledger:
             self.cache.execute(
                 "INSERT INTO entries VALUES (?, ?, ?)", (entry.id, path, entry.model_dump_json())
             )
-            rows.append(row_of(entry, package.created_at))
+            rows.append(entry_row(entry, package.created_at))
         self.cache.executemany(
-            f"INSERT INTO rows VALUES ({','.join('?' * len(Row._fields))})", rows
+            f"INSERT INTO rows VALUES ({','.join('?' * len(EntryRow._fields))})", rows
         )
         watched = [*own, *origin.watched]
         # A file that changed while it was being read is read again next time.

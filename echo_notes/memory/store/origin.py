@@ -1,4 +1,4 @@
-"""What a package's transcript says today: speakers get renamed, dates mended and files moved."""
+"""The current state of a package's transcript, whose speakers, date and path may have changed."""
 
 import posixpath
 from contextlib import suppress
@@ -10,7 +10,7 @@ from echo_notes.core.evidence import Quotes
 from echo_notes.core.lines import Line
 from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.core.writer import read_text
-from echo_notes.memory.store.package import Source
+from echo_notes.memory.store.package import PackageSource
 from echo_notes.memory.store.subjects import series_name
 from echo_notes.minutes.action_status import closed_path, read_closed
 from echo_notes.minutes.merge import Edits, users_edits
@@ -67,7 +67,7 @@ class Origin:
 
     @property
     def watched(self) -> list[str]:
-        """The files whose change calls for another look."""
+        """The files that make the package stale when they change."""
         paths = self.file.path, closed_path(self.file), self.recording, self.note
         return [path for path in paths if path]
 
@@ -95,7 +95,7 @@ class Origins:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
 
-    def of(self, source: Source) -> Origin:
+    def of(self, source: PackageSource) -> Origin:
         file, wanted = TranscriptFile(self._vault, source.transcript_path), source.recording_id
         if wanted and not _may_be_of(file, wanted):
             file = self._by_id.get(wanted, file)
@@ -114,7 +114,7 @@ class Origins:
 
 
 def _may_be_of(file: TranscriptFile, recording_id: str) -> bool:
-    """The plugin's transcripts name no recording."""
+    """Say whether a transcript could be of this recording. The plugin's name no recording."""
     with suppress(EchoNotesError, OSError):
         ids = file.recording_ids()
         return recording_id in ids or (
@@ -124,6 +124,6 @@ def _may_be_of(file: TranscriptFile, recording_id: str) -> bool:
 
 
 def _link_name(value: str) -> str:
-    """`[[Projects/Atlas|the project]]` names Atlas."""
+    """Return the name in a link: `[[Projects/Atlas|the project]]` gives Atlas."""
     target = value.strip("[]'\" ").partition("|")[0]
     return posixpath.basename(target) if value.startswith("[") else value

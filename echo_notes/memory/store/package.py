@@ -6,15 +6,16 @@ from echo_notes.core.strings import clock
 from echo_notes.core.writer import read_text, update
 from echo_notes.memory.store.claim import Category, SubjectType
 from echo_notes.memory.store.formats import (
+    RESTORE,
     Absent,
     PluginFile,
-    Record,
+    PluginObject,
     Text,
     fenced,
     read_fenced,
     table,
 )
-from echo_notes.memory.store.workspace import RESTORE, Workspace
+from echo_notes.memory.store.workspace import Workspace
 from echo_notes.vault.blocks import Block, escape
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link
@@ -25,12 +26,12 @@ REVIEW_SUFFIX = ".review.md"
 _DATA = Block("echo-memory-data")
 
 
-class Period(Record):
+class Period(PluginObject):
     valid_from: Absent[str] = None
     valid_until: Absent[str] = None
 
 
-class Assertion(Record):
+class Assertion(PluginObject):
     subject_type: SubjectType
     subject_name: Text
     category: Category
@@ -58,7 +59,7 @@ class Assertion(Record):
     end_seconds: Absent[float] = None
 
 
-class Source(Record):
+class PackageSource(PluginObject):
     transcript_path: Text
     transcript_title: str
     analysis_template_ids: list[str] = []
@@ -77,7 +78,7 @@ class Package(PluginFile):
     model: str
     trace_ids: list[str] = []
     rejected_assertion_count: Absent[int] = None
-    source: Source
+    source: PackageSource
     assertions: list[Assertion]
 
 

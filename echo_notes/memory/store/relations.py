@@ -1,22 +1,18 @@
 """The relation store: what the user has confirmed about pairs of approved assertions."""
 
-from collections.abc import Callable
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from echo_notes.core.errors import UsageError
-from echo_notes.core.stored import read_stored
-from echo_notes.core.writer import update
 from echo_notes.memory.store.formats import (
     PluginFile,
-    Record,
+    PluginObject,
     Text,
     normal_name,
     plugin_fingerprint,
 )
-from echo_notes.memory.store.workspace import RESTORE, Workspace
 from echo_notes.vault.properties import timestamp
 
 RelationType = Literal["conflicts", "supplements", "refines", "supersedes", "invalidates"]
@@ -24,8 +20,8 @@ HIDING = ("supersedes", "invalidates")
 _SYMMETRIC = ("conflicts", "supplements")
 
 
-class Endpoint(Record):
-    """An assertion as it stood when the relation was confirmed."""
+class Endpoint(PluginObject):
+    """An assertion as it was when the relation was confirmed."""
 
     candidate_id: Text
     candidate_path: Text
@@ -43,7 +39,7 @@ class Endpoint(Record):
         return f"{self.candidate_path}\n{self.assertion_id}"
 
 
-class RelationEvent(Record):
+class RelationEvent(PluginObject):
     at: str
     action: Literal["confirmed", "revoked"]
     note: str = ""
@@ -51,7 +47,7 @@ class RelationEvent(Record):
     target: Endpoint
 
 
-class Relation(Record):
+class Relation(PluginObject):
     id: str
     type: RelationType
     status: Literal["active", "revoked"]
@@ -119,6 +115,7 @@ class Relations(PluginFile):
                 "history": [*(former.history if former else []), event],
             }
         )
+        self.updated_at = now
         if self._has_cycle():
             raise UsageError(
                 "That would close a circle in which each memory hides the next. "
@@ -129,7 +126,8 @@ class Relations(PluginFile):
     def revoke(self, key: str, note: str) -> None:
         relation = self.relations[key]
         if relation.status == "active":
-            relation.status, relation.updated_at = "revoked", timestamp()
+            relation.status = "revoked"
+            relation.updated_at = self.updated_at = timestamp()
             relation.history.append(
                 RelationEvent(
                     at=relation.updated_at,
@@ -157,26 +155,3 @@ def relation_id(type: str, source: Endpoint, target: Endpoint) -> str:
     if type in _SYMMETRIC:
         keys.sort(key=lambda key: key.encode("utf-16-be"))
     return f"relation-{plugin_fingerprint(type, *keys)}"
-
-
-def relations_path(workspace: Workspace) -> str:
-    return workspace.system_path("echo-memory-relations.json")
-
-
-def read_relations(workspace: Workspace) -> Relations:
-    file = workspace.vault.path(relations_path(workspace))
-    return read_stored(file, Relations, RESTORE) or Relations(updated_at="", relations={})
-
-
-def change_relations(workspace: Workspace, change: Callable[[Relations], object]) -> None:
-    def changed(text: str) -> str:
-        store = read_relations(workspace)
-        before = store.model_dump_json()
-        change(store)
-        if store.model_dump_json() == before:
-            return text
-        store.updated_at = timestamp()
-        return store.model_dump_json(indent=2) + "\n"
-
-    update(workspace.vault.path(relations_path(workspace)), changed)
-    workspace.reconcile()

@@ -12,16 +12,17 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.stored import DamagedError
 from echo_notes.core.writer import read_text, update
 from echo_notes.memory.store.formats import (
+    RESTORE,
     Absent,
     PluginFile,
-    Record,
+    PluginObject,
     Text,
     fenced,
     read_fenced,
     table,
 )
 from echo_notes.memory.store.package import Assertion, Package, review_path
-from echo_notes.memory.store.workspace import RESTORE, Workspace
+from echo_notes.memory.store.workspace import Workspace
 from echo_notes.vault.blocks import Block, escape
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link
@@ -32,7 +33,10 @@ Status = Literal["pending", "approved", "rejected"]
 
 _MANAGED = Block("echo-memory-review:managed")
 _DATA = Block("echo-memory-review-data")
-_CARRIED = ("effectiveType", "effectiveTier", "authority", "validity")
+_IN_HISTORY = (
+    *("status", "effectiveValue", "note"),
+    *("effectiveType", "effectiveTier", "authority", "validity"),
+)
 
 
 class Decision(NamedTuple):
@@ -44,7 +48,7 @@ class Decision(NamedTuple):
     quote_is_gone: bool = False
 
 
-class Event(Record):
+class ReviewEvent(PluginObject):
     at: str
     status: Status
     effective_value: Text
@@ -52,13 +56,13 @@ class Event(Record):
     type: Absent[str] = None
 
 
-class Review(Record):
+class Review(PluginObject):
     assertion_id: str
     status: Status
     effective_value: Text
     note: str = ""
     reviewed_at: str
-    history: list[Event] = Field(min_length=1)
+    history: list[ReviewEvent] = Field(min_length=1)
     effective_tier: Absent[str] = None
     authority: Absent[str] = None
     valid_from: Absent[str] = None
@@ -84,7 +88,7 @@ class Sidecar(PluginFile):
 
 
 def read_reviews(vault: Vault, candidate: str, package: Package) -> dict[str, Review]:
-    """By assertion id. An assertion that is not among them is pending."""
+    """Return a package's reviews by assertion id. An assertion without one is pending."""
     file = vault.path(review_path(candidate))
     return _parse(read_text(file), file, candidate, package).reviews if file.exists() else {}
 
@@ -97,7 +101,7 @@ def save_decisions(
 
     def change(text: str) -> str:
         now = timestamp()
-        if file.exists():
+        if existed := file.exists():
             sidecar = _parse(text, file, candidate, package)
         else:
             text = _opening(workspace, candidate, package)
@@ -111,18 +115,18 @@ def save_decisions(
         for missing in [item for item in package.assertions if item.id not in sidecar.reviews]:
             sidecar.reviews[missing.id] = _pending(missing, package.created_at or now)
         changed = [_decide(sidecar.reviews[item.assertion_id], item, now) for item in decisions]
-        if file.exists() and not any(changed):
+        if existed and not any(changed):
             return text
         sidecar.updated_at = now
-        block = _MANAGED if _MANAGED.span(text) or not file.exists() else _DATA
-        data = _summary(workspace, package, sidecar) if block == _MANAGED else fenced(sidecar)
-        return block.write(text, data)
+        if existed and not _MANAGED.span(text):
+            return _DATA.write(text, fenced(sidecar))
+        return _MANAGED.write(text, _summary(workspace, package, sidecar))
 
     update(file, change)
 
 
 def follow_package(vault: Vault, candidate: str) -> None:
-    """The plugin refuses a review that names its package by a former path."""
+    """Write a package's new path into its review, since the plugin refuses a stale one."""
     file = vault.path(review_path(candidate))
 
     def change(text: str) -> str:
@@ -138,10 +142,12 @@ def _parse(text: str, file: Path, candidate: str, package: Package) -> Sidecar:
     sidecar = read_fenced(text, _DATA, file, Sidecar, RESTORE)
     sidecar.candidate_path = candidate  # it is known by its id
     known = {assertion.id for assertion in package.assertions}
-    if (sidecar.candidate_id, sidecar.candidate_fingerprint) != (
+    is_own = (sidecar.candidate_id, sidecar.candidate_fingerprint) == (
         package.id,
         package.fingerprint,
-    ) or any(key != item.assertion_id or key not in known for key, item in sidecar.reviews.items()):
+    )
+    fits = all(key == item.assertion_id and key in known for key, item in sidecar.reviews.items())
+    if not (is_own and fits):
         raise DamagedError(f"{file}: This file is damaged: it does not fit its package. {RESTORE}")
     return sidecar
 
@@ -152,13 +158,15 @@ def _pending(assertion: Assertion, at: str) -> Review:
         status="pending",
         effective_value=assertion.value,
         reviewed_at=at,
-        history=[Event(at=at, status="pending", effective_value=assertion.value, type="created")],
+        history=[
+            ReviewEvent(at=at, status="pending", effective_value=assertion.value, type="created")
+        ],
     )
 
 
 def _decide(review: Review, decision: Decision, now: str) -> bool:
-    """Say whether the decision changed anything."""
-    status, is_reset = decision.status, decision.status == "pending"
+    """Apply a decision to a review, and say whether that changed anything."""
+    status = decision.status
     value = decision.value or review.effective_value
     note = decision.note if decision.note is not None else review.note
     without_quote = (status == "approved" and decision.quote_is_gone) or None
@@ -173,16 +181,9 @@ def _decide(review: Review, decision: Decision, now: str) -> bool:
         confirmed = "core_declared" if review.effective_tier == "core" else "user_confirmed"
         review.authority = confirmed if status == "approved" else "evidence_backed"
     state = review.model_dump(exclude={"history"})
-    event = {
-        "at": now,
-        "type": "reset" if is_reset else "corrected" if corrected else status,
-        **{
-            key: state[key]
-            for key in ("status", "effectiveValue", "note", *_CARRIED)
-            if key in state
-        },
-    }
-    review.history.append(Event.model_validate(event))
+    kind = "reset" if status == "pending" else "corrected" if corrected else status
+    carried = {key: state[key] for key in _IN_HISTORY if key in state}
+    review.history.append(ReviewEvent.model_validate({"at": now, "type": kind, **carried}))
     return True
 
 

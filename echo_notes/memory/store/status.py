@@ -1,4 +1,4 @@
-"""How assertions bear on each other: repeats, relations in force, and what those hide. No I/O.
+"""Works out which entries are repeats, outdated, related or hidden by a relation. No I/O.
 
 The result depends on when things were said, never on the order in which they were imported.
 """
@@ -25,8 +25,8 @@ _HAN_PAIR = re.compile(f"(?=([{HAN}]{{2}}))")
 _HAN_RUN = re.compile(f"[{HAN}]+")
 
 
-class Row(NamedTuple):
-    """The little of an entry that is needed here."""
+class EntryRow(NamedTuple):
+    """The fields of an entry that decide its status. The cache keeps them as a table."""
 
     id: str
     package: str
@@ -49,9 +49,14 @@ class Row(NamedTuple):
     quote_is_gone: bool
     is_withdrawn: bool
 
+    @property
+    def key(self) -> str:
+        """The name by which a relation knows this entry."""
+        return f"{self.package}\n{self.assertion_id}"
 
-class Tie(NamedTuple):
-    """The little of a relation that is needed here."""
+
+class RelationRow(NamedTuple):
+    """The fields of a relation that decide its effect."""
 
     id: str
     type: RelationType
@@ -63,7 +68,9 @@ class Tie(NamedTuple):
 
 
 @dataclass
-class Bearing:
+class Effects:
+    """What other entries and relations do to one entry."""
+
     hidden: bool = False
     outdated: bool = False
     repeat_of: str | None = None
@@ -76,14 +83,14 @@ class Bearing:
         return [*self.repeats, *(link[3] for link in self.links)]
 
 
-def row_of(entry: Entry, extracted_at: str) -> Row:
+def entry_row(entry: Entry, extracted_at: str) -> EntryRow:
     # Meetings that name no project differ in their titles, and may still say the same.
     scope = "" if entry.filed_by_meeting else entry.subject_key
     claim, original = (
-        fingerprint(scope, _gist(entry.predicate), _gist(value))
+        fingerprint(scope, _normal_tokens(entry.predicate), _normal_tokens(value))
         for value in (entry.value, entry.original_value)
     )
-    return Row(
+    return EntryRow(
         id=entry.id,
         package=entry.candidate,
         assertion_id=entry.assertion_id,
@@ -96,7 +103,7 @@ def row_of(entry: Entry, extracted_at: str) -> Row:
         claim=claim,
         spot=fingerprint(entry.recording_id, original),
         predicate=normal_name(entry.predicate),
-        words=" ".join(sorted(_telling_words(entry.value))),
+        words=" ".join(sorted(_content_words(entry.value))),
         recording_id=entry.recording_id,
         extracted_at=extracted_at,
         quote_is_gone=entry.quote_is_gone and not entry.reopened,
@@ -104,56 +111,60 @@ def row_of(entry: Entry, extracted_at: str) -> Row:
     )
 
 
-def tie_of(relation: Relation) -> Tie:
+def relation_row(relation: Relation) -> RelationRow:
     source, target = relation.source, relation.target
     values = one_line(source.effective_value), one_line(target.effective_value)
     active = relation.status == "active"
-    return Tie(relation.id, relation.type, active, source.key, target.key, *values)
+    return RelationRow(relation.id, relation.type, active, source.key, target.key, *values)
 
 
-def share_subject(first: Row, second: Row) -> bool:
-    """A project that nobody named may be any project."""
+def share_subject(first: EntryRow, second: EntryRow) -> bool:
+    """Say whether two entries can be about one subject. An unnamed project may be any project."""
     both_projects = first.subject.startswith("project:") and second.subject.startswith("project:")
     either_unnamed = first.filed_by_meeting or second.filed_by_meeting
     return first.subject == second.subject or bool(both_projects and either_unnamed)
 
 
-def ends_of(rows: Iterable[Row], ties: list[Tie]) -> Iterator[tuple[Tie, Row, Row]]:
-    """Each relation whose two ends exist."""
-    by_key = {f"{row.package}\n{row.assertion_id}": row for row in rows} if ties else {}
-    for tie in ties:
-        if (source := by_key.get(tie.source)) and (target := by_key.get(tie.target)):
-            yield tie, source, target
+def ends_of(
+    rows: Iterable[EntryRow], relations: list[RelationRow]
+) -> Iterator[tuple[RelationRow, EntryRow, EntryRow]]:
+    """Yield each relation whose two ends exist, with those ends."""
+    by_key = {row.key: row for row in rows} if relations else {}
+    for relation in relations:
+        if (source := by_key.get(relation.source)) and (target := by_key.get(relation.target)):
+            yield relation, source, target
 
 
-def is_in_force(tie: Tie, source: Row, target: Row) -> bool:
+def is_in_force(relation: RelationRow, source: EntryRow, target: EntryRow) -> bool:
     return (
-        tie.active
+        relation.active
         and source.status == target.status == "approved"
-        and (source.value, target.value) == (tie.source_value, tie.target_value)
+        and (source.value, target.value) == (relation.source_value, relation.target_value)
         and share_subject(source, target)
     )
 
 
-def lapsed(rows: Iterable[Row], ties: list[Tie]) -> list[tuple[Tie, Row, Row]]:
-    """Relations that were confirmed for another value than one of their ends has now."""
+def lapsed(
+    rows: Iterable[EntryRow], relations: list[RelationRow]
+) -> list[tuple[RelationRow, EntryRow, EntryRow]]:
+    """List the relations that were confirmed for a value that one of their ends no longer has."""
     return [
-        (tie, source, target)
-        for tie, source, target in ends_of(rows, ties)
-        if tie.active and source.status == target.status == "approved"
-        if (source.value, target.value) != (tie.source_value, tie.target_value)
+        (relation, source, target)
+        for relation, source, target in ends_of(rows, relations)
+        if relation.active and source.status == target.status == "approved"
+        if (source.value, target.value) != (relation.source_value, relation.target_value)
     ]
 
 
-def weigh(rows: list[Row], ties: list[Tie]) -> dict[str, Bearing]:
-    """By entry id, for those entries that another one bears on."""
-    found: defaultdict[str, Bearing] = defaultdict(Bearing)
+def find_effects(rows: list[EntryRow], relations: list[RelationRow]) -> dict[str, Effects]:
+    """Return the effects by entry id, for the entries that have any."""
+    found: defaultdict[str, Effects] = defaultdict(Effects)
     breaks: defaultdict[str, list[str]] = defaultdict(list)
-    for tie, source, target in ends_of(rows, sorted(ties)):
-        if is_in_force(tie, source, target):
-            found[source.id].links.append((tie.id, tie.type, True, target.id))
-            found[target.id].links.append((tie.id, tie.type, False, source.id))
-            if tie.type in HIDING:
+    for relation, source, target in ends_of(rows, sorted(relations)):
+        if is_in_force(relation, source, target):
+            found[source.id].links.append((relation.id, relation.type, True, target.id))
+            found[target.id].links.append((relation.id, relation.type, False, source.id))
+            if relation.type in HIDING:
                 found[target.id].hidden = True
                 # Said again after it was replaced, it is news; so is the replacement, said
                 # before the thing that it replaced.
@@ -172,9 +183,11 @@ def weigh(rows: list[Row], ties: list[Tie]) -> dict[str, Bearing]:
     return dict(found)
 
 
-def _outdated(rows: list[Row]) -> list[Row]:
-    """Unreviewed ones that the user has deleted from the minutes, or whose quotes they have edited
-    away, once that edit has been extracted."""
+def _outdated(rows: list[EntryRow]) -> list[EntryRow]:
+    """List the pending entries that were deleted from the minutes or replaced after an edit.
+
+    An entry whose quote was edited away counts once its recording has been extracted again.
+    """
     gone = [row for row in rows if row.quote_is_gone and row.status == "pending"]
     latest: dict[str, str] = {}
     for row in rows if gone else []:
@@ -183,34 +196,33 @@ def _outdated(rows: list[Row]) -> list[Row]:
     return replaced + [row for row in rows if row.is_withdrawn]
 
 
-def _periods(rows: list[Row], breaks: dict[str, list[str]]) -> Iterator[list[Row]]:
-    """Entries that say the same, with nothing in between that replaced it."""
+def _periods(rows: list[EntryRow], breaks: dict[str, list[str]]) -> Iterator[list[EntryRow]]:
+    """Group the entries that say the same, starting a new group where something replaced it."""
     reviewed = {row.spot: row.claim for row in rows if row.status != "pending"}
-    alike: defaultdict[str, list[Row]] = defaultdict(list)
+    alike: defaultdict[str, list[EntryRow]] = defaultdict(list)
     for row in rows:
-        alike[reviewed.get(row.spot, row.claim) if row.status == "pending" else row.claim].append(
-            row
-        )
+        claim = reviewed.get(row.spot, row.claim) if row.status == "pending" else row.claim
+        alike[claim].append(row)
     for claim, group in alike.items():
         if len(group) > 1:
             moments = sorted(breaks.get(claim, []))
-            periods: defaultdict[int, list[Row]] = defaultdict(list)
+            periods: defaultdict[int, list[EntryRow]] = defaultdict(list)
             for row in sorted(group, key=lambda row: row.position):
                 periods[bisect_left(moments, row.moment)].append(row)
             yield from periods.values()
 
 
-def _rank(row: Row, found: dict[str, Bearing]) -> int:
+def _rank(row: EntryRow, found: dict[str, Effects]) -> int:
     if row.status == "approved":
         return int(row.id in found and found[row.id].hidden)
     return 2 if row.status == "rejected" else 3
 
 
-def _telling_words(text: str) -> set[str]:
+def _content_words(text: str) -> set[str]:
     # Pairs of characters stand in for Chinese words: loading a segmenter would slow each review.
     return {*terms(_HAN_RUN.sub(" ", text)), *_HAN_PAIR.findall(fold(text))}
 
 
-def _gist(text: str) -> list[str]:
+def _normal_tokens(text: str) -> list[str]:
     tokens = _TOKEN.findall(fold(unicodedata.normalize("NFKC", text)))
     return [token for token in tokens if token not in _EMPTY_WORDS] or [text]

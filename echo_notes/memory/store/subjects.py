@@ -1,14 +1,13 @@
 """Who or what an assertion is about: its name, its key, and the aliases that join spellings."""
 
 import re
-from pathlib import Path
 from typing import NamedTuple
 
-from echo_notes.core.stored import Stored, read_stored
 from echo_notes.core.strings import fingerprint, one_line
 from echo_notes.memory.store.claim import SubjectType
 from echo_notes.memory.store.formats import normal_name
-from echo_notes.memory.store.workspace import RESTORE, Workspace
+from echo_notes.memory.store.system_files import Aliases
+from echo_notes.memory.store.workspace import Workspace
 
 USER_KEY = "user:"
 
@@ -44,21 +43,8 @@ class Subject(NamedTuple):
         return USER_KEY if self.type == "user" else f"{self.type}:{normal_name(self.name)}"
 
 
-class Aliases(Stored):
-    names: dict[str, str]
-    """The preferred name, by the key of each other spelling."""
-
-
-def aliases_file(workspace: Workspace) -> Path:
-    return workspace.vault.path(workspace.system_path("echo-memory-aliases.json"))
-
-
-def read_aliases(workspace: Workspace) -> Aliases:
-    return read_stored(aliases_file(workspace), Aliases, RESTORE) or Aliases(names={})
-
-
-def join(aliases: Aliases, preferred: Subject, spellings: list[str]) -> None:
-    """Every spelling, and whatever led to one, now leads straight to the preferred name."""
+def join_spellings(aliases: Aliases, preferred: Subject, spellings: list[str]) -> None:
+    """Point each spelling, and each alias of one, straight at the preferred name."""
     keys = {Subject(preferred.type, spelling).key for spelling in spellings}
     led_there = [
         key
@@ -79,7 +65,7 @@ def resolve(workspace: Workspace, aliases: Aliases, subject: Subject) -> Subject
 
 
 def mentions(text: str, name: str) -> str:
-    """The name as the text spells it, or nothing."""
+    """Return the name as the text spells it, or an empty string."""
     found = re.search(rf"(?i)(?<![a-z\d]){re.escape(name)}(?![a-z\d])", text)
     return found[0] if found else ""
 
@@ -88,8 +74,10 @@ def is_unnamed(speaker: str | None) -> bool:
     return not speaker or bool(_UNNAMED.fullmatch(normal_name(speaker)))
 
 
-def speaking(workspace: Workspace, speaker: str | None, title: str, recording: str) -> Subject:
-    """A speaker as a subject. One without a name is someone else in each recording."""
+def speaker_subject(
+    workspace: Workspace, speaker: str | None, title: str, recording: str
+) -> Subject:
+    """Return a speaker as a subject. One without a name is someone else in each recording."""
     if normal_name(speaker or "") in _ONESELF:
         return Subject("user", workspace.manifest.user.display_name)
     if speaker and not is_unnamed(speaker):
@@ -107,7 +95,7 @@ def recording_code(recording_id: str) -> str:
 
 
 def series_name(*titles: str) -> str:
-    """A name for a meeting's project: "2026-03-09 Atlas weekly sync" gives Atlas."""
+    """Name a project after its meeting: "2026-03-09 Atlas weekly sync" gives Atlas."""
     bare = (one_line(_DATE_OR_TIME.sub(" ", title)).strip(" -_,.") for title in titles)
     name = next((name for name in bare if not _SAYS_NOTHING.fullmatch(name)), titles[0])
     project = _KIND_OF_MEETING.sub("", name)

@@ -1,28 +1,25 @@
-"""The workspace: its manifest, where each of its files belongs, and its run log."""
+"""A memory workspace: where each of its files belongs, its system files and its run log."""
 
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from filelock import FileLock
 
 from echo_notes.core.errors import UsageError
 from echo_notes.core.locks import lock
-from echo_notes.core.stored import parse_stored, write_stored
+from echo_notes.core.stored import S, Stored, parse_stored, write_stored
 from echo_notes.core.strings import one_line
 from echo_notes.core.wording import wording
 from echo_notes.core.writer import read_text, update
 from echo_notes.memory.store.formats import (
-    Absent,
-    PluginFile,
-    Record,
+    RESTORE,
     plugin_fingerprint,
     safe_name,
 )
-from echo_notes.memory.store.markdown_copies import reconcile
+from echo_notes.memory.store.system_files import EMPTY, FILE_NAMES, Manifest, User, reconcile
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link
@@ -34,33 +31,6 @@ PROFILE_FOLDERS = {
     "organization": "organizationsDir",
     "project": "projectsDir",
 }
-RESTORE = "Restore it from a backup or your sync history; nothing was changed."
-
-
-class User(Record):
-    display_name: str
-    role: str = ""
-    recent_goal: str = ""
-
-
-class Run(Record):
-    fingerprint: str
-    transcript_path: str
-    candidate_path: str
-    meeting_path: Absent[str] = None
-    provider: str = ""
-    model: str = ""
-    created_at: str = ""
-
-
-class Manifest(PluginFile):
-    root_folder: str
-    language: Literal["en", "zh"] = "zh"
-    initialized_at: str = ""
-    user: User
-    paths: dict[str, str | dict[str, str]]
-    runs: dict[str, Run] = {}
-    entity_index: dict[str, str] = {}
 
 
 @dataclass
@@ -94,13 +64,13 @@ class Workspace:
 
     @cached_property
     def user_profiles(self) -> dict[str, str]:
-        """Pages by category."""
+        """The paths of the user's own pages, by category."""
         stored = self.manifest.paths.get("userProfiles")
         defaults = _under(self.root, self.words["user_profiles"])
         return defaults | (stored if isinstance(stored, dict) else {})
 
     def profile(self, key: str, name: str) -> str:
-        """The page of a subject, which keeps its place once the manifest is saved."""
+        """Return the path of a subject's page, which is fixed once the manifest is saved."""
         if key not in self.manifest.entity_index:
             folder = self.path(PROFILE_FOLDERS[key.partition(":")[0]])
             page = f"{folder}/{safe_name(name)} {plugin_fingerprint(key)[:6]}.md"
@@ -113,26 +83,38 @@ class Workspace:
         code = plugin_fingerprint(transcript)[:8]
         return f"{self.path('meetingsDir')}/{file_title(transcript)} {code}.md"
 
-    def reload(self) -> None:
-        self.reconcile()
-        self.manifest = read_manifest(self.vault.path(self.manifest_path))
+    def json_path(self, model: type[Stored]) -> str:
+        """Return the vault path of the system file that holds this model."""
+        if model is Manifest:
+            return self.manifest_path
+        return self.system_path(f"{FILE_NAMES[model]}.json")
 
-    def change_manifest(self, change: Callable[[Manifest], object]) -> None:
-        file = self.vault.path(self.manifest_path)
+    def read(self, model: type[S]) -> S:
+        """Read a system file. One that was never written is empty."""
+        file = self.vault.path(self.json_path(model))
+        if model in EMPTY and not file.exists():
+            return model.model_validate(EMPTY[model])
+        return parse_stored(read_text(file), file, model, RESTORE)
+
+    def change(self, model: type[S], change: Callable[[S], object]) -> None:
+        """Apply `change` to a system file as it is now, and update its Markdown twin."""
 
         def changed(text: str) -> str:
-            self.manifest = parse_stored(text, file, Manifest, RESTORE)
-            before = self.manifest.model_dump_json(indent=2)
-            change(self.manifest)
-            after = self.manifest.model_dump_json(indent=2)
+            before = (content := self.read(model)).model_dump_json(indent=2)
+            change(content)
+            after = content.model_dump_json(indent=2)
             return text if after == before else f"{after}\n"
 
-        update(file, changed, create=False)
-        self.reconcile()
-
-    def reconcile(self) -> None:
-        """After a change of one of the JSON files."""
+        update(self.vault.path(self.json_path(model)), changed)
         reconcile(self.vault, posixpath.dirname(self.manifest_path))
+
+    def reload(self) -> None:
+        reconcile(self.vault, posixpath.dirname(self.manifest_path))
+        self.manifest = self.read(Manifest)
+
+    def change_manifest(self, change: Callable[[Manifest], object]) -> None:
+        self.change(Manifest, change)
+        self.manifest = self.read(Manifest)
 
     def log(self, transcript: str, event: str, **values: object) -> None:
         """Add a line to today's run log. It must hold no spoken word."""
@@ -158,14 +140,12 @@ def create_workspace(vault: Vault, folder: str, language: str, user: User) -> Wo
         raise UsageError("Echo Memory needs to know what you are called. Add `--name NAME`.")
     root, words = folder or DEFAULT_FOLDER, wording("memory", language)
     paths = _under(root, words["paths"])
-    manifest = Manifest.model_validate(
-        {
-            "root_folder": root,
-            "language": language,
-            "initialized_at": timestamp(),
-            "user": user,
-            "paths": paths | {"userProfiles": _under(root, words["user_profiles"])},
-        }
+    manifest = Manifest(
+        root_folder=root,
+        language="zh" if language == "zh" else "en",
+        initialized_at=timestamp(),
+        user=user,
+        paths={**paths, "userProfiles": _under(root, words["user_profiles"])},
     )
     for key, path in paths.items():
         if key.endswith("Dir"):
@@ -173,10 +153,6 @@ def create_workspace(vault: Vault, folder: str, language: str, user: User) -> Wo
     write_stored(vault.path(paths["manifest"]), manifest)
     reconcile(vault, paths["systemDir"])
     return Workspace(vault, paths["manifest"], manifest)
-
-
-def read_manifest(file: Path) -> Manifest:
-    return parse_stored(read_text(file), file, Manifest, RESTORE)
 
 
 def _under(root: str, paths: dict[str, str]) -> dict[str, str]:

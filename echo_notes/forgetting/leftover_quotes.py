@@ -1,4 +1,4 @@
-"""The files that hold words of the recording, and are not ours to change."""
+"""Finds the files that still quote the recording, and are not ours to change."""
 
 import re
 from collections import defaultdict
@@ -20,8 +20,8 @@ _WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
 _RUN, _SHORTEST = 8, 5
 
 
-def remains(target: Target, but: Container[str]) -> list[str]:
-    """Words that were said in another meeting too do not count."""
+def files_quoting(target: Target, but: Container[str]) -> list[str]:
+    """List the files that quote it. Words that were said in another meeting too do not count."""
     vault, phrases = target.vault, _phrases(target)
     others = find_all_transcripts(vault, with_copies=True).keys() - target.transcripts
     texts = (path for path in vault.files if path.lower().endswith(_TEXT) and path not in but)
@@ -47,11 +47,13 @@ def _held(vault: Vault, path: str, phrases: Mapping[Phrase, set[Phrase]]) -> set
 
 
 def _phrases(target: Target) -> dict[Phrase, set[Phrase]]:
-    """By their first words."""
+    """Index the recording's phrases by their first words."""
     found = defaultdict(set)
     for text in {turn.text for transcript in target.speech for turn in transcript.utterances}:
         for start, end in sentence_spans(text):
             words = tuple(_WORD.findall(text[start:end].casefold()))
-            for at in range(max(1, len(words) - _RUN + 1) * (len(words) >= _SHORTEST)):
+            if len(words) < _SHORTEST:
+                continue
+            for at in range(max(1, len(words) - _RUN + 1)):
                 found[words[at : at + _SHORTEST]].add(words[at : at + _RUN])
     return found

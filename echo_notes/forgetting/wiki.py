@@ -1,11 +1,8 @@
 """What forgetting removes of wiki pages, their undo and translations."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 
-from echo_notes.core.errors import EchoNotesError
-from echo_notes.core.writer import read_text
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.notes.translation.notes import recordings_behind
 from echo_notes.notes.wiki.health import tidy
@@ -15,12 +12,11 @@ from echo_notes.notes.wiki.points import MARK, recording_code, remove_points
 from echo_notes.notes.wiki.raw import Records
 
 
-def traces(target: Target) -> Iterator[Removal]:
+def removals(target: Target) -> Iterator[Removal]:
     vault = target.vault
     codes = set(map(recording_code, target.recording_ids | target.transcripts))
-    for path in vault.files:
-        if path.lower().endswith(".md"):
-            yield from _in_file(target, path, codes)
+    for path, text in target.texts(".md"):
+        yield from _in_file(target, path, text, codes)
     for record in Records(vault).all.values():
         if record.recording in codes:
             yield deletion(record.file(vault))
@@ -30,10 +26,8 @@ def traces(target: Target) -> Iterator[Removal]:
             yield deletion(file)
 
 
-def _in_file(target: Target, path: str, codes: set[str]) -> Iterator[Removal]:
-    file, text = target.vault.path(path), ""
-    with suppress(EchoNotesError, OSError):  # what cannot be read as text is none of ours
-        text = read_text(file)
+def _in_file(target: Target, path: str, text: str, codes: set[str]) -> Iterator[Removal]:
+    file = target.vault.path(path)
     if not codes.isdisjoint(recordings_behind(text)):
         yield deletion(file)
     elif MARK in text:
@@ -45,7 +39,7 @@ def _in_file(target: Target, path: str, codes: set[str]) -> Iterator[Removal]:
 
 
 def _delete_page(target: Target, path: str) -> None:
-    """Its name goes from the list of pages too."""
+    """Delete a wiki page, and its name in the list of pages."""
     target.vault.path(path).unlink(missing_ok=True)
     target.vault.forget_files()
     tidy(target.vault, target.settings.upkeep)

@@ -1,4 +1,4 @@
-"""Keeps each of the workspace's JSON files in step with a Markdown twin.
+"""The JSON files in a workspace's system folder, each kept in step with a Markdown twin.
 
 The plugin reads and writes the JSON, and Obsidian Sync carries only the Markdown. The home folder
 knows what the two last agreed on, and so which of them has changed.
@@ -7,7 +7,7 @@ knows what the two last agreed on, and so which of them has changed.
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import orjson
 
@@ -18,7 +18,8 @@ from echo_notes.core.stored import Stored, parse_stored, read_stored, write_stor
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text, update, write_text
-from echo_notes.memory.store.formats import fenced_json
+from echo_notes.memory.store.formats import Absent, PluginFile, PluginObject, fenced_json, json_in
+from echo_notes.memory.store.relations import Relations
 from echo_notes.vault.blocks import Block
 from echo_notes.vault.folder import Vault
 
@@ -27,17 +28,67 @@ _DATA = Block("echo-memory-twin")
 _INDENTED = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
 
 
+class User(PluginObject):
+    display_name: str
+    role: str = ""
+    recent_goal: str = ""
+
+
+class Run(PluginObject):
+    fingerprint: str
+    transcript_path: str
+    candidate_path: str
+    meeting_path: Absent[str] = None
+    provider: str = ""
+    model: str = ""
+    created_at: str = ""
+
+
+class Manifest(PluginFile):
+    root_folder: str
+    language: Literal["en", "zh"] = "zh"
+    initialized_at: str = ""
+    user: User
+    paths: dict[str, str | dict[str, str]]
+    runs: dict[str, Run] = {}
+    entity_index: dict[str, str] = {}
+
+
+class Aliases(Stored):
+    names: dict[str, str]
+    """The preferred name, by the key of each other spelling."""
+
+
+class Dismissed(Stored):
+    pairs: list[tuple[str, str]]
+    """Ids of entries between which no relation is suggested again."""
+
+
+FILE_NAMES: dict[type[Stored], str] = {
+    Manifest: MANIFEST,
+    Relations: f"{MANIFEST}-relations",
+    Aliases: f"{MANIFEST}-aliases",
+    Dismissed: f"{MANIFEST}-unrelated",
+}
+EMPTY: dict[type[Stored], dict[str, Any]] = {
+    Relations: {"updated_at": "", "relations": {}},
+    Aliases: {"names": {}},
+    Dismissed: {"pairs": []},
+}
+"""What a file holds before it is first written. The manifest must exist."""
+
+
 class _Agreed(Stored):
     by_name: dict[str, str] = {}
 
 
 def reconcile(vault: Vault, folder: str) -> None:
-    """A file that cannot be understood is reported, and never copied over the other."""
+    """Bring each JSON file and its twin into agreement. A damaged one is reported, never copied."""
     with lock("writer"):
         state = home_folder("twins") / f"{vault.id}.json"
         before = (read_stored(state, _Agreed, "Remove it.") or _Agreed()).by_name
         agreed = dict(before)
-        for name, model in _models().items():
+        for model, name in FILE_NAMES.items():
             if content := _reconciled(vault, f"{folder}/{name}", model, before.get(name)):
                 agreed[name] = fingerprint(content)
         if agreed != before:
@@ -45,28 +96,16 @@ def reconcile(vault: Vault, folder: str) -> None:
 
 
 def with_json_changed(text: str, change: Callable[[str], str]) -> str:
-    """A twin, or a copy of one."""
-    if (json := _json_in(text)) is None or (changed := change(json)) == json:
+    """Apply `change` to the JSON inside a Markdown twin, or inside a copy of one."""
+    if (json := json_in(_DATA, text)) is None or (changed := change(json)) == json:
         return text
     return _DATA.write(text, fenced_json(changed))
-
-
-def _models() -> dict[str, type[Stored]]:
-    """Their modules use this one."""
-    from echo_notes.memory.review.suggestions import Dismissed
-    from echo_notes.memory.store.relations import Relations
-    from echo_notes.memory.store.subjects import Aliases
-    from echo_notes.memory.store.workspace import Manifest
-
-    named: dict[str, type[Stored]]
-    named = {"": Manifest, "-relations": Relations, "-aliases": Aliases, "-unrelated": Dismissed}
-    return {MANIFEST + ending: model for ending, model in named.items()}
 
 
 def _reconciled(vault: Vault, base: str, model: type[Stored], agreed: str | None) -> Any:
     file, twin = vault.path(f"{base}.json"), vault.path(f"{base}.md")
     with about(twin):
-        in_twin = _json_in(read_text(twin)) or "" if twin.exists() else None
+        in_twin = json_in(_DATA, read_text(twin)) or "" if twin.exists() else None
     in_file = read_text(file).removeprefix("\ufeff") if file.exists() else None
     with suppress(orjson.JSONDecodeError):
         if in_file and in_twin and (same := orjson.loads(in_file)) == orjson.loads(in_twin):
@@ -95,13 +134,8 @@ def _checked(json: str | None, file: Path, other: Path, model: type[Stored]) -> 
     return orjson.loads(json)
 
 
-def _json_in(text: str) -> str | None:
-    body = _DATA.read(text)
-    return body and body[body.find("{") : body.rfind("}") + 1]
-
-
 def _merged(own: Any, synced: Any) -> Any:
-    """Both have changed. Nothing of either is dropped, and of two histories the longer counts."""
+    """Merge two versions that both changed. Nothing is dropped, and the longer history wins."""
     if isinstance(own, list) and isinstance(synced, list):
         return synced + [item for item in own if item not in synced]
     if not (isinstance(own, dict) and isinstance(synced, dict)):
