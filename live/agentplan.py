@@ -1,4 +1,4 @@
-"""Volcengine AgentPlan's conversation. No I/O."""
+"""Volcengine AgentPlan's streaming protocol. No I/O."""
 
 import uuid
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from echo_notes.core.strings import join_lines, simplified
 from echo_notes.core.transcript import Phrase, Word, spread
 from echo_notes.models.providers.endpoint import Endpoint
 from live.agentplan_frames import Frame, Kind, MalformedFrameError, decode, encode
-from live.dialect import Heard, Message, timed_word
+from live.recogniser import Message, Update, timed_word
 
 _ERRORS = {
     45000001: "refused the request's settings",
@@ -90,12 +90,12 @@ class AgentPlan:
         self._has_closed = True
         yield encode(Frame(Kind.AUDIO, pcm, -next(self._sequence), is_last=True))
 
-    def read(self, message: Message) -> Heard:
+    def read(self, message: Message) -> Update:
         if isinstance(message, str):
             raise MalformedFrameError("text")
         frame = decode(message)
         if frame.error_code == _ONLY_SILENCE and self._has_closed:
-            return Heard(is_last=True)
+            return Update(is_last=True)
         if frame.error_code is not None:
             cause = _ERRORS.get(frame.error_code, "failed on its side")
             raise EchoNotesError(f"{self._provider} {cause} (code {frame.error_code}).")
@@ -115,7 +115,7 @@ class AgentPlan:
             else:
                 guesses.append(utterance.text)
         until_s = max((phrase.words[-1].end_s for phrase in phrases), default=0)
-        return Heard(tuple(phrases), until_s, simplified(join_lines(guesses)), frame.is_last)
+        return Update(tuple(phrases), until_s, simplified(join_lines(guesses)), frame.is_last)
 
 
 def _words(utterance: _Utterance) -> Iterator[Word]:

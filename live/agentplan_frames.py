@@ -33,7 +33,7 @@ class MalformedFrameError(ValueError):
 
 
 def encode(frame: Frame) -> bytes:
-    flags = _HAS_SEQUENCE * (frame.sequence is not None) | _IS_LAST * frame.is_last
+    flags = (0 if frame.sequence is None else _HAS_SEQUENCE) | (_IS_LAST if frame.is_last else 0)
     serialisation = _RAW if frame.kind == Kind.AUDIO else _JSON
     payload = gzip.compress(frame.payload, 1, mtime=0)
     return b"".join(

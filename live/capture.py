@@ -1,4 +1,4 @@
-"""One recording under way: keeps its transcript, status and warnings up to date."""
+"""A recording from its first sample to its flow run, with its transcript and status."""
 
 import os
 import signal
@@ -7,22 +7,27 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.locks import lock
+from echo_notes.core.outcome import Outcome
 from echo_notes.core.settings import LiveSettings
+from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.strings import clock
-from echo_notes.core.system import notify
-from echo_notes.recording.capture.control import PAUSE, RESUME, STOP
-from echo_notes.recording.capture.file_tracking import link_both
-from echo_notes.recording.capture.live_transcript import Page
-from echo_notes.recording.capture.session import Session, State, Status, Step
+from echo_notes.engine.launch import Launcher
+from echo_notes.recording.capture.control import PAUSE, RESUME, vault_of
+from echo_notes.recording.capture.file_tracking import follow_renames, link_both
+from echo_notes.recording.capture.live_transcript import Page, close_recording
+from echo_notes.recording.capture.session import MICROPHONE_LOCK, Session, State, Status, Step
 from echo_notes.recording.capture.webm import CLUSTER_S
+from echo_notes.recording.process import STOP, STOP_SIGNALS, notify_if_wanted, wait_while
 from echo_notes.vault.folder import Vault
-from live import guards
-from live.events import Event, Failed, Guess, Listening
-from live.listener import Listener
+from live.recogniser import Event, Failed, Interim, Listening
+from live.recogniser_process import RecogniserProcess
 from live.recorder import Recorder, Source
+from live.sources import Devices, Playback
 
 REFRESH_S = 0.5
 _SYNC_S = 5
+_RUN_PARAMETERS = {"vault", "settings", "consent"}
 
 
 class Capture:
@@ -31,12 +36,12 @@ class Capture:
     ) -> None:
         self._session, self._vault, self._settings = session, vault, settings
         self._page, self.status = Page(session, vault), Status(pid=os.getpid())
-        self._listener = Listener(settings, session.language, session.sides)
+        self._recogniser = RecogniserProcess(settings, session.language, session.sides)
         self.recorder = Recorder(
-            source, vault.path(session.audio), session.sides, self._listener.hear
+            source, vault.path(session.audio), session.sides, self._recogniser.feed
         )
         self._guesses: dict[int, str] = {}
-        self._troubles: dict[str, str] = {}
+        self._write_failures: dict[str, str] = {}
         self._saved = session.model_copy(deep=True)
         self._refreshed_at = self._synced_at = 0.0
 
@@ -44,52 +49,48 @@ class Capture:
         recorder = self.recorder
         signal.signal(PAUSE, lambda *_: setattr(recorder, "paused", True))
         signal.signal(RESUME, lambda *_: setattr(recorder, "paused", False))
-        for number in STOP, signal.SIGINT, signal.SIGHUP:
+        for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: setattr(recorder, "stopping", True))
 
     def record(self, started: Callable[[], None]) -> None:
-        """Returns when the audio is whole on disk."""
+        """Record until stopped, and return when the audio is whole on disk."""
         session, recorder = self._session, self.recorder
         session.unfinished.touch()
         session.journal.touch()
         recorder.start()
-        with self._trying("note"):
+        with self._warning_of_failure("note"):
             if session.note and not self._vault.path(session.note).exists():
                 self._vault.path(session.note).parent.mkdir(parents=True, exist_ok=True)
                 self._vault.path(session.note).touch()
         self._refresh()
-        with self._trying("note"):
+        with self._warning_of_failure("note"):
             link_both(session, self._page.recording())
-        while recorder.duration_s < 2 * CLUSTER_S and recorder.is_alive():
-            time.sleep(0.02)
+        wait_while(lambda: recorder.duration_s < 2 * CLUSTER_S and recorder.is_alive(), poll_s=0.02)
         self._refresh()
         started()
-        self._listener.start()
-        self._notify(f"Recording {session.audio}")
+        self._recogniser.start()
+        notify_if_wanted(self._settings, f"Recording {session.audio}")
         while recorder.is_alive():
-            self._attend()
-        while recorder.spool.is_refused:  # to leave now would lose what is held in memory
-            self._attend()
-            recorder.spool.mend()
-        recorder.spool.sync()
+            self._monitor()
+        recorder.spool.drain(self._monitor)
         self._refresh()
         recorder.spool.close()
 
     def await_last_words(self) -> None:
-        self._listener.end()
+        self._recogniser.end()
         # What a local model has not heard by then, the flow run hears.
         is_loading = self._settings.row.is_embedded and self.status.recogniser == "starting"
         deadline = time.monotonic() + (0 if is_loading else self._settings.timeout_s + 5)
-        while not self._listener.has_ended and time.monotonic() < deadline:
-            self._attend()
-        self._listener.close()
+        while not self._recogniser.has_ended and time.monotonic() < deadline:
+            self._monitor()
+        self._recogniser.kill()
         self._guesses.clear()
         self.status.recogniser = "failed" if self._session.failure else "finished"
         self._refresh()
 
-    def _attend(self) -> None:
+    def _monitor(self) -> None:
         wait_s = self._refreshed_at + REFRESH_S - time.monotonic()
-        events = self._listener.events(max(0.01, wait_s))
+        events = self._recogniser.events(max(0.01, wait_s))
         for event in events:
             self._take(event)
         is_definite = any(isinstance(event, Step) and event.phrases for event in events)
@@ -106,7 +107,7 @@ class Capture:
                 self._page.steps.append(event)
                 self._guesses.pop(event.side, None)
                 status.confirmed_s = max(status.confirmed_s, round(event.end_s, 1))
-            case Guess(side, text):
+            case Interim(side, text):
                 self._guesses[side] = text
             case Listening(trace_id):
                 self._session.trace_ids += [trace_id] if trace_id else []
@@ -127,16 +128,16 @@ class Capture:
         session, status, recorder = self._session, self.status, self.recorder
         session.inode, session.duration_s = recorder.spool.inode, round(recorder.duration_s, 3)
         found = [
-            *guards.warnings(recorder, self._vault.root, self._settings.min_free_mb),
-            *self._troubles.values(),
+            *recorder.warnings(self._vault.root, self._settings.min_free_mb),
+            *self._write_failures.values(),
             *([f"{session.failure} The recording goes on."] if session.failure else []),
         ]
         for warning in set(found) - set(status.warnings):
-            self._notify(warning)
+            notify_if_wanted(self._settings, warning)
         labels, state = self._page.labels, self._state
         progress = labels["live_recording"].format(elapsed=clock(session.duration_s))
         progress += "" if state == "recording" else labels[f"live_{state}"]
-        with self._trying("transcript"):
+        with self._warning_of_failure("transcript"):
             guesses = [text for _, text in sorted(self._guesses.items())]
             self._page.show([progress, *(f"⚠ {warning}" for warning in found)], guesses)
         status.state, status.elapsed_s, status.warnings = state, round(session.duration_s, 1), found
@@ -149,14 +150,67 @@ class Capture:
             session.show(status)
 
     @contextmanager
-    def _trying(self, file: str) -> Iterator[None]:
-        """No trouble with a note may end the recording."""
+    def _warning_of_failure(self, file: str) -> Iterator[None]:
+        """Turn a failure to write a note into a warning, so that the recording goes on."""
         try:
             yield
-            self._troubles.pop(file, None)
+            self._write_failures.pop(file, None)
         except Exception as error:
-            self._troubles[file] = f"The {file} cannot be written: {explain(error)}"
+            self._write_failures[file] = f"The {file} cannot be written: {explain(error)}"
 
-    def _notify(self, text: str) -> None:
-        if self._settings.notify:
-            notify(text)
+
+def record(session: Session, started: Callable[[], None]) -> None:
+    settings, vault = load_settings(session.settings).live, vault_of(session)
+    with lock(MICROPHONE_LOCK).acquire(timeout=5):
+        names = settings.inputs
+        source = Playback(session.source, session.sides) if session.source else Devices(names)
+        capture = Capture(session, vault, settings, source)
+        capture.obey_signals()
+        capture.record(started)
+    capture.await_last_words()
+    with _reporting(session):
+        close_recording(session, vault)
+
+
+def recover(session: Session) -> None:
+    signal.signal(STOP, lambda *_: None)  # as after a recording, `stop` only waits
+    with _reporting(session):
+        close_recording(session, vault_of(session))
+        _show(session, state="finishing", elapsed_s=session.duration_s, outcome=None)
+
+
+def finish(session: Session) -> None:
+    with _reporting(session), Launcher() as launcher:
+        follow_renames(session, vault_of(session))
+        own = {"source": session.audio, "note": session.note}
+        rest = {"session": session.name} | session.model_dump(include=_RUN_PARAMETERS)
+        flow = "finish_meeting" if session.meeting else "finish_live"
+        fields = launcher.run(flow, f"finish {session.audio}", own | rest)
+        session.unfinished.unlink(missing_ok=True)
+        _conclude(session, Outcome.model_validate(own | fields))
+
+
+@contextmanager
+def _reporting(session: Session) -> Iterator[None]:
+    try:
+        yield
+    except Exception as cause:
+        error = explain(cause)
+        if isinstance(cause, EchoNotesError | FileNotFoundError) and not session.recording_id:
+            session.unfinished.unlink(missing_ok=True)  # without audio, no later try can do better
+        _conclude(session, Outcome(source=session.audio, error=str(error), exit_status=1))
+        raise
+
+
+def _conclude(session: Session, outcome: Outcome) -> None:
+    _show(session, state="failed" if outcome.error else "done", outcome=outcome)
+    text = outcome.error or f"Finished {outcome.transcript}"
+    notify_if_wanted(load_settings(session.settings).live, text)
+
+
+def _show(session: Session, **changes: object) -> None:
+    with suppress(EchoNotesError, OSError):
+        status = session.status() or Status(pid=0)
+        quiet = {"pid": os.getpid(), "level_db": None, "system_level_db": None}
+        ended = {} if status.recogniser == "failed" else {"recogniser": "finished"}
+        session.show(status.model_copy(update=quiet | {"guesses": {}} | ended | changes))

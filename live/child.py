@@ -11,7 +11,7 @@ Message = TypeVar("Message")
 
 
 class Child(Generic[Message]):
-    """`work` gets its end of the pipe, and then the arguments."""
+    """Runs `work` with its end of the pipe, and then the arguments."""
 
     def __init__(self, work: Callable[..., None], *arguments: object) -> None:
         context = multiprocessing.get_context("spawn")
@@ -24,7 +24,7 @@ class Child(Generic[Message]):
         return self._far_end.closed
 
     def start(self) -> None:
-        """If that fails, the pipe reads as ended."""
+        """Start the process. If that fails, the pipe reads as ended."""
         try:
             self._process.start()
         finally:

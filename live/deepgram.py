@@ -1,4 +1,4 @@
-"""Deepgram's conversation. No I/O."""
+"""Deepgram's streaming protocol. No I/O."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -11,7 +11,7 @@ from echo_notes.audio.decode import SAMPLE_RATE
 from echo_notes.core.strings import separator, simplified
 from echo_notes.core.transcript import Phrase, Word, spread
 from echo_notes.models.providers.endpoint import Endpoint
-from live.dialect import Heard, Message, timed_word
+from live.recogniser import Message, Update, timed_word
 
 
 class _Word(BaseModel, allow_inf_nan=False):
@@ -68,17 +68,17 @@ class Deepgram:
         self._has_closed = True
         yield '{"type":"CloseStream"}'
 
-    def read(self, message: Message) -> Heard | None:
+    def read(self, message: Message) -> Update | None:
         fields = orjson.loads(message)
         kind = fields.get("type") if isinstance(fields, dict) else None
         if kind == "Metadata" and self._has_closed:
-            return Heard(is_last=True)
+            return Update(is_last=True)
         if kind not in ("Results", None):
             return None
         results = _Results.model_validate(fields)
         best = next(iter(results.channel.alternatives), _Alternative())
         if not results.is_final:
-            return Heard(guess=simplified(best.transcript))
+            return Update(guess=simplified(best.transcript))
         end_s = results.start + results.duration
         phrases = [
             Phrase(words=tuple(_spaced(run)), speaker=None if speaker is None else str(speaker))
@@ -86,7 +86,7 @@ class Deepgram:
         ]
         if not phrases and best.transcript.strip():
             phrases = [Phrase(words=spread(simplified(best.transcript), results.start, end_s))]
-        return Heard(tuple(phrases), end_s)
+        return Update(tuple(phrases), end_s)
 
 
 def _spaced(words: Iterator[_Word]) -> Iterator[Word]:

@@ -8,12 +8,11 @@ import numpy as np
 from echo_notes.audio.chunks import MARGIN_FRAMES, SPEECH_ENDS, SPEECH_STARTS, Chunk, best_pause
 from echo_notes.audio.decode import Samples
 from echo_notes.audio.voice import FRAME_SAMPLES, score_frames
-from echo_notes.core.transcript import Phrase, Word
+from echo_notes.core.transcript import Phrase
 from echo_notes.recording.capture.session import Step
 from echo_notes.speech.whisper import SHORT_WINDOW_S, Window, load_whisper
 from echo_notes.speech.whisper_chunk import hear
-from live.events import Guess, Listening, Tell
-from live.stretch import Stretch
+from live.recogniser import AudioStream, Emit, Interim, Listening, retimed
 
 # Lengths are in frames of 32 ms.
 _LOOK_EVERY, _GUESS_EVERY = 4, 15
@@ -24,7 +23,7 @@ _GLANCE_WINDOW_S = 8
 _SURE, _SURE_AFTER_S = 0.8, 1.0
 
 
-class LocalHearing:
+class LocalLiveRecogniser:
     def __init__(self, model: str, language: str) -> None:
         # Half of the cores for a side, which leaves the others to the call itself.
         self._whisper = load_whisper(model, workers=2)
@@ -34,23 +33,23 @@ class LocalHearing:
             self._fixed = "en"
         self._language = self._fixed
 
-    def hear(self, stretch: Stretch, tell: Tell) -> None:
-        tell(Listening())
+    def recognise(self, stream: AudioStream, emit: Emit) -> None:
+        emit(Listening())
         pending: deque[Samples] = deque()
         scored = score_frames(pending.popleft() for _ in repeat(None))
         held = Chunk(np.zeros(0, np.float32), np.zeros(0, np.int64), np.zeros(0))
         count = guessed_at = 0
-        told_s = stretch.start_s
+        confirmed_s = stream.start_s
 
         def confirm(cut: int) -> None:
-            nonlocal held, told_s
+            nonlocal held, confirmed_s
             chunk, held = held.part(0, cut), _from_speech(held.part(cut, len(held.frames)))
-            phrases = self._phrases(chunk, stretch.start_s)
-            end_s = round(stretch.start_s + chunk.end_s, 3)
-            tell(Step(side=stretch.side, start_s=told_s, end_s=end_s, phrases=phrases))
-            told_s = end_s
+            phrases = self._phrases(chunk, stream.start_s)
+            end_s = round(stream.start_s + chunk.end_s, 3)
+            emit(Step(side=stream.side, start_s=confirmed_s, end_s=end_s, phrases=phrases))
+            confirmed_s = end_s
 
-        for block in stretch.blocks(_LOOK_EVERY * FRAME_SAMPLES):
+        for block in stream.blocks(_LOOK_EVERY * FRAME_SAMPLES):
             pending.append(block)
             frames, scores = zip(*islice(scored, -(-len(block) // FRAME_SAMPLES)), strict=True)
             numbers = np.arange(count, count := count + len(frames))
@@ -61,16 +60,16 @@ class LocalHearing:
                     np.concatenate([held.scores, scores]),
                 )
             )
-            while not stretch.is_abandoned and (cut := definite_frames(held)):
+            while not stream.is_abandoned and (cut := definite_frames(held)):
                 confirm(cut)
-            is_behind = stretch.backlog_s > 2 or stretch.is_taken
+            is_behind = stream.backlog_s > 2 or stream.is_taken
             if count - guessed_at >= _GUESS_EVERY and held.speech_s > 0.25 and not is_behind:
                 guessed_at = count
-                tell(Guess(stretch.side, self._glance(held)))
-        if not stretch.is_abandoned:
+                emit(Interim(stream.side, self._glance(held)))
+        if not stream.is_abandoned:
             if held.speech_s:
                 confirm(len(held.frames))
-            tell(Step(side=stretch.side, start_s=told_s, end_s=round(stretch.end_s, 3)))
+            emit(Step(side=stream.side, start_s=confirmed_s, end_s=round(stream.end_s, 3)))
 
     def _glance(self, chunk: Chunk) -> str:
         encoded = self._whisper.encode(chunk, _GLANCE_WINDOW_S)
@@ -78,7 +77,7 @@ class LocalHearing:
         return self._whisper.glance(Window(chunk, encoded, language))
 
     def _language_of(self, chunk: Chunk) -> str:
-        """A word or two can sound like any language, so it takes certainty to leave the last."""
+        """Detect the language. A word can sound like any, so leaving the last takes certainty."""
         if self._language and (self._fixed or chunk.speech_s < _SURE_AFTER_S):
             return self._language
         encoded = self._whisper.encode(chunk, _GLANCE_WINDOW_S)
@@ -89,16 +88,8 @@ class LocalHearing:
         if chunk.speech_s < _MIN_SPEECH_S:
             return ()
         self._language = self._language_of(chunk)
-
-        def moved(word: Word) -> Word:
-            return Word(word.text, *(round(second + offset_s, 3) for second in word[1:]))
-
-        return tuple(
-            phrase.model_copy(update={"words": tuple(map(moved, phrase.words))})
-            for phrase in hear(
-                self._whisper, chunk, self._language, window_s=SHORT_WINDOW_S
-            ).phrases
-        )
+        result = hear(self._whisper, chunk, self._language, window_s=SHORT_WINDOW_S)
+        return tuple(retimed(phrase, lambda s: s + offset_s) for phrase in result.phrases)
 
 
 def definite_frames(held: Chunk) -> int:
@@ -120,6 +111,6 @@ def definite_frames(held: Chunk) -> int:
 
 
 def _from_speech(held: Chunk) -> Chunk:
-    """Without the silence at its start, but for a margin."""
+    """Drop the leading silence, but for a margin."""
     speech, length = np.flatnonzero(held.scores >= SPEECH_STARTS), len(held.frames)
     return held.part(max(0, (int(speech[0]) if speech.size else length) - MARGIN_FRAMES), length)

@@ -1,7 +1,10 @@
-"""Disk first: a thread that does nothing but write a source's audio and pass it on."""
+"""The thread that writes a source's audio to disk, and only then passes it on."""
 
 import math
+import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from threading import Thread
 from typing import Protocol
@@ -15,6 +18,9 @@ from echo_notes.recording.capture.webm import RATE, Resampler, Spool, WebmWriter
 
 BLOCK_S = 0.1
 SILENCE_DB = -80.0
+# A microphone in a quiet room still hisses. The other side of a call can be wholly silent.
+_SILENT_AFTER_S = (10, 120)
+_INPUTS = ("microphone", "system audio")
 
 
 class Source(Protocol):
@@ -48,7 +54,7 @@ class Recorder(Thread):
 
     def run(self) -> None:
         resample = Resampler(len(self.levels_db), RATE, SAMPLE_RATE)
-        was_paused, blocks_after_stop = False, 0
+        was_paused, blocks_after_stop = False, count(1)
         try:
             for block in self.source.blocks():
                 is_paused = self.paused
@@ -61,13 +67,34 @@ class Recorder(Thread):
                 if self.duration_s > MAX_DURATION_S - 60:
                     self.problem = f"Stopped at the limit of {MAX_DURATION_S // 3600} hours."
                     break
-                if (blocks_after_stop := blocks_after_stop + self.stopping) > self.tail_blocks:
+                if self.stopping and next(blocks_after_stop) > self.tail_blocks:
                     break
         except Exception as error:
             self.problem = f"The input broke off: {explain(error)}"
         finally:
             self.source.close()
             self._writer.close()
+
+    def warnings(self, folder: Path, min_free_mb: int) -> Iterator[str]:
+        """What is wrong with the recording just now, and could go unnoticed."""
+        lost = self.source.lost()
+        for side, sounded_at_s in enumerate(self.sounded_at_s):
+            if side in lost:
+                yield (
+                    f"The {_INPUTS[side]} has vanished. Reconnect it: the recording goes on, and "
+                    "takes it up again by itself."
+                )
+            elif self.duration_s - sounded_at_s > _SILENT_AFTER_S[side] and not self.paused:
+                advice = "Check that it is the right input, and not muted."
+                yield f"The {_INPUTS[side]} is silent. {advice}"
+        if self.spool.is_refused:
+            yield "The disk takes no more. The audio is held in memory: free some space now."
+        else:
+            with suppress(OSError):
+                if shutil.disk_usage(folder).free < min_free_mb * 10**6:
+                    yield f"The disk has less than {min_free_mb} MB left. Free some space."
+        if self.problem:
+            yield self.problem
 
     def _write(self, block: Samples) -> None:
         block = np.clip(np.nan_to_num(block), -1, 1)

@@ -1,4 +1,4 @@
-"""A provider over a WebSocket: one connection a stretch, never repeated after a failure."""
+"""Recognises over a WebSocket: one connection a stream, never repeated after a failure."""
 
 import re
 import time
@@ -13,52 +13,58 @@ from websockets.sync.client import ClientConnection, reconnect
 from echo_notes.audio.decode import SAMPLE_RATE, in_blocks
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings import LiveSettings
-from echo_notes.core.transcript import Phrase, Word
 from echo_notes.models.providers.endpoint import Endpoint, open_endpoint
 from echo_notes.models.providers.replies import Reply
 from echo_notes.recording.capture.session import Step
 from live.agentplan import AgentPlan
 from live.agentplan_frames import MAX_PAYLOAD_BYTES
 from live.deepgram import Deepgram
-from live.dialect import Dialect, Heard
-from live.events import Guess, Listening, Tell
-from live.stretch import MAX_BACKLOG_S, Stretch
+from live.recogniser import (
+    MAX_BACKLOG_S,
+    AudioStream,
+    Emit,
+    Interim,
+    Listening,
+    ProviderProtocol,
+    Update,
+    retimed,
+)
 
 PACKET_SAMPLES = SAMPLE_RATE // 5
 MIN_PACKET_GAP_S = 0.1
-_DIALECTS: dict[str, Callable[[Endpoint, str], Dialect]] = {
+_PROTOCOLS: dict[str, Callable[[Endpoint, str], ProviderProtocol]] = {
     "agentplan": AgentPlan,
     "deepgram": Deepgram,
 }
 
 
-class Streaming:
+class StreamingRecogniser:
     def __init__(self, settings: LiveSettings, language: str) -> None:
         self._settings, self._language = settings, language
         self._endpoint = open_endpoint("live", settings)
 
-    def hear(self, stretch: Stretch, tell: Tell) -> None:
-        with self._connected() as (socket, dialect):
-            if opening := dialect.opening():
+    def recognise(self, stream: AudioStream, emit: Emit) -> None:
+        with self._connected() as (socket, protocol):
+            if opening := protocol.opening():
                 socket.send(opening)
-                dialect.read(socket.recv(self._settings.timeout_s))
+                protocol.read(socket.recv(self._settings.timeout_s))
             assert socket.response
-            trace_id = next(iter(socket.response.headers.get_all(dialect.trace_header)), "")
-            tell(Listening(Reply(self._endpoint, 101, {"request-id": trace_id}, b"").trace_id))
-            self._converse(socket, dialect, stretch, tell)
+            trace_id = next(iter(socket.response.headers.get_all(protocol.trace_header)), "")
+            emit(Listening(Reply(self._endpoint, 101, {"request-id": trace_id}, b"").trace_id))
+            self._converse(socket, protocol, stream, emit)
 
     def try_key(self) -> None:
-        """The key is judged at the handshake, so no audio is sent."""
+        """Connect and disconnect. The handshake checks the key, so no audio is sent."""
         with self._connected():
             pass
 
     @contextmanager
-    def _connected(self) -> Iterator[tuple[ClientConnection, Dialect]]:
-        dialect = _DIALECTS[self._settings.row.protocol](self._endpoint, self._language)
+    def _connected(self) -> Iterator[tuple[ClientConnection, ProviderProtocol]]:
+        protocol = _PROTOCOLS[self._settings.row.protocol](self._endpoint, self._language)
         provider = self._endpoint.provider
         try:
-            with self._connect(dialect) as socket:
-                yield socket, dialect
+            with self._connect(protocol) as socket:
+                yield socket, protocol
         except InvalidStatus as refusal:
             response = refusal.response
             Reply(self._endpoint, response.status_code, {}, bytes(response.body)).require_success()
@@ -76,10 +82,10 @@ class Streaming:
         except ValueError:
             raise EchoNotesError(f"{provider} sent a malformed frame.") from None
 
-    def _connect(self, dialect: Dialect) -> "_Connection":
+    def _connect(self, protocol: ProviderProtocol) -> "_Connection":
         return _Connection(
-            re.sub("^http", "ws", dialect.url),
-            additional_headers=dialect.headers,
+            re.sub("^http", "ws", protocol.url),
+            additional_headers=protocol.headers,
             proxy=None if self._endpoint.is_on_this_machine else True,
             open_timeout=self._settings.timeout_s,
             close_timeout=1,
@@ -88,30 +94,30 @@ class Streaming:
         )
 
     def _converse(
-        self, socket: ClientConnection, dialect: Dialect, stretch: Stretch, tell: Tell
+        self, socket: ClientConnection, protocol: ProviderProtocol, stream: AudioStream, emit: Emit
     ) -> None:
-        sender = Thread(target=_send, args=(socket, dialect, stretch), daemon=True)
+        sender = Thread(target=_send, args=(socket, protocol, stream), daemon=True)
         sender.start()
-        told_s, busy_at = stretch.start_s, time.monotonic()
-        while not stretch.is_abandoned:
+        confirmed_s, busy_at = stream.start_s, time.monotonic()
+        while not stream.is_abandoned:
             busy_at = time.monotonic() if sender.is_alive() else busy_at
             try:
-                heard = dialect.read(socket.recv(0.5))
+                update = protocol.read(socket.recv(0.5))
             except TimeoutError:
                 if time.monotonic() - busy_at > self._settings.timeout_s:
                     raise
                 continue
-            if not heard:
+            if not update:
                 continue
-            if heard.is_last and not stretch.is_taken:
+            if update.is_last and not stream.is_taken:
                 raise EchoNotesError(f"{self._endpoint.provider} ended the stream early.")
-            if heard.phrases or heard.is_last:
-                step = _step(heard, stretch, told_s)
-                told_s = step.end_s
-                tell(step)
-            if heard.is_last:
+            if update.phrases or update.is_last:
+                step = _step(update, stream, confirmed_s)
+                confirmed_s = step.end_s
+                emit(step)
+            if update.is_last:
                 return
-            tell(Guess(stretch.side, heard.guess))
+            emit(Interim(stream.side, update.guess))
         raise EchoNotesError(
             f"The network to {self._endpoint.provider} fell over {MAX_BACKLOG_S} s behind."
         )
@@ -122,31 +128,30 @@ class _Connection(reconnect):
         return exc  # the key and the audio go to the address that the user set, and no other
 
 
-def _send(socket: ClientConnection, dialect: Dialect, stretch: Stretch) -> None:
+def _send(socket: ClientConnection, protocol: ProviderProtocol, stream: AudioStream) -> None:
     rest = b""
     with suppress(ConnectionClosed):
-        for packet in in_blocks(stretch.blocks(PACKET_SAMPLES), PACKET_SAMPLES):
+        for packet in in_blocks(stream.blocks(PACKET_SAMPLES), PACKET_SAMPLES):
             rest = (np.clip(packet, -1, 1) * 32767).astype("<i2").tobytes()
             if len(packet) == PACKET_SAMPLES:
-                socket.send(dialect.audio(rest))
+                socket.send(protocol.audio(rest))
                 rest = b""
                 # A backlog that arrives much faster than speech spoils the sentence breaks.
                 time.sleep(MIN_PACKET_GAP_S)
-        for message in dialect.closing(rest):
+        for message in protocol.closing(rest):
             socket.send(message)
 
 
-def _step(heard: Heard, stretch: Stretch, told_s: float) -> Step:
+def _step(update: Update, stream: AudioStream, confirmed_s: float) -> Step:
     def placed(second: float) -> float:
-        return round(min(stretch.start_s + second, stretch.end_s), 3)
+        return round(min(stream.start_s + second, stream.end_s), 3)
 
     phrases = tuple(
-        Phrase(
-            words=tuple(Word(w.text, placed(w.start_s), placed(w.end_s)) for w in phrase.words),
+        retimed(phrase, placed).model_copy(
             # Speaker ids hold within one connection.
-            speaker=phrase.speaker and f"{stretch.start_s:.1f} {phrase.speaker}",
+            update={"speaker": phrase.speaker and f"{stream.start_s:.1f} {phrase.speaker}"}
         )
-        for phrase in heard.phrases
+        for phrase in update.phrases
     )
-    end_s = stretch.end_s if heard.is_last else max(told_s, placed(heard.until_s))
-    return Step(side=stretch.side, start_s=told_s, end_s=round(end_s, 3), phrases=phrases)
+    end_s = stream.end_s if update.is_last else max(confirmed_s, placed(update.until_s))
+    return Step(side=stream.side, start_s=confirmed_s, end_s=round(end_s, 3), phrases=phrases)

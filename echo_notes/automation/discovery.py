@@ -28,7 +28,7 @@ from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK, TranscriptFile
 
 
 class _Ledger(Stored):
-    """Digests of a file's path, size, time and note, so it holds no names."""
+    """What automation has seen, as digests of path, size, time and note, with no names."""
 
     before_watch: set[str] | None = None
     """What the vault held when `watch` first ran. Only the sweep takes these."""
@@ -39,7 +39,7 @@ class _Ledger(Stored):
     """The same digests, of runs that `watch` did not live to see end."""
 
 
-class Find(NamedTuple):
+class ReadyRecording(NamedTuple):
     path: str
     note: str | None
     keys: tuple[str, str]
@@ -59,22 +59,20 @@ class Scout:
         self._survey = Survey(vault, self.inbox)
         self._file = home_folder("automation") / f"{vault.id}.json"
         self._first_seen: dict[str, float] = {}
-        self._passed: set[str] = set()
-        self._said: set[str] = set()
+        self._skipped: set[str] = set()
+        self._reported: set[str] = set()
         self.is_waiting = False
         """Whether a file has yet to prove whole, so that another look is due."""
         if only_new and self._ledger().before_watch is None:
             held = (c for c in self._survey.candidates() if vault.relative(c.file))
-            self._note(before_watch={_key(candidate) for candidate in held})
+            self._record(before_watch={_key(candidate) for candidate in held})
 
-    def look(self) -> Iterator[Find]:
-        """What is ready now. Call `settle` on each once it has its run."""
+    def look(self) -> Iterator[ReadyRecording]:
+        """Yield the recordings that are ready. Call `mark_done` on each once it has its run."""
         ledger, automation, now = self._ledger(), self._settings.automation, time.monotonic()
-        known = (
-            ledger.settled
-            | self._passed
-            | (ledger.before_watch or set() if self._only_new else set())
-        )
+        known = ledger.settled | self._skipped
+        if self._only_new:
+            known |= ledger.before_watch or set()
         candidates = list(self._survey.candidates())
         linked = {candidate.file for candidate in candidates if candidate.note and automation.links}
         fresh = {
@@ -89,7 +87,7 @@ class Scout:
         for key, candidate in fresh.items():
             name = self._vault.relative(candidate.file) or as_text(candidate.file.name)
             if candidate.is_closed:
-                self._say(f"{name}: Left alone, since a note that links to it says so.")
+                self._report_once(f"{name}: Left alone, since a note that links to it says so.")
             elif now - self._first_seen[key] < automation.settle_s:
                 self.is_waiting = True
             else:
@@ -97,31 +95,29 @@ class Scout:
                     with about(name):
                         find = self._examine(key, candidate)
                 except (EchoNotesError, OSError) as error:
-                    self._passed.add(key)
-                    self._say(f"{explain(error)} It is looked at again when it changes.")
+                    self._skipped.add(key)
+                    self._report_once(f"{explain(error)} It is looked at again when it changes.")
                     continue
                 if find:
                     yield find
 
-    def begin(self, find: Find) -> None:
-        self._note(begun={find.keys[1]})
+    def begin(self, find: ReadyRecording) -> None:
+        self._record(begun={find.keys[1]})
 
-    def settle(self, find: Find) -> None:
-        self._note(settled={find.keys[0]}, tried={find.keys[1]})
+    def settle(self, find: ReadyRecording) -> None:
+        self._record(settled={find.keys[0]}, tried={find.keys[1]})
 
-    def pass_over(self, find: Find) -> None:
-        """It got no run. The next `watch` or sweep tries again."""
-        self._passed.add(find.keys[0])
+    def skip(self, find: ReadyRecording) -> None:
+        """Skip a recording that got no run, until the next `watch` or sweep."""
+        self._skipped.add(find.keys[0])
 
-    def _examine(self, key: str, candidate: Candidate) -> Find | None:
+    def _examine(self, key: str, candidate: Candidate) -> ReadyRecording | None:
         vault, note, inside = self._vault, candidate.note, self._vault.relative(candidate.file)
         if inside and self._is_live(inside):
             return None
-        if (
-            self._settings.privacy.confirm_uploads
-            and not self._settings.transcription.row.is_embedded
-        ):
-            self._say("New recordings are left alone while privacy.confirm_uploads is on.")
+        is_upload = not self._settings.transcription.row.is_embedded
+        if is_upload and self._settings.privacy.confirm_uploads:
+            self._report_once("New recordings are left alone while privacy.confirm_uploads is on.")
             return None
         sha256 = content_hash(candidate.file)
         tried = fingerprint(sha256, note)
@@ -134,16 +130,15 @@ class Scout:
         # A finished transcript does not show that minutes and memory have followed.
         is_needed |= tried in ledger.begun
         if not is_needed or is_forgotten(vault, sha256[:ID_LENGTH]) or tried in ledger.tried:
-            self._note(settled={key})
+            self._record(settled={key})
             return None
         _require_whole(candidate.file, candidate.signature)
-        return Find(inside or copy_into(vault, candidate.file), note, (key, tried))
+        return ReadyRecording(inside or copy_into(vault, candidate.file), note, (key, tried))
 
     def _is_live(self, path: str) -> bool:
-        """Live recordings finish themselves, here or on the machine that they are synced from."""
-        if any(
-            s.journal.exists() for s in sessions() if (s.vault, s.audio) == (self._vault.id, path)
-        ):
+        """Whether it is a live recording, here or on a synced machine. Those finish themselves."""
+        own = (s for s in sessions() if (s.vault, s.audio) == (self._vault.id, path))
+        if any(session.journal.exists() for session in own):
             return True
         place = self._vault.path(Recording(self._vault, path, "", 0, 0).transcript_paths()[0])
         return place.exists() and is_growing(TRANSCRIPT_BLOCK.read(read_text(place)) or "")
@@ -152,19 +147,17 @@ class Scout:
         next_step = "Remove it. Finished recordings are not done again."
         return read_stored(self._file, _Ledger, next_step) or _Ledger()
 
-    def _note(self, **additions: set[str]) -> None:
+    def _record(self, **additions: set[str]) -> None:
         with lock("automation"):
             ledger = self._ledger()
-            grown = {
-                name: keys | (getattr(ledger, name) or set()) for name, keys in additions.items()
-            }
-            ledger = ledger.model_copy(update=grown)
+            for name, keys in additions.items():
+                setattr(ledger, name, keys | (getattr(ledger, name) or set()))
             ledger.begun -= ledger.tried
             write_stored(self._file, ledger)
 
-    def _say(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
+    def _report_once(self, text: str) -> None:
+        if text not in self._reported:
+            self._reported.add(text)
             report(text)
 
 
@@ -173,7 +166,7 @@ def _key(candidate: Candidate) -> str:
 
 
 def _needs_run(recording: Recording) -> bool:
-    """A finished recording needs one only to link its transcript from a further note."""
+    """Whether the transcript is unfinished, or the note lacks a link to it."""
     transcript = locate_transcript(recording)
     if transcript.file.exists() and transcript.is_legacy():
         return False

@@ -1,8 +1,8 @@
 """Lets minutes and memory follow what is edited in transcripts while `watch` runs."""
 
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from echo_notes.automation.inventory import Signature, signature
 from echo_notes.core.errors import EchoNotesError, explain
@@ -34,19 +34,18 @@ class Follower:
         ready = [path for path, own in changed.items() if abs(now - own[1] / 1e9) >= settle_s]
         self.is_waiting = len(ready) < len(changed)
         for path in ready:
-            self._tried(partial(follow_corrections, TranscriptFile(vault, path)))
+            with _warning_of_failure():
+                follow_corrections(TranscriptFile(vault, path))
             self._followed[path] = changed[path]
-        if ready:
-            self._tried(self._update_memory)
+        with _warning_of_failure():
+            if ready and (workspace := find_workspace(vault, self._settings.memory.folder)):
+                with open_memory(workspace, self._settings.memory, "look"):
+                    pass  # opening it takes the edits in
 
-    def _update_memory(self) -> None:
-        if workspace := find_workspace(self._vault, self._settings.memory.folder):
-            with open_memory(workspace, self._settings.memory, "look"):
-                pass
 
-    @staticmethod
-    def _tried(work: Callable[[], None]) -> None:
-        try:
-            work()
-        except (EchoNotesError, OSError) as error:
-            warn(explain(error))
+@contextmanager
+def _warning_of_failure() -> Iterator[None]:
+    try:
+        yield
+    except (EchoNotesError, OSError) as error:
+        warn(explain(error))

@@ -75,10 +75,9 @@ class Survey:
             if path.lower().endswith(".md") and (found := signature(self._vault.path(path))):
                 known = self._notes.get(path)
                 with suppress(OSError):
-                    yield (
-                        path,
-                        known if known and known.signature == found else self._read(path, found),
-                    )
+                    if not known or known.signature != found:
+                        known = self._read(path, found)
+                    yield path, known
 
     def _read(self, path: str, found: Signature) -> _Note:
         try:

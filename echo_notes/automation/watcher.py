@@ -7,7 +7,7 @@ from threading import Event, Thread
 import watchfiles
 
 from echo_notes.audio.formats import is_recording
-from echo_notes.automation.discovery import Find, Scout
+from echo_notes.automation.discovery import ReadyRecording, Scout
 from echo_notes.automation.edit_sync import Follower
 from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.locks import is_held, lock
@@ -23,7 +23,7 @@ _AT_LEAST_EVERY_S = 30
 
 
 def watch_vault(given: Path | None, leaving: Event | None = None) -> Iterator[Outcome]:
-    """Ends only once `leaving` is set."""
+    """Process recordings as they appear and yield each outcome, until `leaving` is set."""
     settings = load_settings()
     vault = find_vault(given, [Path()], settings)
     if is_held(alone := lock(f"watch-{vault.id}")):
@@ -53,7 +53,7 @@ def watch_vault(given: Path | None, leaving: Event | None = None) -> Iterator[Ou
             listener.join()
 
 
-def _process(launcher: Launcher, scout: Scout, vault: Vault, find: Find) -> Outcome:
+def _process(launcher: Launcher, scout: Scout, vault: Vault, find: ReadyRecording) -> Outcome:
     parameters = find.parameters(vault) | {"settings": environment_overrides()}
     try:
         scout.begin(find)
@@ -61,7 +61,7 @@ def _process(launcher: Launcher, scout: Scout, vault: Vault, find: Find) -> Outc
         scout.settle(find)
     except (EchoNotesError, OSError) as error:
         fields = {"error": str(explain(error)), "exit_status": 1}
-        scout.pass_over(find)
+        scout.skip(find)
     return Outcome.model_validate({"source": find.path, "note": find.note} | fields)
 
 

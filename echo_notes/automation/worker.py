@@ -12,12 +12,12 @@ from typing import Any, Self
 
 from filelock import Timeout
 
-from echo_notes.automation.worker_preflight import demands, require_fit
+from echo_notes.automation.worker_preflight import require_fit, requirements_key
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.outcome import Outcome
 from echo_notes.core.progress import answering, report, warn
 from echo_notes.core.settings.loading import load_settings
-from echo_notes.engine.client import EngineClient, UnreachableError
+from echo_notes.engine.client import UnreachableError
 from echo_notes.engine.control import tied_keys
 from echo_notes.engine.liveness import owning, workers_runs
 from echo_notes.engine.pool import HEARTBEAT_S, KEY_REFUSED, WORKER, Pool
@@ -32,14 +32,17 @@ _IDLE_S, _TROUBLED_S = 1, 5
 
 
 class Worker:
-    """Making one refuses a missing vault, and an engine out of reach or of another release."""
+    """Takes the pool's runs. A missing vault, or an unfit engine, is refused at creation."""
 
     def __init__(self, vault: Path | None) -> None:
         settings = load_settings()
         self.name = re.sub(r"[^\w.-]", "-", f"{socket.gethostname()}-{os.getpid()}")
         self._vault: Vault | None = None
-        with suppress(*() if vault else (UsageError,)):  # it may know vaults from other commands
+        try:
             self._vault = find_vault(vault, [Path()], settings)
+        except UsageError:
+            if vault:  # without one named, it may know vaults from other commands
+                raise
         self._pool = Pool(pool_engine())
         self._pool.deploy()
         # A run names its own provider, which must not be sent the key that was meant for another.
@@ -49,7 +52,7 @@ class Worker:
         os.environ.update(keys)
         self._supervisor: Supervisor | None = None
         self._leaving = Event()
-        self._said: set[str] = set()
+        self._reported: set[str] = set()
         self._refusals: dict[str, str | None] = {}
         self._refused_keys: dict[str, str] = {}
 
@@ -67,11 +70,11 @@ class Worker:
             self._pool.strike_off(self.name)
 
     def work(self, until_empty: bool) -> Iterator[Outcome]:
-        """Without `until_empty`, it outlasts the engine's absence and runs that it cannot do."""
+        """Yield each run's outcome. Without `until_empty`, wait out an absent engine."""
         while True:
             try:
                 if outcome := self._do_next():
-                    self._said.clear()
+                    self._reported.clear()
                     yield outcome
                     continue
                 if until_empty and self._is_finished():
@@ -81,9 +84,9 @@ class Worker:
                 if until_empty:
                     raise
                 troubles = [f"{error} This worker waits."]
-            for trouble in set(troubles) - self._said:
+            for trouble in set(troubles) - self._reported:
                 warn(trouble)
-            self._said = set(troubles)
+            self._reported = set(troubles)
             time.sleep(_TROUBLED_S if troubles else _IDLE_S)
         if reasons := self._reasons():
             raise EchoNotesError(" ".join(reasons))
@@ -96,7 +99,7 @@ class Worker:
         for run in filter(self._is_fit_for, self._candidates()):
             # The lock comes first, so that a run is never claimed without a sign of life.
             with suppress(Timeout), owning(workers_runs(), run["id"], waits=False):
-                if self._claim(run, self._pool.client):
+                if self._claim(run):
                     return self._execute(run)
         return None
 
@@ -109,7 +112,7 @@ class Worker:
             yield from self._pool.waiting()
 
     def _is_fit_for(self, run: Run) -> bool:
-        if (kind := demands(run)) not in self._refusals:
+        if (kind := requirements_key(run)) not in self._refusals:
             self._refusals[kind] = self._refused_keys.get(kind)
             try:
                 require_fit(run, self._pool.client)
@@ -119,8 +122,9 @@ class Worker:
                 self._refusals[kind] = f"{error} Those runs stay queued."
         return not self._refusals[kind]
 
-    def _claim(self, run: Run, client: EngineClient) -> bool:
+    def _claim(self, run: Run) -> bool:
         # The list may be stale, and Prefect would let a run that has failed since start again.
+        client = self._pool.client
         current = client.run(run["id"])
         if not current or current["state_type"] != "SCHEDULED":
             return False
@@ -132,9 +136,9 @@ class Worker:
         self._supervisor = Supervisor.serving(self._pool.client.state, self._supervisor)
         with answering(lambda _: False):  # only who submitted it can agree to an upload
             fields = self._supervisor.execute(run["labels"]["flow"], run["id"])
-        if "error" in fields and self._had_key_refused(run, self._pool.client):
+        if "error" in fields and self._had_key_refused(run):
             # Or this worker would fail the whole queue, run by run.
-            self._refused_keys[demands(run)] = (
+            self._refused_keys[requirements_key(run)] = (
                 "A provider refused this worker's key. Mend it, and start the worker again. "
                 "Those runs stay queued."
             )
@@ -142,13 +146,13 @@ class Worker:
         given = {key: run["parameters"].get(key) for key in ("source", "note")}
         return Outcome.model_validate(given | fields)
 
-    def _had_key_refused(self, run: Run, client: EngineClient) -> bool:
-        if not (ended := client.run(run["id"])) or ended["state_type"] != "FAILED":
+    def _had_key_refused(self, run: Run) -> bool:
+        if not (ended := self._pool.client.run(run["id"])) or ended["state_type"] != "FAILED":
             return False
         return bool(ended["labels"].get(KEY_REFUSED) == self.name)
 
     def _is_finished(self) -> bool:
-        """In this order, since a dead worker's run goes from running to waiting."""
+        """Whether no run is running, and then none waiting: a dead worker's run waits again."""
         if self._pool.count("running"):
             return False
         self._refusals.clear()

@@ -18,8 +18,8 @@ from echo_notes.models.providers.endpoint import open_endpoint
 from echo_notes.vault.folder import Vault, registered_vault
 
 
-def demands(run: dict[str, Any]) -> str:
-    """Runs for which this is equal get the same verdict."""
+def requirements_key(run: dict[str, Any]) -> str:
+    """A digest of what a run needs. Runs with the same one get the same verdict."""
     given, labels = run["parameters"], run["labels"]
     own = [given.get(name) for name in ("vault", "blocks", "settings")]
     is_text = is_subtitles(given.get("source") or "")

@@ -57,7 +57,7 @@ def dictate(
         warn(warning)
     if result.error:
         show_notice(f"Error: {result.error}")
-        raise typer.Exit(int(not status))
+        raise typer.Exit(0 if status else 1)
 
 
 def _customize(given: Path | None, as_json: bool) -> None:

@@ -1,4 +1,4 @@
-"""For commands that a hotkey calls, which has no terminal to show anything in."""
+"""Desktop notifications for commands that a hotkey calls, which have no terminal."""
 
 import sys
 from collections.abc import Iterator

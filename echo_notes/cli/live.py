@@ -125,12 +125,8 @@ def devices(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     from echo_notes.recording.capture import control
 
     found = control.devices()
-    lines = (
-        device["name"]
-        + " (default)" * device["default"]
-        + " (system audio)" * device["system_audio"]
-        for device in found
-    )
+    marks = {"default": " (default)", "system_audio": " (system audio)"}
+    lines = (own["name"] + "".join(marks[key] for key in marks if own[key]) for own in found)
     show(as_json, found, "\n".join(lines) or "No microphone was found. Plug one in.")
 
 

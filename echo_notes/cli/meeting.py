@@ -180,17 +180,17 @@ def edit(
             applies = bool(diff) and progress.ask("Write this?")
     if applies:
         editing.apply(shelf, path)
-    waiting = "Nothing is written yet. To write this, give the same file and --apply." * bool(diff)
-    done = f"Wrote {path}." if applies else waiting
+    waiting = "Nothing is written yet. To write this, give the same file and --apply."
+    done = f"Wrote {path}." if applies else waiting if diff else ""
     show(as_json, {"path": path, "diff": diff, "written": applies}, done)
 
 
 @app.command()
 def prompts(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Put the four intents' wording in the vault, for you to edit."""
-    from echo_notes.recording.meeting.instructions import copy_wordings
+    from echo_notes.recording.meeting.instructions import copy_intent_prompts
 
-    paths = copy_wordings(_shelf(vault))
+    paths = copy_intent_prompts(_shelf(vault))
     show(as_json, paths, "\n".join(paths))
 
 
@@ -206,13 +206,13 @@ def _shelf(vault: Path | None, near: Path = Path()) -> "Shelf":
 def _ask(intent: str | None, question: str, as_json: bool) -> None:
     pieces: list[str] = []
 
-    def hear(piece: str) -> None:
+    def on_text(piece: str) -> None:
         pieces.append(piece)
         if not as_json:
             show_piece(piece)
 
     with _call() as call:
-        reply = call.ask(intent, question, hear)
+        reply = call.ask(intent, question, on_text)
         cited = list(map(_cited, reply["citations"]))
         text = "" if pieces and not reply["error"] else reply["text"]
         if pieces and not as_json:
@@ -229,7 +229,8 @@ def _cited(cited: dict[str, Any]) -> str:
     own, mark = cited["citation"], f"[{cited['mark']}]" if cited["mark"] else "-"
     second = None if own["start_s"] is None else clock(int(own["start_s"]))
     place = ", ".join(filter(None, [own["speaker"], second, own["date"], own["path"]]))
-    return f"{mark} “{own['quote']}” ({place})" + " ⚠ Unverified" * (not cited["is_borne_out"])
+    line = f"{mark} “{own['quote']}” ({place})"
+    return line if cited["is_borne_out"] else f"{line} ⚠ Unverified"
 
 
 def _show_status(now: dict[str, Any], as_json: bool) -> None:
@@ -237,7 +238,7 @@ def _show_status(now: dict[str, Any], as_json: bool) -> None:
 
     model = f"{now['model']}, {now['assistant']}" if now["model"] else "no model; quotes the vault"
     names = (
-        f"{own['label']}" + f" is {own['name']}{'' if own['locked'] else '?'}" * bool(own["name"])
+        own["label"] + (f" is {own['name']}{'' if own['locked'] else '?'}" if own["name"] else "")
         for own in now["speakers"]
     )
     problems = filter(None, [now["assistant_error"], *now["warnings"], *now["notices"]])

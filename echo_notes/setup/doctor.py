@@ -96,7 +96,7 @@ def _vault(given: Path | None, settings: Settings) -> Iterator[Finding]:
 
 
 def _play_links(vault: Vault) -> Finding:
-    """Citations work without the plugin, so its absence is no warning."""
+    """Say whether Media Extended is installed. Citations work without it, so never warn."""
     if (vault.root / ".obsidian/plugins/media-extended/manifest.json").exists():
         return "ok", "Media Extended is installed: while it is enabled, ▶ links play their second."
     return "ok", "For ▶ links to play their second, install Obsidian's plugin Media Extended."

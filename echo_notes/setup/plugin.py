@@ -11,7 +11,7 @@ from echo_notes.core.writer import read_text
 
 
 class _PluginModel(BaseModel, alias_generator=to_camel, frozen=True):
-    """Unknown keys are dropped, and with them the plain-text API keys of old files."""
+    """A part of the plugin's file. Unknown keys, such as old plain-text API keys, are dropped."""
 
     @model_validator(mode="before")
     @classmethod
@@ -40,7 +40,7 @@ class PluginTemplate(_PluginModel, frozen=True):
 
 
 class Plugin(PluginProvider, frozen=True):
-    """Defaults are the plugin's. Old files hold the speech provider at the top level."""
+    """The plugin's settings and defaults. Old files hold the speech provider at the top level."""
 
     output_strategy: str = "same-name-subfolder"
     custom_output_folder: str = "Transcripts"
@@ -92,7 +92,7 @@ class Plugin(PluginProvider, frozen=True):
         )
 
     def providers(self) -> dict[str, PluginProvider]:
-        """Those in use, by our section of the settings."""
+        """The providers in use, by our section of the settings."""
         fields = self.model_dump()
         chat = {
             purpose: PluginProvider.model_validate(

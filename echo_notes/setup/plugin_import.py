@@ -52,7 +52,7 @@ def _save(wanted: dict[str, str]) -> None:
 
 
 def _offer(purpose: str, chosen: PluginProvider, agreed: bool) -> None:
-    """Anyone who can write to a synced vault can set these, so the user sees them first."""
+    """Adopt a provider if the user agrees, since anyone who writes to a synced vault can set it."""
     current = load_settings({}).purposes()[purpose]
     values = {
         "provider": chosen.provider if chosen.provider in current.providers else _ANY_COMPATIBLE,
@@ -82,7 +82,7 @@ def _offer(purpose: str, chosen: PluginProvider, agreed: bool) -> None:
 
 
 def _as_markdown(template: PluginTemplate, shelf: Shelf) -> str:
-    """The plugin's prompts become the task, above sections that our checks understand."""
+    """Convert a template. Its prompts become the task, above sections that we can check."""
     template_id = id_for(template.id)
     ours = shelf.shipped(template_id if template_id in BUILT_IN else "new")
     prompts = f"{template.system_prompt}\n\n{template.custom_prompt}".strip()

@@ -87,9 +87,14 @@ def test_a_flagged_note_keeps_its_recording_out_also_for_other_notes(vault, note
     assert taken(watcher) == [("a.wav", "Open.md")]
 
 
-def test_confirmation_mode_stops_uploads_only_and_the_forgotten_stay_so(vault):
+def test_a_forgotten_recording_is_not_taken(vault):
     record(vault, "a.wav", 300), record(vault, "b.wav", 400)
     mark_forgotten(vault, Recording.read(vault, "b.wav").id)
+    assert taken(scout(vault, only_new=False)) == [("a.wav", None)]
+
+
+def test_confirmation_mode_stops_only_uploads(vault):
+    record(vault, "a.wav")
     asking = {"only_new": False, "privacy": {"confirm_uploads": True}}
     with SpeechServer("ollama") as server:
         assert taken(scout(vault, transcription=server.settings(), **asking)) == []

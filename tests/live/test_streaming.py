@@ -7,9 +7,8 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.recording.capture.session import Step
 from echo_notes.setup.doctor import check_setup
-from live.events import Guess
-from live.streaming import Streaming
-from live.stretch import Stretch
+from live.recogniser import AudioStream, Interim
+from live.streaming import StreamingRecogniser
 from tests.support.live_servers import AgentPlanServer, DeepgramServer, error_frame, sentence
 from tests.support.loopback import KEY
 from tests.support.speech import tone
@@ -26,11 +25,11 @@ def server(request, monkeypatch):
         yield running
 
 
-def hear(events, start_s=0.0):
-    stretch = Stretch(0, start_s)
-    stretch.put(AUDIO)
-    stretch.close()
-    Streaming(load_settings().live, "zh").hear(stretch, events.append)
+def recognise(events, start_s=0.0):
+    stream = AudioStream(0, start_s)
+    stream.put(AUDIO)
+    stream.close()
+    StreamingRecogniser(load_settings().live, "zh").recognise(stream, events.append)
     return events
 
 
@@ -44,10 +43,10 @@ def texts(events):
 
 def test_every_sample_is_sent_and_sentences_come_back_timed_with_speakers(server):
     server.repeats_all = True
-    events = hear([], start_s=60)
+    events = recognise([], start_s=60)
     [pcm] = server.streams
     assert np.allclose(np.frombuffer(pcm, "<i2") / 32767, AUDIO, atol=1e-4)
-    assert texts(events) == [sentence(1), sentence(2)] and Guess(0, "we agreed perhaps") in events
+    assert texts(events) == [sentence(1), sentence(2)] and Interim(0, "we agreed perhaps") in events
     first, second = phrases(events)
     assert first.speaker != second.speaker
     assert (second.words[0].start_s, second.words[-1].end_s) == (61, 61.9)
@@ -66,7 +65,7 @@ def test_a_failure_is_named_keeps_what_was_confirmed_and_is_not_retried(server, 
     server.fault = lambda socket, heard_s: heard_s > 1.5 and (fault(socket), True)
     events = []
     with pytest.raises(EchoNotesError, match=cause):
-        hear(events)
+        recognise(events)
     assert texts(events) == [sentence(1)] and len(server.streams) == 1
 
 
@@ -74,7 +73,7 @@ def test_a_failure_is_named_keeps_what_was_confirmed_and_is_not_retried(server, 
 def test_an_error_frame_is_explained_without_its_text(server):
     server.fault = lambda socket, _: (socket.send(error_frame(45000292)), True)
     with pytest.raises(EchoNotesError, match="quota is spent") as raised:
-        hear([])
+        recognise([])
     assert KEY not in str(raised.value) and "zebra" not in str(raised.value)
 
 
@@ -82,7 +81,7 @@ def test_a_provider_that_falls_silent_is_given_up(server, monkeypatch):
     monkeypatch.setenv("ECHO_NOTES_LIVE__TIMEOUT_S", "0.3")
     server.fault = lambda *_: server.closing.wait()
     with pytest.raises(EchoNotesError, match="did not answer"):
-        hear([])
+        recognise([])
 
 
 def test_a_redirect_does_not_take_the_key_elsewhere(server):
@@ -95,11 +94,14 @@ def test_a_redirect_does_not_take_the_key_elsewhere(server):
 
         server.refusal = redirect
         with pytest.raises(EchoNotesError, match=r"live\.base_url"):
-            hear([])
+            recognise([])
     assert other.streams == []
 
 
 def test_doctor_tries_the_key_only_when_told_and_sends_no_audio(server, vault, monkeypatch):
+    monkeypatch.setattr("echo_notes.setup.doctor.chosen_inputs", list)
+    monkeypatch.setenv("ECHO_NOTES_SPEAKERS__ENABLED", "false")
+
     def live_checks(connect):
         return [check for check in check_setup(vault.root, connect) if check.name == "live"]
 

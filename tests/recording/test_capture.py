@@ -13,18 +13,16 @@ from hypothesis import strategies as st
 from echo_notes.audio.decode import Decoding, probe
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.stored import DamagedError
-from echo_notes.core.transcript import Phrase, spread
+from echo_notes.core.transcript import Phrase, Word, spread
 from echo_notes.recording.capture.control import new_session
 from echo_notes.recording.capture.file_tracking import link_both
-from echo_notes.recording.capture.finalise import close_recording
-from echo_notes.recording.capture.live_transcript import Page
+from echo_notes.recording.capture.live_transcript import Page, close_recording
 from echo_notes.recording.capture.session import Step
 from echo_notes.recording.capture.webm import RATE, Spool, WebmWriter, make_seekable
-from live import guards
-from live.events import Guess
-from live.local import LocalHearing
+from echo_notes.speech.recogniser import LocalRecogniser, Recognised
+from live.local import LocalLiveRecogniser
+from live.recogniser import AudioStream, Interim
 from live.recorder import Recorder
-from live.stretch import Stretch
 from tests.support import speech
 from tests.support.command import wait_for
 from tests.support.memory import edit
@@ -101,7 +99,7 @@ def test_neither_a_full_disk_nor_a_deletion_costs_audio(tmp_path, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(recorder.spool, "_file", FullDisk())
             yield SECOND
-            warned.extend(guards.warnings(recorder, tmp_path, 0))
+            warned.extend(recorder.warnings(tmp_path, 0))
         file.unlink()
         yield SECOND
 
@@ -117,7 +115,7 @@ def test_silence_a_low_disk_and_a_broken_input_are_warned_of(tmp_path):
     def blocks():
         for block in SECOND, *[0 * SECOND] * 11, SECOND:
             yield block
-            warned.append(" ".join(guards.warnings(recorder, tmp_path, 0)))
+            warned.append(" ".join(recorder.warnings(tmp_path, 0)))
         raise OSError(errno.EIO, "Input/output error")
 
     warned, file = [], tmp_path / "a.webm"
@@ -125,27 +123,29 @@ def test_silence_a_low_disk_and_a_broken_input_are_warned_of(tmp_path):
     recorder.run()
     assert [bool(text) for text in warned] == [False] * 11 + [True, False]
     assert "microphone is silent" in warned[11] and seconds(file) == pytest.approx(13, abs=0.05)
-    low, broken = guards.warnings(recorder, tmp_path, 10**12)
+    low, broken = recorder.warnings(tmp_path, 10**12)
     assert "Free some space" in low and "broke off" in broken
 
 
 def test_the_local_recogniser_guesses_first_and_confirms_at_a_pause():
-    events, stretch = [], Stretch(0, 100)
-    hearing = Thread(target=LocalHearing("tiny", "auto").hear, args=(stretch, events.append))
-    hearing.start()
+    events, stream = [], AudioStream(0, 100)
+    thread = Thread(
+        target=LocalLiveRecogniser("tiny", "auto").recognise, args=(stream, events.append)
+    )
+    thread.start()
     samples = speech.speak("We decided to move the launch to the second week of June.")
     try:
-        stretch.put(samples[: 2 * speech.RATE])
-        assert "decided" in wait_for(lambda: [e for e in events if isinstance(e, Guess)])[0].text
-        stretch.put(speech.join(samples[2 * speech.RATE :], speech.silence(1)))
+        stream.put(samples[: 2 * speech.RATE])
+        assert "decided" in wait_for(lambda: [e for e in events if isinstance(e, Interim)])[0].text
+        stream.put(speech.join(samples[2 * speech.RATE :], speech.silence(1)))
         [step] = wait_for(lambda: [e for e in events if isinstance(e, Step)])
-        stretch.put(speech.hiss(3))
+        stream.put(speech.hiss(3))
     finally:
-        stretch.close()
-        hearing.join()
+        stream.close()
+        thread.join()
     [phrase] = [phrase for e in events if isinstance(e, Step) for phrase in e.phrases]
     assert "second week of June" in "".join(word.text for word in phrase.words)
-    assert 100 <= phrase.words[0].start_s < 101 and events[-1].end_s == round(stretch.end_s, 3)
+    assert 100 <= phrase.words[0].start_s < 101 and events[-1].end_s == round(stream.end_s, 3)
     assert step.phrases == (phrase,) and phrase.language == "en"
 
 
@@ -166,7 +166,16 @@ def test_the_job_refines_the_text_but_after_an_edit_only_fills_the_gap(vault, is
     assert "budget is ready" in text and not page.session.journal.exists()
 
 
-def test_the_job_tells_the_other_sides_voices_apart(vault):
+def test_the_job_tells_the_other_sides_voices_apart(vault, monkeypatch):
+    def recognise(_, chunk):
+        """A sentence for each run of speech: the words do not matter here."""
+        spoken = chunk.speech_frames(0, len(chunk.frames))
+        runs = np.split(spoken, np.flatnonzero(np.diff(chunk.frames[spoken]) > 12) + 1)
+        parts = (chunk.part(run[0], run[-1] + 1) for run in runs)
+        words = tuple(Word(" Words.", part.start_s, part.end_s) for part in parts)
+        return Recognised(phrases=(Phrase(words=words),))
+
+    monkeypatch.setattr(LocalRecogniser, "recognise", recognise)
     speakers = speaker_settings()
     theirs = speech.join(*(speech.speak(text, voice) for voice, text in PLANNING), pause_s=0.6)
     mine = speech.join(np.zeros_like(theirs), speech.speak("Good morning to all of you."))
@@ -200,7 +209,11 @@ def test_an_edited_turn_grows_and_ends_in_its_id(vault, typed):
 
 
 @settings(max_examples=15)
-@given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from(["", "edit", "stale", "crlf"]))))
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("ab"), st.sampled_from(["", "edit", "stale", "crlf"])), max_size=6
+    )
+)
 def test_no_editor_makes_a_sentence_vanish_or_double(vault, moves):
     add(page := new_page(vault), said(0, "Start.", "a"))
     for number, (speaker, move) in enumerate(moves, 1):

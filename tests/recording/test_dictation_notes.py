@@ -11,9 +11,9 @@ from echo_notes.core.settings import Settings
 from echo_notes.core.settings.features import DictationSettings
 from echo_notes.forgetting.forget import forget
 from echo_notes.recording.dictation.entry import Entry
-from echo_notes.recording.dictation.names import Names
-from echo_notes.recording.dictation.page import Page
-from echo_notes.recording.dictation.pipeline import Scribe
+from echo_notes.recording.dictation.names import VaultNames
+from echo_notes.recording.dictation.page import DictationNote
+from echo_notes.recording.dictation.pipeline import DictationPipeline
 from echo_notes.recording.dictation.templates import copy_for_editing
 from echo_notes.vault.links import find_links
 from echo_notes.vault.privacy import is_private
@@ -43,7 +43,9 @@ def dictate(vault, tmp_path):
             sections["dictation"] = {"keep_audio": False} | sections.get("dictation", {})
             settings = Settings(transcription=server.settings(), **sections)
             vault.forget_files()
-            return Scribe(vault, settings, agreed, AT).write(Decoding(probe(file)), lambda: file)
+            return DictationPipeline(vault, settings, agreed, AT).write(
+                Decoding(probe(file)), lambda: file
+            )
 
         run.server = server
         yield run
@@ -60,11 +62,11 @@ def tidy_model(content, title="Send the budget", kind="task", tags=("Finance", "
 
 def linked(vault, text, **options):
     vault.forget_files()
-    found = Names(vault, Settings()).notes_in(text, **options)
+    found = VaultNames(vault, Settings()).notes_in(text, **options)
     return [(text[mention.start : mention.end], mention.target) for mention in found]
 
 
-def test_a_daily_note_grows_and_keeps_the_users_bytes(vault, dictate):
+def test_a_dictation_starts_the_daily_note(vault, dictate):
     write(vault, "Projects/Apollo.md", "#work/budget")
     result = dictate(SAID)
     assert (result.state, result.note, result.links) == ("written", DAY, ["Projects/Apollo.md"])
@@ -73,6 +75,9 @@ def test_a_daily_note_grows_and_keeps_the_users_bytes(vault, dictate):
         "## 09:05:07 — Send the Apollo budget on Wednesday\n\n"
         "> [!todo]\n> I need to send the [[Apollo]] budget on Wednesday.\n" + AS_SPOKEN
     )
+
+
+def test_a_daily_note_grows_and_keeps_the_users_bytes(vault, dictate):
     own = "\ufeff---\r\n# mine\r\nTags:\r\n  - Dictation\r\nmood: 'ok'\r\n---\r\nMy line"
     write(vault, DAY, own)
     dictate("The harbour was quiet.")
@@ -88,7 +93,7 @@ def test_a_daily_note_grows_and_keeps_the_users_bytes(vault, dictate):
 )
 def test_standalone_notes_never_overwrite(vault, subfolders, folder):
     settings = DictationSettings(daily_notes=False, subfolders=subfolders)
-    page = Page(vault, settings, AT, Entry("Maps", "Old maps.", "idea"), [])
+    page = DictationNote(vault, settings, AT, Entry("Maps", "Old maps.", "idea"), [])
     name = f"Dictations/{folder}/Dictation-2027-01-01-090507"
     assert [page.write(), page.write()] == [f"{name}.md", f"{name}_1.md"]
     assert vault.path(f"{name}.md").read_text() == (
@@ -108,7 +113,7 @@ def test_links_reach_any_note_by_title_or_alias(vault):
     for number in range(300):
         write(vault, f"A/{number} filler.md", "")
     names = "Z/Zebra crossing", "Zebra", "Will", "Mark", "X/Twin", "Y/Twin", "C++", "Work", "Don"
-    for name in *names, "机器学习", "和服", "預算", "王芳":
+    for name in names:
         write(vault, f"{name}.md", "")
     write(vault, "People/Robert Ng.md", "---\naliases: [Bob]\n---\n")
     text = "Bob's zebra-crossing will work, so I don't need to mark the twin C++ zebras."
@@ -118,10 +123,20 @@ def test_links_reach_any_note_by_title_or_alias(vault):
         ("C++", "C++.md"),
         ("zebras", "Zebra.md"),
     ]
+
+
+def test_an_everyday_word_is_linked_when_capitalised_or_a_subject(vault):
+    for name in "Will", "Work":
+        write(vault, f"{name}.md", "")
     assert linked(vault, "Ask Will about work.", subjects=["Work"]) == [
         ("Will", "Will.md"),
         ("work", "Work.md"),
     ]
+
+
+def test_chinese_links_keep_to_word_edges_in_either_script(vault):
+    for name in "机器学习", "和服", "預算", "王芳":
+        write(vault, f"{name}.md", "")
     assert linked(vault, "跟王芳讨论机器学习产品和服务的预算表。") == [
         ("王芳", "王芳.md"),
         ("机器学习", "机器学习.md"),
@@ -266,6 +281,8 @@ MARKUP = [
 def test_speech_stays_text(vault, said):
     settings = DictationSettings()
     vault.path(DAY).unlink(missing_ok=True)
-    text = vault.path(Page(vault, settings, AT, Entry(said, said, "task"), []).write()).read_text()
+    text = vault.path(
+        DictationNote(vault, settings, AT, Entry(said, said, "task"), []).write()
+    ).read_text()
     assert not list(find_links(text)) and not is_private(text) and "<!--" not in text
     assert "dictation" in find_tags(text) and text.count("\n## ") == 1

@@ -12,16 +12,15 @@ from PIL import Image
 
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.models.llm.messages import ToolCall
-from echo_notes.recording.meeting.code import CodeFolder
-from echo_notes.recording.meeting.dialogue import Reach, ignore
+from echo_notes.recording.meeting.code import CodeFolder, set_code_folder
+from echo_notes.recording.meeting.conversation import MOST_CONTEXT_BYTES
+from echo_notes.recording.meeting.dialogue import Access, ignore
 from echo_notes.recording.meeting.names import introduced
 from echo_notes.recording.meeting.pages import BLOCK, as_markdown, chat_entries
 from echo_notes.recording.meeting.screenshots import take_screenshot
-from echo_notes.recording.meeting.state import set_code_folder
-from echo_notes.recording.meeting.turns import MOST_CONTEXT_BYTES
 from echo_notes.vault.links import find_links
 from tests.support import chat_server
-from tests.support.assistant import Call, Program, models_with
+from tests.support.assistant import Call, Program, models_with, new_meeting
 from tests.support.chat_server import ChatServer, images_of, prompt_of, turns_of
 from tests.support.command import wait_for
 from tests.support.loopback import KEY, error
@@ -78,14 +77,21 @@ def test_a_turn_sends_what_is_new_and_code_checks_its_citations(vault, server):
     assert "platform team" in sent and "zebra" not in sent and "quokka" not in sent
 
 
-def test_the_vault_answers_without_a_model_and_when_it_fails(vault, server):
+def test_the_vault_answers_without_a_model(vault):
     saved_transcript(vault, f"Ana: {BUDGET}")
     with Call(vault, embedding={"reranker": "/no/reranker"}) as call:
         assert call.ask().text == "Nothing has been heard yet."
         call.say("What is the budget for the launch?")
         assert [own.citation.quote for own in call.ask().citations] == [BUDGET]
-        with pytest.raises(UsageError, match="needs a model"):
-            call.assistant.background.research("Why?")
+
+
+def test_research_needs_a_model(vault):
+    with Call(vault) as call, pytest.raises(UsageError, match="needs a model"):
+        call.assistant.background.research("Why?")
+
+
+def test_the_vault_answers_while_the_model_fails(vault, server):
+    saved_transcript(vault, f"Ana: {BUDGET}")
     with Call(vault, embedding={"reranker": "/no/reranker"}, chat=server.settings()) as call:
         call.say("What is the budget for the launch?")
         server.fault = lambda _: error(500, "Down")
@@ -97,7 +103,7 @@ def test_the_vault_answers_without_a_model_and_when_it_fails(vault, server):
 
 def test_the_context_stays_bounded_and_the_summary_stands_in(vault, server):
     with Call(vault, chat=server.settings()) as call:
-        call.assistant.scribe.points = ["The launch moves to June."]
+        call.assistant.running_summary.points = ["The launch moves to June."]
         for turn in range(12):
             for number in range(60):
                 call.say(
@@ -113,20 +119,14 @@ def test_the_context_stays_bounded_and_the_summary_stands_in(vault, server):
     assert sum(len(turns_of(request)) == 1 for request in server.requests) > 1
 
 
-def test_research_and_screenshots_never_hold_up_an_answer(vault, server, tmp_path, monkeypatch):
+def test_research_and_screenshots_never_hold_up_an_answer(vault, server, tmp_path):
     may_end = Event()
 
     def answer(instructions, _):
-        is_research = instructions.startswith("You look into")
-        if is_research:
+        if instructions.startswith("You look into"):
             may_end.wait()
-        return (
-            "Rivals charge 9."
-            if is_research
-            else "A chart."
-            if "screenshot for" in instructions
-            else "Yes."
-        )
+            return "Rivals charge 9."
+        return "A chart." if "screenshot for" in instructions else "Yes."
 
     server.answer = answer
     with Call(vault, chat=server.settings()) as call:
@@ -142,9 +142,12 @@ def test_research_and_screenshots_never_hold_up_an_answer(vault, server, tmp_pat
         assert "A chart." in call.meeting.file(name.replace(".png", ".md")).read_text()
         call.ask()
         assert all(own in str(last_turn(server)[0]["findings"]) for own in ("charge 9", "A chart"))
-        monkeypatch.delenv("DISPLAY", raising=False)
-        with pytest.raises(EchoNotesError, match="--file"):
-            take_screenshot(call.meeting, None)
+
+
+def test_a_screenshot_without_a_display_asks_for_a_file(vault, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    with pytest.raises(EchoNotesError, match="--file"):
+        take_screenshot(new_meeting(vault), None)
 
 
 def test_research_gives_way_on_the_users_own_hardware(vault):
@@ -162,7 +165,7 @@ def test_research_gives_way_on_the_users_own_hardware(vault):
         assert len(server.requests) == 2 and call.chat().count("several pieces") == 1
 
 
-def test_the_scribe_suggests_names_but_not_over_the_users(vault, server):
+def test_the_running_summary_suggests_names_but_not_over_the_users(vault, server):
     guesses = {"Participant 1": "Ben", "Participant 2": "Ana", "Participant 3": "Zed"}
     names = [{"speaker": label, "name": name} for label, name in guesses.items()]
     server.answer = lambda *_: {"summary": ["We meet <!-- x -->."], "names": names}
@@ -170,27 +173,39 @@ def test_the_scribe_suggests_names_but_not_over_the_users(vault, server):
         for voice, text in zip("abc", ["Ana, is Ben here?", "Not yet.", "Morning."], strict=True):
             call.say(text, voice)
         call.assistant.name("1", "Carla")
-        call.assistant.scribe.catch_up()
-        call.assistant.scribe.catch_up()
+        call.assistant.running_summary.catch_up()
+        call.assistant.running_summary.catch_up()
         shown = [(own["name"], own["locked"]) for own in call.assistant.status()["speakers"]]
         assert shown == [("Carla", True), ("Ana Lima", False), (None, False)]
         assert len(server.requests) == 1
         assert "<!-- x" not in call.meeting.file("running-summary.md").read_text()
+
+
+def test_naming_an_unknown_speaker_lists_the_known(vault):
+    with Call(vault) as call:
+        call.say("Morning.")
         with pytest.raises(UsageError, match="Choose from Participant 1"):
             call.assistant.name("7", "Dan")
+
+
+def test_the_running_summary_stops_asking_once_the_transcript_is_private(vault, server):
+    server.answer = lambda *_: {"summary": ["We meet."]}
+    with Call(vault, chat=server.settings()) as call:
+        call.say("Morning.")
+        call.assistant.running_summary.catch_up()
         write(vault, call.session.transcript, "#echo-notes-private")
         call.say("Now for the salaries.")
-        call.assistant.scribe.catch_up()
-        assert len(server.requests) == 1
+        call.assistant.running_summary.catch_up()
+    assert len(server.requests) == 1
 
 
-def test_the_scribe_needs_no_model(vault):
+def test_the_running_summary_needs_no_model(vault):
     with Call(vault) as call:
         call.say("Hi, I'm Ben from sales.")
         call.say("We decided to move the launch to June.", "me")
         for number in range(160):
             call.say(f"Some talk about the weather on day {number}.")
-        call.assistant.scribe.catch_up()
+        call.assistant.running_summary.catch_up()
         status = call.assistant.status()
     assert "move the launch" in str(status["summary"]) and status["speakers"][0]["name"] == "Ben"
 
@@ -212,16 +227,27 @@ def test_introductions(text, name):
     assert next((own.name for own in introduced([("Participant 1", text)])), None) == name
 
 
-def test_the_code_folder_is_read_and_nothing_beside_it(vault, server, tmp_path):
+@pytest.fixture
+def code(tmp_path):
     (code := tmp_path / "code").mkdir()
     (code / "limits.py").write_text("import os\nMAX_USERS = 250\n")
     (code / ".env").write_text("MAX_USERS zebra")
     (tmp_path / "outside.txt").write_text("MAX_USERS zebra")
     (code / "link.txt").symlink_to(tmp_path / "outside.txt")
+    return code
+
+
+def test_hidden_files_and_files_beside_the_code_folder_are_not_read(code, tmp_path):
     for path in ".env", "link.txt", "../outside.txt", str(tmp_path / "outside.txt"), "\0":
         assert "no such" in CodeFolder(code).run(ToolCall("1", "read_code", {"path": path}), 999)
+
+
+def test_a_code_folder_may_not_hold_the_vault(vault, tmp_path):
     with pytest.raises(UsageError, match="private files"):
         set_code_folder(vault, "Apollo", str(tmp_path))
+
+
+def test_the_model_searches_the_code_folder(vault, server, code):
     set_code_folder(vault, "Apollo", str(code))
 
     def converse(request):
@@ -275,6 +301,11 @@ def test_claude_reads_code_or_the_web_but_never_both(vault, tmp_path):
     assert {"Read,Grep,Glob", "--add-dir", "--model=haiku"} <= set(live)
     assert "WebSearch" in research and "--add-dir" not in research and "--allowedTools" not in live
     assert "@notes" not in str(program.logged("text"))
+
+
+def test_with_redaction_claude_gets_neither_the_terms_nor_the_code(vault, tmp_path):
+    program = Program(tmp_path, "claude")
+    set_code_folder(vault, "Apollo", str(program.folder))
     privacy = {"redact": True, "redact_terms": "Zebra"}
     with Call(vault, meeting=program.settings(), privacy=privacy) as call:
         call.ask(None, "Is Zebra paying?")
@@ -293,18 +324,28 @@ def test_a_broken_program_is_explained_and_the_next_turn_works(vault, tmp_path, 
             assert message in (said := call.ask().error) and "zebra" not in said
         program.behave("well")
         assert call.ask().text == "It is ready." and "zebra" in program.logged("text")[-1]["text"]
-    program.behave("hung")
+    assert not any(psutil.pid_exists(own["pid"]) for own in program.logged("arguments"))
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_hung_program_is_ended(vault, tmp_path, name):
+    (program := Program(tmp_path, name)).behave("hung")
     with Call(vault, meeting=program.settings(answer_timeout_s=0.3)) as call:
         assert "did not answer within 0.3 s" in call.ask(None, "Well?").error
+    assert not any(psutil.pid_exists(own["pid"]) for own in program.logged("arguments"))
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_missing_program_is_explained(vault, tmp_path, name):
+    program = Program(tmp_path, name)
     with Call(vault, meeting=program.settings(command=str(tmp_path / "gone"))) as call:
         assert "was not found" in call.ask(None, "Well?").error
-    assert not any(psutil.pid_exists(own["pid"]) for own in program.logged("arguments"))
 
 
 def test_codex_gets_no_code_and_is_ended_unless_it_confirms_that_it_has_no_files(tmp_path):
     program = Program(tmp_path, "codex")
     models = models_with(meeting=program.settings())
-    assert models.reach(Reach(code=tmp_path)).code is None
+    assert models.access(Access(code=tmp_path)).code is None
     program.behave("with-files")
     with (
         closing(models.open("fast", "")) as dialogue,

@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.forgetting.forget import forget
 from echo_notes.recording.meeting import context, editing
-from echo_notes.recording.meeting.instructions import background
+from echo_notes.recording.meeting.instructions import context_files
 from echo_notes.recording.meeting.pages import WORDS, add_to_chat
-from echo_notes.recording.meeting.record import Naming, Shelf
-from echo_notes.recording.meeting.title import title_of
-from echo_notes.recording.meeting.wrap_up import WrapUp
+from echo_notes.recording.meeting.record import Shelf, SpeakerName
+from echo_notes.recording.meeting.wrap_up import WrapUp, title_of
 from echo_notes.speech.corrections import given_names
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.citations import Moment, moment_link
@@ -53,7 +52,7 @@ def test_without_a_model_it_is_named_summed_up_and_rolled_up(vault):
     own = "\ufeff# Apollo\r\nMy own line."
     write(vault, CONTEXT, own)
     # The second hearing has numbered the voice that the user named differently.
-    names = {"Participant 1": Naming(name="Carla", is_locked=True, spans=((20, 26),))}
+    names = {"Participant 1": SpeakerName(name="Carla", is_locked=True, spans=((20, 26),))}
     lines = "You: Welcome.", "Participant 1: Hi, I'm Ben.", f"Participant 2: I'm Dora. {JUNE}"
     meeting, file = closed(vault, *lines, names=names, attendees=("Ben Okri",), title="A/B: plan")
     assert list(file.read().speakers.values()) == ["You", "Ben Okri", "Carla"]
@@ -99,10 +98,12 @@ def test_a_private_meeting_stays_out_of_the_context(vault):
     assert "echo_memory_private: true" in meeting.file("summary.md").read_text()
     assert not vault.path(CONTEXT).exists()
 
+
+def test_a_meeting_that_is_flagged_later_is_left_out_of_what_the_assistant_reads(vault):
     later, file = closed(vault, f"Ana: {JULY}", path="second.vtt")
-    assert "July" in background(later, 9_000, may_be_private=False)["about_the_project"]
+    assert "July" in context_files(later, 9_000, may_be_private=False)["about_the_project"]
     file.file.write_text(f"{file.file.read_text()}\n#echo-notes-private\n")
-    assert "July" not in background(later, 9_000, may_be_private=False)["about_the_project"]
+    assert "July" not in context_files(later, 9_000, may_be_private=False)["about_the_project"]
 
 
 def test_an_edit_sends_nothing_of_a_meeting_that_was_flagged_later(vault, server):
@@ -161,29 +162,50 @@ def test_forgetting_reaches_the_meeting_its_project_and_later_chats(vault, home)
     assert "hire a tester" in text and "A tester." in later.file("chat.md").read_text()
 
 
-def test_an_edit_is_shown_first_and_keeps_what_changed_meanwhile(vault, server):
+@pytest.fixture
+def propose(vault, server):
+    """Has the model propose one replacement in the project's context file."""
     shelf, models = Shelf(vault, "Meetings"), models_with(chat=server.settings())
-    file = write(vault, CONTEXT, "Due in\r\nMay.\r\n\r\n<!-- PEOPLE:START -->\r\nOwner: Ana\r\n")
+    write(vault, CONTEXT, "Due in\r\nMay.\r\n\r\n<!-- PEOPLE:START -->\r\nOwner: Ana\r\n")
 
     def propose(old, new, path=CONTEXT):
         server.answer = lambda *_: {"edits": [{"old": old, "new": new}]}
         return editing.propose(shelf, models.settings, models.gate, path, "It is June.")
 
+    return propose
+
+
+def test_an_edit_that_misses_or_harms_the_note_is_refused(vault, propose):
     before = snapshot(vault.root)
     for old, new in ("April", "June"), ("<!-- PEOPLE:START -->", ""), ("May", "![](http://a.b/c)"):
         with pytest.raises(EchoNotesError, match="nothing was written"):
             propose(old, new)
+    assert snapshot(vault.root) == before
+
+
+def test_only_summaries_and_context_files_are_edited(propose):
     with pytest.raises(UsageError, match="Give a summary"):
         propose("a", "b", "Other.md")
+
+
+def test_an_edit_is_shown_first_and_keeps_what_changed_meanwhile(vault, propose):
+    file, before = vault.path(CONTEXT), snapshot(vault.root)
     assert {"-May.", "+June."} <= set(propose("in\nMay", "in\nJune").diff)
     assert snapshot(vault.root) == before
     file.write_bytes(file.read_bytes().replace(b"Ana", b"Ben"))
-    editing.apply(shelf, CONTEXT)
+    editing.apply(Shelf(vault, "Meetings"), CONTEXT)
     assert file.read_bytes().startswith(b"Due in\r\nJune.\r\n") and b"Ben" in file.read_bytes()
-    propose("June", "July")
-    edit(file, "June", "August #echo-notes-private ")
+
+
+def test_an_edit_is_refused_if_its_passage_changed_after_the_preview(vault, propose):
+    propose("May", "July")
+    edit(vault.path(CONTEXT), "May", "August")
     with pytest.raises(EchoNotesError, match="changed after the preview"):
-        editing.apply(shelf, CONTEXT)
+        editing.apply(Shelf(vault, "Meetings"), CONTEXT)
+
+
+def test_a_private_context_file_is_not_sent_for_an_edit(vault, propose):
+    edit(vault.path(CONTEXT), "May", "August #echo-notes-private ")
     with pytest.raises(EchoNotesError, match="is private"):
         propose("August", "May")
 

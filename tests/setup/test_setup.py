@@ -42,6 +42,13 @@ PLUGIN = {
 }
 
 
+@pytest.fixture
+def without_devices(monkeypatch):
+    """Spares the doctor the process that lists the inputs, and the speaker model."""
+    monkeypatch.setattr("echo_notes.setup.doctor.chosen_inputs", list)
+    monkeypatch.setenv("ECHO_NOTES_SPEAKERS__ENABLED", "false")
+
+
 def test_settings_keep_comments_and_the_environment_wins(home, monkeypatch):
     path = home / "settings.toml"
     path.write_bytes("\ufeff# mine\r\n[notes]\r\nlanguage = 'zh-CN'\r\n".encode())
@@ -116,6 +123,7 @@ def test_the_engine_gives_a_key_to_no_provider_chosen_later(monkeypatch):
     assert (find_key("analysis", "deepseek"), find_key("analysis", "kimi")) == (KEY, None)
 
 
+@pytest.mark.usefixtures("without_devices")
 @pytest.mark.parametrize("provider", ["anthropic", "volcengine-agentplan"])
 def test_doctor_sends_nothing_unless_told_to_connect(vault, monkeypatch, provider):
     with SpeechServer() as speech, ChatServer(provider, lambda *_: "Hi") as chat:
@@ -189,6 +197,7 @@ def test_memory_goes_into_the_plugins_folder(vault, folder, used):
     assert echo_notes.Memory(vault.root).init("Ana")["folder"] == used
 
 
+@pytest.mark.usefixtures("without_devices")
 def test_doctor_says_which_plugin_makes_play_links_seek(vault):
     def finding():
         return next(c for c in check_setup(vault.root, False) if "Media Extended" in c.detail)
@@ -198,6 +207,7 @@ def test_doctor_says_which_plugin_makes_play_links_seek(vault):
     assert "is installed" in finding().detail
 
 
+@pytest.mark.usefixtures("without_devices")
 def test_doctor_names_damaged_memory(vault):
     echo_notes.Memory(vault.root).init("Ana")
     write(vault, "Echo Memory/02 Memory Candidates/cut off.md", "")

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from echo_notes.core.resources import packaged_toml
 
-Feature = Literal["labels", "atomic", "chat", "meeting", "memory", "report"]
+Feature = Literal["labels", "atomic", "chat", "dictation", "meeting", "memory", "report"]
 LANGUAGES = "en", "zh"
 
 

@@ -1,4 +1,4 @@
-"""Finishes a live transcript: hears the whole recording again, or only what was missed."""
+"""Finishes a live transcript: recognises the whole recording again, or only what was missed."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,11 +19,7 @@ from echo_notes.models.gate import Gate
 from echo_notes.recording.capture.live_transcript import Page
 from echo_notes.recording.capture.session import Step
 from echo_notes.speech.chinese import change_in_script
-from echo_notes.speech.chunks import (
-    ChunkPlan,
-    RecordingPlan,
-    voice_encoder,
-)
+from echo_notes.speech.chunks import ChunkPlan, RecordingPlan, voice_encoder
 from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.recogniser import Recognised
 from echo_notes.speech.speakers.encoder import VoiceEncoder
@@ -35,7 +31,7 @@ Spans = list[tuple[float, float]]
 
 
 class MissedSpeechError(EchoNotesError):
-    """Speech is missing, and the user decides whether the offline provider is to hear it."""
+    """Speech has no text, and the user decides whether the offline provider gets it."""
 
 
 class Completion:
@@ -80,7 +76,7 @@ class Completion:
                 )
 
     def plan_refinement(self) -> Sequence[ChunkPlan]:
-        """A second, unhurried pass. It costs no money, and never replaces an edited text."""
+        """Plan a second, more careful pass, if that costs no money and the text is unedited."""
         page, offline, speakers = self.page, self._offline, self._settings.speakers
         is_wanted = self._was_local and self._settings.live.refine and offline.row.is_embedded
         if not is_wanted or page.is_edited():
@@ -114,7 +110,7 @@ class Completion:
             )
 
     def plan_gaps(self) -> Sequence[ChunkPlan]:
-        """The speech that the live recogniser missed, unless the second pass has it all."""
+        """Plan the speech that the live recogniser missed, unless the second pass has it all."""
         page, settings = self.page, self._offline
         if self._was_local:
             model = self._settings.live.model
@@ -204,7 +200,7 @@ def _blocks(page: Page, side: int, spans: Spans) -> Iterator[Samples]:
 
 
 def _only(spans: Spans, blocks: Iterable[Samples]) -> Iterator[Samples]:
-    """Silence outside the spans."""
+    """Silence the blocks outside the spans."""
     position = 0
     for block in blocks:
         kept = np.zeros_like(block)

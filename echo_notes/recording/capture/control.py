@@ -1,41 +1,32 @@
 """Starts, steers and recovers the capture process. Commands reach it by signal."""
 
-import os
 import posixpath
 import secrets
 import signal
-import subprocess
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import orjson
-
-from echo_notes.core.errors import EchoNotesError, UsageError, relayed_error
-from echo_notes.core.home import home_folder
-from echo_notes.core.locks import is_held, lock
+from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.locks import lock
 from echo_notes.core.outcome import Outcome
 from echo_notes.core.progress import report, step
 from echo_notes.core.settings import Overrides, Settings
-from echo_notes.core.settings.loading import environment_overrides, load_settings, merge
+from echo_notes.core.settings.loading import load_settings, merge
 from echo_notes.core.strings import clock
-from echo_notes.core.system import start_detached
-from echo_notes.engine.saved_blocks import block_overrides
-from echo_notes.engine.state import inherited_environment
 from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.models.providers.endpoint import open_endpoint
 from echo_notes.recording.capture.session import Session, recording_now, sessions
+from echo_notes.recording.process import STOP, open_vault_and_settings, run_capture, wait_while
 from echo_notes.speech.models import is_ready
-from echo_notes.vault.folder import Vault, as_text, find_vault, registered_vault
+from echo_notes.vault.folder import Vault, as_text, registered_vault
 from echo_notes.vault.privacy import is_any_private
 from echo_notes.vault.recording import Recording, import_folder
 
-PAUSE, RESUME, STOP = signal.SIGUSR1, signal.SIGUSR2, signal.SIGTERM
-_POLL_S = 0.1
+PAUSE, RESUME = signal.SIGUSR1, signal.SIGUSR2
 _CONNECT_WAIT_S = 3
 _REPLY_WAIT_S = 10
 
@@ -49,10 +40,9 @@ def start(
     overrides: Overrides | None = None,
     meeting: str | None = None,
 ) -> Session:
-    """Returns once audio is reaching the file, and the transcript and the links exist."""
-    overrides = merge(merge(block_overrides(blocks), environment_overrides()), overrides or {})
-    settings = load_settings(overrides)
-    opened = find_vault(vault, [note.expanduser() if note else Path()], settings)
+    """Start recording. Returns once audio reaches the file, and the transcript and links exist."""
+    near = note.expanduser() if note else Path()
+    opened, settings, overrides = open_vault_and_settings(vault, blocks, overrides or {}, near)
     inside = _note_path(opened, note) if note else None
     with lock("capture-control"):
         if running := recording_now():
@@ -69,27 +59,20 @@ def start(
         opened.register()
         session = new_session(opened, settings, inside, source)
         session.settings, session.consent, session.meeting = overrides, consent, meeting
-        _tidy()
-        session.save()
-        try:
-            ask_process("record", session.name)
-        except EchoNotesError:
-            if not session.unfinished.exists():
-                session.remove()
-            raise
-    # A refused key is worth knowing now, though the recording goes on either way.
-    deadline = time.monotonic() + _CONNECT_WAIT_S * (not settings.live.row.is_embedded)
-    while (now := session.status()) and now.recogniser == "starting":
-        if time.monotonic() > deadline:
-            break
-        time.sleep(_POLL_S)
+        for old in sessions():
+            if not (old.unfinished.exists() or old.journal.exists() or old.is_alive):
+                old.remove()
+        session.start_capture("record", session.unfinished)
+    if not settings.live.row.is_embedded:
+        # A refused key is worth knowing now, though the recording goes on either way.
+        wait_while(lambda: (s := session.status()) and s.recogniser == "starting", _CONNECT_WAIT_S)
     return session
 
 
 def _admitted(
     vault: Vault, settings: Settings, overrides: Overrides, note: str | None, consent: bool
 ) -> Overrides:
-    """Without a yes, what is recorded for a private note is recognised on this machine."""
+    """Ask consent to stream. Without it, a private note's recording is recognised locally."""
     is_private = bool(note and is_any_private(vault, note))
     what = f"the recording for {note}" if is_private else "all that is recorded"
     try:
@@ -104,22 +87,17 @@ def _admitted(
 
 
 def set_paused(paused: bool) -> Session:
-    session = _running()
+    session, before = _running(), "recording" if paused else "paused"
     _signal(session, PAUSE if paused else RESUME)
-    deadline = time.monotonic() + _REPLY_WAIT_S
-    while (now := session.status()) and now.state == ("recording" if paused else "paused"):
-        if time.monotonic() > deadline:
-            raise EchoNotesError(
-                "The capture process does not answer. See `echo-notes live status`."
-            )
-        time.sleep(_POLL_S)
+    if not wait_while(lambda: (now := session.status()) and now.state == before, _REPLY_WAIT_S):
+        raise EchoNotesError("The capture process does not answer. See `echo-notes live status`.")
     return session
 
 
 def end() -> Session:
     """Stop recording. The job goes on by itself."""
     with lock("capture-control"):
-        finishing = [session for session in sessions() if is_held(session.owner)]
+        finishing = [session for session in sessions() if session.is_alive]
         session = recording_now() or (finishing[-1] if finishing else _running())
         if not session.recording_id:
             _signal(session, STOP)
@@ -130,8 +108,7 @@ def stop() -> Outcome:
     """Stop, and wait for the job."""
     session = end()
     with step("Finishing the transcript and the minutes"):
-        while is_held(session.owner):
-            time.sleep(_POLL_S)
+        wait_while(lambda: session.is_alive)
     if (now := session.status()) and now.outcome:
         return now.outcome
     error = "The job was cut short; the recording is kept. The next command finishes it."
@@ -147,25 +124,24 @@ def describe(session: Session | None) -> dict[str, Any]:
     """What `live status` shows."""
     if not session or not (now := session.status()):
         return {"state": "idle", "recording": False}
-    session = next((fresh for fresh in sessions() if fresh.name == session.name), session)
     shown = now.model_dump(mode="json", exclude={"version", "guesses"})
-    if now.state not in ("done", "failed") and not is_held(session.owner):
+    if now.state not in ("done", "failed") and not session.is_alive:
         shown["state"] = "failed"
     names = {"audio", "transcript", "note", "provider", "model"}
     is_open = shown["state"] in ("recording", "paused")
-    return shown | {"recording": is_open} | session.model_dump(include=names)
+    return shown | {"recording": is_open} | session.reread().model_dump(include=names)
 
 
 def devices() -> list[dict[str, Any]]:
-    return list(ask_process("devices")["devices"])
+    return list(run_capture("devices")["devices"])
 
 
 def chosen_inputs() -> list[str]:
-    return list(ask_process("inputs")["inputs"])
+    return list(run_capture("inputs")["inputs"])
 
 
 def try_live_key() -> None:
-    ask_process("connect")
+    run_capture("connect")
 
 
 def recover() -> None:
@@ -175,7 +151,7 @@ def recover() -> None:
             if not _is_orphaned(session):
                 continue
             try:
-                length = clock(ask_process("recover", session.name)["duration_s"])
+                length = clock(run_capture("recover", session.name)["duration_s"])
                 report(f"Recovered {session.audio} ({length}). Its job finishes in the background.")
             except EchoNotesError as error:
                 report(f"The interrupted recording could not be recovered: {error}")
@@ -186,7 +162,7 @@ def vault_of(session: Session) -> Vault:
 
 
 def _is_orphaned(session: Session) -> bool:
-    return session.unfinished.exists() and not is_held(session.owner)
+    return session.unfinished.exists() and not session.is_alive
 
 
 def _running() -> Session:
@@ -196,42 +172,17 @@ def _running() -> Session:
 
 
 def _signal(session: Session, number: int) -> None:
-    # Its owner holds the lock, so the process id has not passed to another program.
-    if (now := session.status()) and is_held(session.owner):
-        with suppress(ProcessLookupError):
-            os.kill(now.pid, number)
-
-
-def ask_process(*arguments: str) -> dict[str, Any]:
-    """Start the capture process and read its one reply. It may go on after that."""
-    log = home_folder("live") / "capture.log"
-    with log.open("ab" if log.exists() and log.stat().st_size < 10**6 else "wb") as errors:
-        environment = inherited_environment() | {"OPENBLAS_NUM_THREADS": "1"}
-        process = start_detached(
-            "live", arguments, environment, log.parent, errors, subprocess.PIPE
-        )
-    assert process.stdout
-    with process.stdout:
-        line = process.stdout.readline()
-    if not line:
-        raise EchoNotesError(f"The capture process ended at once. See {log}.")
-    reply: dict[str, Any] = orjson.loads(line)
-    if "error" in reply:
-        process.wait()
-        raise relayed_error(reply["error"], reply["exit_status"])
-    return reply
+    if now := session.status():
+        session.send_signal(now.pid, number)
 
 
 def new_session(vault: Vault, settings: Settings, note: str | None, source: Path | None) -> Session:
     now, live = datetime.now().astimezone(), settings.live
-    names = (f"Recording {now:%Y%m%d%H%M%S}{f' {n}' * (n > 1)}.webm" for n in count(1))
-    free = (
-        recording
-        for name in names
-        for recording in [Recording(vault, posixpath.join(import_folder(vault), name), "", 0, 0)]
-        if not recording.file.exists() and not vault.path(recording.transcript_paths()[0]).exists()
-    )
-    recording = next(free)
+    for number in count(1):
+        name = f"Recording {now:%Y%m%d%H%M%S}{f' {number}' if number > 1 else ''}.webm"
+        recording = Recording(vault, posixpath.join(import_folder(vault), name), "", 0, 0)
+        if not (recording.file.exists() or vault.path(recording.transcript_paths()[0]).exists()):
+            break
     return Session(
         name=str(time.time_ns()),
         vault=vault.id,
@@ -250,7 +201,7 @@ def new_session(vault: Vault, settings: Settings, note: str | None, source: Path
 
 
 def _note_path(vault: Vault, note: Path) -> str:
-    """A path from the current folder or the vault's root, or a note's name. It may be new."""
+    """Resolve a note's name, or a path from the current folder or the vault. It may be new."""
     given = note.expanduser()
     path = given if given.suffix.lower() == ".md" else Path(f"{given}.md")
     if (given.is_file() and path != given) or ".transcript." in path.name:
@@ -263,9 +214,3 @@ def _note_path(vault: Vault, note: Path) -> str:
     if not (inside := vault.relative(path)):
         raise UsageError(f"{note}: Outside the vault {vault.root}. Add `--vault FOLDER`.")
     return inside
-
-
-def _tidy() -> None:
-    for session in sessions():
-        if not (session.unfinished.exists() or session.journal.exists() or is_held(session.owner)):
-            session.remove()

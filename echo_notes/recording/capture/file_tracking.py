@@ -1,6 +1,5 @@
-"""Keeps hold of a live recording's three files while their user renames, moves and edits them."""
+"""Finds a live recording's audio, transcript and note after the user renames or moves them."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from echo_notes.core.errors import EchoNotesError
@@ -49,7 +48,7 @@ def link_both(session: Session, recording: Recording) -> None:
 
 
 def follow_links(session: Session, vault: Vault) -> None:
-    """If the user has moved the links to another note, that is the source note now."""
+    """Change the session's note if the user has moved the links to another one."""
     if note := session.note:
         vault.forget_files()
         if not _links_to_audio(session, vault, note, read_text(vault.path(note))):
@@ -66,9 +65,10 @@ def _is_audio(session: Session, vault: Vault, path: str) -> bool:
 
 
 def _linking_note(session: Session, vault: Vault) -> str | None:
-    for path, text in _notes(vault):
-        is_candidate = ".webm" in text and TRANSCRIPT_BLOCK.marker("start") not in text
-        with suppress(EchoNotesError):
+    for path in (path for path in vault.files if path.lower().endswith(".md")):
+        with suppress(EchoNotesError, OSError):
+            text = "" if is_revision(path) else read_text(vault.path(path))
+            is_candidate = ".webm" in text and TRANSCRIPT_BLOCK.marker("start") not in text
             if is_candidate and _links_to_audio(session, vault, path, text):
                 return path
     return None
@@ -76,10 +76,3 @@ def _linking_note(session: Session, vault: Vault) -> str | None:
 
 def _links_to_audio(session: Session, vault: Vault, note: str, text: str) -> bool:
     return any(leads_to(vault, link, note, session.audio) for link in find_links(text))
-
-
-def _notes(vault: Vault) -> Iterator[tuple[str, str]]:
-    for path in vault.files:
-        if path.lower().endswith(".md") and not is_revision(path):
-            with suppress(EchoNotesError, OSError):
-                yield path, read_text(vault.path(path))

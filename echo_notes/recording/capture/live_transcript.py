@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
+from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.strings import clock
 from echo_notes.core.transcript import Phrase, Transcript, assemble
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text
-from echo_notes.recording.capture.file_tracking import follow_renames
+from echo_notes.recording.capture.file_tracking import follow_links, follow_renames, link_both
 from echo_notes.recording.capture.session import Session, Step
+from echo_notes.recording.capture.webm import make_seekable
 from echo_notes.speech.chinese import phrase_in_script, text_in_script
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.finding import ID_LENGTH
@@ -21,12 +24,15 @@ _MIN_GAP_S = 0.3
 
 
 class Page:
+    """The transcript file of a session, drawn from its journal."""
+
     def __init__(self, session: Session, vault: Vault) -> None:
         self.session, self.vault = session, vault
         self.labels = LABELS[vault.notes.label_language]
         self.steps = session.steps()
         self._saved = len(self.steps)
-        self._saved_bytes = _whole_lines(session)
+        journal = session.journal.read_bytes() if self.steps else b""
+        self._saved_bytes = journal.rfind(b"\n") + 1
         self._latest: tuple[int, Transcript] | None = None
         self._sha256 = session.placeholder
 
@@ -48,7 +54,7 @@ class Page:
         return self.file.file.exists() and is_edited_transcript(read_text(self.file.file))
 
     def gaps(self, side: int) -> list[tuple[float, float]]:
-        """The stretches that no recogniser has answered for."""
+        """The spans of one side that no recogniser has answered for."""
         spans = sorted((step.start_s, step.end_s) for step in self.steps if step.side == side)
         found, heard_s = [], 0.0
         for start_s, end_s in [*spans, (self.session.duration_s, 0)]:
@@ -58,7 +64,7 @@ class Page:
         return found
 
     def keep(self) -> None:
-        """Append new steps to the journal, over whatever a crash or a full disk left half done."""
+        """Append new steps to the journal, over what a crash or a full disk left half done."""
         if len(self.steps) > self._saved:
             lines = "".join(f"{step.model_dump_json()}\n" for step in self.steps[self._saved :])
             with self.session.journal.open("ab") as journal:
@@ -92,7 +98,7 @@ class Page:
         self.session.journal.unlink(missing_ok=True)
 
     def heard(self, steps: Sequence[Step] | None = None) -> Heard:
-        """What the journal holds, or these steps in its place."""
+        """The recognition result for the journal, or for these steps in its place."""
         session = self.session
         transcript = self._after(len(self.steps)) if steps is None else self._assemble(steps)
         whole = {"recording_id": self._sha256[:ID_LENGTH], "duration_s": session.duration_s}
@@ -112,14 +118,14 @@ class Page:
 
     def _assemble(self, steps: Sequence[Step]) -> Transcript:
         # Laid out in order of arrival, so that a later step never divides an earlier paragraph.
-        labelling = Labelling(self.session, self.vault.notes.label_language)
+        labelling = SpeakerLabeller(self.session, self.vault.notes.label_language)
         phrases = (phrase for step in steps for phrase in labelling.phrases(step))
         made = assemble("", phrases, 0, self.session.recorded_at)
         in_order = sorted(made.utterances, key=lambda utterance: utterance.start_s)
         return made.model_copy(update={"utterances": tuple(in_order)})
 
 
-class Labelling:
+class SpeakerLabeller:
     """Gives steps their speakers' labels and script, in order of arrival."""
 
     def __init__(self, session: Session, language: str) -> None:
@@ -136,7 +142,20 @@ class Labelling:
             yield phrase_in_script(phrase, script).model_copy(update={"speaker": name})
 
 
-def _whole_lines(session: Session) -> int:
-    with suppress(FileNotFoundError):
-        return session.journal.read_bytes().rfind(b"\n") + 1
-    return 0
+def close_recording(session: Session, vault: Vault) -> None:
+    """Make the audio seekable, and give the transcript its real id. The caller owns the session."""
+    if session.recording_id:
+        return
+    follow_renames(session, vault)
+    with about(session.audio):
+        session.duration_s = make_seekable(vault.path(session.audio))
+    session.recording_id = Recording.read(vault, session.audio).id
+    with suppress(EchoNotesError, OSError):
+        follow_links(session, vault)
+    session.save()
+    # The flow run writes both files again, and reports what stands in its way.
+    with suppress(EchoNotesError, OSError):
+        page = Page(session, vault)
+        elapsed = page.labels["live_recording"].format(elapsed=clock(session.duration_s))
+        page.show([elapsed + page.labels["live_finishing"]])
+        link_both(session, page.recording())

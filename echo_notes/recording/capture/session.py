@@ -1,23 +1,19 @@
 """What the home folder knows of a live recording, in `live/<name>/`, until its job is done."""
 
-import re
-import shutil
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.core.home import home_folder
 from echo_notes.core.locks import is_held, lock
 from echo_notes.core.outcome import Outcome
 from echo_notes.core.settings import Overrides, Script
 from echo_notes.core.stored import DamagedError, Stored, read_stored, write_stored
 from echo_notes.core.transcript import Phrase
+from echo_notes.recording.process import ProcessState
 
 MICROPHONE_LOCK = "microphone"
-_IF_DAMAGED = "Remove its folder, and run `echo-notes process` on the recording."
 
 State = Literal["recording", "paused", "finishing", "done", "failed"]
 
@@ -46,8 +42,11 @@ class Status(Stored):
     outcome: Outcome | None = None
 
 
-class Session(Stored):
-    """Paths are relative to the vault. Only the process that holds `owner` changes it."""
+class Session(ProcessState):
+    """One recording, with vault-relative paths. Only the process that holds `owner` changes it."""
+
+    PARENT, FILE = "live", "session.json"
+    IF_DAMAGED = "Remove its folder, and run `echo-notes process` on the recording."
 
     name: str
     vault: str
@@ -79,27 +78,20 @@ class Session(Stored):
 
     @property
     def folder(self) -> Path:
-        return home_folder("live") / self.name
-
-    @property
-    def owner(self) -> FileLock:
-        return FileLock(self.folder / "owner.lock")
+        return self.folder_of(self.name)
 
     @property
     def unfinished(self) -> Path:
-        """Exists until a flow run has taken the job. Without an owner, it means a crash."""
+        """A marker that exists until a flow run takes the job. With no owner, it means a crash."""
         return self.folder / "unfinished"
 
     @property
     def journal(self) -> Path:
-        """Confirmed speech, a step a line. Exists until the transcript is finished."""
+        """The file of confirmed speech, which exists until the transcript is finished."""
         return self.folder / "steps.jsonl"
 
-    def save(self) -> None:
-        write_stored(self.folder / "session.json", self)
-
     def status(self) -> Status | None:
-        return read_stored(self.folder / "status.json", Status, _IF_DAMAGED)
+        return read_stored(self.folder / "status.json", Status, self.IF_DAMAGED)
 
     def show(self, status: Status) -> None:
         write_stored(self.folder / "status.json", status)
@@ -110,34 +102,25 @@ class Session(Stored):
         try:
             return [Step.model_validate_json(line) for line in lines]
         except ValidationError:
-            raise DamagedError(f"{self.journal}: This file is damaged. {_IF_DAMAGED}") from None
-
-    def remove(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+            raise DamagedError(f"{self.journal}: This file is damaged. {self.IF_DAMAGED}") from None
 
 
-def read_session(name: str) -> Session | None:
-    if not re.fullmatch(r"\w[\w-]*", name):
-        return None
-    return read_stored(home_folder("live") / name / "session.json", Session, _IF_DAMAGED)
+read_session = Session.read
 
 
-def sessions() -> list[Session]:
-    """Oldest first."""
-    names = sorted(path.parent.name for path in home_folder("live").glob("*/session.json"))
-    return list(filter(None, map(read_session, names)))
+sessions = Session.read_all
 
 
 def recording_now() -> Session | None:
     if not is_held(lock(MICROPHONE_LOCK)):
         return None
-    running = (s for s in reversed(sessions()) if not s.recording_id and s.unfinished.exists())
-    return next((session for session in running if is_held(session.owner)), None)
+    unclosed = (s for s in reversed(sessions()) if not s.recording_id)
+    return next((s for s in unclosed if s.unfinished.exists() and s.is_alive), None)
 
 
 def require_closed(vault_id: str, audio: str) -> None:
     for session in sessions():
-        is_open = not session.recording_id and is_held(session.owner)
+        is_open = not session.recording_id and session.is_alive
         if is_open and (session.vault, session.audio) == (vault_id, audio):
             raise EchoNotesError(
                 f"{audio}: Still being recorded. Run `echo-notes live stop` first."

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,11 +40,18 @@ class Spool:
         return len(data)
 
     def mend(self) -> None:
-        """Try the disk again, and put the file back if it is gone."""
+        """Write what is waiting, and put the file back if it was deleted."""
         self.write(b"")
         with suppress(OSError):
             if not os.fstat(self._file.fileno()).st_nlink:
                 self._restore()
+
+    def drain(self, wait: Callable[[], None]) -> None:
+        """Wait until the disk has taken everything. To leave sooner would lose audio."""
+        while self.is_refused:
+            wait()
+            self.mend()
+        self.sync()
 
     def sync(self) -> None:
         """Make what was written outlast a power cut. It can be slow, so any thread may call it."""

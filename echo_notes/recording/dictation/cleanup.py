@@ -1,4 +1,4 @@
-"""The second and third phase, by rules or by the chat model: clean up and title, then file."""
+"""Cleans up, titles and classifies a dictation, by rules or with the chat model."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -13,14 +13,13 @@ from echo_notes.recording.dictation.builtin.cues import holds
 from echo_notes.recording.dictation.builtin.filing import topics_of, type_of
 from echo_notes.recording.dictation.builtin.prose import cleaned, shortened, title_of
 from echo_notes.recording.dictation.entry import Entry, NoteType
-from echo_notes.recording.dictation.names import Names
+from echo_notes.recording.dictation.names import VaultNames
 
 if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
 
 MOST_TAGS = 5
 _PART_BYTES = 6000
-"""The share of the speaker's terms below which a model's text may have lost something."""
 _MODELS_MARKUP = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]|\*\*(?!\d)|(?m:^#+ )")
 
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -37,8 +36,8 @@ class _Filed(BaseModel):
     tags: list[str]
 
 
-def by_rules(said: str, language: str | None, names: Names) -> Entry:
-    """In languages other than English and Chinese, "um" and "er" are words, and all stay."""
+def by_rules(said: str, language: str | None, names: VaultNames) -> Entry:
+    """Tidy by rules. Outside English and Chinese, "um" and "er" may be words, so all stay."""
     is_known = language in ("en", "zh") if language else not holds("foreign", said)
     text = cleaned(said) if is_known else one_line(said)
     notes = (text[mention.start : mention.end] for mention in names.notes_in(text))
@@ -47,9 +46,9 @@ def by_rules(said: str, language: str | None, names: Names) -> Entry:
 
 
 def by_model(
-    said: str, plain: Entry, model: "ChatModel", prompt: Callable[[str], str], names: Names
+    said: str, plain: Entry, model: "ChatModel", prompt: Callable[[str], str], names: VaultNames
 ) -> Entry:
-    """`plain` is what the rules made of it, against which the model's text is checked."""
+    """Tidy with the model. `plain`, the rules' result, gives the title if the model has none."""
     cleaning, filing = prompt("clean"), prompt("classify")
     model.protect(said)
     # The answer is as long as the material, and has a third of the context.
@@ -71,7 +70,7 @@ def by_model(
 
 
 def as_tags(topics: Iterable[str]) -> tuple[str, ...]:
-    """As Obsidian takes them. Our own tags steer privacy and automation, so speech gives none."""
+    """Make valid Obsidian tags. Ours are left out, since they steer privacy and automation."""
     tags = (re.sub(r"[^\w/]+", "-", topic.lower()).strip("-/")[:40] for topic in topics)
     usable = (
         tag
@@ -86,7 +85,7 @@ def _unmarked(text: str) -> str:
 
 
 def _parts(text: str, size: int) -> list[str]:
-    """Whole sentences, where they fit, of at most `size` bytes together."""
+    """Split a text into parts of at most `size` bytes, between sentences where possible."""
     parts, step = [""], size // 4
     for start, end in sentence_spans(text):
         is_long = len(text[start:end].encode()) > size

@@ -1,26 +1,22 @@
 """Starts and stops a dictation, or takes one from a file. A stop imports nothing heavy."""
 
-import os
 import signal
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from echo_notes.core.errors import EchoNotesError, UsageError, about
-from echo_notes.core.locks import is_held, lock
+from echo_notes.core.locks import lock
 from echo_notes.core.progress import report, step, warn
 from echo_notes.core.settings import Overrides, Settings
 from echo_notes.core.settings.features import MAX_DICTATION_S
-from echo_notes.recording.dictation.entry import Dictated
-from echo_notes.recording.dictation.session import Dictation, dictations, read_dictation
+from echo_notes.recording.dictation.entry import DictationResult
+from echo_notes.recording.dictation.session import Dictation, dictations
+from echo_notes.recording.process import STOP, open_vault_and_settings, run_capture, wait_while
 
-if TYPE_CHECKING:
-    from echo_notes.vault.folder import Vault
-
-STOP, CANCEL = signal.SIGTERM, signal.SIGUSR1
+CANCEL = signal.SIGUSR1
 _POLL_S = 0.02
 
 
@@ -31,7 +27,7 @@ class Request(NamedTuple):
     overrides: Overrides = {}
 
 
-def toggle(request: Request) -> Dictated:
+def toggle(request: Request) -> DictationResult:
     """Start, and return once it records. Or stop the one that runs, and wait for its note."""
     with lock("dictation-control"):
         if not (running := _recording()):
@@ -40,26 +36,28 @@ def toggle(request: Request) -> Dictated:
     return _result(running)
 
 
-def cancel() -> Dictated:
+def cancel() -> DictationResult:
     with lock("dictation-control"):
         if not (running := _recording()):
-            return Dictated(state="idle")
+            return DictationResult(state="idle")
         _end(running, CANCEL)
     return _result(running)
 
 
-def status() -> Dictated:
-    """Of the running dictation, or else of the last."""
+def status() -> DictationResult:
+    """The state of the running dictation, or else of the last."""
     if not (latest := _recording() or next(reversed(dictations()), None)):
-        return Dictated(state="idle")
-    return latest.result if is_held(latest.owner) else _result(latest)
+        return DictationResult(state="idle")
+    return latest.result if latest.is_alive else _result(latest)
 
 
-def from_file(source: Path, request: Request) -> Dictated:
+def from_file(source: Path, request: Request) -> DictationResult:
     from echo_notes.audio.decode import Decoding, probe
-    from echo_notes.recording.dictation.pipeline import Scribe
+    from echo_notes.recording.dictation.pipeline import DictationPipeline
 
-    vault, settings, _ = _opened(request, source.expanduser())
+    vault, settings, _ = open_vault_and_settings(
+        request.vault, request.blocks, request.overrides, source.expanduser(), Path()
+    )
     is_in_vault = not source.exists() and not source.is_absolute()
     file = vault.root / source if is_in_vault else source.expanduser()
     if not file.is_file():
@@ -71,19 +69,21 @@ def from_file(source: Path, request: Request) -> Dictated:
             f"{source}: Longer than the limit of {MAX_DICTATION_S // 60} minutes for a dictation. "
             "Use `echo-notes process`."
         )
-    scribe = Scribe(vault, settings, _agreed(settings, request.consent), datetime.now())
+    pipeline = DictationPipeline(
+        vault, settings, _agreed(settings, request.consent), datetime.now()
+    )
     with step("Writing the note"):
-        result = scribe.write(decoding, lambda: file)
+        result = pipeline.write(decoding, lambda: file)
     if decoding.damage:
         result.warnings.append(f"{source}: {decoding.damage}")
         warn(result.warnings[-1])
     return result
 
 
-def _start(request: Request) -> Dictated:
-    from echo_notes.recording.capture.control import ask_process
-
-    vault, settings, overrides = _opened(request, Path())
+def _start(request: Request) -> DictationResult:
+    vault, settings, overrides = open_vault_and_settings(
+        request.vault, request.blocks, request.overrides, Path()
+    )
     dictation = Dictation(
         name=str(time.time_ns()),
         vault=vault.id,
@@ -92,44 +92,27 @@ def _start(request: Request) -> Dictated:
         agreed=_agreed(settings, request.consent),
     )
     vault.register()
-    unowned = [earlier for earlier in dictations() if not is_held(earlier.owner)]
-    dictation.show(Dictated(state="recording"))
+    unowned = [earlier for earlier in dictations() if not earlier.is_alive]
     try:
-        ask_process("dictate", dictation.name)
-    except EchoNotesError:
-        if not dictation.audio.exists():
-            dictation.remove()
-        raise
+        dictation.start_capture("dictate", dictation.audio)
     finally:
         for earlier in unowned:
-            _settle(earlier)
+            _recover_or_remove(earlier)
     return dictation.result
 
 
-def _settle(earlier: Dictation) -> None:
-    from echo_notes.recording.capture.control import ask_process
-
+def _recover_or_remove(earlier: Dictation) -> None:
     if not earlier.audio.exists():
         return earlier.remove()
     try:
-        ask_process("recover-dictation", earlier.name)
+        run_capture("recover-dictation", earlier.name)
         report(f"The interrupted dictation of {earlier.started_at} is being written.")
     except EchoNotesError as error:
         warn(f"{earlier.audio} could not be recovered. {error}")
 
 
-def _opened(request: Request, near: Path) -> "tuple[Vault, Settings, Overrides]":
-    from echo_notes.core.settings.loading import environment_overrides, load_settings, merge
-    from echo_notes.engine.saved_blocks import block_overrides
-    from echo_notes.vault.folder import find_vault
-
-    given = merge(block_overrides(request.blocks), environment_overrides())
-    settings = load_settings(overrides := merge(given, request.overrides))
-    return find_vault(request.vault, [near, Path()], settings), settings, overrides
-
-
 def _agreed(settings: Settings, consent: bool) -> list[str]:
-    """Asked before the first word. Without the chat model there is still a note."""
+    """Ask consent for each upload, and return the agreed purposes. Chat may be refused."""
     from echo_notes.models.gate import Gate, WithheldError
     from echo_notes.models.providers.endpoint import Endpoint
 
@@ -138,9 +121,12 @@ def _agreed(settings: Settings, consent: bool) -> list[str]:
         section = settings.section(purpose)
         if not section.row.is_embedded:
             endpoint = Endpoint(purpose, section.provider, section.model, section.base_url)
-            with suppress(*[WithheldError] * (purpose == "chat")):
+            try:
                 gate.admit(endpoint, "the dictation", lambda: False)
                 agreed.append(purpose)
+            except WithheldError:
+                if purpose != "chat":
+                    raise
     return agreed
 
 
@@ -149,20 +135,17 @@ def _recording() -> Dictation | None:
 
 
 def _end(running: Dictation, number: int) -> None:
-    """Returns when the microphone is free, so that the next press starts a new dictation."""
-    with suppress(ProcessLookupError):
-        os.kill(running.pid, number)
-    while (now := read_dictation(running.name)) and now.is_recording:
-        time.sleep(_POLL_S)
+    """Signal the process, and wait until the microphone is free for a new dictation."""
+    running.send_signal(running.pid, number)
+    wait_while(lambda: running.reread().is_recording, poll_s=_POLL_S)
 
 
-def _result(dictation: Dictation) -> Dictated:
+def _result(dictation: Dictation) -> DictationResult:
     while True:
-        is_owned = is_held(dictation.owner)
-        dictation = read_dictation(dictation.name) or dictation
+        was_alive, dictation = dictation.is_alive, dictation.reread()
         if dictation.result.state not in ("recording", "finishing"):
             return dictation.result
-        if not is_owned:
+        if not was_alive:
             error = "The dictation was cut short. Its audio is kept, and the next one writes it."
-            return Dictated(state="failed", error=error)
+            return DictationResult(state="failed", error=error)
         time.sleep(_POLL_S)

@@ -15,7 +15,7 @@ _SUMMARIES = {
 
 
 class Entry(NamedTuple):
-    """Plain text, with no Markdown but line breaks and list marks."""
+    """A tidied dictation: plain text, with no Markdown but line breaks and list marks."""
 
     title: str
     text: str
@@ -27,8 +27,8 @@ class Entry(NamedTuple):
     """The words as they were heard, unless `text` has the same."""
 
 
-class Dictated(BaseModel):
-    """Paths are relative to the vault."""
+class DictationResult(BaseModel):
+    """A dictation's state or result, with vault-relative paths."""
 
     state: Literal["idle", "recording", "finishing", "written", "empty", "cancelled", "failed"]
     note: str | None = None

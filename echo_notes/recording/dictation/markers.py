@@ -1,4 +1,4 @@
-"""Entries whose audio is in the vault. Their markers name it, for a retry and for `forget`."""
+"""Marks the entries whose audio is in the vault, so that a retry and `forget` find them."""
 
 import re
 import secrets
@@ -22,7 +22,7 @@ _DAY_HEADING = re.compile(r"\s*(?:# \d{4}-\d\d-\d\d\s*)?")
 
 
 @dataclass(frozen=True)
-class Marked:
+class MarkedEntry:
     vault: Vault
     note: str
     block: Block
@@ -30,7 +30,7 @@ class Marked:
 
     @property
     def is_untouched_raw(self) -> bool:
-        """Only a raw entry has a seal."""
+        """Whether it is an unedited raw entry. Only those have a seal."""
         with suppress(EchoNotesError, OSError):
             return not is_edited(self.block.read(read_text(self.vault.path(self.note))) or "")
         return False
@@ -41,7 +41,7 @@ class Marked:
                 self.remove()
 
     def remove(self) -> None:
-        """With the tags that only its words gave. A note goes too if nothing else is in it."""
+        """Remove the entry and the tags that only it gave, and the note if that is then empty."""
         file = self.vault.path(self.note)
         with lock("writer"):
             update(file, self._without, create=False)
@@ -67,12 +67,12 @@ def new_block(recording_id: str, at: datetime) -> Block:
     return Block(_NAME, f"v1 {recording_id} {at:{_MOMENT}}-{secrets.token_hex(2)}")
 
 
-def marked_entries(vault: Vault, recording_ids: Collection[str]) -> Iterator[Marked]:
-    """It reads every note, since the user may have moved an entry anywhere."""
+def marked_entries(vault: Vault, recording_ids: Collection[str]) -> Iterator[MarkedEntry]:
+    """Find these recordings' entries in every note, since the user may have moved them."""
     vault.forget_files()
     for note in (path for path in vault.files if path.lower().endswith(".md")):
         with suppress(EchoNotesError, OSError, ValueError):
             for found in _START.finditer(read_text(vault.path(note))):
                 if found[2] in recording_ids:
                     at = datetime.strptime(found[3], _MOMENT)
-                    yield Marked(vault, note, Block(_NAME, found[1]), at)
+                    yield MarkedEntry(vault, note, Block(_NAME, found[1]), at)

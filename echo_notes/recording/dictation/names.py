@@ -35,7 +35,7 @@ class Mention(NamedTuple):
     """A note's path, or a tag."""
 
 
-class Names:
+class VaultNames:
     def __init__(self, vault: Vault, settings: Settings) -> None:
         titles: dict[_Key, set[str]] = defaultdict(set)
         aliases: dict[_Key, set[str]] = defaultdict(set)
@@ -76,7 +76,7 @@ def _key(name: str) -> _Key:
 
 
 def _mentions(text: str, known: Mapping[_Key, set[str]], wanted: set[_Key]) -> Iterator[Mention]:
-    """The longest name wins. One that two notes share leads to neither."""
+    """Find known names in a text. The longest wins, and one that two notes share is skipped."""
     folded = fold(text)
     tokens, edges, done = list(_TOKEN.finditer(folded)), _word_edges(folded), 0
     for first, token in enumerate(tokens):
@@ -94,7 +94,7 @@ def _mentions(text: str, known: Mapping[_Key, set[str]], wanted: set[_Key]) -> I
 
 
 def _runs(text: str, tokens: Sequence[re.Match[str]]) -> Iterator[Sequence[re.Match[str]]]:
-    """Longest first, and none across a comma or the end of a sentence."""
+    """The leading runs of tokens that could be one name, longest first."""
     length = 1
     while length < len(tokens):
         gap = text[tokens[length - 1].end() : tokens[length].start()]
@@ -133,7 +133,7 @@ def _word_edges(folded: str) -> set[tuple[int, int]]:
 
 
 def _are_edges(words: set[tuple[int, int]], start: int, end: int) -> bool:
-    """ "和服" is not in "产品和服务", though "预算" is in "预算表"."""
+    """Whether a span is whole words: "预算" in "预算表" is, but not "和服" in "产品和服务"."""
     return start == end or any(
         (start, middle) in words and _are_edges(words, middle, end)
         for middle in range(start + 1, end + 1)

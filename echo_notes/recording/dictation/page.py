@@ -13,6 +13,7 @@ from echo_notes.core.locks import lock
 from echo_notes.core.progress import warn
 from echo_notes.core.settings.features import DictationSettings
 from echo_notes.core.strings import splice
+from echo_notes.core.wording import wording
 from echo_notes.core.writer import update
 from echo_notes.recording.dictation.entry import Entry, NoteType
 from echo_notes.recording.dictation.names import Mention
@@ -34,12 +35,11 @@ _SUBFOLDERS = {"none": "", "month": "%Y-%m", "week": "%G-W%V", "month-week": "%Y
 _LIST_MARK = re.compile(r" *(?:[-*•]|(\d{1,3})[.)]) +")
 # Private-use characters hold the links' places while the text around them is escaped.
 _HELD = "\ue000"
-_WORDS = {"en": "As spoken", "zh": "原话"}
 _SPOKEN_PROPERTY = re.compile(r"(?im)^([^\n:]+: *)(.*\{(?:title|text)\}.*?) *$")
 
 
 @dataclass(frozen=True)
-class Page:
+class DictationNote:
     vault: Vault
     settings: DictationSettings
     at: datetime
@@ -52,7 +52,7 @@ class Page:
     """It is sealed, and a later try replaces it unless it has been edited."""
 
     def write(self) -> str:
-        """Returns the note's path. A daily note that cannot be written costs no dictation."""
+        """Write to the daily note or, if that fails or is off, a new note. Returns its path."""
         if self.settings.daily_notes:
             note = self._path(f"{self.at:%Y-%m-%d}")
             try:
@@ -83,13 +83,12 @@ class Page:
         else:
             text = appended(text, added)
         had = as_list(read_properties(text).get("tags"))
-        new = [
-            tag for tag in (TAG, *self.entry.tags) if tag not in {fold(t.lstrip("#")) for t in had}
-        ]
+        known = {fold(tag.lstrip("#")) for tag in had}
+        new = [tag for tag in (TAG, *self.entry.tags) if tag not in known]
         return write_properties(text, {"tags": had + new}) if new else text
 
     def _head(self, head: str) -> str:
-        """A property with speech in it is quoted as a whole, or a colon would break the YAML."""
+        """Fill in the frontmatter. Spoken values are quoted, or a colon would break the YAML."""
         values = self._values() | {"title": self.entry.title, "text": self.entry.text}
         listed = "\n".join(f"  - {json.dumps(tag, ensure_ascii=False)}" for tag in self.entry.tags)
         lines = []
@@ -121,7 +120,7 @@ class Page:
         entry, text = self.entry, self._linked(note)
         if callout := _CALLOUTS.get(entry.type):
             text = "\n".join(f"> {line}".rstrip() for line in [f"[!{callout}]", *text.split("\n")])
-        heading = _WORDS[self.vault.notes.label_language]
+        heading = wording("dictation", self.vault.notes.label_language)["as_spoken"]
         spoken = entry.spoken and f"> [!quote]- {heading}\n> {escape(entry.spoken)}"
         audio = self.audio and f"!{format_link(self.vault, self.audio, note)}"
         return "\n\n".join(filter(None, [text, spoken, audio]))

@@ -1,4 +1,4 @@
-"""One dictation's three phases and its note. Whatever fails, the words and the audio are kept."""
+"""Turns a dictation's audio into its note. Whatever fails, the words and the audio are kept."""
 
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
@@ -14,18 +14,19 @@ from echo_notes.core.progress import Progress, listening, warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.strings import join_lines
 from echo_notes.core.transcript import Phrase
+from echo_notes.core.wording import wording
 from echo_notes.editing.terms import vault_terms
 from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.models.providers import ollama
 from echo_notes.models.providers.endpoint import open_endpoint
 from echo_notes.recording.dictation.builtin.prose import title_of
 from echo_notes.recording.dictation.cleanup import by_model, by_rules
-from echo_notes.recording.dictation.entry import Dictated, Entry
+from echo_notes.recording.dictation.entry import DictationResult, Entry
 from echo_notes.recording.dictation.markers import marked_entries, new_block
-from echo_notes.recording.dictation.names import Mention, Names
-from echo_notes.recording.dictation.page import Page
+from echo_notes.recording.dictation.names import Mention, VaultNames
+from echo_notes.recording.dictation.page import DictationNote
 from echo_notes.recording.dictation.templates import filled, template
-from echo_notes.recording.dictation.transcription import Hearing
+from echo_notes.recording.dictation.transcription import Transcriber
 from echo_notes.speech.chinese import text_in_script
 from echo_notes.vault.blocks import bare_words
 from echo_notes.vault.folder import Vault
@@ -35,22 +36,21 @@ from echo_notes.vault.recording import Recording
 if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
 
-_UNHEARD = {"en": "Not transcribed yet", "zh": "尚未转写"}
 _WARM_UP = "Um, call Bo on Monday, no wait, Friday. 嗯，周一，不对，周五给他打电话。"
 
 
-class Scribe:
+class DictationPipeline:
     def __init__(
         self, vault: Vault, settings: Settings, agreed: Collection[str], at: datetime
     ) -> None:
         self._vault, self._settings, self._agreed, self._at = vault, settings, agreed, at
         terms = partial(vault_terms, vault, settings)
-        self._hearing = Hearing(settings.transcription, self._gate("transcription"), terms)
+        self._transcriber = Transcriber(settings.transcription, self._gate("transcription"), terms)
 
     def preload(self) -> None:
         """Load all that the note will need. What fails here fails again, and is reported then."""
         with suppress(Exception):
-            self._hearing.load()
+            self._transcriber.load()
         with suppress(Exception):
             self._preload_chat()
         with suppress(Exception):
@@ -61,8 +61,8 @@ class Scribe:
         blocks: Iterable[Samples],
         audio: Callable[[], Path],
         is_idle: Callable[[], bool] = lambda: False,
-    ) -> Dictated:
-        """`audio` waits for the recording's end, and gives the whole file."""
+    ) -> DictationResult:
+        """Transcribe, tidy and write. `audio` waits for the recording's end and gives its file."""
         warnings: list[str] = []
 
         def collect(progress: Progress) -> None:
@@ -72,29 +72,24 @@ class Scribe:
         phrases: list[Phrase] = []
         with listening(collect):
             try:
-                for phrase in self._hearing.phrases(blocks, is_idle):
+                for phrase in self._transcriber.phrases(blocks, is_idle):
                     phrases.append(phrase)  # one by one, to keep those before a failure
                 entry = self._tidied(phrases)
             except Exception as error:
                 result = self.keep(audio(), explain(error), self._text(phrases))
             else:
-                result = self._file(entry, audio()) if entry else Dictated(state="empty")
+                result = self._file(entry, audio()) if entry else DictationResult(state="empty")
         return result.model_copy(update={"warnings": list(dict.fromkeys(warnings))})
 
-    def keep(self, audio: Path, error: EchoNotesError, said: str = "") -> Dictated:
+    def keep(self, audio: Path, error: EchoNotesError, said: str = "") -> DictationResult:
         """Write the raw text with its audio, which `--source` can take up again."""
         recording = self._in_vault(audio)
-        unheard = _UNHEARD[self._vault.notes.label_language]
+        unheard = wording("dictation", self._vault.notes.label_language)["not_transcribed"]
         entry = Entry(title_of(said) if said else unheard, said)
         result = self._write(entry, [], recording, is_raw=True)
-        result.state, result.error = (
-            "failed",
-            (
-                f"{error} The dictation is kept with its audio in {result.note}. To try again, run "
-                f'`echo-notes dictate --source "{recording.path}"`.'
-            ),
-        )
-        return result
+        advice = f'To try again, run `echo-notes dictate --source "{recording.path}"`.'
+        message = f"{error} The dictation is kept with its audio in {result.note}. {advice}"
+        return result.model_copy(update={"state": "failed", "error": message})
 
     def _tidied(self, phrases: list[Phrase]) -> Entry | None:
         if not (said := self._text(phrases)):
@@ -109,15 +104,14 @@ class Scribe:
             entry = by_model(said, plain, model, lambda key: filled(own(key), values), self._names)
         elif wanted:
             warn("dictation.output_language needs a chat model. Set chat.provider.")
-        return entry._replace(
-            spoken=said if bare_words(said.lower()) != bare_words(entry.text.lower()) else ""
-        )
+        is_verbatim = bare_words(said.lower()) == bare_words(entry.text.lower())
+        return entry if is_verbatim else entry._replace(spoken=said)
 
     def _text(self, phrases: list[Phrase]) -> str:
         lines = ["".join(word.text for word in phrase.words).strip() for phrase in phrases]
         return text_in_script(join_lines(lines), self._settings.transcription.chinese_script)
 
-    def _file(self, entry: Entry, audio: Path) -> Dictated:
+    def _file(self, entry: Entry, audio: Path) -> DictationResult:
         own = self._settings.dictation
         links = self._names.notes_in(entry.text, entry.subjects) if own.links else []
         is_kept = own.keep_audio or self._vault.relative(audio)
@@ -125,18 +119,17 @@ class Scribe:
 
     def _write(
         self, entry: Entry, links: list[Mention], audio: Recording | None, is_raw: bool = False
-    ) -> Dictated:
-        """The new entry is there before the raw one of an earlier try goes."""
+    ) -> DictationResult:
+        """Write the entry, and only then remove the raw one of an earlier try."""
         settings, vault = self._settings.dictation, self._vault
-        earlier = (
-            [m for m in marked_entries(vault, {audio.id}) if m.is_untouched_raw] if audio else []
-        )
+        marked = marked_entries(vault, {audio.id}) if audio else ()
+        earlier = [raw for raw in marked if raw.is_untouched_raw]
         at = earlier[0].at if earlier else self._at
         path, block = (audio.path, new_block(audio.id, at)) if audio else (None, None)
-        note = Page(vault, settings, at, entry, links, path, block, is_raw).write()
+        note = DictationNote(vault, settings, at, entry, links, path, block, is_raw).write()
         for raw in earlier:
             raw.remove_if_untouched()
-        return Dictated(
+        return DictationResult(
             state="written",
             note=note,
             audio=path,
@@ -149,8 +142,8 @@ class Scribe:
         return Recording.read(self._vault, path)
 
     @cached_property
-    def _names(self) -> Names:
-        return Names(self._vault, self._settings)
+    def _names(self) -> VaultNames:
+        return VaultNames(self._vault, self._settings)
 
     def _chat_model(self) -> "ChatModel | None":
         if self._settings.chat.provider == "builtin":

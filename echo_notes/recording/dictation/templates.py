@@ -17,7 +17,7 @@ PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 def template(vault: Vault, settings: DictationSettings, name: str) -> str:
-    """A faulty one must not cost the dictation, so the built-in one stands in for it."""
+    """The user's template, or the built-in one if theirs is missing or faulty."""
     path = _path(settings, name)
     if not vault.path(path).exists():
         return _built_in(name)
@@ -33,12 +33,12 @@ def template(vault: Vault, settings: DictationSettings, name: str) -> str:
 
 
 def filled(text: str, values: Mapping[str, str]) -> str:
-    """In one pass, so braces that were spoken stay text. So do unknown placeholders."""
+    """Fill placeholders in one pass, so that spoken braces and unknown names stay text."""
     return PLACEHOLDER.sub(lambda found: values.get(found[1].lower(), found[0]), text)
 
 
 def copy_for_editing(vault: Vault, settings: DictationSettings) -> list[str]:
-    """The paths of all five. Those that exist are left alone."""
+    """Copy the missing templates and prompts into the vault, and return the paths of all."""
     paths = {name: _path(settings, name) for name in (*PAGES, *PROMPTS)}
     for name, path in paths.items():
         write_unless_there(vault.path(path), _built_in(name))

@@ -1,4 +1,4 @@
-"""The first phase: audio to words, a chunk at a time while the user is still speaking."""
+"""Transcribes a dictation a chunk at a time, while the user is still speaking."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -23,8 +23,8 @@ _LEAST_WINDOW_S = 10
 """Whisper's work grows with its window, and most dictations are far shorter than 30 s."""
 
 
-class Hearing:
-    """The model is loaded by `load`, or else by the first speech: silence needs none."""
+class Transcriber:
+    """A recogniser that is loaded by `load`, or else by the first speech."""
 
     def __init__(
         self, settings: TranscriptionSettings, gate: Gate, terms: Callable[[], Iterable[str]]
@@ -39,24 +39,22 @@ class Hearing:
         return self._recognise
 
     def phrases(self, blocks: Iterable[Samples], is_idle: Callable[[], bool]) -> Iterator[Phrase]:
-        """While it `is_idle`, a pause may be the end, so a local model starts on what it has."""
+        """Transcribe the blocks. While `is_idle`, a local model starts early at each pause."""
         ahead: dict[str, Recognised] = {}
 
-        def hear_ahead(chunk: Chunk) -> None:
+        def recognise_ahead(chunk: Chunk) -> None:
             # A longer one could still be under way at the stop, with more speech waiting.
             if self._settings.row.is_embedded and chunk.length_s < _LEAST_WINDOW_S and is_idle():
                 ahead[chunk.digest()] = self.load()(chunk)
 
         length_s = min(WINDOW_S, self._settings.chunk_s or WINDOW_S)
-        for chunk in speech_chunks(blocks, length_s, hear_ahead):
-            phrases = (
-                ahead.get(chunk.digest()) or with_retries(partial(self.load(), chunk))
-            ).phrases
-            if not phrases and chunk.speech_s > _CERTAIN_SPEECH_S:
+        for chunk in speech_chunks(blocks, length_s, recognise_ahead):
+            result = ahead.get(chunk.digest()) or with_retries(partial(self.load(), chunk))
+            if not result.phrases and chunk.speech_s > _CERTAIN_SPEECH_S:
                 raise EchoNotesError(
                     f"{self._settings.provider} gave no words for speech. Try another model."
                 )
-            yield from phrases
+            yield from result.phrases
 
     def _local(self, glossary: Glossary) -> Callable[[Chunk], Recognised]:
         from echo_notes.speech.whisper import load_whisper

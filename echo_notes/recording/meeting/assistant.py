@@ -11,18 +11,18 @@ from echo_notes.core.errors import EchoNotesError, UsageError, explain
 from echo_notes.core.progress import report
 from echo_notes.core.strings import join_lines
 from echo_notes.recording.capture.session import Session
-from echo_notes.recording.meeting.background import Background
-from echo_notes.recording.meeting.dialogue import Hear, Reach
-from echo_notes.recording.meeting.instructions import Intent, wording
+from echo_notes.recording.meeting.background import BackgroundJobs
+from echo_notes.recording.meeting.call_transcript import CallTranscript, text_of
+from echo_notes.recording.meeting.code import code_folder
+from echo_notes.recording.meeting.conversation import CallNotes, Conversation
+from echo_notes.recording.meeting.dialogue import Access, OnText
+from echo_notes.recording.meeting.instructions import Intent, intent_prompt
 from echo_notes.recording.meeting.models import Models
 from echo_notes.recording.meeting.names import YOU
 from echo_notes.recording.meeting.pages import add_to_chat, as_markdown, words
-from echo_notes.recording.meeting.record import CHAT, Meeting, Naming
-from echo_notes.recording.meeting.retrieval import Cited, Grounds, checked, cited_list
-from echo_notes.recording.meeting.running_summary import Scribe
-from echo_notes.recording.meeting.speech import Speech, text_of
-from echo_notes.recording.meeting.state import code_folder
-from echo_notes.recording.meeting.turns import Known, Turns
+from echo_notes.recording.meeting.record import CHAT, Meeting, SpeakerName
+from echo_notes.recording.meeting.retrieval import Cited, Retriever, check_citations, cited_list
+from echo_notes.recording.meeting.running_summary import RunningSummary
 from echo_notes.text.speech_acts import is_question
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.folder import fold
@@ -40,12 +40,12 @@ class Reply(BaseModel):
 class Assistant:
     def __init__(self, meeting: Meeting, session: Session, models: Models) -> None:
         self._meeting, self._models = meeting, models
-        reach = Reach(code_folder(meeting.vault, meeting.project))
-        self._speech = speech = Speech(session, meeting.vault.notes.label_language)
-        self._grounds = Grounds(meeting, models.settings, models.gate)
-        self._turns, self._answering = Turns(meeting, models, speech, reach), Lock()
-        self.scribe = Scribe(meeting, models, speech)
-        self.background = Background(meeting, models, speech, self._grounds, reach)
+        access = Access(code_folder(meeting.vault, meeting.project))
+        self._speech = speech = CallTranscript(session, meeting.vault.notes.label_language)
+        self._retriever = Retriever(meeting, models.settings, models.gate)
+        self._conversation, self._answering = Conversation(meeting, models, speech, access), Lock()
+        self.running_summary = RunningSummary(meeting, models, speech)
+        self.background = BackgroundJobs(meeting, models, speech, self._retriever, access)
         self._state: Literal["warming", "ready", "failed"] = "warming"
         self._error: str | None = None
         self._writing: dict[str, str] | None = None
@@ -53,19 +53,19 @@ class Assistant:
     def warm_model(self) -> None:
         with self._answering, self._noting_failure():
             if self._models.has("fast"):
-                self._turns.warm()
+                self._conversation.warm()
 
     def warm_search(self) -> None:
-        self._grounds.warm(reranks=not self._models.has("fast"))
+        self._retriever.warm(reranks=not self._models.has("fast"))
 
-    def ask(self, intent: Intent | None, question: str, hear: Hear) -> Reply:
-        """One turn at a time. If the model fails, what the vault holds is the answer."""
+    def ask(self, intent: Intent | None, question: str, on_text: OnText) -> Reply:
+        """Answer, one turn at a time. If the model fails, the answer is quotes from the vault."""
         label = intent or "question"
         writing = {"label": label, "question": question, "text": ""}
 
         def write(piece: str) -> None:
             writing["text"] += piece
-            hear(piece)
+            on_text(piece)
 
         with self._answering:
             self._writing = writing
@@ -79,7 +79,7 @@ class Assistant:
         return reply
 
     def name(self, speaker: str, name: str) -> None:
-        """`speaker` is a label, its number or its present name. An empty name unlocks it."""
+        """Name a speaker, given by label, number or present name. An empty name unlocks it."""
         self._speech.catch_up()
         names, wanted = self._names(), fold(speaker.strip())
         labels = list(self._speech.speakers)
@@ -87,21 +87,21 @@ class Assistant:
         if not (label := next((own for own in labels if wanted in map(fold, spellings[own])), "")):
             heard = f"Choose from {', '.join(labels)}." if labels else "None has been heard yet."
             raise UsageError(f"There is no speaker {speaker!r}. {heard}")
-        given = {label: Naming(name=name, is_locked=True, spans=self._speech.spans(label))}
+        given = {label: SpeakerName(name=name, is_locked=True, spans=self._speech.spans(label))}
         self._meeting.change(
             lambda record: {"names": {k: v for k, v in (record.names | given).items() if v.name}}
         )
 
     def status(self) -> dict[str, Any]:
         self._speech.catch_up()
-        names, unnamed = self._meeting.read().names, Naming(name="")
+        names, unnamed = self._meeting.read().names, SpeakerName(name="")
         return {
             "assistant": self._state,
             "assistant_error": self._error,
             "model": self._models.name("fast") if self._models.has("fast") else None,
             "writing": self._writing and dict(self._writing),
             "under_way": self.background.under_way,
-            "summary": self.scribe.points,
+            "summary": self.running_summary.points,
             "speakers": [
                 {"label": label, "name": own.name or None, "locked": own.is_locked}
                 for label in list(self._speech.speakers)
@@ -111,32 +111,38 @@ class Assistant:
 
     def close(self, within_s: float) -> None:
         is_idle = self._answering.acquire(timeout=within_s)
-        self._turns.close()
+        self._conversation.close()
         if is_idle:
             self._answering.release()
         self.background.finish(within_s)
 
-    def _reply(self, intent: Intent | None, question: str, hear: Hear) -> Reply:
+    def _reply(self, intent: Intent | None, question: str, on_text: OnText) -> Reply:
         query, error = question or self._topic(intent), None
         if not (query or (self._models.has("fast") and self.background.findings)):
             return Reply(text=words(self._meeting.vault)["nothing_heard"], citations=[])
         if self._models.has("fast"):
             try:
                 with self._noting_failure():
-                    return self._from_model(intent, question, query, hear)
+                    return self._from_model(intent, question, query, on_text)
             except EchoNotesError as failure:
                 error = str(failure)
-        quotes = self._grounds.quotes(query, may_be_private=not error) if query else []
+        quotes = self._retriever.quotes(query, may_be_private=not error) if query else []
         text = "" if quotes else words(self._meeting.vault)["nothing_found"]
         return Reply(text=text, citations=quotes, error=error)
 
-    def _from_model(self, intent: Intent | None, question: str, query: str, hear: Hear) -> Reply:
+    def _from_model(
+        self, intent: Intent | None, question: str, query: str, on_text: OnText
+    ) -> Reply:
         request = "\n".join(
-            filter(None, [intent and wording(self._meeting.shelf, intent), question])
+            filter(None, [intent and intent_prompt(self._meeting.shelf, intent), question])
         )
-        hits = self._grounds.hits(query, _SOURCES_A_TURN, self._models.is_embedded("fast"))
-        known = Known(self.scribe.points, self._names(), list(self.background.findings))
-        text, cited = checked(self._meeting.vault, *self._turns.take(request, hits, known, hear))
+        hits = self._retriever.hits(query, _SOURCES_A_TURN, self._models.is_embedded("fast"))
+        known = CallNotes(
+            self.running_summary.points, self._names(), list(self.background.findings)
+        )
+        text, cited = check_citations(
+            self._meeting.vault, *self._conversation.take(request, hits, known, on_text)
+        )
         return Reply(text=text, citations=cited)
 
     def _topic(self, intent: Intent | None) -> str:

@@ -8,14 +8,19 @@ from time import monotonic
 from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.progress import report
 from echo_notes.core.writer import update
-from echo_notes.recording.meeting.dialogue import Reach, as_material
-from echo_notes.recording.meeting.instructions import background, prompt
+from echo_notes.recording.meeting.call_transcript import CallTranscript
+from echo_notes.recording.meeting.dialogue import Access, as_material
+from echo_notes.recording.meeting.instructions import context_files, prompt
 from echo_notes.recording.meeting.models import Models, Tier
 from echo_notes.recording.meeting.pages import BLOCK, add_to_chat, as_markdown, words
 from echo_notes.recording.meeting.record import CHAT, Meeting
-from echo_notes.recording.meeting.retrieval import Grounds, checked, cited_list, source_row
+from echo_notes.recording.meeting.retrieval import (
+    Retriever,
+    check_citations,
+    cited_list,
+    source_row,
+)
 from echo_notes.recording.meeting.screenshots import for_model
-from echo_notes.recording.meeting.speech import Speech
 from echo_notes.vault.blocks import escape
 
 MOST_AT_ONCE = 4
@@ -26,12 +31,22 @@ class _GaveWayError(Exception):
     """An answer needs the model."""
 
 
-class Background:
+class BackgroundJobs:
     def __init__(
-        self, meeting: Meeting, models: Models, speech: Speech, grounds: Grounds, reach: Reach
+        self,
+        meeting: Meeting,
+        models: Models,
+        speech: CallTranscript,
+        retriever: Retriever,
+        access: Access,
     ) -> None:
-        self._meeting, self._models, self._speech, self._grounds = meeting, models, speech, grounds
-        self._reach = models.reach(reach._replace(web=True))
+        self._meeting, self._models, self._speech, self._retriever = (
+            meeting,
+            models,
+            speech,
+            retriever,
+        )
+        self._access = models.access(access._replace(web=True))
         self._jobs: dict[Thread, tuple[str, str]] = {}
         self._starting = Lock()
         self.findings: list[str] = []
@@ -52,15 +67,17 @@ class Background:
         if self._models.has("fast"):
             self._start("screenshot", "", lambda: self._describe(picture, embed), embed)
         else:
-            add_to_chat(self._meeting, "screenshot", "", embed, self._word("undescribed"))
+            add_to_chat(
+                self._meeting, "screenshot", "", embed, words(self._meeting.vault)["undescribed"]
+            )
 
     def finish(self, within_s: float) -> None:
-        """What is not done by then is noted in the chat."""
+        """Wait for the jobs, and note in the chat those that did not end in time."""
         deadline = monotonic() + within_s
         for job in list(self._jobs):
             job.join(max(0, deadline - monotonic()))
         for label, question in list(self._jobs.values()):
-            add_to_chat(self._meeting, label, question, self._word("unfinished"))
+            add_to_chat(self._meeting, label, question, words(self._meeting.vault)["unfinished"])
 
     def _start(self, label: str, question: str, work: Callable[[], None], embed: str = "") -> None:
         def run() -> None:
@@ -85,34 +102,35 @@ class Background:
         may_be_private = models.is_embedded("fast") and models.is_embedded("heavy")
         tier: Tier = "fast" if may_be_private and models.has("fast") else "heavy"
         room = min(_RESEARCH_BYTES, models.room(tier))
-        hits = self._grounds.hits(question, min(_RESEARCH_SOURCES, room // 3000), may_be_private)
+        hits = self._retriever.hits(question, min(_RESEARCH_SOURCES, room // 3000), may_be_private)
         offered = dict(enumerate(hits, 1))
         material = as_material(
-            **background(meeting, room // 6, may_be_private),
+            **context_files(meeting, room // 6, may_be_private),
             sources=[source_row(number, hit) for number, hit in offered.items()],
             speech=self._speech.between(0, self._speech.catch_up(), room // 5, {}).lines,
         )
-        instructions = prompt("research", web=self._reach.web, code=self._reach.code)
-        said = self._say(tier, instructions, f"{material}\n\n{question}", self._reach)
-        reply, cited = checked(meeting.vault, said, offered)
+        instructions = prompt("research", web=self._access.web, code=self._access.code)
+        said = self._say(tier, instructions, f"{material}\n\n{question}", self._access)
+        reply, cited = check_citations(meeting.vault, said, offered)
         sources = cited_list(meeting.vault, cited, meeting.path(CHAT))
         add_to_chat(meeting, "research", question, as_markdown(reply), sources)
         # Its marks mean other sources in the live dialogue.
-        self.findings.append(f"Research on {question!r}: {checked(meeting.vault, said, {})[0]}")
+        unmarked, _ = check_citations(meeting.vault, said, {})
+        self.findings.append(f"Research on {question!r}: {unmarked}")
 
     def _describe(self, picture: str, embed: str) -> None:
         meeting, image = self._meeting, for_model(self._meeting.file(picture))
         latest = self._speech.between(0, self._speech.catch_up(), 1_000, {}).lines
-        said = self._say("fast", prompt("screenshot"), as_material(speech=latest), Reach(), image)
+        said = self._say("fast", prompt("screenshot"), as_material(speech=latest), Access(), image)
         page = f"{embed}\n\n{as_markdown(said)}"
         update(meeting.file(picture).with_suffix(".md"), lambda text: BLOCK.write(text, page))
         add_to_chat(meeting, "screenshot", "", page)
         self.findings.append(f"On the screen: {said}")
 
     def _say(
-        self, tier: Tier, instructions: str, text: str, reach: Reach, image: bytes | None = None
+        self, tier: Tier, instructions: str, text: str, access: Access, image: bytes | None = None
     ) -> str:
-        """A model on the user's own hardware is left to an answer, and asked again after it."""
+        """Ask in a new dialogue. On the user's own hardware, give way to answers and retry."""
         is_shared = all(map(self._models.is_on_own_hardware, ("fast", tier)))
 
         def give_way(_: str) -> None:
@@ -122,9 +140,6 @@ class Background:
         while True:
             if is_shared:
                 self.no_turn.wait()
-            dialogue = self._models.open(tier, instructions, reach)
+            dialogue = self._models.open(tier, instructions, access)
             with suppress(_GaveWayError), closing(dialogue):
                 return dialogue.say(text, give_way, image)
-
-    def _word(self, key: str) -> str:
-        return words(self._meeting.vault)[key]

@@ -1,4 +1,4 @@
-"""The two tools with which a model reads the code folder. Hidden files stay hidden."""
+"""A project's code folder, and the two tools with which a model reads its visible files."""
 
 import os
 import time
@@ -9,8 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from echo_notes.core.strings import first_bytes, well_formed
+from echo_notes.core.errors import UsageError
+from echo_notes.core.home import home_folder
+from echo_notes.core.stored import Stored, read_stored, write_stored
+from echo_notes.core.strings import fingerprint, first_bytes, well_formed
 from echo_notes.models.llm.messages import Tool, ToolCall
+from echo_notes.vault.folder import Vault, as_text
 
 _MOST_FILE_BYTES, _MOST_RESULT_BYTES, _MOST_MATCHES = 1_000_000, 8_000, 40
 _SEARCH_LIMIT_S = 2
@@ -79,3 +83,33 @@ class CodeFolder:
                 for number, line in enumerate(self._lines(path) if wanted else (), 1):
                     if wanted in line.casefold():
                         yield f"{path}:{number}: {line.strip()[:160]}"
+
+
+class _SavedFolder(Stored):
+    path: str
+
+
+def code_folder(vault: Vault, project: str | None) -> Path | None:
+    saved = read_stored(_code_file(vault, project), _SavedFolder, "Remove it, and give --code.")
+    return Path(saved.path) if saved else None
+
+
+def set_code_folder(vault: Vault, project: str | None, given: str) -> None:
+    """Set or unset the folder. It is kept at home, so that a synced vault cannot choose it."""
+    if not given.strip():
+        _code_file(vault, project).unlink(missing_ok=True)
+        return
+    folder = Path(given).expanduser().resolve()
+    if not folder.is_dir():
+        raise UsageError(f"{given}: No such folder. Give --code the folder of the project's code.")
+    for private in vault.root, home_folder().resolve():
+        if folder.is_relative_to(private) or private.is_relative_to(folder):
+            raise UsageError(
+                f"{given}: It overlaps {private}, whose private files a model could then read. "
+                "Name a folder that holds only code."
+            )
+    write_stored(_code_file(vault, project), _SavedFolder(path=as_text(str(folder))))
+
+
+def _code_file(vault: Vault, project: str | None) -> Path:
+    return home_folder("meetings", "code") / f"{fingerprint(vault.id, project)}.json"

@@ -29,7 +29,7 @@ ROLLING, PEOPLE = _UpperCaseBlock("ROLLING-SUMMARY"), _UpperCaseBlock("PEOPLE")
 
 
 def create_contexts(shelf: Shelf, project: str | None) -> None:
-    """Those that are missing, so that the user sees where to write."""
+    """Create the missing context files, so that the user sees where to write."""
     own = words(shelf.vault)
     texts = {shelf.personal_context: own["personal_context"]}
     if project:
@@ -39,13 +39,13 @@ def create_contexts(shelf: Shelf, project: str | None) -> None:
 
 
 def replaceable_lines(text: str) -> list[str]:
-    """What each of our lines says, unless the user has changed it."""
+    """The claims of the rolling summary's lines that the user has not edited."""
     rows = (ROLLING.read(text) or "").split("\n")
     return [claim_of(row) for row in rows if _is_unedited(row)]
 
 
 def claim_of(row: str) -> str:
-    """Without its citation, whose links Obsidian rewrites when a file moves."""
+    """A line without its citation, whose links Obsidian rewrites when a file moves."""
     return row.rpartition(" — ")[0].removeprefix("- ")
 
 
@@ -56,7 +56,7 @@ def rolled_up(
     outdated: Collection[str],
     labels: Mapping[str, str],
 ) -> str:
-    """`new` has lines that end in ` — citation`, by section. Doing it twice changes nothing."""
+    """Add a meeting's lines once, and drop the outdated. `new` lines end in ` — citation`."""
     rows = (ROLLING.read(text) or "").split("\n")
     if not any(new.values()) or any(_meeting_of(row) == meeting_id for row in rows):
         return text
@@ -72,7 +72,7 @@ def rolled_up(
 
 
 def with_people(text: str, names: Iterable[str], heading: str) -> str:
-    """Someone who is listed keeps their line, with whatever the user has added to it."""
+    """Add the people who are not listed yet. Existing lines stay as they are."""
     rows = body.split("\n") if (body := PEOPLE.read(text)) else []
     before = len(rows)
     for name in names:
@@ -93,8 +93,10 @@ def without_meeting(text: str, meeting_id: str, people: Iterable[str]) -> str:
 
 
 def without_private(shelf: Shelf, text: str, known: Collection[str] = ()) -> str:
-    """Without the lines of meetings whose transcript or summary has been flagged since, or is
-    `known` to be private. A turn cannot wait for every note of the vault to be read."""
+    """Remove the lines of meetings whose transcript or summary is flagged or `known` private.
+
+    Only those two files are read, since a turn cannot wait for the whole vault.
+    """
     if not (ids := set(map(_meeting_of, text.split("\n"))) - {None}):
         return text
     vault = shelf.vault
@@ -118,7 +120,7 @@ def _is_unedited(row: str) -> bool:
 def _with_lines(rows: list[str], section: str, label: str, new: list[str], most: int) -> list[str]:
     headings = {f"### {own[section]}" for own in WORDS.values()}
     if not any(row.strip() in headings for row in rows):
-        rows = [*rows, *[""] * bool(rows[-1:] and rows[-1]), f"### {label}"]
+        rows = [*rows, "", f"### {label}"] if rows and rows[-1] else [*rows, f"### {label}"]
     start = next(place for place, row in enumerate(rows) if row.strip() in headings) + 1
     end = next((n for n in range(start, len(rows)) if rows[n].startswith("#")), len(rows))
     while end > start and not rows[end - 1].strip():

@@ -2,7 +2,6 @@
 
 import secrets
 import socket
-import subprocess
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,28 +13,21 @@ from typing import Any
 import orjson
 
 from echo_notes.core.errors import EchoNotesError, UsageError, about, explained, relayed_error
-from echo_notes.core.home import home_folder
-from echo_notes.core.locks import is_held, lock
+from echo_notes.core.locks import lock
 from echo_notes.core.progress import ask, warn
 from echo_notes.core.settings import Overrides, Settings
-from echo_notes.core.settings.loading import environment_overrides, load_settings, merge
+from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.strings import one_line, well_formed
-from echo_notes.core.system import start_detached
-from echo_notes.engine.saved_blocks import block_overrides
-from echo_notes.engine.state import inherited_environment
 from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.recording.capture import control as capture
 from echo_notes.recording.capture.session import Session, recording_now
+from echo_notes.recording.meeting.code import set_code_folder
 from echo_notes.recording.meeting.record import Meeting, Record, Shelf
-from echo_notes.recording.meeting.state import (
-    Running,
-    read_running,
-    running_folder,
-    set_code_folder,
-)
-from echo_notes.vault.folder import find_vault
+from echo_notes.recording.meeting.state import AssistantState
+from echo_notes.recording.process import open_vault_and_settings, start_process, wait_while
 
 MOST_QUESTION_CHARACTERS = 2_000
+_HOST = "echo_notes.recording.meeting.host"
 _START_LIMIT_S, _WARM_WAIT_S, _POLL_S = 60, 3, 0.05
 
 
@@ -61,17 +53,19 @@ class Call:
         own = {"project": meeting.project, "title": record.title, "folder": meeting.folder}
         return capture.describe(self.session) | own | self._request({"do": "status"})
 
-    def ask(self, intent: str | None, question: str, hear: Callable[[str], None]) -> dict[str, Any]:
-        """The fields of the assistant's `Reply`."""
+    def ask(
+        self, intent: str | None, question: str, on_text: Callable[[str], None]
+    ) -> dict[str, Any]:
+        """Ask the assistant, and return the fields of its `Reply`."""
         question = _checked(question, may_be_empty=bool(intent))
-        return self._request({"do": "ask", "intent": intent, "question": question}, hear)
+        return self._request({"do": "ask", "intent": intent, "question": question}, on_text)
 
     def research(self, question: str) -> None:
-        """Returns at once. The findings go to the chat, and into the next turn."""
+        """Start research and return. The findings go to the chat, and into the next turn."""
         self._request({"do": "research", "question": _checked(question)})
 
     def screenshot(self, file: Path | None = None) -> str:
-        """Returns its path once it is saved. The description follows."""
+        """Save a screenshot and return its path. The description follows later."""
         from echo_notes.recording.meeting.screenshots import take_screenshot
 
         picture = take_screenshot(self.meeting, file)
@@ -85,7 +79,7 @@ class Call:
         self._request({"do": "name", "speaker": _checked(speaker), "name": name})
 
     def _request(
-        self, request: dict[str, Any], hear: Callable[[str], None] | None = None
+        self, request: dict[str, Any], on_text: Callable[[str], None] | None = None
     ) -> dict[str, Any]:
         connection, token = self._connect()
         with connection, connection.makefile("rb") as lines, suppress(ConnectionError):
@@ -95,22 +89,23 @@ class Call:
                     return dict(event["result"])
                 if "error" in event:
                     raise relayed_error(event["error"], event["exit_status"])
-                if hear:
-                    hear(event["piece"])
+                if on_text:
+                    on_text(event["piece"])
         raise EchoNotesError("The assistant's process has ended. Ask again to start a new one.")
 
     def _connect(self) -> tuple[socket.socket, str]:
-        """An assistant that has died is started again, and reads up on the meeting."""
-        process, log = None, running_folder(self.meeting.id) / "assistant.log"
+        """Connect to the assistant. One that has died is started again, and catches up."""
+        log = AssistantState.folder_of(self.meeting.id) / "assistant.log"
         deadline = time.monotonic() + _START_LIMIT_S
         with lock("meeting-assistant"):
-            while (running := read_running(self.meeting.id)) and time.monotonic() < deadline:
-                if process and process.poll() is not None:
-                    break
-                if not (process or is_held(running.owner)):
+            while (running := AssistantState.read(self.meeting.id)) and time.monotonic() < deadline:
+                if not running.is_alive:
                     running.model_copy(update={"port": 0}).save()
-                    process = self._spawn(log)
-                elif running.port:
+                    with about("The assistant could not be started; the recording goes on"):
+                        reply = start_process(_HOST, [self.session.name], log, _START_LIMIT_S)
+                    if reply is None:
+                        break
+                if (running := running.reread()).port:
                     with suppress(ConnectionError):
                         return socket.create_connection(("127.0.0.1", running.port)), running.token
                 time.sleep(_POLL_S)
@@ -118,22 +113,15 @@ class Call:
             f"The assistant could not be started; the recording goes on. See {log}."
         )
 
-    def _spawn(self, log: Path) -> "subprocess.Popen[bytes]":
-        with log.open("wb") as errors:
-            module, folder = "echo_notes.recording.meeting.host", home_folder("meetings")
-            return start_detached(
-                module, [self.session.name], inherited_environment(), folder, errors
-            )
-
 
 def start(
     plan: Plan, vault: Path | None, blocks: Sequence[str] = (), consent: bool = False
 ) -> dict[str, Any]:
-    """Returns the status once it is recording, whatever has become of the assistant."""
+    """Start a meeting, and return its status once it records, even if the model has failed."""
     from echo_notes.recording.meeting.context import create_contexts
 
-    settings = load_settings(merge(block_overrides(blocks), environment_overrides()))
-    shelf = Shelf(find_vault(vault, [Path()], settings), settings.meeting.folder)
+    opened, settings, _ = open_vault_and_settings(vault, blocks, {}, Path())
+    shelf = Shelf(opened, settings.meeting.folder)
     project, meeting_id = shelf.project_named(plan.project), secrets.token_hex(6)
     if plan.code is not None:
         set_code_folder(shelf.vault, project, plan.code)
@@ -151,21 +139,18 @@ def start(
     )
     with about(f"Recording {session.audio} without the assistant"), explained():
         call = Call(session, shelf.add(project, record))
-        Running(id=meeting_id, folder=call.meeting.folder, agreed=agreed).save()
+        AssistantState(id=meeting_id, vault_folder=call.meeting.folder, agreed=agreed).save()
         create_contexts(shelf, project)
-        status, deadline = call.status(), time.monotonic() + _WARM_WAIT_S
-        while status["assistant"] == "warming" and time.monotonic() < deadline:
-            time.sleep(2 * _POLL_S)
-            status = call.status()
-    return status
+        wait_while(lambda: call.status()["assistant"] == "warming", _WARM_WAIT_S)
+        return call.status()
 
 
 def current() -> Call | None:
     session = recording_now()
-    if not (session and session.meeting and (running := read_running(session.meeting))):
+    if not (session and session.meeting and (running := AssistantState.read(session.meeting))):
         return None
     shelf = Shelf(capture.vault_of(session), load_settings(session.settings).meeting.folder)
-    return Call(session, Meeting(shelf, running.folder, running.id))
+    return Call(session, Meeting(shelf, running.vault_folder, running.id))
 
 
 def running_call() -> Call:
@@ -182,13 +167,14 @@ def _checked(question: str, may_be_empty: bool = False) -> str:
 
 
 def _agree(settings: Settings, consent: bool) -> tuple[str, ...]:
-    """Nobody can be asked in the middle of a call, so both models pass the gate now."""
+    """Ask consent for both models now, since nobody can be asked in the middle of a call."""
     from echo_notes.recording.meeting.models import TIERS, Models
 
     agreed: list[str] = []
 
     def confirm(question: str) -> bool:
-        agreed.extend([question] if question not in agreed and (consent or ask(question)) else [])
+        if question not in agreed and (consent or ask(question)):
+            agreed.append(question)
         return question in agreed
 
     models = Models(settings, Gate(settings.privacy, confirm=confirm))
@@ -210,7 +196,7 @@ def _sides(plan: Plan, settings: Settings) -> Overrides:
         # The capture process says what is wrong with a file that cannot be read.
         with suppress(av.FFmpegError, IndexError), av.open(f"file:{plan.source}") as media:
             is_call = media.streams.audio[0].layout.nb_channels == 2
-    return {"live": {"system_audio": (settings.live.system_audio or "default") * is_call}}
+    return {"live": {"system_audio": (settings.live.system_audio or "default") if is_call else ""}}
 
 
 def _from_calendar(settings: Settings) -> tuple[str, tuple[str, ...]]:

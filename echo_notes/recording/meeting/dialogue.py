@@ -6,10 +6,10 @@ from typing import NamedTuple, Protocol
 
 import orjson
 
-Hear = Callable[[str], None]
+OnText = Callable[[str], None]
 
 
-class Reach(NamedTuple):
+class Access(NamedTuple):
     """What a model may look at besides what it is sent. It can never change anything."""
 
     code: Path | None = None
@@ -17,23 +17,23 @@ class Reach(NamedTuple):
 
 
 class Dialogue(Protocol):
-    """One that has raised is closed, not used again."""
+    """A conversation with a model. After an error it is closed, not used again."""
 
     used_bytes: int
 
-    def say(self, text: str, hear: Hear, image: bytes | None = None) -> str:
-        """The whole reply. `hear` gets it piece by piece; `image` is a PNG file."""
+    def say(self, text: str, on_text: OnText, image: bytes | None = None) -> str:
+        """Send a text and a PNG `image`, stream the reply to `on_text`, and return it whole."""
 
     def close(self) -> None: ...
 
 
 def as_material(**parts: object) -> str:
-    """One line of JSON, out of whose strings no speech or screen text can break."""
+    """Join the non-empty parts as one line of JSON, which no speech or screen text can escape."""
     return orjson.dumps({name: part for name, part in parts.items() if part}).decode()
 
 
 def clipped(text: str, most_bytes: int) -> str:
-    """Its start and its end, which is where a context file has its latest news."""
+    """Shorten a text to its start and its end, where a context file has its latest news."""
     if len(encoded := text.encode()) <= most_bytes:
         return text
     half = max(1, most_bytes // 2)

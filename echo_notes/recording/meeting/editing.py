@@ -59,7 +59,7 @@ def editable(shelf: Shelf, path: str) -> Path:
 
 
 def propose(shelf: Shelf, settings: Settings, gate: Gate, path: str, request: str) -> Proposal:
-    """Changes nothing in the vault. The latest proposal for a file waits in the home folder."""
+    """Have the model propose a change, which waits in the home folder until it is applied."""
     text, models = read_text(editable(shelf, path)), Models(settings, gate, path)
     if not request.strip():
         raise UsageError("Say what should change, in quotes after the file.")
@@ -105,7 +105,7 @@ def proposals_of(vault: Vault) -> Path:
 
 
 def _public(shelf: Shelf, path: str, text: str) -> str:
-    """A summary is as private as its transcript, which may have been flagged since."""
+    """The part of a text that may be sent. A summary is as private as its transcript is now."""
     own = (
         record.transcript for meeting, record in shelf.meetings() if meeting.path(SUMMARY) == path
     )
@@ -124,11 +124,11 @@ def _body(text: str) -> str:
 
 
 def _edited(text: str, edits: list[Edit]) -> str | None:
-    """None unless each passage is there exactly once. The frontmatter is out of reach."""
+    """Apply edits below the frontmatter. None unless each passage is there exactly once."""
     for edit in edits:
         old, new = as_typed(edit.old), as_typed(edit.new)
         if not old:
-            gap = "\n" * bool(text and not text.endswith("\n"))
+            gap = "\n" if text and not text.endswith("\n") else ""
             text = splice(text, len(text), len(text), f"{gap}{new.rstrip()}\n")
             continue
         passage = re.compile(r"\r?\n".join(map(re.escape, old.split("\n"))))

@@ -4,10 +4,8 @@ It is apart from the capture process, so that nothing here can end the recording
 the token and a line of JSON; the events that answer it are lines of JSON too.
 """
 
-import os
 import secrets
 import socket
-import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -21,14 +19,15 @@ from filelock import Timeout
 from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.progress import Progress, listening
 from echo_notes.core.settings.loading import load_settings
-from echo_notes.core.system import listen, notify
+from echo_notes.core.system import listen
 from echo_notes.models.gate import Gate
 from echo_notes.recording.capture.control import describe, vault_of
-from echo_notes.recording.capture.session import Session, read_session
+from echo_notes.recording.capture.session import Session
 from echo_notes.recording.meeting.assistant import Assistant
 from echo_notes.recording.meeting.models import Models
 from echo_notes.recording.meeting.record import Meeting, Shelf
-from echo_notes.recording.meeting.state import Running, read_running
+from echo_notes.recording.meeting.state import AssistantState
+from echo_notes.recording.process import notify_if_wanted, run_detached
 
 _MOST_REQUEST_BYTES = 100_000
 _LAST_WORK_S = 30
@@ -38,23 +37,24 @@ Send = Callable[[dict[str, Any]], None]
 
 
 class Host:
-    def __init__(self, session: Session, running: Running) -> None:
+    def __init__(self, session: Session, running: AssistantState) -> None:
         self._session, self._running = session, running
         self._settings = settings = load_settings(session.settings)
         shelf = Shelf(vault_of(session), settings.meeting.folder)
         gate = running.gate(Gate(settings.privacy, confirm=lambda _: session.consent))
-        meeting = Meeting(shelf, running.folder, running.id)
+        meeting = Meeting(shelf, running.vault_folder, running.id)
         self._assistant = Assistant(meeting, session, Models(settings, gate))
         self._notices = deque[str](maxlen=3)
 
-    def serve(self) -> None:
+    def serve(self, started: Callable[[], None]) -> None:
         listener, running = listen(0), self._running
         running.port, running.token = listener.getsockname()[1], secrets.token_urlsafe(32)
         running.save()
+        started()
         with listening(self._notice):
             _in_thread(self._accept, listener)
             _in_thread(self._warm_model)
-            _in_thread(self._trying, self._assistant.warm_search)
+            _in_thread(self._noting_failure, self._assistant.warm_search)
             _in_thread(self._take_notes)
             while describe(self._session)["recording"]:
                 time.sleep(_POLL_S)
@@ -64,23 +64,22 @@ class Host:
         try:
             self._assistant.warm_model()
         except EchoNotesError as error:
-            if self._settings.live.notify:
-                notify(f"{error} The recording goes on.")
+            notify_if_wanted(self._settings.live, f"{error} The recording goes on.")
 
     def _take_notes(self) -> None:
         while interval_s := self._settings.meeting.summary_interval_s:
             time.sleep(interval_s)
-            self._trying(self._assistant.scribe.catch_up)
+            self._noting_failure(self._assistant.running_summary.catch_up)
 
-    def _trying(self, work: Callable[[], None]) -> None:
+    def _noting_failure(self, work: Callable[[], None]) -> None:
         try:
             work()
         except Exception as error:
             self._notice(Progress(str(explain(error))))
 
     def _notice(self, progress: Progress) -> None:
-        if progress.done is None and progress.message not in self._notices:
-            self._notices.append(progress.message)
+        if progress.done is None and progress.text not in self._notices:
+            self._notices.append(progress.text)
 
     def _accept(self, listener: socket.socket) -> None:
         while True:
@@ -122,16 +121,12 @@ def _in_thread(work: Callable[..., None], *arguments: object) -> None:
     Thread(target=work, args=arguments, daemon=True).start()
 
 
-def main(name: str) -> None:
-    session = read_session(name)
-    if session and (running := read_running(session.meeting or "")):
+def main(reply: Callable[[], None], name: str) -> None:
+    session = Session.read(name)
+    if session and (running := AssistantState.read(session.meeting or "")):
         with suppress(Timeout), running.owner.acquire(timeout=1):
-            Host(session, running).serve()
+            Host(session, running).serve(started=reply)
 
 
 if __name__ == "__main__":
-    try:
-        main(sys.argv[1])
-    except Exception as cause:
-        print(explain(cause), file=sys.stderr, flush=True)
-    os._exit(0)  # a thread may be waiting for a model
+    run_detached(main)

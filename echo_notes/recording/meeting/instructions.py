@@ -1,7 +1,6 @@
-"""What a model is told. The user's own wording of an intent wins over ours."""
+"""The assistant's prompts and context files. The user's wording of an intent wins over ours."""
 
 import re
-from functools import cache
 from typing import Literal, get_args
 
 from echo_notes.core.errors import EchoNotesError, explain
@@ -27,21 +26,21 @@ def prompt(name: str, **values: object) -> str:
     return render_prompt(__package__, name, **values)
 
 
-def wording(shelf: Shelf, intent: Intent) -> str:
+def intent_prompt(shelf: Shelf, intent: Intent) -> str:
     own = shelf.vault.path(f"{shelf.folder}/{PROMPTS}/{intent}.md")
     text = _body(read_text(own)) if own.is_file() else ""
-    return clipped(text, _MOST_INTENT_BYTES) or _usual_wording(intent)
+    return clipped(text, _MOST_INTENT_BYTES) or prompt(intent)
 
 
-def copy_wordings(shelf: Shelf) -> list[str]:
-    """Put them in the vault to be edited. One that is there stays."""
+def copy_intent_prompts(shelf: Shelf) -> list[str]:
+    """Copy the missing intent prompts into the vault, and return the paths of all."""
     paths = [f"{shelf.folder}/{PROMPTS}/{intent}.md" for intent in INTENTS]
     for intent, path in zip(INTENTS, paths, strict=True):
-        write_unless_there(shelf.vault.path(path), f"{_usual_wording(intent)}\n")
+        write_unless_there(shelf.vault.path(path), f"{prompt(intent)}\n")
     return paths
 
 
-def background(meeting: Meeting, most_bytes: int, may_be_private: bool) -> dict[str, str]:
+def context_files(meeting: Meeting, most_bytes: int, may_be_private: bool) -> dict[str, str]:
     """The two context files, as far as they may be sent and fit."""
     vault, found = meeting.vault, {}
     paths = {"about_the_user": meeting.shelf.personal_context, "about_the_project": meeting.context}
@@ -63,11 +62,6 @@ def background(meeting: Meeting, most_bytes: int, may_be_private: bool) -> dict[
         found[name] = clipped(text, share)
         most_bytes -= len(found[name].encode())
     return found
-
-
-@cache
-def _usual_wording(intent: Intent) -> str:
-    return prompt(intent)
 
 
 def _body(text: str) -> str:

@@ -13,7 +13,7 @@ from echo_notes.models.llm.messages import Message
 from echo_notes.models.providers.endpoint import Endpoint, open_endpoint
 from echo_notes.models.redaction import Redactor
 from echo_notes.recording.meeting.code import TOOLS, CodeFolder
-from echo_notes.recording.meeting.dialogue import Dialogue, Hear, Reach, ignore
+from echo_notes.recording.meeting.dialogue import Access, Dialogue, OnText, ignore
 from echo_notes.recording.meeting.programs.claude import Claude
 from echo_notes.recording.meeting.programs.codex import Codex
 
@@ -26,6 +26,7 @@ TIERS: tuple[Tier, ...] = "fast", "heavy"
 _USUAL_MODELS = {("claude", "fast"): "haiku", ("claude", "heavy"): "sonnet"}
 _PROGRAM_ROOM_BYTES = 300_000
 _MOST_TOOL_ROUNDS = 6
+_NO_ACCESS = Access()
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,8 @@ class Models:
 
     @property
     def program(self) -> str | None:
-        return (
-            None if self.settings.meeting.assistant == "model" else self.settings.meeting.assistant
-        )
+        assistant = self.settings.meeting.assistant
+        return None if assistant == "model" else assistant
 
     def has(self, tier: Tier) -> bool:
         return bool(self.program) or self._section(tier).provider != "builtin"
@@ -49,7 +49,7 @@ class Models:
         return not self.program and self._section(tier).row.is_embedded
 
     def is_on_own_hardware(self, tier: Tier) -> bool:
-        """If so, it serves one request at a time."""
+        """Whether the user hosts the model, which then serves one request at a time."""
         return not self.program and (self.is_embedded(tier) or self._section(tier).row.self_hosted)
 
     def name(self, tier: Tier) -> str:
@@ -81,29 +81,28 @@ class Models:
             return _PROGRAM_ROOM_BYTES - len(instructions.encode())
         return self._client(tier).room(instructions)
 
-    def reach(self, wanted: Reach) -> Reach:
-        """Only a program searches the web, and what it reads by itself cannot be redacted."""
+    def access(self, wanted: Access) -> Access:
+        """The safe part of `wanted`. Only programs search the web; their reading is unredacted."""
         if not self.program:
-            return Reach(code=wanted.code)
+            return Access(code=wanted.code)
         # Never both: text in a file or in the call could have the code sent out as a query.
         is_unsafe = wanted.web or self.gate.settings.redact
         # Codex cannot be held to one folder.
-        return Reach(None if is_unsafe or self.program == "codex" else wanted.code, wanted.web)
+        return Access(None if is_unsafe or self.program == "codex" else wanted.code, wanted.web)
 
-    def open(self, tier: Tier, instructions: str, reach: Reach | None = None) -> Dialogue:
-        reach = reach or Reach()
+    def open(self, tier: Tier, instructions: str, access: Access = _NO_ACCESS) -> Dialogue:
         if not self.program:
-            return _ThroughClient(self._client(tier), instructions, reach)
+            return _ClientDialogue(self._client(tier), instructions, access)
         self.admit(tier)
         redactor = self.gate.redactor()
         dialogue: Dialogue = (Claude if self.program == "claude" else Codex)(
             self.settings.meeting.command or self.program,
             self._program_model(tier),
             redactor.hide(instructions) if redactor else instructions,
-            reach,
+            access,
             self._timeout_s(tier),
         )
-        return _Redacted(dialogue, redactor) if redactor else dialogue
+        return _RedactedDialogue(dialogue, redactor) if redactor else dialogue
 
     def ask(self, tier: Tier, instructions: str, material: str, shape: type[Shape]) -> Shape:
         if not self.program:
@@ -143,19 +142,19 @@ class Models:
         return ChatModel(self._purpose(tier), section, self.gate, self.subject, self.is_private)
 
 
-class _ThroughClient:
-    def __init__(self, model: "ChatModel", instructions: str, reach: Reach) -> None:
+class _ClientDialogue:
+    def __init__(self, model: "ChatModel", instructions: str, access: Access) -> None:
         self._model, self._instructions = model, instructions
-        self._code = CodeFolder(reach.code) if reach.code else None
+        self._code = CodeFolder(access.code) if access.code else None
         self._messages: list[Message] = []
         self.used_bytes = 0
 
-    def say(self, text: str, hear: Hear, image: bytes | None = None) -> str:
+    def say(self, text: str, on_text: OnText, image: bytes | None = None) -> str:
         asked, texts = Message("user", text, (image,) if image else ()), []
         messages, tools = [*self._messages, asked], TOOLS if self._code else ()
         free = self._model.room(self._instructions) - self.used_bytes - len(text.encode())
         for _ in range(_MOST_TOOL_ROUNDS):
-            spoken = self._model.converse(self._instructions, messages, tools, hear)
+            spoken = self._model.converse(self._instructions, messages, tools, on_text)
             texts.append(spoken.text)
             if not (self._code and spoken.message.calls):
                 reply = "".join(texts)
@@ -174,16 +173,16 @@ class _ThroughClient:
         self._messages = []
 
 
-class _Redacted:
+class _RedactedDialogue:
     def __init__(self, dialogue: Dialogue, redactor: Redactor) -> None:
         self._dialogue, self._redactor, self.used_bytes = dialogue, redactor, 0
 
-    def say(self, text: str, hear: Hear, image: bytes | None = None) -> str:
+    def say(self, text: str, on_text: OnText, image: bytes | None = None) -> str:
         if image:
             raise WithheldError(
                 "The picture was not sent: privacy.redact is on, and a picture cannot be redacted."
             )
-        with self._redactor.restoring(hear) as restore:
+        with self._redactor.restoring(on_text) as restore:
             reply = self._dialogue.say(self._redactor.hide(text), restore)
         self.used_bytes = self._dialogue.used_bytes
         return self._redactor.restore(reply)

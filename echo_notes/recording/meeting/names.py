@@ -11,7 +11,7 @@ from echo_notes.core.transcript import Transcript
 from echo_notes.core.wording import LABELS
 from echo_notes.editing.names import MAX_NAME_CHARACTERS, merge, rename
 from echo_notes.recording.meeting.pages import WORDS
-from echo_notes.recording.meeting.record import Naming
+from echo_notes.recording.meeting.record import SpeakerName
 from echo_notes.vault.folder import fold
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import is_numbered
@@ -31,7 +31,7 @@ class Guesses(BaseModel):
 
 
 def introduced(turns: Iterable[tuple[str | None, str]]) -> list[Guess]:
-    """Those who say their own name, given each turn's speaker and text."""
+    """Find the speakers who say their own name, given each turn's speaker and text."""
     return [
         Guess(speaker=speaker, name=found["name"])
         for speaker, text in turns
@@ -44,7 +44,7 @@ def introduced(turns: Iterable[tuple[str | None, str]]) -> list[Guess]:
 def plausible(
     guesses: Iterable[Guess], unnamed: Iterable[str], said: str, invited: Sequence[str]
 ) -> dict[str, str]:
-    """By label, the names that were said. An invitation may complete one."""
+    """Keep the guessed names that were said, by label. An invitation may complete one."""
     labels, found = {fold(label): label for label in unnamed}, dict[str, str]()
     for guess in guesses:
         name, label = one_line(guess.name), labels.get(fold(one_line(guess.speaker)))
@@ -57,19 +57,19 @@ def plausible(
     return found
 
 
-def locked_names(names: Mapping[str, Naming], transcript: Transcript) -> dict[str, str]:
-    """By the label that each voice has in the finished transcript."""
+def locked_names(names: Mapping[str, SpeakerName], transcript: Transcript) -> dict[str, str]:
+    """The names that the user gave, by each voice's label in the finished transcript."""
     found = {}
-    for label, naming in names.items():
+    for label, given in names.items():
         shared: dict[str, float] = {}
         for turn in transcript.utterances:
             speaker = transcript.speaker_name(turn.speaker_id)
             if speaker and (speaker in YOU) == (label in YOU):
-                overlaps = (min(b, turn.end_s) - max(a, turn.start_s) for a, b in naming.spans)
+                overlaps = (min(b, turn.end_s) - max(a, turn.start_s) for a, b in given.spans)
                 shared[speaker] = shared.get(speaker, 0) + sum(max(0, own) for own in overlaps)
         voice = max(shared, key=shared.__getitem__) if any(shared.values()) else label
-        if naming.is_locked and voice in shared:
-            found[voice] = naming.name
+        if given.is_locked and voice in shared:
+            found[voice] = given.name
     return found
 
 
@@ -83,7 +83,7 @@ def give_locked(file: TranscriptFile, names: Mapping[str, str]) -> None:
 
 
 def give_guessed(file: TranscriptFile, names: Mapping[str, str]) -> None:
-    """They count as heard, not as the user's, so that no voice print is learned from a guess."""
+    """Rename speakers as if the recogniser had, so that no voice print is learned from a guess."""
     for label, name in names.items():
         present = file.read().speakers.values()
         if label not in present or fold(name) in map(fold, present):

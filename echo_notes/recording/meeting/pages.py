@@ -1,7 +1,7 @@
 """A meeting's Markdown. What we write stands in marked blocks, which search passes over."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -32,11 +32,16 @@ def render_page(name: str, **values: Any) -> str:
 
 def as_markdown(text: str) -> str:
     """A model's text with its lines and lists, and with no link, picture, tag or marker."""
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(_lines(text))).strip()
+    lines = (
+        f"{mark[2] or '-'} {escape(line[mark.end() :])}" if mark else escape(line)
+        for line in text.replace("**", "").splitlines()
+        for mark in [_BULLET.match(line)]
+    )
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
 def add_to_chat(meeting: Meeting, label: str, question: str, *paragraphs: str) -> None:
-    """`label` is a key of the words. The paragraphs are Markdown."""
+    """Append an entry to the chat. `label` is a wording key, and the paragraphs are Markdown."""
     own = words(meeting.vault)
     entry = render_page(
         "entry",
@@ -56,28 +61,22 @@ def add_to_chat(meeting: Meeting, label: str, question: str, *paragraphs: str) -
 
 
 def chat_entries(body: str) -> list[str]:
-    """What stands above the first one comes first."""
+    """Split a chat into the text above its first entry, and then its entries."""
     return _ENTRY.split(body)
 
 
 def latest_entries(meeting: Meeting) -> list[str]:
-    """Newest first."""
-    return chat_entries(generated(meeting.file(CHAT))[-_SHOWN_CHARACTERS:])[:0:-1]
+    """The chat's last entries, newest first."""
+    return chat_entries(generated_text(meeting.file(CHAT))[-_SHOWN_CHARACTERS:])[:0:-1]
 
 
-def generated(file: Path) -> str:
+def generated_text(file: Path) -> str:
     return (BLOCK.read(read_text(file)) or "") if file.exists() else ""
 
 
 def write_running_summary(meeting: Meeting, points: Sequence[str]) -> None:
     body = render_page("running", title=words(meeting.vault)["running_summary"], points=points)
     update(meeting.file(RUNNING_SUMMARY), lambda text: BLOCK.write(text, body))
-
-
-def _lines(text: str) -> Iterator[str]:
-    for line in text.replace("**", "").splitlines():
-        bullet = _BULLET.match(line)
-        yield f"{bullet[2] or '-'} {escape(line[bullet.end() :])}" if bullet else escape(line)
 
 
 @cache

@@ -25,12 +25,12 @@ RECORD, SUMMARY, CHAT = "meeting.json", "summary.md", "chat.md"
 RUNNING_SUMMARY = "running-summary.md"
 
 
-class Naming(BaseModel, frozen=True):
+class SpeakerName(BaseModel, frozen=True):
     name: str
     is_locked: bool = False
     """The user gave it."""
     spans: tuple[tuple[float, float], ...] = ()
-    """When that voice was heard. The second hearing may number the speakers differently."""
+    """When that voice was heard. The second pass may number the speakers differently."""
 
 
 class Record(Stored):
@@ -42,7 +42,7 @@ class Record(Stored):
     recording: str
     transcript: str
     recording_id: str = ""
-    names: dict[str, Naming] = {}
+    names: dict[str, SpeakerName] = {}
     """By the speaker's label during the call."""
     people: tuple[str, ...] | None = None
     """Those who spoke and have a name. None until the names are settled."""
@@ -70,7 +70,7 @@ class Meeting:
         return self.project and self.shelf.context(self.project)
 
     def path(self, name: str) -> str:
-        """Of one of its files. The user may rename or move the folder at any time."""
+        """The path of one of its files, found anew if the user has moved the folder."""
         if not self.vault.path(f"{self.folder}/{RECORD}").exists():
             self.folder = self.shelf.find(self.id).folder
         return f"{self.folder}/{name}"
@@ -90,7 +90,7 @@ class Meeting:
         self.change(lambda _: values)
 
     def rename_after_title(self) -> None:
-        """Only while it has the name that an untitled meeting is given."""
+        """Name the folder after the title, if it still has an untitled meeting's name."""
         record, (parent, name) = self.read(), posixpath.split(self.folder)
         if record.title and name.startswith(_folder_name(record.model_copy(update={"title": ""}))):
             folder = self.shelf.free_folder(parent, record)
@@ -100,6 +100,8 @@ class Meeting:
 
 @dataclass(frozen=True)
 class Shelf:
+    """The vault's folder of projects and their meetings."""
+
     vault: Vault
     folder: str
 
@@ -115,7 +117,7 @@ class Shelf:
         return sorted(n for n in names if n[0] != "." and n not in (GENERAL, PROMPTS))
 
     def project_named(self, given: str) -> str | None:
-        """As it is spelled on disk, if it exists. None for no project."""
+        """A project's name as spelled on disk, if it exists. None stands for no project."""
         if not (given := given.strip()) or fold(given) == fold(GENERAL):
             return None
         known = {fold(name): name for name in self.projects()}
@@ -133,11 +135,12 @@ class Shelf:
         return Meeting(self, folder, record.id)
 
     def free_folder(self, parent: str, record: Record) -> str:
-        paths = (f"{parent}/{_folder_name(record)}{f'-{n}' * (n > 1)}" for n in count(1))
+        first = f"{parent}/{_folder_name(record)}"
+        paths = (first if number == 1 else f"{first}-{number}" for number in count(1))
         return next(path for path in paths if not self.vault.path(path).exists())
 
     def meetings(self, project: str | None = None) -> list[tuple[Meeting, Record]]:
-        """Newest first. One that cannot be read is reported."""
+        """List the meetings, newest first, and warn of those that cannot be read."""
         found = []
         for file in self._record_files(project):
             try:
@@ -149,7 +152,7 @@ class Shelf:
         return sorted(found, key=lambda pair: pair[1].started_at, reverse=True)
 
     def find(self, key: str) -> Meeting:
-        """By its id, or by the name of its capture session."""
+        """Find a meeting by its id, or by the name of its capture session."""
         for file in self._record_files():
             with suppress(OSError):
                 if f'"{key}"'.encode() in file.read_bytes():

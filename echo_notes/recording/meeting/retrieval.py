@@ -33,9 +33,8 @@ class Cited(BaseModel):
     is_borne_out: bool = True
 
 
-class Grounds:
-    """The vault as it was when the meeting began. Indexing the growing transcript for each turn
-    would cost more with every minute."""
+class Retriever:
+    """Searches the vault as it was at the start, since each re-indexing would take longer."""
 
     def __init__(self, meeting: Meeting, settings: Settings, gate: Gate) -> None:
         self._meeting, self._gate = meeting, gate
@@ -45,34 +44,34 @@ class Grounds:
 
     def warm(self, reranks: bool) -> None:
         with self._using:
-            self._take_in()
+            self._index_once()
             self._searcher.search("meeting", 1, Filters(), reranks)
 
     def hits(self, query: str, most: int, may_be_private: bool) -> list[Hit]:
-        """Memory first, then the project's own meetings. Reranking would delay the reply."""
+        """Search, with memory first and then the project's meetings. Reranking is too slow."""
         filters = Filters(withholds_private=not may_be_private)
         with self._using:
-            of_project, search = self._take_in(), self._searcher.search
+            of_project, search = self._index_once(), self._searcher.search
             memories = search(query, _MEMORIES, filters._replace(kinds=("memory",)))
             others = [hit for hit in search(query, _CANDIDATES, filters) if hit.kind != "memory"]
         found = [
             hit
             for hit in distinct([*memories, *others])
-            if not hit.superseded_on and self._is_news(hit.path)
+            if not hit.superseded_on and self._is_new_to_model(hit.path)
         ]
         own = [hit for hit in found if hit.transcript in of_project][:_OF_THE_PROJECT]
         found.sort(key=lambda hit: (hit.kind != "memory", hit not in own))
         return [hit for hit in found[:most] if may_be_private or not self._is_flagged(hit)]
 
     def quotes(self, query: str, may_be_private: bool) -> list[Cited]:
-        """The answer when there is no model, or when that has failed."""
+        """Answer with quotes, for when there is no model or it has failed."""
         filters = Filters(withholds_private=not may_be_private)
         with self._using:
-            self._take_in()
+            self._index_once()
             result = answer(self._searcher, query, filters, ChatSettings(), self._gate)
         return [Cited(citation=own) for own in result.quotes if own.path != self._own]
 
-    def _take_in(self) -> set[str]:
+    def _index_once(self) -> set[str]:
         if self._of_project is None:
             self._searcher.update()
             project = self._meeting.project
@@ -80,14 +79,14 @@ class Grounds:
             self._of_project = {record.transcript for _, record in earlier}
         return self._of_project
 
-    def _is_news(self, path: str) -> bool:
-        """The model has this call and the context files already."""
+    def _is_new_to_model(self, path: str) -> bool:
+        """Whether a file is neither this call, a context file nor a prompt."""
         top, name = self._meeting.shelf.folder, path.rpartition("/")[2]
         is_given = path.startswith(f"{top}/") and name in (CONTEXT, PERSONAL_CONTEXT)
         return not (path == self._own or is_given or path.startswith(f"{top}/{PROMPTS}/"))
 
     def _is_flagged(self, hit: Hit) -> bool:
-        """Since the meeting began."""
+        """Whether a hit's note has been made private since the meeting began."""
         with suppress(EchoNotesError, OSError):
             return is_private(read_text(self._meeting.vault.path(hit.transcript or hit.path)))
         return True
@@ -98,7 +97,9 @@ def source_row(number: int, hit: Hit) -> str:
     return f"[S{number}] ({about}) {hit.plain[:700]}"
 
 
-def checked(vault: Vault, reply: str, offered: Mapping[int, Hit]) -> tuple[str, list[Cited]]:
+def check_citations(
+    vault: Vault, reply: str, offered: Mapping[int, Hit]
+) -> tuple[str, list[Cited]]:
     """The reply without marks that lead nowhere, and what code finds at each of the others."""
     reply = _MARK.sub(lambda mark: mark[0] if int(mark[1]) in offered else "", reply)
     numbers = list(dict.fromkeys(map(int, _MARK.findall(reply))))
@@ -120,9 +121,9 @@ def checked(vault: Vault, reply: str, offered: Mapping[int, Hit]) -> tuple[str, 
 
 
 def cited_list(vault: Vault, cited: list[Cited], note: str) -> str:
-    unverified = f" **{LABELS[vault.notes.label_language]['unverified']}**"
+    unverified, rows = f" **{LABELS[vault.notes.label_language]['unverified']}**", []
     lines = cited_lines(vault, [own.citation for own in cited], note)
-    return "\n".join(
-        f"- {f'{own.mark} ' * bool(own.mark)}{line.strip()}{unverified * (not own.is_borne_out)}"
-        for own, line in zip(cited, lines, strict=True)
-    )
+    for own, line in zip(cited, lines, strict=True):
+        text = f"{own.mark} {line.strip()}".lstrip()
+        rows.append(f"- {text}" if own.is_borne_out else f"- {text}{unverified}")
+    return "\n".join(rows)

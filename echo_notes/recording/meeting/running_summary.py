@@ -6,13 +6,13 @@ from echo_notes.core.lines import Kind
 from echo_notes.core.strings import one_line
 from echo_notes.core.transcript import assemble
 from echo_notes.minutes.builtin import select_lines
+from echo_notes.recording.meeting.call_transcript import CallTranscript, text_of
 from echo_notes.recording.meeting.dialogue import as_material
 from echo_notes.recording.meeting.instructions import prompt
 from echo_notes.recording.meeting.models import Models
 from echo_notes.recording.meeting.names import Guess, introduced, plausible
-from echo_notes.recording.meeting.pages import generated, write_running_summary
-from echo_notes.recording.meeting.record import RUNNING_SUMMARY, Meeting, Naming, Record
-from echo_notes.recording.meeting.speech import Speech, text_of
+from echo_notes.recording.meeting.pages import generated_text, write_running_summary
+from echo_notes.recording.meeting.record import RUNNING_SUMMARY, Meeting, Record, SpeakerName
 from echo_notes.vault.blocks import unescape
 from echo_notes.vault.privacy import private_files
 from echo_notes.vault.turns import is_numbered
@@ -27,16 +27,16 @@ class _Notes(BaseModel):
     names: list[Guess] = []
 
 
-class Scribe:
-    def __init__(self, meeting: Meeting, models: Models, speech: Speech) -> None:
+class RunningSummary:
+    def __init__(self, meeting: Meeting, models: Models, speech: CallTranscript) -> None:
         self._meeting, self._models, self._speech = meeting, models, speech
         self._read = self._stretch = 0
         self._settled: list[str] = []
-        written = generated(meeting.file(RUNNING_SUMMARY)).splitlines()
+        written = generated_text(meeting.file(RUNNING_SUMMARY)).splitlines()
         self.points = [unescape(line[2:]) for line in written if line.startswith("- ")]
 
     def catch_up(self) -> None:
-        """If the model fails, its next try gets this speech too."""
+        """Update the summary and names. If the model fails, its next try gets this speech too."""
         if (end := self._speech.catch_up()) == self._read:
             return
         record, phrases = self._meeting.read(), self._speech.phrases[self._read : end]
@@ -55,8 +55,7 @@ class Scribe:
             write_running_summary(self._meeting, self.points)
 
     def _may_ask(self, record: Record) -> bool:
-        """A model on the user's own hardware is kept free for answers. And nobody has asked for
-        this, so it ends when the transcript is flagged private."""
+        """Whether to use the model: not on own hardware, which answers need, nor if private."""
         if not self._models.has("fast") or self._models.is_on_own_hardware("fast"):
             return False
         vault = self._meeting.vault
@@ -76,7 +75,7 @@ class Scribe:
         return self._models.ask("fast", instructions, material, _Notes)
 
     def _select(self, end: int) -> list[str]:
-        """Only the latest stretch is read again. Of earlier ones, what binds is kept."""
+        """Pick points by rules from the latest speech, keeping earlier decisions and actions."""
         while True:
             last = min(end, self._stretch + _STRETCH_PHRASES)
             lines = select_lines(assemble("", self._speech.phrases[self._stretch : last], 0))
@@ -89,7 +88,7 @@ class Scribe:
     def _suggest(self, guesses: list[Guess], said: str, record: Record) -> None:
         unnamed = filter(is_numbered, list(self._speech.speakers))
         found = plausible(guesses, unnamed, said, record.attendees)
-        suggested = {label: Naming(name=name) for label, name in found.items()}
+        suggested = {label: SpeakerName(name=name) for label, name in found.items()}
 
         def with_suggested(now: Record) -> dict[str, object]:
             locked = {label: own for label, own in now.names.items() if own.is_locked}

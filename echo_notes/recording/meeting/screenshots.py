@@ -17,7 +17,7 @@ _OTHERWISE = "Take one with your desktop's own tool, and pass it with --file."
 
 
 def take_screenshot(meeting: Meeting, file: Path | None) -> str:
-    """Of the first screen, or else from `file`. Returns its name in the meeting's folder."""
+    """Save the first screen, or else `file`, in the meeting's folder. Returns its name there."""
     picture, name = _opened(file) if file else _grabbed(), f"screenshot-{time.time_ns() // 10**6}"
     with replacing(meeting.file(f"{name}.png")) as staged:
         picture.save(staged, "PNG", compress_level=3)

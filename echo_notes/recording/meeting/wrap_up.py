@@ -1,5 +1,6 @@
 """What follows a meeting, step by step. Each is noted in its record, so a retry goes on from it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,9 +20,12 @@ from echo_notes.recording.meeting import context, names
 from echo_notes.recording.meeting.dialogue import as_material
 from echo_notes.recording.meeting.instructions import prompt
 from echo_notes.recording.meeting.models import Models
-from echo_notes.recording.meeting.pages import BLOCK, generated, render_page, words
+from echo_notes.recording.meeting.pages import BLOCK, WORDS, generated_text, render_page, words
 from echo_notes.recording.meeting.record import CHAT, SUMMARY, Meeting
-from echo_notes.recording.meeting.title import title_of
+from echo_notes.text.key_phrases import main_phrases
+from echo_notes.text.lexicon import find, fold, has, is_chinese
+from echo_notes.text.sentences import Sentence, read_sentences
+from echo_notes.text.terms import find_terms, word_count
 from echo_notes.vault.blocks import escape, unescape
 from echo_notes.vault.citations import Moment, moment_link
 from echo_notes.vault.links import format_link
@@ -33,6 +37,9 @@ from echo_notes.vault.turns import is_numbered
 _SECTIONS: tuple[Kind, ...] = "summary", "decisions", "actions", "questions", "risks"
 _ROLLED: dict[str, Kind] = {"state": "summary", **{kind: kind for kind in _SECTIONS[1:4]}}
 _STATE_LINES, _TITLE_CHARACTERS = 3, 70
+_OPENING_SENTENCES, _MOST_WORDS = 30, 12
+_LEADS = re.compile("|".join(own["subject_lead"] for own in WORDS.values()))
+_ENDS = re.compile("|".join(own["subject_end"] for own in WORDS.values()))
 
 
 class _Outdated(BaseModel):
@@ -46,7 +53,7 @@ class WrapUp:
     models: Models
 
     def note_recording(self) -> None:
-        """So that `forget` finds the meeting, and a later one its transcript."""
+        """Save the recording's id and paths, for `forget` and for later meetings."""
         recording_id, recording = self.file.read().recording_id, self.file.recording_path()
         self.meeting.set(recording_id=recording_id, recording=recording, transcript=self.file.path)
 
@@ -62,15 +69,14 @@ class WrapUp:
             turns = [(transcript.speaker_name(u.speaker_id), u.text) for u in transcript.utterances]
             guesses, said = names.introduced(turns), " ".join(text for _, text in turns)
             invited = record.attendees or as_list(file.properties().get("attendees"))
-            if self._has_model:
+            if self.models.has("heavy") and transcript.utterances:
                 suggested = [own.name for own in record.names.values() if not own.is_locked]
                 known = {"unnamed": unnamed, "invited": invited[:30], "suggested": suggested}
                 instructions = prompt("names")
-                speech = _speech(transcript, self._room(instructions) * 3 // 4)[:1]
+                room = self.models.room("heavy", instructions) * 3 // 4
+                speech = [part.text for part in windows(transcript, "", room, room)][:1]
                 material = as_material(**known, speech=speech)
-                guesses = (
-                    self.models.ask("heavy", instructions, material, names.Guesses).names + guesses
-                )
+                guesses[:0] = self.models.ask("heavy", instructions, material, names.Guesses).names
             names.give_guessed(file, names.plausible(guesses, unnamed, said, invited))
         spoke = file.read().speakers.values()
         self.meeting.set(people=tuple(n for n in spoke if not (is_numbered(n) or n in names.YOU)))
@@ -81,7 +87,7 @@ class WrapUp:
             title, lines = _summary(self.file, transcript)
             own = record.title or str(self.file.properties().get("title", ""))
             meeting.set(title=own or title[:_TITLE_CHARACTERS].strip(), summary=lines)
-        if not generated(meeting.file(SUMMARY)):
+        if not generated_text(meeting.file(SUMMARY)):
             meeting.rename_after_title()
             self._draw_summary(transcript)
 
@@ -110,13 +116,6 @@ class WrapUp:
 
         update(file, change)
         meeting.set(is_rolled_up=True)
-
-    @property
-    def _has_model(self) -> bool:
-        return self.models.has("heavy") and bool(self.file.read().utterances)
-
-    def _room(self, instructions: str) -> int:
-        return self.models.room("heavy", instructions)
 
     def _draw_summary(self, transcript: Transcript) -> None:
         meeting, record, vault = self.meeting, self.meeting.read(), self.meeting.vault
@@ -181,13 +180,34 @@ class WrapUp:
         return {numbered[str(number)] for number in chosen if str(number) in numbered}
 
 
-def _speech(transcript: Transcript, most_bytes: int) -> list[str]:
-    return [part.text for part in windows(transcript, "", most_bytes, most_bytes)]
-
-
 def _summary(file: TranscriptFile, transcript: Transcript) -> tuple[str, dict[Kind, list[Line]]]:
     """The title and the lines of the digest, or without one the builtin highlights."""
     if digest := read_digests(file).get("analysis"):
         return digest.title or title_of(transcript), {k: list(digest.lines(k)) for k in _SECTIONS}
     lines = select_lines(transcript) if transcript.utterances else {}
     return title_of(transcript), {kind: lines.get(kind, []) for kind in _SECTIONS}
+
+
+def title_of(transcript: Transcript) -> str:
+    """A title without a model: the announced subject, or else the main phrases."""
+    sentences = read_sentences(transcript)
+    announced = filter(None, map(_announced, sentences[:_OPENING_SENTENCES]))
+    title = next(announced, "") or _main_phrases(sentences)
+    return title[:1].upper() + title[1:] if title.split(" ")[0].islower() else title
+
+
+def _announced(sentence: Sentence) -> str:
+    """As in "Today we need to settle the launch date"."""
+    if not (found := next(iter(find("agenda", sentence.text)), None)):
+        return ""
+    rest = sentence.text[found.end() :]
+    subject = rest[lead.end() :] if (lead := _LEADS.match(fold(rest))) else rest
+    subject = subject[: end.start()] if (end := _ENDS.search(fold(subject))) else subject
+    subject = subject.strip()
+    is_phrase = next(find_terms(subject), None) and not has("unfit_heading", subject)
+    return subject if is_phrase and word_count(subject) <= _MOST_WORDS else ""
+
+
+def _main_phrases(sentences: list[Sentence]) -> str:
+    phrases = main_phrases((own for own in sentences if not has("small_talk", own.text)), 2)
+    return WORDS["zh" if any(map(is_chinese, phrases)) else "en"]["and"].join(phrases)

@@ -1,79 +1,94 @@
 """`claude -p`, kept running, with its `stream-json` input and output."""
 
-import base64
+import os
 import re
+from pathlib import Path
 from typing import Any
 
 import orjson
 
-from echo_notes.recording.meeting.dialogue import Hear, Reach
-from echo_notes.recording.meeting.programs.claude_account import (
-    account_environment,
-    account_settings,
-)
-from echo_notes.recording.meeting.programs.process import Process
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.writer import read_text
+from echo_notes.engine.state import HELD_PREFIX, inherited_environment
+from echo_notes.recording.meeting.dialogue import OnText
+from echo_notes.recording.meeting.programs.process import Program
 
 _READING = "Read", "Grep", "Glob"
 _ACTING = re.compile(r"Bash|PowerShell|Write|\w*Edit|WebFetch|Task|Agent|Skill|mcp__.*")
+_ACCOUNT = re.compile(r"env|apiKeyHelper|(aws|gcp)AuthRefresh|awsCredentialExport|forceLogin.*")
 # It would attach the file that follows such a sign.
 _MENTION = re.compile(r"(?<![A-Za-z0-9])@")
 
 
-class Claude:
-    def __init__(
-        self, command: str, model: str, instructions: str, reach: Reach, timeout_s: float
-    ) -> None:
-        self._tools = [*(_READING if reach.code else ()), *["WebSearch"] * reach.web]
-        account = orjson.dumps(account_settings())
-        self._process = Process("Claude", "claude auth login", timeout_s)
+class Claude(Program):
+    NAME, SIGN_IN = "Claude", "claude auth login"
+
+    def _prepare(self) -> tuple[list[str], dict[str, str]]:
+        access, account = self._access, orjson.dumps(_account_settings())
+        tools = [*(_READING if access.code else ()), *(["WebSearch"] if access.web else ())]
         # In a file, since every user of the machine can see a command line.
-        (prompt := self._process.folder / "instructions.md").write_text(instructions, "utf-8")
+        (prompt := self.folder / "instructions.md").write_text(self._instructions, "utf-8")
         # It may hold a key, so it has a name that the model may not read.
-        (settings := self._process.folder / ".env.settings.json").write_bytes(account)
+        (settings := self.folder / ".env.settings.json").write_bytes(account)
         arguments = [
-            *("-p", "--verbose", "--include-partial-messages", f"--model={model}"),
+            *("-p", "--verbose", "--include-partial-messages", f"--model={self._model}"),
             *("--input-format", "stream-json", "--output-format", "stream-json"),
             *("--system-prompt-file", str(prompt), "--no-session-persistence"),
             # --allowedTools only spares a question; --tools removes the others. Reading is not
             # allowed by name, so that it is refused outside the folders.
-            *("--tools", ",".join(self._tools), "--permission-mode", "dontAsk"),
+            *("--tools", ",".join(tools), "--permission-mode", "dontAsk"),
             *("--setting-sources=", "--settings", str(settings)),
             *("--strict-mcp-config", "--disable-slash-commands"),
-            *(("--allowedTools", "WebSearch") if reach.web else ()),
-            *(("--add-dir", str(reach.code)) if reach.code else ()),
-            *(("--disallowedTools", "Read(//**/.env*)") if reach.code else ()),
+            *(("--allowedTools", "WebSearch") if access.web else ()),
+            *(("--add-dir", str(access.code)) if access.code else ()),
+            *(("--disallowedTools", "Read(//**/.env*)") if access.code else ()),
         ]
-        self._process.start(command, arguments, account_environment())
-        self.used_bytes = 0
+        return arguments, _account_environment()
 
-    def say(self, text: str, hear: Hear, image: bytes | None = None) -> str:
+    def _exchange(self, text: str, on_text: OnText, image_base64: str) -> str:
         content: list[dict[str, Any]] = [{"type": "text", "text": _MENTION.sub("＠", text)}]
-        if image:
-            data = base64.b64encode(image).decode()
-            source = {"type": "base64", "media_type": "image/png", "data": data}
+        if image_base64:
+            source = {"type": "base64", "media_type": "image/png", "data": image_base64}
             content.insert(0, {"type": "image", "source": source})
-        self._process.send({"type": "user", "message": {"role": "user", "content": content}})
-        has_streamed = False
-        while (event := self._process.receive()).get("type") != "result":
+        self.send({"type": "user", "message": {"role": "user", "content": content}})
+        while (event := self.receive()).get("type") != "result":
             self._require_reading(event)
             delta = event.get("event", {}).get("delta", {})
             if event.get("type") == "stream_event" and delta.get("type") == "text_delta":
-                has_streamed = True
-                hear(delta["text"])
+                on_text(delta["text"])
             elif event.get("type") == "user":  # what a tool has read
                 self.used_bytes += len(str(event.get("message")).encode())
         # When it is signed out, the subtype is still "success".
         if event.get("is_error") or not (reply := str(event.get("result") or "")):
-            raise self._process.failure(f"{event.get('result')} {event.get('errors')}")
-        if not has_streamed:
-            hear(reply)
-        self.used_bytes += len(text.encode()) + len(reply.encode())
+            raise self.failure(f"{event.get('result')} {event.get('errors')}")
         return reply
 
-    def close(self) -> None:
-        self._process.close()
-
     def _require_reading(self, event: dict[str, Any]) -> None:
-        """It lists its tools before the model acts, so a version that ignores a flag is caught."""
+        """Raise if the tools that it lists at its start can act, as when it ignores a flag."""
         if event.get("subtype") == "init" and any(map(_ACTING.fullmatch, event.get("tools", ()))):
-            raise self._process.overstepped()
+            raise self.overstepped()
+
+
+def _account_environment() -> dict[str, str]:
+    """The user's Claude variables, but not a key alone: that is often for other programs."""
+    found = {
+        name.removeprefix(HELD_PREFIX): value
+        for name, value in inherited_environment().items()
+        if name.startswith(HELD_PREFIX)
+    }
+    return {} if found.keys() <= {"ANTHROPIC_API_KEY"} else found
+
+
+def _account_settings() -> dict[str, Any]:
+    """The part of the user's settings that says where Claude sends to, and as whom.
+
+    Without it a meeting would bypass their gateway. The rest, such as hooks, would let Claude act.
+    """
+    file = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
+    try:
+        found = orjson.loads(read_text(file).removeprefix("\ufeff")) if file.exists() else {}
+        return {key: value for key, value in found.items() if _ACCOUNT.fullmatch(key)}
+    except (orjson.JSONDecodeError, AttributeError):
+        raise EchoNotesError(
+            f"{file} cannot be read, so it is unknown where Claude would send the meeting. Mend it."
+        ) from None

@@ -1,5 +1,6 @@
 """A program that is spoken to in lines of JSON, and what can go wrong with it."""
 
+import base64
 import os
 import re
 import shutil
@@ -7,12 +8,13 @@ import signal
 import subprocess
 import tempfile
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any
+from typing import Any, ClassVar
 
 import orjson
 from filelock import FileLock
@@ -21,6 +23,7 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.home import home_folder
 from echo_notes.core.locks import is_held, lock
 from echo_notes.engine.state import inherited_environment
+from echo_notes.recording.meeting.dialogue import Access, OnText
 
 _OWNER = "owner.lock"
 _SIGNED_OUT = re.compile(r"(?i)not logged in|/login|authenticat|unauthori[sz]ed|\b401\b|api key")
@@ -31,17 +34,25 @@ _TOO_OLD = re.compile(
 
 
 def abandoned_folders() -> list[Path]:
-    """Those of programs whose assistant was killed. Their instructions quote the context files."""
+    """The folders that killed assistants left. Their instructions quote the context files."""
     folders = home_folder("meetings", "programs").iterdir()
     return [folder for folder in folders if not is_held(FileLock(folder / _OWNER))]
 
 
-class Process:
-    """It runs in an empty folder of its own, without our keys. Its messages are never shown,
-    since they may quote what it was sent."""
+class Program(ABC):
+    """A dialogue with a command-line program, run in an empty folder and without our keys.
 
-    def __init__(self, name: str, sign_in: str, timeout_s: float) -> None:
-        self._name, self._sign_in, self._timeout_s = name, sign_in, timeout_s
+    Its error messages are never shown, since they may quote what it was sent.
+    """
+
+    NAME: ClassVar[str]
+    SIGN_IN: ClassVar[str]
+
+    def __init__(
+        self, command: str, model: str, instructions: str, access: Access, timeout_s: float
+    ) -> None:
+        self._model, self._instructions, self._access = model, instructions, access
+        self._timeout_s, self._deadline, self.used_bytes = timeout_s, 0.0, 0
         with lock("meeting-programs"):
             for abandoned in abandoned_folders():
                 shutil.rmtree(abandoned, ignore_errors=True)
@@ -50,12 +61,36 @@ class Process:
             self._owner = FileLock(self.folder / _OWNER, thread_local=False)
             self._owner.acquire()
         self._outgoing, self._incoming = SimpleQueue[bytes](), SimpleQueue[dict[str, Any] | None]()
-        self._deadline = 0.0
+        try:
+            self._start(command, *self._prepare())
+        except BaseException:
+            self._remove_folder()
+            raise
 
-    def start(self, command: str, arguments: Sequence[str], account: Mapping[str, str]) -> None:
+    def say(self, text: str, on_text: OnText, image: bytes | None = None) -> str:
+        pieces: list[str] = []
+
+        def relay(piece: str) -> None:
+            pieces.append(piece)
+            on_text(piece)
+
+        reply = self._exchange(text, relay, base64.b64encode(image or b"").decode())
+        if not pieces:
+            on_text(reply)
+        self.used_bytes += len(text.encode()) + len(reply.encode())
+        return reply
+
+    @abstractmethod
+    def _prepare(self) -> tuple[Sequence[str], Mapping[str, str]]:
+        """The program's arguments, and the environment variables of its account."""
+
+    @abstractmethod
+    def _exchange(self, text: str, on_text: OnText, image_base64: str) -> str:
+        """Send one message, and return the reply."""
+
+    def _start(self, command: str, arguments: Sequence[str], account: Mapping[str, str]) -> None:
         inherited = {**inherited_environment(), **account}.items()
         if not (program := shutil.which(command)):
-            self._remove_folder()
             raise EchoNotesError(
                 f"The program {command} was not found. Install it and sign in, or give its path "
                 "with `echo-notes config set meeting.command PATH`."
@@ -75,7 +110,7 @@ class Process:
             Thread(target=work, daemon=True).start()
 
     def send(self, message: dict[str, Any]) -> None:
-        """Starts the time limit for all that answers it."""
+        """Send a message, and start the time limit for all that answers it."""
         self._deadline = time.monotonic() + self._timeout_s
         self._outgoing.put(orjson.dumps(message) + b"\n")
 
@@ -86,7 +121,7 @@ class Process:
             message = self._incoming.get(timeout=left_s)
         except Empty:
             raise EchoNotesError(
-                f"{self._name} did not answer within {self._timeout_s:g} s, and was ended. Try "
+                f"{self.NAME} did not answer within {self._timeout_s:g} s, and was ended. Try "
                 "again, or raise meeting.answer_timeout_s or meeting.work_timeout_s."
             ) from None
         if message is None:
@@ -97,22 +132,22 @@ class Process:
     def failure(self, said: str, otherwise: str = "reported an error") -> EchoNotesError:
         if _TOO_OLD.search(said):
             return EchoNotesError(
-                f"{self._name} does not know an option that holds it to reading. Update it."
+                f"{self.NAME} does not know an option that holds it to reading. Update it."
             )
         if _SIGNED_OUT.search(said):
             return self.signed_out()
         if _USED_UP.search(said):
-            return EchoNotesError(f"{self._name} has reached its usage limit. Try again later.")
+            return EchoNotesError(f"{self.NAME} has reached its usage limit. Try again later.")
         return EchoNotesError(
-            f"{self._name} {otherwise}. Try again, or run it in a terminal to see why."
+            f"{self.NAME} {otherwise}. Try again, or run it in a terminal to see why."
         )
 
     def signed_out(self) -> EchoNotesError:
-        return EchoNotesError(f"{self._name} is not signed in. Run `{self._sign_in}`.")
+        return EchoNotesError(f"{self.NAME} is not signed in. Run `{self.SIGN_IN}`.")
 
     def overstepped(self) -> EchoNotesError:
         return EchoNotesError(
-            f"{self._name} could do more than read, so it was ended. Update it, or set "
+            f"{self.NAME} could do more than read, so it was ended. Update it, or set "
             "meeting.assistant to model."
         )
 

@@ -1,4 +1,4 @@
-"""Shows and sounds that a dictation runs: `python -m live.sign [tones] [window]`.
+"""Shows and sounds that a dictation runs: `python -m live.indicator [tones] [window]`.
 
 It reads a line of text to show at a time, and ends with its input. It is a process of its own, so
 a missing display or loudspeaker cannot touch the recording.
@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import compress
 from queue import SimpleQueue
 from threading import Thread
 from typing import TYPE_CHECKING
@@ -22,18 +23,18 @@ _RISING, _FALLING = (440, 660), (660, 440)
 _NOTE_S = 0.08
 
 
-class Sign:
-    """The recording process's end."""
+class Indicator:
+    """Starts the indicator's process, and sends it the text to show."""
 
     def __init__(self, settings: "DictationSettings") -> None:
-        parts = ["tones"] * settings.tones + ["window"] * settings.sign
+        parts = list(compress(["tones", "window"], [settings.tones, settings.sign]))
         self._shown, self._pipe = "", None
         if parts:
             command = [sys.executable, "-m", __name__, *parts]
             self._pipe = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0).stdin
 
     def show(self, text: str) -> None:
-        """The first one sounds the tone for the start."""
+        """Show a text. The first one also sounds the tone for the start."""
         if self._pipe and text != self._shown:
             self._shown = text
             with suppress(OSError):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from threading import Lock
 from typing import NamedTuple
 
 from echo_notes.core.strings import join_lines, one_line
 from echo_notes.core.transcript import Phrase
-from echo_notes.recording.capture.live_transcript import Labelling
+from echo_notes.recording.capture.live_transcript import SpeakerLabeller
 from echo_notes.recording.capture.session import Session, Step
 
 _SPANS_OF_A_VOICE = 20
@@ -20,25 +21,26 @@ class Passage(NamedTuple):
     """False if its beginning had to be left out."""
 
 
-class Speech:
-    """No method costs more as the meeting grows, except `spans` of someone long silent."""
+class CallTranscript:
+    """The call's phrases. Only `spans` of someone long silent costs more as the call grows."""
 
     def __init__(self, session: Session, language: str) -> None:
-        self._session, self._labelling = session, Labelling(session, language)
+        self._session, self._labelling = session, SpeakerLabeller(session, language)
         self._read_bytes, self._reading = 0, Lock()
         self.phrases: list[Phrase] = []
         self.speakers: dict[str, None] = {}
         """Their labels, in order of appearance."""
 
     def catch_up(self) -> int:
-        """Returns the number of phrases so far."""
+        """Read the journal's new lines, and return the number of phrases so far."""
         with self._reading, suppress(FileNotFoundError), self._session.journal.open("rb") as file:
             file.seek(self._read_bytes)
             for line in file.read().split(b"\n")[:-1]:
                 for phrase in self._labelling.phrases(Step.model_validate_json(line)):
                     if text_of(phrase):
                         self.phrases.append(phrase)
-                        self.speakers |= {phrase.speaker: None} if phrase.speaker else {}
+                        if phrase.speaker:
+                            self.speakers[phrase.speaker] = None
                 self._read_bytes += len(line) + 1
         return len(self.phrases)
 
@@ -62,9 +64,8 @@ class Speech:
                 turns.append((speaker, []))
             turns[-1][1].append(text)
         lines = [
-            f"{names.get(speaker, speaker)}: " * bool(speaker) + join_lines(texts[::-1])
-            for own, texts in reversed(turns)
-            for speaker in [own or ""]
+            (f"{names.get(speaker, speaker)}: " if speaker else "") + join_lines(texts[::-1])
+            for speaker, texts in reversed(turns)
         ]
         return Passage(lines, is_whole)
 
@@ -73,8 +74,8 @@ class Speech:
 
     def spans(self, speaker: str) -> tuple[tuple[float, float], ...]:
         own = (p for p in self.backwards(0, len(self.phrases)) if p.speaker == speaker)
-        latest = zip(own, range(_SPANS_OF_A_VOICE), strict=False)
-        return tuple((phrase.words[0].start_s, phrase.words[-1].end_s) for phrase, _ in latest)
+        latest = islice(own, _SPANS_OF_A_VOICE)
+        return tuple((phrase.words[0].start_s, phrase.words[-1].end_s) for phrase in latest)
 
 
 def text_of(phrase: Phrase) -> str:

@@ -13,41 +13,40 @@ from echo_notes.audio.echo import EchoFilter
 from echo_notes.core.errors import explain
 from echo_notes.core.settings import LiveSettings
 from live.child import Child
-from live.events import Event, Failed, Tell
+from live.recogniser import MAX_BACKLOG_S, AudioStream, Emit, Event, Failed
 from live.recorder import BLOCK_S
-from live.stretch import MAX_BACKLOG_S, Stretch
 
 _Message = Samples | None | Literal["end"]
 
 
-class Listener:
-    """The recording process's end. No call waits for the recogniser."""
+class RecogniserProcess(Child[_Message]):
+    """Feeds the recogniser's process and collects its events. No call waits for it."""
 
     def __init__(self, settings: LiveSettings, language: str, sides: int) -> None:
-        self._child = Child[_Message](_listen, settings, language, sides)
+        super().__init__(_listen, settings, language, sides)
         self._events: SimpleQueue[Event | None] = SimpleQueue()
-        self._is_deaf = self.has_ended = False
+        self._takes_no_audio = self.has_ended = False
 
     def start(self) -> None:
         try:
-            self._child.start()
+            super().start()
         except OSError as error:
             self._events.put(Failed(f"The recogniser did not start: {explain(error)}"))
         Thread(target=self._receive, daemon=True).start()
 
-    def hear(self, block: Samples | None) -> None:
-        if self._child.unsent.qsize() > MAX_BACKLOG_S / BLOCK_S and not self._is_deaf:
-            self._is_deaf = True
+    def feed(self, block: Samples | None) -> None:
+        if self.unsent.qsize() > MAX_BACKLOG_S / BLOCK_S and not self._takes_no_audio:
+            self._takes_no_audio = True
             self._events.put(Failed("The recogniser has stalled."))
-            self.close()
-        if not self._is_deaf:
-            self._child.unsent.put(block)
+            self.kill()
+        if not self._takes_no_audio:
+            self.unsent.put(block)
 
     def end(self) -> None:
-        self._child.unsent.put("end")
+        self.unsent.put("end")
 
     def events(self, wait_s: float) -> list[Event]:
-        """All that has come, after waiting for the first."""
+        """Wait for an event, and return all that have come."""
         found = []
         with suppress(Empty):
             found.append(self._events.get(timeout=wait_s))
@@ -56,37 +55,34 @@ class Listener:
         self.has_ended |= any(event is None for event in found)
         return [event for event in found if event is not None]
 
-    def close(self) -> None:
-        self._child.kill()
-
     def _receive(self) -> None:
         try:
-            while (event := self._child.pipe.recv()) is not None:
+            while (event := self.pipe.recv()) is not None:
                 self._events.put(event)
         except (EOFError, OSError):
             self._events.put(Failed("The recogniser ended, perhaps for lack of memory."))
-        self._is_deaf = True
+        self._takes_no_audio = True
         self._events.put(None)
 
 
 def _listen(pipe: Connection, settings: LiveSettings, language: str, sides: int) -> None:
     sending = Lock()
 
-    def tell(event: Event | None) -> None:
+    def emit(event: Event | None) -> None:
         with sending, suppress(OSError):
             pipe.send(event)
 
-    def work(stretches: Iterator[Stretch]) -> None:
+    def work(streams: Iterator[AudioStream]) -> None:
         try:
-            hear = _recogniser(settings, language)
-            for stretch in stretches:
-                hear(stretch, tell)
+            recognise = _recogniser(settings, language)
+            for stream in streams:
+                recognise(stream, emit)
         except Exception as error:
-            tell(Failed(str(explain(error))))
-            tell(None)
+            emit(Failed(str(explain(error))))
+            emit(None)
             os._exit(1)
 
-    queues: list[SimpleQueue[Stretch | None]] = [SimpleQueue() for _ in range(sides)]
+    queues: list[SimpleQueue[AudioStream | None]] = [SimpleQueue() for _ in range(sides)]
     workers = [Thread(target=work, args=[iter(queue.get, None)], daemon=True) for queue in queues]
     for worker in workers:
         worker.start()
@@ -95,32 +91,34 @@ def _listen(pipe: Connection, settings: LiveSettings, language: str, sides: int)
         Thread(target=lambda: (pipe.poll(None), os._exit(0)), daemon=True).start()
         for worker in workers:
             worker.join()
-        tell(None)
+        emit(None)
     os._exit(0)
 
 
-def _distribute(receive: Callable[[], _Message], queues: list[SimpleQueue[Stretch | None]]) -> None:
-    """Part the sides, take the echo out, and begin new stretches after each pause."""
-    stretches: dict[int, Stretch] = {}
+def _distribute(
+    receive: Callable[[], _Message], queues: list[SimpleQueue[AudioStream | None]]
+) -> None:
+    """Split the sides, remove the echo, and begin new streams after each pause."""
+    streams: dict[int, AudioStream] = {}
     positions_s, echo = [0.0] * len(queues), EchoFilter()
 
     def put(side: int, samples: Samples) -> None:
-        if side in stretches and stretches[side].backlog_s > MAX_BACKLOG_S:
-            stretches.pop(side).close(abandon=True)
-        if side not in stretches:
-            stretches[side] = Stretch(side, positions_s[side])
-            queues[side].put(stretches[side])
-        stretches[side].put(samples)
+        if side in streams and streams[side].backlog_s > MAX_BACKLOG_S:
+            streams.pop(side).close(abandon=True)
+        if side not in streams:
+            streams[side] = AudioStream(side, positions_s[side])
+            queues[side].put(streams[side])
+        streams[side].put(samples)
         positions_s[side] += len(samples) / SAMPLE_RATE
 
     while True:
         message = receive()
         if message is None or isinstance(message, str):
-            if len(queues) == 2 and stretches:
+            if len(queues) == 2 and streams:
                 put(0, echo.flush())
                 echo = EchoFilter()
-            while stretches:
-                stretches.popitem()[1].close()
+            while streams:
+                streams.popitem()[1].close()
             if message:
                 break
         elif len(queues) == 2:
@@ -132,11 +130,11 @@ def _distribute(receive: Callable[[], _Message], queues: list[SimpleQueue[Stretc
         queue.put(None)
 
 
-def _recogniser(settings: LiveSettings, language: str) -> Callable[[Stretch, Tell], None]:
+def _recogniser(settings: LiveSettings, language: str) -> Callable[[AudioStream, Emit], None]:
     if settings.row.is_embedded:
-        from live.local import LocalHearing
+        from live.local import LocalLiveRecogniser
 
-        return LocalHearing(settings.model, language).hear
-    from live.streaming import Streaming
+        return LocalLiveRecogniser(settings.model, language).recognise
+    from live.streaming import StreamingRecogniser
 
-    return Streaming(settings, language).hear
+    return StreamingRecogniser(settings, language).recognise

@@ -1,4 +1,4 @@
-"""The microphone and the system audio as one stream, which goes on when either vanishes."""
+"""The sources of a recording: the machine's inputs, or a file that is played in their place."""
 
 import os
 import shutil
@@ -7,13 +7,14 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from threading import Event, Thread
 from typing import Any
 
 import numpy as np
 
-from echo_notes.audio.decode import Samples
-from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.audio.decode import SAMPLE_RATE, Decoding, Samples, in_blocks, probe
+from echo_notes.core.errors import EchoNotesError, UsageError, about
 from echo_notes.recording.capture.webm import RATE, Resampler
 from live.recorder import BLOCK_S
 
@@ -26,6 +27,8 @@ _SEE_DEVICES = "`echo-notes live devices` lists the inputs."
 
 
 class Devices:
+    """The microphone and the system audio as one stream, which goes on when either vanishes."""
+
     def __init__(self, names: list[str]) -> None:
         self._inputs = [_Input(name, side) for side, name in enumerate(names)]
         self._closed = Event()
@@ -34,7 +37,7 @@ class Devices:
         Thread(target=self._reopen_lost, daemon=True).start()
 
     def blocks(self) -> Iterator[Samples]:
-        """No sample is dropped: an input that has nothing to give is filled with silence."""
+        """Yield every sample, and silence for an input that has nothing to give."""
         while not self._closed.wait(BLOCK_S):
             lengths = [device.collect() for device in self._inputs]
             present = [n for side, n in enumerate(lengths) if side not in self.lost()]
@@ -55,7 +58,7 @@ class Devices:
         self._closed.set()
 
     def _reopen_lost(self) -> None:
-        """In a thread of its own, since any call to a broken device may hang."""
+        """Reopen lost inputs. It has its own thread, since a broken device may hang."""
         while not self._closed.wait(2 * _LOST_AFTER_S):
             lost = [self._inputs[side] for side in self.lost()]
             for device in lost:
@@ -113,7 +116,7 @@ class _Input:
             stream.close()
 
     def collect(self) -> int:
-        """How many samples are waiting."""
+        """Resample what has arrived, and return how many samples are waiting."""
         arrived = [self._arrived.popleft() for _ in range(len(self._arrived))]
         fresh = [resample(samples)[:, 0] for resample, samples in arrived]
         self._held = np.concatenate([self._held, *fresh])
@@ -192,3 +195,26 @@ def _portaudio() -> Any:
             "or Ubuntu, install libportaudio2 and libasound2-plugins."
         ) from None
     return sounddevice
+
+
+class Playback:
+    """A file as the microphone. In a call, its right channel is the system audio."""
+
+    def __init__(self, file: str, sides: int) -> None:
+        with about(file):
+            media = probe(Path(file))
+        self._sides = [Decoding(media, side if sides == 2 else None) for side in range(sides)]
+
+    def blocks(self) -> Iterator[Samples]:
+        resample, due = Resampler(len(self._sides), SAMPLE_RATE, RATE), time.monotonic()
+        decoded = map(np.column_stack, zip(*self._sides, strict=True))
+        for block in in_blocks(decoded, int(BLOCK_S * SAMPLE_RATE)):
+            due += len(block) / SAMPLE_RATE
+            time.sleep(max(0, due - time.monotonic()))
+            yield resample(block)
+
+    def lost(self) -> list[int]:
+        return []
+
+    def close(self) -> None:
+        pass
