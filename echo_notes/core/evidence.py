@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from pydantic import BaseModel
@@ -15,6 +15,9 @@ MIN_QUOTE_BYTES = 9
 _MARKER = re.compile(r"\{[a-z]+\}")
 _INSIDE_WORD = re.compile(r"(?ai)(?<=[a-z])[a-z]|(?<=n)['’]t|(?<=\d)[,.]?\d")
 _SPEAKER = re.compile(r"^[^:：]{1,60}[:：]")
+
+_Letters = tuple[str, str, Sequence[int]]
+"""A text, its letters and digits folded, and the offset of each of those."""
 
 
 class Evidence(BaseModel, frozen=True):
@@ -51,43 +54,40 @@ class Quotes:
     def locate(self, quote: str) -> Evidence | None:
         """The first place where it was said, in the transcript's own spelling."""
         for wording in quote, _SPEAKER.sub("", quote):  # a model may copy the label too
-            wanted, _ = _letters(wording)
-            if len(wanted.encode()) < MIN_QUOTE_BYTES:
-                continue
-            for utterance, letters in zip(self._transcript.utterances, self._letters, strict=True):
-                for span in _spans(utterance.text, letters, wanted):
-                    return cite(self._transcript, utterance, *span)
+            for number, start, end in _places(self._letters, wording):
+                return cite(self._transcript, self._transcript.utterances[number], start, end)
         return None
 
 
 def find_quote(texts: Sequence[str], quote: str) -> tuple[int, str] | None:
-    """Which of these written passages first holds it, and how it is spelled there."""
-    wanted, _ = _letters(quote)
-    for number, text in enumerate(texts if len(wanted.encode()) >= MIN_QUOTE_BYTES else ()):
-        for start, end in _spans(text, _letters(text), wanted):
-            return number, text[start:end]
-    return None
+    """The number of the first text that holds a quote, and how the quote is spelled there."""
+    places = _places(map(_letters, texts), quote)
+    return next(((number, texts[number][start:end]) for number, start, end in places), None)
 
 
 def stands_in(utterance: Utterance, quote: str) -> bool:
-    """Whether a quote of any length is still there, after an edit."""
-    wanted, _ = _letters(quote)
-    return not wanted or any(_spans(utterance.text, _letters(utterance.text), wanted))
+    """Whether an utterance, which may have been edited, still holds a quote of any length."""
+    return not _letters(quote)[1] or any(_places([_letters(utterance.text)], quote, least_bytes=1))
 
 
-def _spans(text: str, letters: tuple[str, "array[int]"], wanted: str) -> Iterator[tuple[int, int]]:
-    said, offsets = letters
-    for match in re.finditer(re.escape(wanted), said):
-        start, end = offsets[match.start()], offsets[match.end() - 1] + 1
-        if not _divides_word(text, start, end):
-            yield start, end
+def _places(
+    texts: Iterable[_Letters], quote: str, least_bytes: int = MIN_QUOTE_BYTES
+) -> Iterator[tuple[int, int, int]]:
+    """The number of each text that holds the quote, with the quote's start and end in it."""
+    _, wanted, _ = _letters(quote)
+    if len(wanted.encode()) < least_bytes:
+        return
+    for number, (text, letters, offsets) in enumerate(texts):
+        for match in re.finditer(re.escape(wanted), letters):
+            start, end = offsets[match.start()], offsets[match.end() - 1] + 1
+            if not _divides_word(text, start, end):
+                yield number, start, end
 
 
-def _letters(text: str) -> tuple[str, "array[int]"]:
-    """The letters and digits of `text`, folded, and where each stands in it."""
+def _letters(text: str) -> _Letters:
     spoken = _MARKER.sub(lambda marker: " " * len(marker[0]), text)
     offsets = array("I", (place for place, letter in enumerate(spoken) if letter.isalnum()))
-    return "".join(_folded(text[place]) for place in offsets), offsets
+    return text, "".join(_folded(text[place]) for place in offsets), offsets
 
 
 @cache
@@ -96,5 +96,5 @@ def _folded(letter: str) -> str:
 
 
 def _divides_word(text: str, *edges: int) -> bool:
-    """ "Costs 12" is no quote from "costs 120", nor "we can" from "we can't"."""
+    """Whether an edge is inside a word, as with "we can" in "we can't" or "12" in "120"."""
     return any(edge and _INSIDE_WORD.match(text, edge) for edge in edges)

@@ -31,7 +31,7 @@ class Line(BaseModel, frozen=True):
 
     @property
     def deadline(self) -> str | None:
-        """As it was said and with its day, for a page that is read long after the meeting."""
+        """The deadline as it was said and as a day, for a page that is read much later."""
         return ", ".join(dict.fromkeys(filter(None, [self.due, self.due_date]))) or None
 
 

@@ -41,7 +41,7 @@ class _Box(NamedTuple):
 
 
 def closes(mark: str) -> bool:
-    """Done or cancelled. Marks such as `/` and `>` mean begun or put off."""
+    """Whether a box's mark means done or cancelled. `/` and `>` mean begun or put off."""
     return mark in (*TICKS, CANCELLED)
 
 
@@ -60,7 +60,7 @@ def settle(file: TranscriptFile, changes: Mapping[Line, bool] | None = None) -> 
     def change(text: str) -> str:
         nonlocal ticks
         shown, revision = ShownMinutes(file, text, saved), _revision(text)
-        ticks = _taken_in(shown, before, changes or {})
+        ticks = _updated_ticks(shown, before, changes or {})
         if ticks == before and revision >= before.revision:
             return text
         ticked = with_ticks(shown, ticks.closed)
@@ -80,7 +80,7 @@ def settle(file: TranscriptFile, changes: Mapping[Line, bool] | None = None) -> 
 
 def done_actions(shown: ShownMinutes) -> set[Line]:
     """What `settle` would find closed, without writing anything."""
-    closed = _taken_in(shown, _read_ticks(shown.file), {}).closed
+    closed = _updated_ticks(shown, _read_ticks(shown.file), {}).closed
     return {line for own in shown.lines("actions").values() for line in closed_among(own, closed)}
 
 
@@ -124,7 +124,7 @@ def share_quote(first: Iterable[Evidence], second: Sequence[Evidence]) -> bool:
 
 
 def _likeness(first: Line, second: Line) -> float:
-    """From 1 on they are one action: by their quote, or by their words and where they stand."""
+    """A score from shared quotes, words and nearness in time. From 1 on they are one action."""
     for owners in (first.owner_id, second.owner_id), (first.owner, second.owner):
         if all(owners):
             if owners[0] != owners[1] and first.text != second.text:
@@ -132,7 +132,7 @@ def _likeness(first: Line, second: Line) -> float:
             break
     is_near = any(_is_near(one, other) for one in first.evidence for other in second.evidence)
     words = 1.0 if first.text == second.text else overlap(terms(first.text), terms(second.text))
-    return words + 0.25 * is_near + 0.75 * share_quote(first.evidence, second.evidence)
+    return words + (1 if share_quote(first.evidence, second.evidence) else 0.25 if is_near else 0)
 
 
 def _is_near(first: Evidence, second: Evidence) -> bool:
@@ -149,8 +149,8 @@ def _revision(text: str) -> int:
     return int(written) if written.isdecimal() else 0
 
 
-def _taken_in(shown: ShownMinutes, before: _Ticks, changes: Mapping[Line, bool]) -> _Ticks:
-    """In an older copy of the note, a box counts only if nothing is known of its action."""
+def _updated_ticks(shown: ShownMinutes, before: _Ticks, changes: Mapping[Line, bool]) -> _Ticks:
+    """Apply the note's boxes, then `changes`. In an older copy, only unknown actions count."""
     is_older, boxes = _revision(shown.text) < before.revision, list(_boxes(shown))
     ticked = {}
     for box in boxes:
@@ -161,10 +161,9 @@ def _taken_in(shown: ShownMinutes, before: _Ticks, changes: Mapping[Line, bool])
     ticks, actions = before.model_copy(), shown.lines("actions").values()
     for line, is_done in {**ticked, **changes}.items():
         siblings = next((own for own in actions if line in own), [line])
-        ticks.closed, ticks.reopened = (
-            [own for own in listed if best_match(own, siblings) != line] + [line] * is_meant
-            for listed, is_meant in ((ticks.closed, is_done), (ticks.reopened, not is_done))
-        )
+        ticks.closed = [own for own in ticks.closed if best_match(own, siblings) != line]
+        ticks.reopened = [own for own in ticks.reopened if best_match(own, siblings) != line]
+        (ticks.closed if is_done else ticks.reopened).append(line)
     return ticks
 
 

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from echo_notes.core.strings import sentence_spans
+from echo_notes.core.strings import HAN, sentence_spans
 from echo_notes.text.figures import figures
 from echo_notes.text.lexicon import has
 from echo_notes.text.terms import terms
+from echo_notes.text.words import word_pattern
 from echo_notes.vault.blocks import escape
 
-_TOKEN = re.compile(r"\d[\d.,]*\d|[\u3400-\u9fff]|[^\W\u3400-\u9fff]+(?:['’]\w+)?")
+# Chinese is compared character by character.
+_TOKEN = re.compile(rf"\d[\d.,]*\d|[{HAN}]|" + word_pattern("'’_").pattern)
 _LEAST_LIKENESS = 0.5
 
 
@@ -23,7 +25,7 @@ class Replacement(NamedTuple):
     """With `before`, the words beside it and the space between."""
 
     @property
-    def matters(self) -> bool:
+    def changes_meaning(self) -> bool:
         return any(terms(own) or figures(own) or has("negation", own) for own in self[:2])
 
     @property
@@ -31,7 +33,7 @@ class Replacement(NamedTuple):
         return self._replace(new=re.sub(r"\S(?:.*\S)?", lambda words: escape(words[0]), self.new))
 
     def applied(self, text: str) -> str:
-        """Between the same neighbours if possible. A word with meaning may stand anywhere."""
+        """Replace the words between the same neighbours or, if they are content words, anywhere."""
         sides = [(self.before, self.after)]
         if terms(self.old) or figures(self.old):
             sides += [(self.before, ""), ("", self.after), ("", "")]
@@ -70,7 +72,7 @@ def sentences_around(quote: str, turn: str) -> str | None:
 
 
 def replacements(old: str, new: str) -> Iterator[Replacement]:
-    """A capital letter at the start of a sentence is no correction."""
+    """The words that differ between two texts, apart from a capital at the start."""
     was, now = (list(_TOKEN.finditer(text)) for text in (old, new))
     a, b = ([own[0] if at else own[0].casefold() for at, own in enumerate(t)] for t in (was, now))
     for tag, i, j, k, m in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():

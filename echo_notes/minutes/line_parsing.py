@@ -32,7 +32,7 @@ _TASKS_DUE = re.compile(r"📅 ?(\d{4}-\d\d-\d\d)")
 _WIKILINK = re.compile(r"(?<!\\)\[\[(?:[^\[\]|]*\|)?([^\[\]|]*)\]\]")
 
 
-class Cited(NamedTuple):
+class Citation(NamedTuple):
     turn: str | None
     second: float
 
@@ -42,7 +42,7 @@ class Statement(NamedTuple):
     lead: str | None
     owner: str | None
     due: str | None
-    cited: tuple[Cited, ...]
+    cited: tuple[Citation, ...]
     is_marked: bool
 
 
@@ -51,7 +51,7 @@ def has_links(markdown: str) -> bool:
 
 
 def read_statement(markdown: str, may_be_unlinked: bool = False) -> Statement:
-    """Citations are bare times where there is neither a turn's id nor a recording to link to."""
+    """Parse a line. With `may_be_unlinked`, bare times at its end are taken for citations too."""
     text, marks = _MARK.subn("", _ADDED.sub("", markdown).strip())
     links, owner, due = list(_LINK.finditer(text)), None, None
     if links:
@@ -68,7 +68,7 @@ def read_statement(markdown: str, may_be_unlinked: bool = False) -> Statement:
             owner, due = (value, due) if detail["is_owner"] else (owner, value)
     if dated := _TASKS_DUE.search(text):
         text, due = _TASKS_DUE.sub("", text), dated[1]
-    cited = (Cited(n["turn"] or n["turn_"], parse_clock(n["time"] or n["time_"])) for n in links)
+    cited = (Citation(n["turn"] or n["turn_"], parse_clock(n["time"] or n["time_"])) for n in links)
     label = _plain(lead["label"]) if lead else None
     return Statement(_plain(text), label, owner, due, tuple(cited), bool(marks))
 

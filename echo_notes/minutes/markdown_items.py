@@ -20,7 +20,7 @@ _FORMS: dict[str, Form] = {
 _BOX = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[(?P<mark>.)\]\s+)?")
 
 
-class Item(NamedTuple):
+class MarkdownItem(NamedTuple):
     form: Form
     start: int
     text: str
@@ -37,13 +37,13 @@ class Item(NamedTuple):
 
     @property
     def words(self) -> str:
-        """What neither a linter, nor a tick, nor a moved file changes."""
+        """Its bare words, which neither a linter, nor a tick, nor a moved file changes."""
         sign = _BOX.match(self.text) if self.form == "entry" else None
         words = bare_words(self.text[sign.end() if sign else 0 :])
         return words.casefold() if self.form == "heading" else words
 
 
-def read_items(markdown: str) -> Iterator[Item]:
+def read_items(markdown: str) -> Iterator[MarkdownItem]:
     offsets = [0, *accumulate(len(line) + 1 for line in markdown.split("\n"))]
     tokens = _BLOCKS.parse(re.sub(r"\r(?!\n)", " ", markdown))
     for at, token in enumerate(tokens):
@@ -57,4 +57,4 @@ def read_items(markdown: str) -> Iterator[Item]:
         if form == "entry":
             inline = re.sub(r"^\[.\]\s+", "", inline)
         level = int(token.tag[1]) if form == "heading" else 0
-        yield Item(form, start, text, " ".join(inline.split()), level)
+        yield MarkdownItem(form, start, text, " ".join(inline.split()), level)

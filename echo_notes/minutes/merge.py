@@ -13,7 +13,7 @@ from echo_notes.core.lines import Line, Section
 from echo_notes.core.stored import require_known_format
 from echo_notes.core.strings import fingerprint
 from echo_notes.minutes.action_status import best_match
-from echo_notes.minutes.parsing import Entry, ShownMinutes, is_filler, is_nothing, sections_of
+from echo_notes.minutes.parsing import PageEntry, ShownMinutes, is_filler, is_nothing, sections_of
 from echo_notes.minutes.rendering import without_fields
 from echo_notes.minutes.stored import Analysis, item_block
 from echo_notes.vault.blocks import bare_words, is_edited, seal, without_seal
@@ -22,7 +22,7 @@ _FORMAT_VERSION = 1
 _CODES = re.compile(r"<!-- echo-notes-lines:(\d{1,9})((?: \w+\.\w+)*) -->")
 
 
-class Code(NamedTuple):
+class ItemCode(NamedTuple):
     words: str
     role: str
     """Shared by items that other minutes would put in its place: a line's kind and its quote."""
@@ -35,7 +35,7 @@ class Edits(NamedTuple):
     """The roles of the lines that they reworded or deleted."""
 
 
-def merged(
+def merge_minutes(
     shown: ShownMinutes, template_id: str, fresh: str, analysis: Analysis
 ) -> tuple[str, Analysis]:
     """The sealed Markdown in place of `fresh`, and the analysis with the lines that it shows."""
@@ -45,16 +45,14 @@ def merged(
     codes, new_codes = _codes(old), _codes(new)
     ours = {code.words for code in known}
     is_own = [c.words not in ours or _is_ticked(own) for own, c in zip(old, codes, strict=True)]
-    standing = {code.words for code, own in zip(codes, is_own, strict=True) if not own}
-    removed = [code for code in known if code.words not in standing]
+    present = {code.words for code, own in zip(codes, is_own, strict=True) if not own}
+    removed = [code for code in known if code.words not in present]
     own_entries = [entry for entry, own in zip(old, is_own, strict=True) if own]
-    gone = _superseded(new, new_codes, own_entries, removed, standing)
+    gone = _superseded(new, new_codes, own_entries, removed, present)
     placed = _places(old, codes, is_own, new, new_codes)
-    ordered = [
-        own
-        for at in range(-1, len(new))
-        for own in [*([new[at]] if at >= 0 and at not in gone else []), *placed[at]]
-    ]
+    ordered = list(placed[-1])
+    for at, entry in enumerate(new):
+        ordered += placed[at] if at in gone else [entry, *placed[at]]
     # Our headings that the user has taken away, or that the template has lost.
     lapsed = {
         e.heading for e, c in zip(new, new_codes, strict=True) if e.opens_section and c in removed
@@ -79,16 +77,16 @@ def recoded(
     """`after`, which we made from `before`, with the codes of our items renewed."""
     if not (found := _CODES.search(after)):
         return after
-    saved = shown.saved.by_template.get(template_id)
-    was = _codes(shown.entries(template_id, _content(before), saved.sections if saved else ()))
+    is_saved = template_id in shown.saved.by_template
+    was = _codes(shown.entries(template_id, _content(before), shown.saved.sections(template_id)))
     new = _codes(shown.entries(template_id, _content(after), now))
-    changed = {old.words: own for old, own in zip(was, new, strict=False) if saved or old != own}
+    changed = {a.words: b for a, b in zip(was, new, strict=False) if is_saved or a != b}
     codes = (changed.get(code.words, code) for code in _listed(after) or ())
     return after.replace(found[0], _comment(codes))
 
 
-def our_entries(shown: ShownMinutes, template_id: str) -> list[Entry]:
-    """Those that stand as we wrote them."""
+def our_entries(shown: ShownMinutes, template_id: str) -> list[PageEntry]:
+    """The entries that the user has not changed."""
     entries, known = _on_page(shown, template_id)
     ours = {code.words for code in known}
     return [own for own, code in zip(entries, _codes(entries), strict=True) if code.words in ours]
@@ -102,8 +100,8 @@ def users_edits(shown: ShownMinutes) -> Edits:
             codes, ours = _codes(entries), {code.words for code in known}
             own = (entry for entry, c in zip(entries, codes, strict=True) if c.words not in ours)
             edits.own.extend(e.line for e in own if e.line and e.kind not in ("summary", "topics"))
-            standing = {code.words for code in codes}
-            edits.removed.update(code.role for code in known if code.words not in standing)
+            present = {code.words for code in codes}
+            edits.removed.update(code.role for code in known if code.words not in present)
     return edits
 
 
@@ -111,36 +109,33 @@ def role_of(kind: str, quote: str) -> str:
     return fingerprint(kind, bare_words(quote).casefold())[:5]
 
 
-def _on_page(shown: ShownMinutes, template_id: str) -> tuple[list[Entry], list[Code]]:
-    """Its items, and the codes of those that we wrote. Of the plugin's minutes there are none."""
+def _on_page(shown: ShownMinutes, template_id: str) -> tuple[list[PageEntry], list[ItemCode]]:
+    """A template's entries, and the codes of those that we wrote. The plugin's give none."""
     if template_id not in shown.by_template:
         return [], []
-    body, saved = (
-        item_block(template_id).read(shown.text) or "",
-        shown.saved.by_template.get(template_id),
-    )
-    entries = shown.entries(template_id, _content(body), saved.sections if saved else ())
+    body, stored = item_block(template_id).read(shown.text) or "", shown.saved.sections(template_id)
+    entries = shown.entries(template_id, _content(body), stored)
     if (known := _listed(body)) is not None:
         return entries, known
-    if not is_edited(body):
-        return entries, _codes(entries)
-    return entries, _codes_as_stored(entries, saved.sections if saved else ())
+    return entries, _codes_as_stored(entries, stored) if is_edited(body) else _codes(entries)
 
 
-def _codes_as_stored(entries: list[Entry], sections: Sequence[Section]) -> list[Code]:
-    """For edited minutes from before there were codes. Ours are the frame and the stored lines."""
+def _codes_as_stored(entries: list[PageEntry], sections: Sequence[Section]) -> list[ItemCode]:
+    """Infer the codes of edited minutes that list none, from their headings and stored lines."""
     stored = {line for section in sections for line in section.lines}
-    standing = {own.line for own in entries if own.line in stored and "\n" not in own.item.text}
+    present = {own.line for own in entries if own.line in stored and "\n" not in own.item.text}
     ours = [
         code
         for own, code in zip(entries, _codes(entries), strict=True)
-        if own.line in standing or own.opens_section or own.item.level == 2 or is_filler(own.item)
+        if own.line in present or own.opens_section or own.item.level == 2 or is_filler(own.item)
     ]
     return ours + [
-        Code("0", role_of(own.kind or bare_words(own.heading).casefold(), line.evidence[0].quote))
+        ItemCode(
+            "0", role_of(own.kind or bare_words(own.heading).casefold(), line.evidence[0].quote)
+        )
         for own in sections
         for line in own.lines
-        if line.evidence and line not in standing
+        if line.evidence and line not in present
     ]
 
 
@@ -148,20 +143,20 @@ def _content(body: str) -> str:
     return without_fields(without_seal(body))
 
 
-def _listed(body: str) -> list[Code] | None:
+def _listed(body: str) -> list[ItemCode] | None:
     if not (found := _CODES.search(body)):
         return None
     require_known_format(int(found[1]), _FORMAT_VERSION)
-    return [Code(*code.split(".")) for code in found[2].split()]
+    return [ItemCode(*code.split(".")) for code in found[2].split()]
 
 
-def _comment(codes: Iterable[Code]) -> str:
+def _comment(codes: Iterable[ItemCode]) -> str:
     listed = "".join(f" {words}.{role}" for words, role in dict.fromkeys(codes))
     return f"<!-- echo-notes-lines:{_FORMAT_VERSION}{listed} -->"
 
 
-def _codes(entries: Sequence[Entry]) -> list[Code]:
-    codes: list[Code] = []
+def _codes(entries: Sequence[PageEntry]) -> list[ItemCode]:
+    codes: list[ItemCode] = []
     for entry in reversed(entries):
         item, section = entry.item, entry.kind or entry.heading
         is_anywhere = item.form == "other" or (is_filler(item) and not is_nothing(item))
@@ -173,16 +168,22 @@ def _codes(entries: Sequence[Entry]) -> list[Code]:
             role = role_of("heading", codes[-1].role if entry.heading and codes else "")
         else:
             role = role_of("" if is_anywhere else section, item.words.partition(" ")[0])
-        codes.append(Code(fingerprint("" if is_anywhere else entry.heading, item.words)[:6], role))
+        codes.append(
+            ItemCode(fingerprint("" if is_anywhere else entry.heading, item.words)[:6], role)
+        )
     return codes[::-1]
 
 
-def _is_ticked(entry: Entry) -> bool:
+def _is_ticked(entry: PageEntry) -> bool:
     return bool((box := entry.item.box) and box["mark"] != " ")
 
 
 def _superseded(
-    new: list[Entry], codes: list[Code], own: list[Entry], removed: list[Code], standing: set[str]
+    new: list[PageEntry],
+    codes: list[ItemCode],
+    own: list[PageEntry],
+    removed: list[ItemCode],
+    present: set[str],
 ) -> set[int]:
     """The places of new items that the user has taken away, or has in words of their own."""
     words = {code.words for code in removed}
@@ -193,15 +194,19 @@ def _superseded(
             gone.add(alike[line])
     for role in {code.role for code in removed} - {codes[at].role for at in gone}:
         same = [at for at, code in enumerate(codes) if code.role == role]
-        gone.update([at for at in same if codes[at].words not in standing][:1])
+        gone.update([at for at in same if codes[at].words not in present][:1])
     return {at for at in gone if not new[at].opens_section}
 
 
 def _places(
-    old: list[Entry], codes: list[Code], is_own: list[bool], new: list[Entry], new_codes: list[Code]
-) -> dict[int, list[Entry]]:
+    old: list[PageEntry],
+    codes: list[ItemCode],
+    is_own: list[bool],
+    new: list[PageEntry],
+    new_codes: list[ItemCode],
+) -> dict[int, list[PageEntry]]:
     """The user's items, by the place of the new item that they follow. -1 is the very top."""
-    placed, at = defaultdict[int, list[Entry]](list), -1
+    placed, at = defaultdict[int, list[PageEntry]](list), -1
     for entry, code, own in zip(old, codes, is_own, strict=True):
         later = range(max(at, 0), len(new))
         same = [n for n in later if new_codes[n].words == code.words]
@@ -216,16 +221,16 @@ def _places(
     return placed
 
 
-def _end_of_sections(new: list[Entry]) -> int:
-    """Below them stand only "Possibly also" and who wrote the minutes."""
+def _end_of_sections(new: list[PageEntry]) -> int:
+    """The place after the last section. Only "Possibly also" and the credit stand below it."""
     lines = [
         at for at, own in enumerate(new) if own.line or own.opens_section or is_nothing(own.item)
     ]
     return max(lines, default=len(new) - 1) + 1
 
 
-def _tidied(entries: list[Entry], lapsed: set[str]) -> list[Entry]:
-    """Without a "Nothing was found" beside a line, nor the `lapsed` sections that are empty."""
+def _tidied(entries: list[PageEntry], lapsed: set[str]) -> list[PageEntry]:
+    """Drop each "Nothing was found" beside a line, and the `lapsed` sections that are empty."""
     filled = {own.heading for own in entries if own.line}
     unwanted = lapsed - filled
     return [
@@ -236,7 +241,7 @@ def _tidied(entries: list[Entry], lapsed: set[str]) -> list[Entry]:
     ]
 
 
-def _joined(entries: Sequence[Entry]) -> str:
+def _joined(entries: Sequence[PageEntry]) -> str:
     text, before = "", None
     for item in (entry.item for entry in entries):
         is_same_list = item.form == before == "entry"

@@ -12,10 +12,10 @@ from echo_notes.core.transcript import Transcript
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import keep_revision, read_text, update
 from echo_notes.minutes.action_status import settle, with_ticks
-from echo_notes.minutes.merge import merged, recoded
+from echo_notes.minutes.merge import merge_minutes, recoded
 from echo_notes.minutes.parsing import ShownMinutes
 from echo_notes.minutes.patching import redrawn
-from echo_notes.minutes.rendering import render_minutes, without_fields, without_possible
+from echo_notes.minutes.rendering import render_minutes, without_fields
 from echo_notes.minutes.stored import Analysis, SavedAnalyses, item_block, read_analyses
 from echo_notes.minutes.template import Template
 from echo_notes.vault.blocks import escape, resealed, sealed_input
@@ -51,7 +51,7 @@ def written_by(file: TranscriptFile, template: Template) -> str | None:
 def save_analysis(
     file: TranscriptFile, transcript: Transcript, template: Template, analysis: Analysis
 ) -> None:
-    """The lines that the user has added, reworded, deleted or ticked stay as they are."""
+    """Write minutes into the note, keeping what the user added, reworded, deleted or ticked."""
     labels = LABELS[file.vault.notes.label_language]
     fresh = render_minutes(file, transcript, template, analysis)
     item = item_block(template.id)
@@ -60,7 +60,7 @@ def save_analysis(
         shown = ShownMinutes(file, text, saved)
         if item.span(text) and template.id not in shown.by_template:
             report(f"The plugin's minutes are kept in {keep_revision(file.file).name}.")
-        body, written.by_template[template.id] = merged(shown, template.id, fresh, analysis)
+        body, written.by_template[template.id] = merge_minutes(shown, template.id, fresh, analysis)
         block = ANALYSIS_BLOCK.read(text) or f"# {labels['analysis_title']} {escape(file.title)}"
         block = item.write(block, body).rstrip("\n")
         below = TRANSCRIPT_BLOCK.span(text)
@@ -76,15 +76,10 @@ def save_analysis(
 
 
 def shown_minutes(file: TranscriptFile) -> str:
-    """As the user has edited them, without the block's own heading and its fields."""
+    """The minutes as the note has them, without the block's own heading and its fields."""
     with about(file.file):
         block = ANALYSIS_BLOCK.read(read_text(file.file)) or ""
     return without_fields(re.sub(r"\A# .*", "", block)).strip()
-
-
-def minutes_text(file: TranscriptFile) -> str:
-    """What other pages may draw on."""
-    return without_possible(shown_minutes(file)).strip()
 
 
 def tick_line(file: TranscriptFile, line: str, is_ticked: bool) -> None:
@@ -102,7 +97,7 @@ def tick_line(file: TranscriptFile, line: str, is_ticked: bool) -> None:
 
 
 def redraw(file: TranscriptFile, revised: dict[str, Analysis]) -> None:
-    """Change only the lines that differ, so that the user's edits and ticks stay."""
+    """Save revised minutes. Only lines that differ change, so the user's edits and ticks stay."""
     saved = read_analyses(file)
 
     def change(text: str) -> str:
@@ -122,9 +117,8 @@ def record_event(
     file: TranscriptFile, template_id: str, event: Event, provider: str, model: str, error: str = ""
 ) -> None:
     def change(text: str) -> str:
-        if event == "done" and template_id in as_list(
-            read_properties(text).get("analysis_done_template_ids")
-        ):
+        done = as_list(read_properties(text).get("analysis_done_template_ids"))
+        if event == "done" and template_id in done:
             return text
         return _with_event(text, template_id, event, provider, model, error)
 
@@ -141,18 +135,15 @@ def _with_event(
 ) -> str:
     """Bring the plugin's lifecycle frontmatter up to date."""
     before, now = read_properties(text), timestamp()
-    pending, done, failed = (
-        [
-            known
-            for known in as_list(before.get(f"analysis_{state}_template_ids"))
-            if known != template_id
-        ]
-        + ([template_id] if state == event else [])
-        for state in ("pending", "done", "failed")
-    )
-    status = (
-        "pending" if pending else "done" if not failed else "partial_failed" if done else "failed"
-    )
+
+    def listed(state: Event) -> list[str]:
+        ids = as_list(before.get(f"analysis_{state}_template_ids"))
+        others = [own for own in ids if own != template_id]
+        return [*others, template_id] if state == event else others
+
+    pending, done, failed = listed("pending"), listed("done"), listed("failed")
+    failure = "partial_failed" if done else "failed"
+    status = "pending" if pending else failure if failed else "done"
     values: dict[str, Value] = {
         "status": f"analysis_{status}",
         "template_ids": list(

@@ -1,4 +1,4 @@
-"""The minutes as their page has them now. What was stored only adds the exact quotes."""
+"""Reads the minutes from their page. What was stored only adds the exact quotes."""
 
 import re
 from collections import defaultdict
@@ -16,8 +16,8 @@ from echo_notes.core.strings import sentence_spans
 from echo_notes.core.transcript import Transcript
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text
-from echo_notes.minutes.line_parsing import Cited, Statement, has_links, read_statement
-from echo_notes.minutes.markdown_items import Item, read_items
+from echo_notes.minutes.line_parsing import Citation, Statement, has_links, read_statement
+from echo_notes.minutes.markdown_items import MarkdownItem, read_items
 from echo_notes.minutes.stored import SavedAnalyses, item_block, read_analyses
 from echo_notes.minutes.template import parse_template
 from echo_notes.minutes.template_store import BUILT_IN, Shelf
@@ -34,10 +34,10 @@ _CREDIT = re.compile(
 _REWORDED = 0.7
 
 
-class Entry(NamedTuple):
+class PageEntry(NamedTuple):
     """An item of the page, with the section that it stands in."""
 
-    item: Item
+    item: MarkdownItem
     heading: str
     kind: Kind | None
     line: Line | None = None
@@ -59,15 +59,15 @@ class ShownMinutes:
         return self.file.read()
 
     @cached_property
-    def by_template(self) -> dict[str, list[Entry]]:
-        """An item's `start` counts from that of the note. The plugin's minutes are not read."""
+    def by_template(self) -> dict[str, list[PageEntry]]:
+        """Each template's entries, with offsets into the note. The plugin's are not read."""
         found = {}
         for key in dict.fromkeys(_TEMPLATE_ID.findall(self.text)):
             with about(self.file.file):
                 start, end = item_block(key).span(self.text) or (0, 0)
-            saved, body = self.saved.by_template.get(key), self.text[start:end]
-            if saved or sealed_input(body.replace("\r\n", "\n")):
-                entries = self.entries(key, body, saved.sections if saved else ())
+            body = self.text[start:end]
+            if key in self.saved.by_template or sealed_input(body.replace("\r\n", "\n")):
+                entries = self.entries(key, body, self.saved.sections(key))
                 found[key] = [
                     own._replace(item=own.item._replace(start=start + own.item.start))
                     for own in entries
@@ -75,14 +75,14 @@ class ShownMinutes:
         return found
 
     def lines(self, kind: Kind) -> dict[str, list[Line]]:
-        """By template."""
+        """The lines of one kind, by template."""
         return {
             key: [own.line for own in entries if own.line and own.kind == kind]
             for key, entries in self.by_template.items()
         }
 
-    def entries(self, template_id: str, body: str, stored: Sequence[Section]) -> list[Entry]:
-        """Of one template's minutes, which were written from the `stored` sections."""
+    def entries(self, template_id: str, body: str, stored: Sequence[Section]) -> list[PageEntry]:
+        """Parse one template's minutes, and match their lines to the `stored` ones."""
         unmatched = [(line, section.kind) for section in stored for line in section.lines]
         entries = list(self._in_sections(template_id, body, stored))
         read = partial(_statement, may_be_unlinked=not has_links(body))
@@ -92,20 +92,19 @@ class ShownMinutes:
             for at, statement in list(stated.items()):
                 alike = [pair for pair in unmatched if is_alike(statement, pair[0])]
                 alike.sort(key=lambda pair: pair[1] != entries[at].kind)
-                if alike and (
-                    is_alike is _has_same_words or entries[at].kind in (None, alike[0][1])
-                ):
+                if not alike:
+                    continue
+                (line, kind), entry = alike[0], entries[at]
+                if is_alike is _has_same_words or entry.kind in (None, kind):
                     unmatched.remove(alike[0])
-                    line = self._line(stated.pop(at), alike[0][0])
-                    entries[at] = entries[at]._replace(
-                        line=line, kind=entries[at].kind or alike[0][1]
-                    )
+                    line = self._line(stated.pop(at), line)
+                    entries[at] = entry._replace(line=line, kind=entry.kind or kind)
         for at, statement in stated.items():
             if entries[at].heading or entries[at].kind or statement.cited:
                 entries[at] = entries[at]._replace(line=self._line(statement, None))
         return entries
 
-    def _in_sections(self, key: str, body: str, stored: Sequence[Section]) -> Iterator[Entry]:
+    def _in_sections(self, key: str, body: str, stored: Sequence[Section]) -> Iterator[PageEntry]:
         known = {bare_words(own.heading).casefold(): own.kind for own in stored}
         heading, kind = "", None
         for item in read_items(body):
@@ -116,7 +115,7 @@ class ShownMinutes:
             elif is_filler(item) and _CREDIT.search(item.inline):
                 heading, kind = "", None
             # Under a heading of the user's, a box still makes a task.
-            yield Entry(item, heading, kind or ("actions" if item.box else None), None, opens)
+            yield PageEntry(item, heading, kind or ("actions" if item.box else None), None, opens)
 
     def _kind_of(self, template_id: str, heading: str) -> Kind | None:
         with suppress(EchoNotesError, OSError):
@@ -139,7 +138,7 @@ class ShownMinutes:
             owner_id = ids.get(statement.owner or "")
             changes |= {"owner_id": owner_id, "owner": None if owner_id else statement.owner}
         if statement.is_marked != bool(line.doubts):
-            changes["doubts"] = ("corrected",) * statement.is_marked
+            changes["doubts"] = ("corrected",) if statement.is_marked else ()
         return line.model_copy(update=changes)
 
     def _evidence(self, statement: Statement) -> Iterator[Evidence]:
@@ -156,7 +155,7 @@ class ShownMinutes:
                 yield said if is_exact else said.model_copy(update={"start_s": cited.second})
 
 
-def sections_of(entries: Sequence[Entry]) -> dict[str, list[Line]]:
+def sections_of(entries: Sequence[PageEntry]) -> dict[str, list[Line]]:
     """The lines by the words of their heading."""
     found = defaultdict[str, list[Line]](list)
     for entry in entries:
@@ -164,25 +163,24 @@ def sections_of(entries: Sequence[Entry]) -> dict[str, list[Line]]:
     return found
 
 
-def _statement(item: Item, may_be_unlinked: bool) -> Statement | None:
-    if item.form == "entry" or (
-        item.form == "paragraph" and not (is_filler(item) or item.text[0] == "|")
-    ):
+def _statement(item: MarkdownItem, may_be_unlinked: bool) -> Statement | None:
+    is_prose = item.form == "paragraph" and not (is_filler(item) or item.text[0] == "|")
+    if item.form == "entry" or is_prose:
         statement = read_statement(item.inline, may_be_unlinked)
         return statement if statement.text and not item.inline.startswith("[echo_") else None
     return None
 
 
-def is_nothing(item: Item) -> bool:
+def is_nothing(item: MarkdownItem) -> bool:
     return item.form == "paragraph" and item.words in _NOTHING
 
 
-def is_filler(item: Item) -> bool:
-    """ "Nothing was found", or a remark in italics."""
+def is_filler(item: MarkdownItem) -> bool:
+    """Whether it is "Nothing was found", or a remark in italics."""
     return is_nothing(item) or (item.form == "paragraph" and bool(_REMARK.fullmatch(item.inline)))
 
 
-def _cites(cited: Cited, said: Evidence) -> bool:
+def _cites(cited: Citation, said: Evidence) -> bool:
     return cited.turn == said.utterance_id if cited.turn else cited.second == int(said.start_s)
 
 

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from echo_notes.core.lines import Line
 from echo_notes.core.strings import clock
 from echo_notes.minutes.corrections import Replacement, replacements
 from echo_notes.minutes.rendering import page_parts, people_of
+from echo_notes.minutes.stored import Analysis
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.transcript_file import TranscriptFile
-
-if TYPE_CHECKING:
-    from echo_notes.minutes.stored import Analysis
 
 
 class _Change(NamedTuple):
@@ -22,8 +20,8 @@ class _Change(NamedTuple):
     """For the words before the pattern."""
 
 
-def redrawn(file: TranscriptFile, body: str, before: "Analysis", after: "Analysis") -> str:
-    """A line that the user has reworded gets only the corrected words, and its new ending."""
+def redrawn(file: TranscriptFile, body: str, before: Analysis, after: Analysis) -> str:
+    """The Markdown updated to `after`. A reworded line gets only corrections and its new ending."""
     old, new = page_parts(file, before.speakers), page_parts(file, after.speakers)
     people = old.people(people_of(before.speakers)), new.people(people_of(after.speakers))
     heads = [
@@ -40,7 +38,7 @@ def redrawn(file: TranscriptFile, body: str, before: "Analysis", after: "Analysi
             own
             for said, today in zip(was.evidence, now.evidence, strict=True)
             for own in replacements(said.quote, today.quote)
-            if own.matters
+            if own.changes_meaning
         )
         endings += [_Change(re.compile(cited), ending, tuple(corrections))] if was.evidence else []
         if was.topic and now.topic:
@@ -50,14 +48,14 @@ def redrawn(file: TranscriptFile, body: str, before: "Analysis", after: "Analysi
     return "\n".join(_changed(row, claims) or _changed(row, endings) or row for row in rows)
 
 
-def _pairs(before: "Analysis", after: "Analysis") -> Iterator[tuple[Line, Line, bool]]:
+def _pairs(before: Analysis, after: Analysis) -> Iterator[tuple[Line, Line, bool]]:
     for old, new in zip(before.sections, after.sections, strict=True):
         yield from ((*pair, False) for pair in zip(old.lines, new.lines, strict=True))
         yield from ((*pair, True) for pair in zip(old.possible, new.possible, strict=True))
 
 
 def _citations(line: Line, speakers: Mapping[str, str]) -> str:
-    """A pattern for them by speaker and time, wherever their links lead."""
+    """A pattern for a line's citations by speaker and time, wherever their links lead."""
     each = []
     for said in line.evidence:
         name, time = escape(speakers.get(said.speaker_id or "", "")), clock(int(said.start_s))
@@ -71,7 +69,7 @@ def _change(pattern: str, text: str) -> _Change:
 
 
 def _changed(row: str, changes: list[_Change]) -> str | None:
-    """By the one that fits most of the row, since one line may be the start of another."""
+    """Apply the change that matches most of the row, as one line may be the start of another."""
     fitting = [(found, own) for own in changes if (found := own.pattern.search(row))]
     if not fitting:
         return None

@@ -5,15 +5,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.lines import Section
 from echo_notes.core.locks import holding, lock
 from echo_notes.core.outcome import Work
 from echo_notes.core.progress import report
 from echo_notes.core.settings import AnalysisSettings
 from echo_notes.core.strings import fingerprint
-from echo_notes.minutes.digest.queries import Reader, own_queries
+from echo_notes.core.transcript import Transcript
+from echo_notes.minutes.builtin import select_lines
+from echo_notes.minutes.digest.queries import Reader, own_queries, own_query
 from echo_notes.minutes.digest.stored import Digest
 from echo_notes.minutes.page import Event, is_current, record_event, save_analysis, written_by
-from echo_notes.minutes.sections import digest_sections, select_sections
 from echo_notes.minutes.stored import Analysis
 from echo_notes.minutes.template import Template
 from echo_notes.minutes.template_store import Shelf
@@ -140,3 +142,26 @@ def plan_minutes(
             report(f"{file.path} holds no speech, so it gets no minutes.")
         plan.prepare(forced, read_again, held)
         yield plan
+
+
+def digest_sections(digest: Digest, template: Template) -> tuple[Section, ...]:
+    return tuple(
+        Section(
+            heading=section.heading,
+            kind=section.kind,
+            lines=digest.lines(key),
+            possible=digest.possible(key),
+        )
+        for section in template.sections
+        for key in [section.kind or own_query(template, section).key]
+    )
+
+
+def select_sections(transcript: Transcript, template: Template) -> tuple[Section, ...]:
+    """The sections that the `builtin` provider can fill. The others need a language model."""
+    by_kind = select_lines(transcript)
+    return tuple(
+        Section(heading=section.heading, kind=section.kind, lines=tuple(by_kind[section.kind]))
+        for section in template.sections
+        if section.kind in by_kind
+    )

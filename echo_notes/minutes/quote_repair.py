@@ -13,7 +13,7 @@ from echo_notes.minutes.merge import our_entries, recoded
 from echo_notes.minutes.parsing import ShownMinutes
 from echo_notes.minutes.rendering import page_parts
 from echo_notes.minutes.stored import SavedAnalyses, item_block
-from echo_notes.text.figures import figures
+from echo_notes.text.figures import figures, has_figures_of
 from echo_notes.vault.blocks import resealed
 from echo_notes.vault.transcript_file import TranscriptFile
 
@@ -34,19 +34,16 @@ def _mended(file: TranscriptFile, text: str) -> str:
 
 
 def _row(shown: ShownMinutes, line: Line, row: str) -> str:
-    """With the word that stands in the missing one's place, or else marked."""
+    """The row with each figure or name as the turn has it now, or else marked as unverified."""
     cited, words = {said.utterance_id for said in line.evidence}, line.text
     turns = " ".join(own.text for own in shown.transcript.utterances if own.id in cited)
-    said, named = (
-        figures(turns, generous=True),
-        f"{turns} {' '.join(shown.transcript.names.values())}",
-    )
+    named = " ".join([turns, *shown.transcript.names.values()])
     for change in replacements(line.text, line.evidence[0].quote):
-        is_figure = figures(change.old) and figures(change.new) and not figures(words) <= said
+        is_figure = figures(change.old) and figures(change.new) and not has_figures_of(turns, words)
         is_name = change.before and change.old.istitle() and change.new.istitle()
         if (is_figure and change.old not in turns) or (is_name and change.old not in named):
             words, row = change.applied(words), change.in_markdown.applied(row)
-    if figures(words) <= said:
+    if has_figures_of(turns, words):
         return row
     marked = line.model_copy(update={"doubts": ("corrected",)})
     return f"{row}{page_parts(shown.file, {}).mark(marked)}"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from echo_notes.core.evidence import Evidence
 from echo_notes.core.transcript import Transcript
 from echo_notes.core.wording import LABELS
+from echo_notes.minutes.stored import Analysis
 from echo_notes.minutes.template import Template
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.citations import Moment, moment_link
@@ -16,7 +17,6 @@ from echo_notes.vault.transcript_file import TranscriptFile
 
 if TYPE_CHECKING:
     from echo_notes.core.templating import Templates
-    from echo_notes.minutes.stored import Analysis
 
 _POSSIBLE = re.compile(r"^> ?\[!possible\].*(?:\n>.*)*", re.MULTILINE)
 _FIELDS = re.compile(
@@ -26,7 +26,7 @@ _FIELDS = re.compile(
 
 
 def render_minutes(
-    file: TranscriptFile, transcript: Transcript, template: Template, analysis: "Analysis"
+    file: TranscriptFile, transcript: Transcript, template: Template, analysis: Analysis
 ) -> str:
     day = LABELS[file.vault.notes.label_language]["long_day"].format
     filled = {section.heading for section in analysis.sections}
@@ -58,17 +58,17 @@ def page_parts(file: TranscriptFile, speakers: Mapping[str, str]) -> Any:
 
 
 def people_of(speakers: Mapping[str, str]) -> list[str]:
-    """In an order that a new name does not change."""
+    """The speakers' names, in an order that renaming one does not change."""
     return list(dict.fromkeys(speakers[own] for own in sorted(speakers, key=lambda s: (len(s), s))))
 
 
 def without_fields(markdown: str) -> str:
-    """With empty lines in place of the Dataview fields."""
+    """The Markdown with empty lines in place of the Dataview fields."""
     return _FIELDS.sub(_blank, markdown)
 
 
 def without_possible(markdown: str) -> str:
-    """With empty lines in place of those that failed a check."""
+    """The Markdown with empty lines in place of those that failed a check."""
     return _POSSIBLE.sub(_blank, markdown)
 
 

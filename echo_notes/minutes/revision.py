@@ -24,7 +24,7 @@ _WORDED = "text", "topic", "owner", "due"
 
 
 def revise_minutes(file: TranscriptFile, transcript: Transcript) -> int:
-    """Returns the number of lines that a correction touches, and that could not follow it."""
+    """Update the minutes to the transcript. Returns how many lines could not take a correction."""
     with lock("writer"):
         if not (saved := read_analyses(file).by_template):
             return 0
@@ -37,7 +37,7 @@ def revise_minutes(file: TranscriptFile, transcript: Transcript) -> int:
 
 
 def follow_corrections(file: TranscriptFile) -> None:
-    """For a transcript that may have been edited in Obsidian. It costs little if it was not."""
+    """Update the minutes if the transcript was edited in Obsidian. It costs little if not."""
     properties = file.properties()
     if str(properties.get("status")).lower() != "done" or "analysis_status" not in properties:
         return
@@ -50,6 +50,8 @@ def follow_corrections(file: TranscriptFile) -> None:
 
 
 class Reviser:
+    """Updates lines to a transcript's present words. `heard` is that transcript unedited."""
+
     def __init__(self, transcript: Transcript, heard: Transcript | None) -> None:
         self._transcript, self._quotes = transcript, Quotes(transcript)
         self._utterances = {utterance.id: utterance for utterance in transcript.utterances}
@@ -57,11 +59,7 @@ class Reviser:
         self._applied: list[Replacement] = []
 
     def analysis(self, analysis: Analysis) -> Analysis:
-        names = {
-            old: new
-            for speaker_id, old in analysis.speakers.items()
-            if (new := self._transcript.speaker_name(speaker_id)) and new != old
-        }
+        names = changed_names(analysis.speakers, self._transcript)
         sections = tuple(
             section.model_copy(
                 update={
@@ -73,14 +71,14 @@ class Reviser:
         )
         title = renamed(analysis.title, names, [e for x in analysis.lines for e in x.evidence])
         for change in dict.fromkeys(self._applied):
-            title = change.applied(title) if change.matters else title
+            title = change.applied(title) if change.changes_meaning else title
         changes = {"title": title, "sections": sections, "speakers": self._transcript.names}
         revised = analysis.model_copy(update=changes)
         return revised.model_copy(update={"is_revised": True}) if revised != analysis else analysis
 
     def line(self, line: Line, names: Mapping[str, str]) -> Line:
-        """With the corrected words. If a correction cannot be put into it, it is marked instead."""
-        found = [self._today(evidence) for evidence in line.evidence]
+        """The line with the corrected words, or marked if a correction cannot be put into it."""
+        found = [self._present_quote(evidence) for evidence in line.evidence]
         worded = self._corrected(line, found) if all(found) else None
         evidence = tuple(
             now[0] if now and (worded or not now[1]) else old
@@ -115,7 +113,7 @@ class Reviser:
             if changed != words:
                 self._applied.append(change)
                 done.add(change[:2])
-            elif change in needed and change.matters:
+            elif change in needed and change.changes_meaning:
                 return None
             words = changed
         new = line.model_copy(update=words)
@@ -123,14 +121,14 @@ class Reviser:
         return with_due(new, new.due, self._transcript.recorded_at) if is_due_new else new
 
     def _names_corrected(self, line: Line) -> Iterator[Replacement]:
-        """A line may have a name from elsewhere in the turns that it cites."""
+        """The names that were corrected anywhere in the turns that a line cites."""
         for key in dict.fromkeys(said.utterance_id for said in line.evidence):
             was, now = self._heard.get(key), self._utterances.get(key)
             for change in replacements(was, now.text) if was and now and was != now.text else ():
                 if now and change.old[:1].isupper() and change.old not in now.text:
                     yield change
 
-    def _today(self, evidence: Evidence) -> tuple[Evidence, list[Replacement]] | None:
+    def _present_quote(self, evidence: Evidence) -> tuple[Evidence, list[Replacement]] | None:
         """Where a quote is now, and what has been corrected in its sentence."""
         quote, turn = evidence.quote, self._utterances.get(evidence.utterance_id)
         if turn:
@@ -147,8 +145,14 @@ class Reviser:
         return (moved, []) if (moved := self._quotes.locate(quote)) else None
 
 
+def changed_names(speakers: Mapping[str, str], transcript: Transcript) -> dict[str, str]:
+    """The present name by the former one, for each of the `speakers` who has been renamed."""
+    pairs = ((old, transcript.speaker_name(speaker_id)) for speaker_id, old in speakers.items())
+    return {old: new for old, new in pairs if new and new != old}
+
+
 def renamed(text: str, names: Mapping[str, str], evidence: Sequence[Evidence] = ()) -> str:
-    """A model writes speakers' labels into its text. A name that was spoken stays as it is."""
+    """Replace the speakers' labels that a model wrote. A name that was spoken stays as it is."""
     labels = [old for old in names if not any(old in own.quote for own in evidence)]
     if not labels:
         return text

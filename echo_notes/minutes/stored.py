@@ -31,6 +31,9 @@ class Analysis(BaseModel, frozen=True):
 class SavedAnalyses(Stored):
     by_template: dict[str, Analysis] = {}
 
+    def sections(self, template_id: str) -> tuple[Section, ...]:
+        return self.by_template[template_id].sections if template_id in self.by_template else ()
+
 
 def read_analyses(file: TranscriptFile) -> SavedAnalyses:
     next_step = "Remove it, then run `echo-notes analyze --force` on the transcript."

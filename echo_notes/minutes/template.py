@@ -61,10 +61,5 @@ def _section(heading: str, text: str) -> TemplateSection:
         raise EchoNotesError(
             f"A section's kind is unknown. Use one of {', '.join(get_args(Kind))}."
         )
-    return TemplateSection.model_validate(
-        {
-            "heading": one_line(_MARK.sub("", heading)),
-            "guidance": one_line(_MARK.sub("", text)),
-            "kind": kind,
-        }
-    )
+    heading, guidance = (one_line(_MARK.sub("", own)) for own in (heading, text))
+    return TemplateSection.model_validate({"heading": heading, "guidance": guidance, "kind": kind})

@@ -21,8 +21,8 @@ _LINES_EACH_SIDE = 3
 
 def choose_templates(file: TranscriptFile, note: str | None, default: str) -> list[str]:
     """Ids from the first rule that matches an enabled template."""
-    shelf = Shelf(file.vault)
-    enabled = [template for template in shelf.readable() if template.enabled]
+    store = Shelf(file.vault)
+    enabled = [template for template in store.readable() if template.enabled]
     note = note or file.source_note()
     text = read_text(file.vault.path(note)) if note else ""
     with about(note):
@@ -30,10 +30,10 @@ def choose_templates(file: TranscriptFile, note: str | None, default: str) -> li
         tags = {_plain(tag) for tag in find_tags(text)}
     near = f" {_plain(_near_link(file, note, text))} " if note else ""
     chosen = (
-        list(dict.fromkeys(_usable(shelf, named)))
+        list(dict.fromkeys(_usable(store, named)))
         or [t.id for t in enabled if tags & {_plain(t.id), *_keywords(t)}]
         or [t.id for t in enabled if any(_occurs(keyword, near) for keyword in _keywords(t))]
-        or list(_usable(shelf, [default]))
+        or list(_usable(store, [default]))
         or [template.id for template in enabled[:1]]
     )
     if not chosen:
@@ -45,10 +45,10 @@ def _named(properties: dict[str, object]) -> list[str]:
     return [name for key in _KEYS for name in as_list(properties.get(key))]
 
 
-def _usable(shelf: Shelf, names: list[str]) -> Iterator[str]:
+def _usable(store: Shelf, names: list[str]) -> Iterator[str]:
     for name in names:
         try:
-            template = shelf.load(shelf.find(name))
+            template = store.load(store.find(name))
         except UsageError as error:
             warn(error)
             continue
@@ -76,7 +76,7 @@ def _keywords(template: Template) -> set[str]:
 
 
 def _plain(text: str) -> str:
-    """A tag cannot hold a space, so `Sales call` and `sales-call` are alike."""
+    """The folded words of a text, so that `Sales call` and the tag `sales-call` are alike."""
     return re.sub(r"[\W_]+", " ", simplified(fold(text))).strip()
 
 

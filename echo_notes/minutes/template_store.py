@@ -7,6 +7,7 @@ from echo_notes.core.errors import EchoNotesError, UsageError, about
 from echo_notes.core.progress import warn
 from echo_notes.core.resources import packaged_text
 from echo_notes.core.strings import fingerprint
+from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import (
     is_revision,
     keep_revision,
@@ -52,7 +53,7 @@ class Shelf:
             return parse_template(template_id, self.text(template_id))
 
     def readable(self) -> list[Template]:
-        """All that can be read. One that cannot is named, and stops nothing else."""
+        """The templates that can be read. Each of the others gives a warning."""
         templates = []
         for template_id in self.ids():
             try:
@@ -65,11 +66,7 @@ class Shelf:
         """The id for an id or a name, in any letter case and, for ours, either language."""
         if id_for(name) in self.ids():
             return id_for(name)
-        ours = (
-            parse_template(id, self.shipped(id, tongue))
-            for tongue in ("en", "zh")
-            for id in BUILT_IN
-        )
+        ours = (parse_template(id, self.shipped(id, own)) for own in LABELS for id in BUILT_IN)
         for template in (*self.readable(), *ours):
             if fold(template.name) == fold(name.strip()):
                 return template.id
@@ -126,5 +123,5 @@ def _is_left_over(name: str) -> bool:
 
 
 def id_for(name: str) -> str:
-    """Letters and digits of any script, so that it is safe in a marker and as a file's name."""
+    """A template's id: letters and digits of any script, safe in a marker and as a file's name."""
     return slug(name)[:60].rstrip("-") or f"custom-{fingerprint(name)[:6]}"

@@ -5,6 +5,7 @@ import re
 from echo_notes.core.strings import HAN, one_line
 from echo_notes.text.lexicon import expression, fold, has, is_chinese, word_list
 from echo_notes.text.terms import terms
+from echo_notes.text.words import without_spans
 
 _MARKER = re.compile(
     r"\{[a-z]{2,20}\}|[\[(](?:inaudible|laugh\w*|music|applause|noise|silence|crosstalk|"
@@ -30,7 +31,7 @@ _STRAY_PUNCTUATION = re.compile(r"^[ ,.，。、;-]+(?!\d)|[,，] ?(?=[,.?!，�
 
 
 def tidy(text: str, *, english: bool = True) -> str:
-    """`english=False` keeps "um", "er" and doubled words, which other languages mean."""
+    """The text without disfluencies. `english=False` keeps "um", "er" and doubled words."""
     if english and _BREAK_OFF in text:
         text = _STRAY_LETTER.sub(_without_fragment, _without_false_starts(text))
     text = _close_up(_MARKER.sub(" ", text))
@@ -70,21 +71,15 @@ def _close_up(text: str) -> str:
 
 
 def _delete(pattern: re.Pattern[str], text: str, gap: str = "") -> str:
-    kept, offset = [], 0
-    for match in pattern.finditer(fold(text)):
-        if not text[match.start() : match.end()].isupper():  # "ER" is a name
-            kept.append(text[offset : match.start()])
-            offset = match.end()
-    return _close_up(gap.join([*kept, text[offset:]])) if kept else text
+    found = (match.span() for match in pattern.finditer(fold(text)))
+    spans = [span for span in found if not text[slice(*span)].isupper()]  # "ER" is a name
+    return _close_up(without_spans(text, spans, gap)) if spans else text
 
 
 def _keep_once(pattern: re.Pattern[str], text: str) -> str:
-    kept, offset = [], 0
-    for match in pattern.finditer(fold(text)):
-        if not word_list("repeatable").issuperset(match[1].split()):
-            kept.append(text[offset : match.end(1)])
-            offset = match.end()
-    return "".join([*kept, text[offset:]])
+    repeats = pattern.finditer(fold(text))
+    stutters = (own for own in repeats if not word_list("repeatable").issuperset(own[1].split()))
+    return without_spans(text, ((own.end(1), own.end()) for own in stutters))
 
 
 def _without_fragment(match: re.Match[str]) -> str:

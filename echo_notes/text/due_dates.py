@@ -1,4 +1,4 @@
-"""The day that a spoken deadline means, counted from the day of the recording."""
+"""Finds a spoken deadline, and the day that it means, counted from the day of the recording."""
 
 import calendar
 import re
@@ -16,6 +16,7 @@ from echo_notes.text.number_words import (
     WEEKDAYS,
     month_number,
 )
+from echo_notes.text.speech_acts import find_affirmed
 
 _WEEKDAY = re.compile(f"({'|'.join(WEEKDAYS)})|{CHINESE_WEEKDAY}")
 _DAY_NUMBERS = {name: at for days in (WEEKDAYS, "一二三四五六日") for at, name in enumerate(days)}
@@ -33,13 +34,19 @@ _SPAN = re.compile(
 _CHINESE_DATE = re.compile(r"(?:(下个?|本|.+?) ?月)? ?(.+?) ?[日号]")
 
 
+def spoken_deadline(text: str) -> str | None:
+    """The words that name a deadline. "By Friday" wins over a day that is only mentioned."""
+    found = (match for cue in ("deadline", "time") for match in find_affirmed(cue, text))
+    return next((text[match.start() : match.end()] for match in found), None)
+
+
 def with_due(line: Line, said: str | None, recorded_at: str | None) -> Line:
     day = due_date(said, date.fromisoformat(recorded_at[:10])) if said and recorded_at else None
     return line.model_copy(update={"due": said, "due_date": day and day.isoformat()})
 
 
 def due_date(said: str, today: date) -> date | None:
-    """None where it names no one day, or people would disagree on which."""
+    """The day that a deadline means. None if it names no one day, or people would disagree."""
     text = _CLOCK.sub("", fold(said)).strip()
     with suppress(ValueError, OverflowError):
         if iso := re.search(r"\d{4}-\d\d-\d\d", text):

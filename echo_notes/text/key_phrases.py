@@ -13,7 +13,7 @@ Stems = tuple[str, ...]
 
 
 def main_phrases(sentences: Iterable[Sentence], count: int) -> list[str]:
-    """In their commonest wording, best first. No two share a word."""
+    """The best phrases first, each in its commonest wording. No two share a word."""
     wordings: defaultdict[Stems, Counter[str]] = defaultdict(Counter)
     as_noun = Counter[Stems]()
     for sentence in sentences:
@@ -48,7 +48,7 @@ def _phrases(sentence: Sentence) -> Iterator[tuple[Term, ...]]:
         for term in find_terms(sentence.text)
         if not term.stem[0].isdigit()
         and (sentence.english or len(term.stem) > 3 or not term.stem.isascii())
-        and not has("unfit_topic", sentence.text[term.start : term.end])
+        and not has("unfit_topic", term.word)
     ]
     yield from ((term,) for term in found)
     for first, second in pairwise(found):

@@ -12,9 +12,9 @@ from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.text.clauses import LONGEST_WORDS, statement_spans
 from echo_notes.text.disfluencies import tidy, without_opener
 from echo_notes.text.lexicon import has, is_chinese
-from echo_notes.text.terms import find_terms, is_english, word_count
+from echo_notes.text.terms import is_english, terms, word_count
 
-_SENTENCE_END = re.compile(r"[.!?。！？।؟][\"'”’)」]*$")
+SENTENCE_END = re.compile(r"[.!?。！？।؟][\"'”’)」]*$")
 
 
 class Span(NamedTuple):
@@ -34,7 +34,6 @@ class Sentence:
     """More than one where a pause or a listener's "yeah" split the sentence."""
     text: str
     terms: frozenset[str]
-    nouns: frozenset[str]
     words: int
     english: bool
     """False where English word lists do not apply to the words outside Chinese."""
@@ -58,11 +57,8 @@ def read_sentences(transcript: Transcript) -> list[Sentence]:
         text = tidy(quote, english=english)
         if words := word_count(text):
             english = english or is_chinese(text)
-            found = list(find_terms(text))
-            stems = frozenset(term.stem for term in found)
-            nouns = frozenset(term.stem for term in found if term.noun)
-            position = len(sentences)
-            sentences.append(Sentence(position, tuple(spans), text, stems, nouns, words, english))
+            said = Sentence(len(sentences), tuple(spans), text, terms(text), words, english)
+            sentences.append(said)
     return sentences
 
 
@@ -78,7 +74,7 @@ def line_of(transcript: Transcript, said: Sequence[Sentence]) -> Line:
         piece = sentence.text if text else without_opener(sentence.text)
         if piece.split()[0].islower():
             piece = piece[0].upper() + piece[1:]
-        if text and not _SENTENCE_END.search(text):
+        if text and not SENTENCE_END.search(text):
             text += "。" if is_chinese(text) else "."
         text += separator(text, piece) + piece
     return Line(text=text, evidence=sum((sentence.evidence(transcript) for sentence in said), ()))
@@ -100,10 +96,10 @@ def _continued_group(groups: Sequence[list[Span]], span: Span) -> list[Span] | N
     for group in reversed(groups[-3:]):
         last = group[-1].quote
         if group[-1].utterance.speaker_id == span.utterance.speaker_id:
-            runs_on = span.quote[0].islower() and _SENTENCE_END.search(span.quote)
+            runs_on = span.quote[0].islower() and SENTENCE_END.search(span.quote)
             unfinished = last.endswith((",", "，")) or has("dangling", last[-20:]) or runs_on
             fits = sum(word_count(part.quote) for part in [*group, span]) <= LONGEST_WORDS
-            goes_on = unfinished and not _SENTENCE_END.search(last) and not span.quote[0].isupper()
+            goes_on = unfinished and not SENTENCE_END.search(last) and not span.quote[0].isupper()
             return group if goes_on and fits and len(group) < 3 else None
         if word_count(last) > 2:
             break

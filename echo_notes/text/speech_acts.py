@@ -1,6 +1,7 @@
 """What a single sentence does: decide, propose, promise or ask. Context is not looked at."""
 
 import re
+from collections.abc import Iterator
 
 from echo_notes.text.lexicon import find, has, is_chinese
 
@@ -14,36 +15,28 @@ def is_question(text: str) -> bool:
     return not text.endswith((".", "!")) and has("question_start", text)
 
 
-def is_small_talk(text: str) -> bool:
-    return has("small_talk", text)
-
-
-def is_chatter(text: str) -> bool:
-    """Talk that runs the meeting itself, such as "let me share my screen"."""
-    return has("chatter", text)
+def is_idle(text: str) -> bool:
+    """Whether it is small talk, or only runs the meeting, as "let me share my screen" does."""
+    return has("small_talk", text) or has("chatter", text)
 
 
 def is_decision(text: str) -> bool:
-    """States that something was decided, without doubt, denial or condition."""
-    return _asserts("decision", text, unless="unreal") and not is_question(text)
+    """Whether it states that something was decided, without doubt, denial or condition."""
+    return any(find_affirmed("decision", text, unless="unreal")) and not is_question(text)
 
 
 def is_proposal(text: str) -> bool:
-    return has("proposal", text) and not is_chatter(text) and not is_small_talk(text)
+    return has("proposal", text) and not is_idle(text)
 
 
 def is_agreement(text: str) -> bool:
-    """Endorses what was just said; more than a listener's "yeah"."""
-    return _asserts("agreement", text, unless="hedge") and not _objects_or_asks(text)
+    """Whether it endorses what was just said. A listener's "yeah" does not."""
+    return any(find_affirmed("agreement", text, unless="hedge")) and not _objects_or_asks(text)
 
 
 def is_assent(text: str) -> bool:
-    """Begins with a yes of any strength."""
+    """Whether it begins with a yes of any strength."""
     return has("assent", text) and not _objects_or_asks(text)
-
-
-def is_rejection(text: str) -> bool:
-    return has("rejection", text)
 
 
 def is_affirmed(text: str, offset: int, unless: str | None = None) -> bool:
@@ -56,9 +49,9 @@ def is_affirmed(text: str, offset: int, unless: str | None = None) -> bool:
     return not has("negation", near) and not (unless and has(unless, before))
 
 
-def _asserts(cue: str, text: str, unless: str | None = None) -> bool:
-    return any(is_affirmed(text, match.start(), unless) for match in find(cue, text))
+def find_affirmed(cue: str, text: str, unless: str | None = None) -> Iterator[re.Match[str]]:
+    return (match for match in find(cue, text) if is_affirmed(text, match.start(), unless))
 
 
 def _objects_or_asks(text: str) -> bool:
-    return is_rejection(text) or is_question(text)
+    return has("rejection", text) or is_question(text)

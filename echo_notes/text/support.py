@@ -31,7 +31,7 @@ _LACK = re.compile(
 )
 
 
-class Passage(NamedTuple):
+class SupportingSentences(NamedTuple):
     cited: tuple[Sentence, ...]
     """The one that says most comes first."""
     coverage: float
@@ -41,6 +41,8 @@ class Passage(NamedTuple):
 
 
 class Support:
+    """Searches one transcript for the sentences that bear out a line."""
+
     def __init__(self, transcript: Transcript) -> None:
         self._transcript, self.sentences = transcript, read_sentences(transcript)
         self._terms = cache(lambda said: said.terms | _with_parts(said.text))
@@ -50,7 +52,7 @@ class Support:
         labels = list(transcript.speakers.values())
         initials = ["".join(word[0] for word in own.split()[:n]) for own in labels for n in (2, 3)]
         self._unsaid = terms(" ".join([*labels, *initials, *word_list("reporting")]))
-        self.matter = cache(self._matter)
+        self.key_terms = cache(self._key_terms)
 
     def passage(
         self,
@@ -58,9 +60,9 @@ class Support:
         among: Sequence[Sentence],
         reach: float = math.inf,
         has_cue: Callable[[Sentence], bool] = lambda _: False,
-    ) -> Passage | None:
+    ) -> SupportingSentences | None:
         """The best few sentences within `reach` of one another, and with a cue if possible."""
-        wanted, numbers = self.matter(text), figures(text)
+        wanted, numbers = self.key_terms(text), figures(text)
         total, names = self._weight(wanted) + _MOST_WEIGHT * len(numbers), self._names(text)
 
         def gain(said: Sentence, cited: Sequence[Sentence] = ()) -> float:
@@ -69,14 +71,14 @@ class Support:
             return self._weight(new) + _MOST_WEIGHT * len(counted)
 
         def lacking(cited: Sequence[Sentence]) -> list[Sentence]:
-            """Those with a figure or a name that the cited ones do not hold."""
+            """The sentences with a figure or a name that the cited ones do not hold."""
             unsaid = numbers.difference(*map(self._figures, cited))
             unnamed = names.difference(*map(self._terms, cited))
             return [
                 own for own in among if unsaid & self._figures(own) or unnamed & self._terms(own)
             ]
 
-        def grown(anchor: Sentence) -> tuple[float, Passage]:
+        def grown(anchor: Sentence) -> tuple[float, SupportingSentences]:
             cited, gained = [anchor], gain(anchor)
             near = [own for own in among if abs(own.position - anchor.position) <= reach]
             while len(cited) <= _MOST_CITED:
@@ -90,7 +92,9 @@ class Support:
                     break
                 cited, gained = [*cited, best], gained + more
             unsaid = _MOST_WEIGHT * len(numbers.difference(*map(self._figures, cited)))
-            passage = Passage(tuple(cited), gained / (total - unsaid), self._doubts(text, cited))
+            passage = SupportingSentences(
+                tuple(cited), gained / (total - unsaid), self._doubts(text, cited)
+            )
             cost = _COST_OF_A_SENTENCE * (len(cited) + len(passage.doubts))
             return gained / total + _CUE_BONUS * has_cue(anchor) - cost, passage
 
@@ -102,19 +106,19 @@ class Support:
         return max(tried, key=lambda each: each[0])[1] if tried else None
 
     def evidence(self, cited: Iterable[Sentence]) -> tuple[Evidence, ...]:
-        """The sentence that says most stays first: some pages show only one quote."""
+        """Quote the sentences. The main one stays first, as some pages show only one quote."""
         main, *others = dict.fromkeys(cited)
         in_order = [main, *sorted(others, key=lambda said: said.position)]
         return sum((said.evidence(self._transcript) for said in in_order), ())
 
-    def _matter(self, text: str) -> frozenset[str]:
+    def _key_terms(self, text: str) -> frozenset[str]:
         """The terms of a line that must have been said."""
         found = list(find_terms(text.replace("-", " ")))
         spoken = [term for term in found if term.stem not in self._unsaid] or found
         return frozenset(term.stem for term in spoken if not figures(term.word))
 
     def _names(self, text: str) -> frozenset[str]:
-        return terms(" ".join(_NAME.findall(text))) & self.matter(text)
+        return terms(" ".join(_NAME.findall(text))) & self.key_terms(text)
 
     def _weight(self, found: Iterable[str]) -> float:
         return sum(
@@ -136,7 +140,7 @@ class Support:
 
 
 def _with_parts(text: str) -> frozenset[str]:
-    """One writes "user-friendly" where another writes "user friendly"."""
+    """The terms with hyphens as spaces, so that "user-friendly" matches "user friendly"."""
     return terms(text.replace("-", " ")) if "-" in text else frozenset()
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from echo_notes.memory.extract.builtin import select_claims, select_typed_claims
-from tests.minutes.test_builtin_minutes import meeting
+from tests.support.minutes import meeting
 
 
 def claims(*turns, language="en"):

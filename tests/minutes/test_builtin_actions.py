@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.minutes.test_builtin_minutes import meeting, minutes, texts
+from tests.support.minutes import meeting, minutes, texts
 
 PRESENT = "Priya Nair> Hello.", "王芳> 你好。"
 

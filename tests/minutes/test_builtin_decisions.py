@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.minutes.test_builtin_minutes import kinds_found, texts
+from tests.support.minutes import kinds_found, texts
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,16 @@
 """What code lets stand of the lines that a model drafts."""
 
-from datetime import date
+from functools import cache
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from echo_notes.minutes.digest.checks import Checks
+from echo_notes.minutes.digest.checks import DraftChecker
 from echo_notes.minutes.digest.owners import split_task
 from echo_notes.minutes.digest.queries import Query
-from echo_notes.minutes.digest.stored import Draft, Reading
+from echo_notes.minutes.digest.stored import DraftLine, Reading
 from echo_notes.minutes.digest.stretches import Stretch, plan_stretches
-from echo_notes.text.due_dates import due_date
-from echo_notes.text.figures import figures
 from echo_notes.text.sentences import read_sentences
 from tests.support.meeting import long_talk
 from tests.support.notes import transcript_of
@@ -35,8 +33,8 @@ TALK = (
 
 def checked(text, kind="decisions", talk=TALK, is_person=False):
     transcript = transcript_of(*talk).model_copy(update={"recorded_at": "2026-06-01"})
-    checks = Checks(transcript)
-    draft = (kind == "actions" and split_task(text)) or Draft(text=text)
+    checks = DraftChecker(transcript)
+    draft = (kind == "actions" and split_task(text)) or DraftLine(text=text)
     draft = draft.model_copy(update={"is_person": is_person})
     line = checks.line(kind, draft, Stretch(tuple(checks.sentences), transcript.speakers))
     owner = line and (transcript.speaker_name(line.owner_id) or line.owner)
@@ -116,6 +114,9 @@ def test_an_owner_is_a_person_and_never_a_product():
     )
     line = checked("Jenkins will deploy the site.", "actions", talk)
     assert (line.owner, line.doubts) == (None, ("owner",))
+
+
+def test_initials_that_name_a_product_get_no_task():
     assert not checked("PBS will remove the state.", "actions", ["Ana: PBS will remove the state."])
 
 
@@ -136,54 +137,14 @@ def test_a_refused_task_is_only_possible():
     assert "action" in checked("Ben will write the manual.", "actions", talk).doubts
 
 
-@pytest.mark.parametrize(
-    ("said", "day"),
-    [
-        ("by Friday", "2026-06-05"),
-        ("by Monday at 3 pm", "2026-06-08"),
-        ("next Monday", "2026-06-08"),
-        ("next Friday", None),
-        ("on Wednesday", None),
-        ("tomorrow morning", "2026-06-04"),
-        ("by the twenty-first of June", "2026-06-21"),
-        ("by January 5", "2027-01-05"),
-        ("by February 30", None),
-        ("by the 2nd", "2026-07-02"),
-        ("within two weeks", "2026-06-17"),
-        ("by the end of the month", "2026-06-30"),
-        ("next week", None),
-        ("by the next meeting", None),
-        ("下周一之前", "2026-06-08"),
-        ("周五下午三点", "2026-06-05"),
-        ("六月二十号", "2026-06-20"),
-        ("三天内", "2026-06-06"),
-        ("三个工作日内", None),
-        ("后天", "2026-06-05"),
-    ],
-)
-def test_a_deadline_is_counted_from_a_wednesday(said, day):
-    assert due_date(said, date(2026, 6, 3)) == (day and date.fromisoformat(day))
-
-
-_WORDS = "by next the of Friday May 31 3rd twenty in days tomorrow 下 周五 月 号 十 天内 底"
-
-
-@given(st.lists(st.sampled_from(_WORDS.split()), max_size=5), st.dates(date(2000, 1, 1)))
-def test_a_deadline_is_never_before_the_meeting(words, today):
-    assert (due_date(" ".join(words), today) or today) >= today
-
-
-@pytest.mark.parametrize(
-    ("digits", "words"),
-    [("$12,500", "twelve thousand five hundred"), ("25000", "两万五"), ("2.5M", "two point five")],
-)
-def test_figures_match_in_digits_and_words(digits, words):
-    assert figures(digits) and figures(digits) <= figures(words, generous=True)
+@cache
+def long_sentences(decisions):
+    return read_sentences(transcript_of(*long_talk(decisions)))
 
 
 @given(st.integers(1, 12), st.integers(60, 300))
 def test_stretches_hold_every_sentence_once_and_are_cut_alike_again(decisions, words):
-    sentences = read_sentences(transcript_of(*long_talk(decisions)))
+    sentences = long_sentences(decisions)
     planned = plan_stretches(sentences, {}, words, ())
     assert [said for own in planned for said in own.sentences] == sentences
     assert max(own.size for own in planned) <= 2 * words
@@ -191,18 +152,21 @@ def test_stretches_hold_every_sentence_once_and_are_cut_alike_again(decisions, w
 
 
 def drafted_as(kind, drafts, talk):
-    checks = Checks(transcript := transcript_of(*talk))
+    checks = DraftChecker(transcript := transcript_of(*talk))
     stretch = Stretch(tuple(checks.sentences), transcript.speakers)
     held = {"topics": (), "decisions": (), "actions": ()} | drafts
     reading = Reading(of="", start=stretch.start, speakers=transcript.speakers, drafts=held)
     return [line.text for line in checks.lines(Query(kind), stretch, reading)]
 
 
-def test_a_subjects_conclusion_is_a_decision_only_where_it_was_settled():
-    settled = Draft(label="Advertising", text="The group decided to limit advertising.")
+def test_a_subjects_conclusion_is_a_decision_where_it_was_settled():
+    settled = DraftLine(label="Advertising", text="The group decided to limit advertising.")
     assert drafted_as("decisions", {"topics": (settled,)}, TALK) == ["Limit advertising."]
     assert drafted_as("topics", {"topics": (settled,)}, TALK) == [settled.text]
-    refused = Draft(label="Payments", text="The group decided to drop the payment feature.")
+
+
+def test_a_conclusion_that_was_refused_is_only_discussed():
+    refused = DraftLine(label="Payments", text="The group decided to drop the payment feature.")
     assert drafted_as("decisions", {"topics": (refused,)}, TALK) == []
     assert drafted_as("topics", {"topics": (refused,)}, TALK) == [
         "The group discussed whether to drop the payment feature."
@@ -239,7 +203,9 @@ def test_a_yes_with_a_but_settles_nothing():
 
 @pytest.mark.parametrize("will", ["be tasked with writing", "be writing", "be asked to write"])
 def test_a_task_is_put_plainly(will):
-    assert split_task(f"Ben will {will} the plan.") == Draft(label="Ben", text="write the plan.")
+    assert split_task(f"Ben will {will} the plan.") == DraftLine(
+        label="Ben", text="write the plan."
+    )
 
 
 def test_what_a_model_adds_after_its_quoted_answer_is_cut():

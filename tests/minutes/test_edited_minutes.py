@@ -192,11 +192,8 @@ def test_the_users_headings_and_free_text_are_not_misread(file):
         "\nIt went well.\n<!-- echo-notes-analysis-item:end",
     )
     for _ in range(2):
-        assert [len(texts(file, kind)) for kind in ("decisions", "actions", "questions")] == [
-            2,
-            3,
-            0,
-        ]
+        counts = [len(texts(file, kind)) for kind in ("decisions", "actions", "questions")]
+        assert counts == [2, 3, 0]
         analysed(file, force=True)
     assert all(own in file.file.read_text() for own in ("It went well.", "| 1 | 2 |", "### To do"))
 

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.minutes.page import minutes_text
+from echo_notes.minutes.page import shown_minutes
+from echo_notes.minutes.rendering import without_possible
 from echo_notes.vault.finding import reunite
 from echo_notes.vault.transcript_file import TranscriptFile
 from tests.support.chat_server import ChatServer, prompt_of
@@ -54,7 +55,9 @@ def test_the_page_has_the_checked_lines_and_sets_the_doubtful_apart(vault):
     assert texts(file, "Decisions") == ["The launch will be on September 15."]
     assert texts(file, "Risks") == ["The store review could delay the launch."]
     assert "bug. (Owner: Ben; Due: by Friday, 2026-06-05) — Ben [[#^t10000|00:10]]\n" in page
-    assert "> - Decisions · The logo will be green." in page and "logo" not in minutes_text(file)
+    assert "> - Decisions · The logo will be green." in page and "logo" not in without_possible(
+        shown_minutes(file)
+    )
     assert "Lisbon" not in page
     assert "[echo_notes_analysis_trace_id:: trace-1" in page
     assert file.properties()["analysis_status"] == "analysis_done"

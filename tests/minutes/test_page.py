@@ -14,12 +14,12 @@ from echo_notes.editing.turns import correct, reassign
 from echo_notes.memory.api import Memory
 from echo_notes.minutes.page import (
     Analysis,
-    minutes_text,
     read_analyses,
     save_analysis,
     shown_minutes,
     written_by,
 )
+from echo_notes.minutes.rendering import without_possible
 from echo_notes.minutes.revision import revise_minutes
 from echo_notes.minutes.template_store import Shelf
 from echo_notes.search.api import Recall
@@ -215,12 +215,15 @@ def test_what_is_only_possible_feeds_no_other_page(file, vault):
     [actions] = [path.read_text() for path in vault.root.rglob("*Actions*.md")]
     brief = recall.markdown(recall.brief("Speaker 2"))
     passages = [own for own in read_document(vault, file.path).passages if own.kind == "minutes"]
-    for text in actions, brief, minutes_text(file), str(passages):
+    for text in actions, brief, without_possible(shown_minutes(file)), str(passages):
         assert "release notes" in text and "zeppelin" not in text and "echo_notes_" not in text
     for text in actions, brief:
         assert "Speaker 2 [[meeting/meeting.transcript#^t10000|00:10]]" in text
     assert len(passages) == 5
     assert (passages[-1].speaker, passages[-1].utterance) == ("Speaker 2", "t10000")
+
+
+def test_what_is_only_possible_is_not_searched_in_a_failed_transcript(file, vault):
     edit(file, "status: done", "status: failed")
     assert "zeppelin" not in str(read_document(vault, file.path).passages)
 

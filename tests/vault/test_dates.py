@@ -33,7 +33,11 @@ def test_an_ambiguous_date_is_named_and_not_guessed():
     notices = []
     with listening(notices.append):
         assert find_date("03-04-2026") is None
-    assert "day-month or month-day" in notices[0].text and find_date("13-04-2026") == "2026-04-13"
+    assert "day-month or month-day" in notices[0].text
+
+
+def test_a_day_above_twelve_settles_the_order():
+    assert find_date("13-04-2026") == "2026-04-13"
 
 
 def test_the_name_wins_then_tags_then_the_note_then_the_files_time(tmp_path):

@@ -11,20 +11,19 @@ from typing import get_args
 from echo_notes.core.lines import Doubt, Line
 from echo_notes.core.transcript import Transcript
 from echo_notes.minutes.builtin import select_lines
-from echo_notes.minutes.digest.cues import Cues, work_start
+from echo_notes.minutes.digest.cues import SentenceCues, work_start
 from echo_notes.minutes.digest.owners import People, find_owner
 from echo_notes.minutes.digest.queries import NoteKind, Query, prompts
-from echo_notes.minutes.digest.stored import Draft, Reading
+from echo_notes.minutes.digest.stored import DraftLine, Reading
 from echo_notes.minutes.digest.stretches import Stretch
-from echo_notes.text import speech_acts
-from echo_notes.text.deadlines import due
-from echo_notes.text.due_dates import with_due
-from echo_notes.text.figures import figures
+from echo_notes.text.due_dates import spoken_deadline, with_due
+from echo_notes.text.figures import figures, has_figures_of
 from echo_notes.text.key_phrases import main_phrases
-from echo_notes.text.lexicon import find, fold, has, is_chinese
+from echo_notes.text.lexicon import find, first, fold, has, is_chinese
 from echo_notes.text.sentences import Sentence
 from echo_notes.text.support import LEAST_COVERAGE, Support
 from echo_notes.text.terms import stem, terms
+from echo_notes.text.words import split_words
 
 _LEAST_TOPIC_COVERAGE = 0.35
 # In sentences: between those of one line, and around a cited one.
@@ -35,19 +34,19 @@ _VERB_REACH = 8
 _QUOTED_ANSWER = re.compile(r'([^"]*\S)"(?= )')
 _LAST_COMMA = re.compile(r",(?=(?: [\w'-]+){1,3}$)")
 
-Cited = Sequence[Sentence]
 
+class DraftChecker:
+    """Checks drafted lines against one transcript."""
 
-class Checks:
     def __init__(self, transcript: Transcript) -> None:
         self._recorded_at, self._speakers = transcript.recorded_at, transcript.speakers
         self.support, self.people = Support(transcript), People(transcript.speakers)
         self.sentences = self.support.sentences
-        self.cues = Cues(self.sentences, self.people)
+        self.cues = SentenceCues(self.sentences, self.people)
         self._outright = {str(kind): lines for kind, lines in select_lines(transcript).items()}
 
     def lines(self, query: Query, stretch: Stretch, reading: Reading) -> Iterator[Line]:
-        """A task such as "Research the details" gets the heading of its stretch, if it has one."""
+        """The checked lines for one query. A vague task gets the heading of its stretch."""
         topics = reading.drafts.get("topics", ())
         if query.kind == "decisions":
             yield from filter(None, (self._choice_in(topic, stretch) for topic in topics))
@@ -59,7 +58,7 @@ class Checks:
                 yield line
 
     def with_outright(self, kind: NoteKind, drafted: list[Line]) -> list[Line]:
-        """With what was said outright and the model passed over, in the order of the meeting."""
+        """The drafted lines and those said outright that the model missed, in order of time."""
         cited = {said for line in drafted if not line.doubts for said in line.evidence}
         missed = [
             line.model_copy(update={"text": _as_task(line) if kind == "actions" else line.text})
@@ -68,8 +67,8 @@ class Checks:
         ]
         return sorted([*drafted, *missed], key=lambda line: line.evidence[0].start_s)
 
-    def line(self, kind: NoteKind, draft: Draft, stretch: Stretch) -> Line | None:
-        """With doubts it is only possible. None means that it is not even that."""
+    def line(self, kind: NoteKind, draft: DraftLine, stretch: Stretch) -> Line | None:
+        """The draft as a cited line, with any doubts. None if the speech does not support it."""
         if kind != "topics":
             return self._checked(kind, _plain(draft.text), draft, stretch)
         tried = (self._checked(kind, text, draft, stretch) for text in _shortened(draft.text))
@@ -81,9 +80,9 @@ class Checks:
                 text = re.sub(claim, weaker, text)
         return line.model_copy(update={"text": text, "topic": self._heading(draft.label, stretch)})
 
-    def _choice_in(self, topic: Draft, stretch: Stretch) -> Line | None:
-        """Asked how a subject ended, a model gives decisions that it leaves out of a list."""
-        if not (lead := next(find("reports_choice", topic.text), None)):
+    def _choice_in(self, topic: DraftLine, stretch: Stretch) -> Line | None:
+        """The decision in a topic's conclusion, which a model often leaves out of its list."""
+        if not (lead := first("reports_choice", topic.text)):
             return None
         choices = _shortened(
             _plain(topic.text[lead.end() :].strip()).replace(", and to ", ", and ")
@@ -92,17 +91,18 @@ class Checks:
         return next((line for line in tried if line and not line.doubts), None)
 
     def _heading(self, drafted: str, stretch: Stretch) -> str:
-        """It ends before a figure that nobody said. If little is left, the main phrases serve."""
-        said = figures(stretch.text, generous=True)
-        if figures(drafted) <= said:
+        """The heading up to a figure that nobody said, or the main phrases if little is left."""
+        if has_figures_of(stretch.text, drafted):
             return drafted
-        words = list(takewhile(lambda word: figures(word) <= said, drafted.split()))
+        words = list(takewhile(lambda word: has_figures_of(stretch.text, word), drafted.split()))
         while words and not terms(words[-1]):
             words.pop()
         own = " ".join(words) if len(words) > 1 else ", ".join(main_phrases(stretch.sentences, 2))
         return own[:1].upper() + own[1:]
 
-    def _checked(self, kind: NoteKind, text: str, draft: Draft, stretch: Stretch) -> Line | None:
+    def _checked(
+        self, kind: NoteKind, text: str, draft: DraftLine, stretch: Stretch
+    ) -> Line | None:
         is_point = kind not in ("topics", "own")
         passage = self.support.passage(
             text,
@@ -128,7 +128,7 @@ class Checks:
             return None
         return line
 
-    def _decision(self, line: Line, cited: Cited) -> Line | None:
+    def _decision(self, line: Line, cited: Sequence[Sentence]) -> Line | None:
         main = cited[0]
         before = self.sentences[max(0, main.position - _NEAR) : main.position + 1]
         if has("procedure", line.text) or any(has("looks_back", said.text) for said in before):
@@ -137,43 +137,39 @@ class Checks:
             return None
         # "No, we don't need a light" turns an idea down, and so settles that there is none.
         answers = self.cues.answers(main)
-        if answers and speech_acts.is_rejection(answers[0].text) and not has("denial", line.text):
+        if answers and has("rejection", answers[0].text) and not has("denial", line.text):
             return None
         # What was agreed to must be this line, and not another remark that has one of its words.
-        matter = self.support.matter(line.text)
-        bearing = (own for own in cited if own is main or len(matter & own.terms) > 1)
+        key_terms = self.support.key_terms(line.text)
+        bearing = (own for own in cited if own is main or len(key_terms & own.terms) > 1)
         if settled := next(filter(None, map(self.cues.settling, bearing)), None):
             return self._citing(line, [*cited, *settled])
         return _doubted(line, decision=True) if has("states_choice", line.text) else None
 
-    def _action(self, line: Line, draft: Draft, cited: Cited) -> Line | None:
+    def _action(self, line: Line, draft: DraftLine, cited: Sequence[Sentence]) -> Line | None:
         # "I'll check that" follows the sentence that says what is to be checked.
         around = [*cited, *self._near(cited, _NEAR)]
         fits = {
             said: self._fit(line.text, said) for said in around if self.cues.has("actions", said)
         }
-        given = sorted(filter(fits.get, fits), key=lambda said: -fits[said])
-        if not given or not (draft.label or not given[0].english):
+        main = max(fits, key=fits.__getitem__, default=None)
+        if not main or not fits[main] or (main.english and not draft.label):
             return None
-        near = self._near(given[:1], _NEAR)
-        cited = [
-            given[0],
-            *(own for own in cited if abs(own.position - given[0].position) <= _REACH),
-        ]
+        cited = [main, *(own for own in cited if abs(own.position - main.position) <= _REACH)]
         is_later = any(has("later", said.text) for said in cited)
         if has("unfit_task", line.text) or (has("in_meeting", line.text) and not is_later):
             return None
-        owner = find_owner(draft, given[0], near, self.people)
+        owner = find_owner(draft, main, self._near([main], _NEAR), self.people)
         if owner.speaker_id and fold(self._speakers[owner.speaker_id]) in fold(line.text):
             return None  # the model has mixed up who does it and for whom
         cited = [*cited, *owner.shown_by]
-        answers = self.cues.answers(given[0])
+        answers = self.cues.answers(main)
         is_refused = bool(answers) and has("refusal", answers[0].text)
         # "By Friday?" "By Monday." The later word counts.
         replies = [own for own in answers[:1] if self._is_about(line.text, own)]
-        dated = [own for own in [given[0], *replies] if due(own.text)][-1:]
-        dated = dated or [own for own in cited if due(own.text)][:1]
-        said_due = due(dated[0].text) if dated else None
+        dated = [own for own in [main, *replies] if spoken_deadline(own.text)][-1:]
+        dated = dated or [own for own in cited if spoken_deadline(own.text)][:1]
+        said_due = spoken_deadline(dated[0].text) if dated else None
         details = {
             "text": _without_ending(line.text, said_due),
             "owner": None if owner.speaker_id else owner.name,
@@ -182,34 +178,33 @@ class Checks:
         line = with_due(line.model_copy(update=details), said_due, self._recorded_at)
         line = self._citing(line, [*cited, *dated])
         # In the wrap-up "You will do the tests" is a task, though only the room saw who was meant.
-        is_addressed = self.cues.is_in_wrap_up(given[0]) and has("addresses", given[0].text)
+        is_addressed = self.cues.is_in_wrap_up(main) and has("addresses", main.text)
         is_unclear = owner.is_doubtful and not is_addressed
         return _doubted(line, owner=is_unclear, action=is_refused and not said_due)
 
     def _is_about(self, task: str, reply: Sentence) -> bool:
-        """False of one that goes on to other work."""
-        rest = reply.terms - terms(due(reply.text) or "")
-        return len(rest) < 3 or bool(rest & self.support.matter(task))
+        """Whether a reply stays on this task, and does not go on to other work."""
+        rest = reply.terms - terms(spoken_deadline(reply.text) or "")
+        return len(rest) < 3 or bool(rest & self.support.key_terms(task))
 
     def _fit(self, task: str, said: Sentence) -> int:
         """How much of a task is in the work that this sentence takes on or asks for. 0 is none."""
         work = said.text[work_start(said.text) or 0 :]
-        shared = len(self.support.matter(task) & terms(work))
-        has_verb = stem(fold(task).split()[0]) in map(
-            stem, re.findall(r"\w+", fold(work))[:_VERB_REACH]
-        )
-        return shared + 2 * has_verb if has_verb or shared > 1 else 0
+        shared = len(self.support.key_terms(task) & terms(work))
+        if stem(fold(task).split()[0]) in map(stem, split_words(fold(work))[:_VERB_REACH]):
+            return shared + 2
+        return shared if shared > 1 else 0
 
-    def _near(self, cited: Cited, reach: int) -> list[Sentence]:
+    def _near(self, cited: Sequence[Sentence], reach: int) -> list[Sentence]:
         places = {own.position + step for own in cited for step in range(-reach, reach + 1)}
         return [self.sentences[at] for at in sorted(places) if 0 <= at < len(self.sentences)]
 
-    def _citing(self, line: Line, cited: Cited) -> Line:
+    def _citing(self, line: Line, cited: Sequence[Sentence]) -> Line:
         return line.model_copy(update={"evidence": self.support.evidence(cited)})
 
 
 def _plain(text: str) -> str:
-    """Without the words in which a model reports, and the remarks that it adds at the end."""
+    """The text without a model's reporting words, and the remarks that it adds at the end."""
     if (quoted := _QUOTED_ANSWER.match(text)) and quoted[1].strip():
         text = f"{quoted[1].rstrip('.')}."
     start = next((lead.end() for lead in find("preamble", text)), 0)
@@ -218,7 +213,7 @@ def _plain(text: str) -> str:
 
 
 def _shortened(text: str) -> list[str]:
-    """It, then its first clauses alone: a model adds most where a sentence trails off."""
+    """The text, then ever fewer of its clauses: a model invents most at a sentence's end."""
     found = [text]
     for clause in reversed(list(find("afterthought", text))):
         start = text[: clause.start()].rstrip(" ,;")
@@ -238,8 +233,8 @@ def _doubted(line: Line, **doubts: bool) -> Line:
 
 
 def _without_ending(text: str, ending: str | None) -> str:
-    """The page shows the deadline beside the task."""
-    stem = text.rstrip(".。")
-    if not ending or is_chinese(text) or not fold(stem).endswith(f" {fold(ending)}"):
+    """The task without the deadline at its end, which the page shows beside it."""
+    bare = text.rstrip(".。")
+    if not ending or is_chinese(text) or not fold(bare).endswith(f" {fold(ending)}"):
         return text
-    return re.sub(r",?(?: by| on| before| for)? $", "", stem[: -len(ending)]) + "."
+    return re.sub(r",?(?: by| on| before| for)? $", "", bare[: -len(ending)]) + "."

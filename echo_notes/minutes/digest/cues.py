@@ -20,8 +20,8 @@ _LIST_REACH, _FEWEST_WORDS = 4, 4
 _LAST_PART, _BEFORE_SIGN, _AFTER_SIGN = 0.25, 15, 30
 
 
-class Cues:
-    """Other languages than English and Chinese have no cues, so there any sentence may do."""
+class SentenceCues:
+    """Finds the cues in a meeting. Outside English and Chinese, any sentence counts as one."""
 
     def __init__(self, sentences: Sequence[Sentence], people: People) -> None:
         self._sentences, self._people = sentences, people
@@ -45,13 +45,11 @@ class Cues:
         """The sentences in which this one was settled or agreed to, if there are any."""
         if not said.english or _decides(said):
             return [said]
-        if not said.terms or speech_acts.is_chatter(said.text):
+        if not said.terms or has("chatter", said.text):
             return []
         answers = list(takewhile(lambda own: not has("qualifies", own.text), self.answers(said)))
         # A listener's "right" may come before the answer that counts.
-        is_heard = (
-            answers and not answers[0].terms and not speech_acts.is_rejection(answers[0].text)
-        )
+        is_heard = answers and not answers[0].terms and not has("rejection", answers[0].text)
         first = answers[: 2 if is_heard else 1]
         is_firm = has("intends", said.text) and not has("wavers", said.text)
         is_put_forward = (
@@ -81,7 +79,7 @@ class Cues:
             return bool(self.settling(said))
         if kind == "actions":
             is_work = work_start(text) is not None or self._hands_out(said)
-            return is_work and (has("later", text) or not speech_acts.is_chatter(text))
+            return is_work and (has("later", text) or not has("chatter", text))
         if kind == "risks":
             return has("warns", text) and not has("no_worry", text)
         if kind == "facts":
@@ -89,12 +87,10 @@ class Cues:
         return has("leaves_open", text)
 
     def _hands_out(self, said: Sentence) -> bool:
-        """In a wrap-up, "For marketing, the price list" is enough to give someone work."""
+        """Whether it assigns work in the wrap-up, where "For Ana, the price list" is enough."""
         if not self.is_in_wrap_up(said) or speech_acts.is_question(said.text):
             return False
-        if any(
-            speech_acts.is_affirmed(said.text, cue.start()) for cue in find("plans_work", said.text)
-        ):
+        if any(speech_acts.find_affirmed("plans_work", said.text)):
             return True
         is_bare = said.words > _FEWEST_WORDS and not has("clause", said.text)
         return is_bare and bool(self._people.named_by(said))
@@ -103,14 +99,12 @@ class Cues:
 def _decides(said: Sentence) -> bool:
     """Whether it settles something by its own words, with no answer needed."""
     text = said.text
-    is_meant = any(
-        speech_acts.is_affirmed(text, cue.start(), "wavers") for cue in find("settles", text)
-    )
+    is_meant = any(speech_acts.find_affirmed("settles", text, unless="wavers"))
     return speech_acts.is_decision(text) or (is_meant and not speech_acts.is_question(text))
 
 
 def work_start(text: str) -> int | None:
     """Where a sentence begins to take on, ask for or hand out work."""
-    own = (cue for cue in find("assigns", text) if speech_acts.is_affirmed(text, cue.start()))
+    own = speech_acts.find_affirmed("assigns", text)
     others = (cue for cue in find("given_work", text) if _PERSON.search(text[: cue.start()]))
     return min((cue.start() for cue in [*own, *others]), default=None)

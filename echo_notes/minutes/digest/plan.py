@@ -10,14 +10,13 @@ from echo_notes.core.plans import ListPlan
 from echo_notes.core.progress import step
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.transcript import Transcript
-from echo_notes.minutes.digest.checks import Checks
+from echo_notes.minutes.digest.checks import DraftChecker
 from echo_notes.minutes.digest.queries import STANDARD, Query, Reader, prompts, spoken_language
 from echo_notes.minutes.digest.reading import read_stretch
-from echo_notes.minutes.digest.stored import Digest, Draft, Reading, read_digests, save_digest
+from echo_notes.minutes.digest.stored import Digest, DraftLine, Reading, read_digests, save_digest
 from echo_notes.minutes.digest.stretches import SHORT_WORDS, Start, Stretch, plan_stretches
-from echo_notes.minutes.digest.synthesis import Synthesis, Synthesiser
-from echo_notes.minutes.digest.translation import translated
-from echo_notes.minutes.revision import renamed
+from echo_notes.minutes.digest.synthesis import Synthesis, Synthesiser, translated
+from echo_notes.minutes.revision import changed_names, renamed
 from echo_notes.models.llm.client import ChatModel
 from echo_notes.vault.transcript_file import TranscriptFile
 
@@ -83,7 +82,7 @@ class DigestPlan(ListPlan[Stretch, Reading]):
             reader.purpose, reader.settings, reader.gate, file.path, file.is_private
         )
         self._model.protect("\n".join(utterance.text for utterance in transcript.utterances))
-        self._checks = Checks(transcript)
+        self._checks = DraftChecker(transcript)
         earlier = former.readings if former else ()
         self._earlier = {reading.of: self._with_new_names(reading) for reading in earlier}
         self._stretches = self._cut([reading.start for reading in earlier])
@@ -135,13 +134,9 @@ class DigestPlan(ListPlan[Stretch, Reading]):
         return [q for q in self._queries if not (earlier and q.key in earlier.drafts)]
 
     def _with_new_names(self, reading: Reading) -> Reading:
-        names = {
-            old: new
-            for speaker_id, old in reading.speakers.items()
-            if (new := self._transcript.speaker_name(speaker_id)) and new != old
-        }
+        names = changed_names(reading.speakers, self._transcript)
 
-        def with_names(draft: Draft) -> Draft:
+        def with_names(draft: DraftLine) -> DraftLine:
             text, label = renamed(draft.text, names), renamed(draft.label, names)
             return draft.model_copy(update={"text": text, "label": label})
 

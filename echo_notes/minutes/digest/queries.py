@@ -25,7 +25,7 @@ class Query(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Under which the digest holds its answers."""
+        """The key under which the digest holds its answers."""
         return f"own-{fingerprint(*self)}" if self.kind == "own" else self.kind
 
 
@@ -59,7 +59,7 @@ def prompts(language: str) -> dict[str, Any]:
 
 
 def spoken_language(sentences: Sequence[Sentence]) -> str:
-    """That of most words: `en`, `zh`, or else `other`, for which there are no cues."""
+    """The language of most words: `en`, `zh`, or else `other`, for which there are no cues."""
     words = Counter[str]()
     for said in sentences:
         words["zh" if is_chinese(said.text) else "en" if said.english else "other"] += said.words

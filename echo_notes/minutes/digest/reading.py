@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from echo_notes.minutes.digest.checks import Checks
+from echo_notes.minutes.digest.checks import DraftChecker
 from echo_notes.minutes.digest.owners import People, split_task
 from echo_notes.minutes.digest.queries import Query, prompts
-from echo_notes.minutes.digest.stored import Draft, Reading
+from echo_notes.minutes.digest.stored import DraftLine, Reading
 from echo_notes.minutes.digest.stretches import SHORT_WORDS, Stretch
 from echo_notes.models.llm.client import ChatModel
 from echo_notes.models.llm.interview import Interview
@@ -22,10 +22,10 @@ _EMPTY_WORDS = re.compile(
 
 
 def read_stretch(
-    model: ChatModel, checks: Checks, stretch: Stretch, queries: Sequence[Query]
+    model: ChatModel, checks: DraftChecker, stretch: Stretch, queries: Sequence[Query]
 ) -> Reading:
     own, people = prompts(stretch.language), checks.people
-    drafts = {query.key: list[Draft]() for query in queries}
+    drafts = {query.key: list[DraftLine]() for query in queries}
     material = own["material"].format(text=stretch.text)
     with model.interview(own["instructions"], material) as interview:
         for query in queries:
@@ -46,16 +46,16 @@ def read_stretch(
 
 
 def _drafts(
-    interview: Interview, stretch: Stretch, query: Query, checks: Checks
-) -> Iterator[tuple[str, Draft]]:
-    """Each with the key that it belongs under."""
+    interview: Interview, stretch: Stretch, query: Query, checks: DraftChecker
+) -> Iterator[tuple[str, DraftLine]]:
+    """The model's drafts for one query, each with the key that it belongs under."""
     kind, own = query.kind, prompts(stretch.language)
     size = max(1, round(stretch.size / SHORT_WORDS))
     if kind == "topics":
         question = own["questions"]["topics_several" if size > 1 else "topics"]
         for heading, text in interview.headed_lines(question, size, *own["topic_labels"]):
             short = _EMPTY_WORDS.sub("", heading) or heading
-            yield kind, Draft(label=short[:1].upper() + short[1:], text=text)
+            yield kind, DraftLine(label=short[:1].upper() + short[1:], text=text)
         return
     # Only a line with such a sentence behind it could pass its check.
     cues = [said for said in stretch.sentences if checks.cues.has(kind, said)]
@@ -69,18 +69,18 @@ def _drafts(
     for text in answers:
         task = split_task(text)
         if kind == "actions":
-            yield kind, task or Draft(text=text)
+            yield kind, task or DraftLine(text=text)
         # Asked for decisions, a model also lists who will do what.
         elif kind == "decisions" and task and _is_work(task, checks.people):
             yield "actions", task
         else:
-            yield query.key, Draft(text=text)
+            yield query.key, DraftLine(text=text)
 
 
 def _answers(
     interview: Interview, stretch: Stretch, query: Query, cues: Sequence[Sentence], most: int
 ) -> list[str]:
-    """A small model finds no task by itself, but words those that it is shown."""
+    """Ask one question with the cue sentences quoted, as a small model finds none by itself."""
     quotes = "\n".join(f'"{Stretch((said,), stretch.names).text}"' for said in cues)
     question = prompts(stretch.language)["questions"][query.kind]
     most = min(most, len(cues) + (" and " in cues[0].text)) if interview.is_slow else most
@@ -91,7 +91,7 @@ def _answers(
 def _tasks(
     interview: Interview, stretch: Stretch, query: Query, cues: Sequence[Sentence], people: People
 ) -> Iterator[str]:
-    """One at a time, and begun for the model where the words show who is to do it."""
+    """Ask for each task alone, and begin the answer where the words show its owner."""
     own = prompts(stretch.language)
     for said in cues:
         if name := stretch.names.get(people.evident_owner(said) or ""):
@@ -102,7 +102,7 @@ def _tasks(
             yield from _answers(interview, stretch, query, [said], 2)
 
 
-def _is_work(task: Draft, people: People) -> bool:
+def _is_work(task: DraftLine, people: People) -> bool:
     return people.took_part(task.label) or (
         people.is_nobody(task.label) and has("chore", task.text)
     )

@@ -9,7 +9,7 @@ from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.vault.transcript_file import TranscriptFile
 
 
-class Draft(BaseModel, frozen=True):
+class DraftLine(BaseModel, frozen=True):
     """A line as the model wrote it. Nothing in it is believed yet."""
 
     text: str
@@ -28,7 +28,7 @@ class Reading(BaseModel, frozen=True):
     """The second and a fingerprint of its first sentence."""
     speakers: dict[str, str]
     """The names that the model saw."""
-    drafts: dict[str, tuple[Draft, ...]]
+    drafts: dict[str, tuple[DraftLine, ...]]
     """By the key of the query."""
     trace_ids: tuple[str, ...] = ()
 

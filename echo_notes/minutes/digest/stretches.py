@@ -11,7 +11,7 @@ from echo_notes.core.strings import clock, fingerprint, join_lines
 from echo_notes.minutes.digest.queries import spoken_language
 from echo_notes.text.disfluencies import without_opener
 from echo_notes.text.lexicon import has
-from echo_notes.text.sentences import Sentence
+from echo_notes.text.sentences import SENTENCE_END, Sentence
 from echo_notes.text.terms import overlap
 
 Start = tuple[float, str]
@@ -20,9 +20,7 @@ Start = tuple[float, str]
 SHORT_WORDS = 520
 """As much as a small model can hold in mind."""
 _MIN_DIVISIBLE_WORDS = 200
-_SHIFT_S = 0.001
 _COMPARED_SENTENCES = 8
-_FINISHED = re.compile(r"[.!?。！？]\W*$")
 _QUESTION = re.compile(r"[?？]\W*$")
 
 
@@ -49,7 +47,7 @@ class Stretch:
 
     @property
     def size(self) -> int:
-        """In words."""
+        """Its length in words."""
         return sum(sentence.words for sentence in self.sentences)
 
     @cached_property
@@ -61,7 +59,7 @@ class Stretch:
         return f"{clock(self.start[0])}-{clock(self.sentences[-1].spans[-1].utterance.end_s)}"
 
     def digest(self) -> str:
-        """Names are left out, so that naming a speaker needs no new reading."""
+        """A fingerprint of the speech. It omits names, so naming a speaker needs no new reading."""
         return fingerprint([(sentence.speaker_id, sentence.text) for sentence in self.sentences])
 
     def halves(self) -> list["Stretch"]:
@@ -90,7 +88,7 @@ def plan_stretches(
 
 
 def _places(sentences: Sequence[Sentence], starts: Sequence[Start]) -> Iterator[int]:
-    """Where a start's own sentence was corrected, its time serves."""
+    """The position of each start's sentence, found by its time if it was corrected."""
     exact = {_start(said): place for place, said in enumerate(sentences)}
     latest_s = list(accumulate(map(_start_s, sentences), max))
     return (exact.get(start, bisect_left(latest_s, start[0])) for start in starts)
@@ -101,9 +99,9 @@ def _start(sentence: Sentence) -> Start:
 
 
 def _without_backchannels(sentences: Sequence[Sentence]) -> Iterator[Sentence]:
-    """A listener's "yeah" and a broken-off start go. The answer to a question, and a no, stay."""
+    """Drop each listener's "yeah" and broken-off start, but keep answers and refusals."""
     for before, sentence in zip([None, *sentences], sentences, strict=False):
-        is_finished = bool(_FINISHED.search(sentence.text))
+        is_finished = bool(SENTENCE_END.search(sentence.text))
         is_answer = before and _QUESTION.search(before.text) and is_finished
         is_answer = is_answer and before and before.speaker_id != sentence.speaker_id
         has_content = sentence.terms or any(map(str.isdigit, sentence.text))

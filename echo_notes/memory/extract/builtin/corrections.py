@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from echo_notes.core.strings import sentence_spans
+from echo_notes.core.strings import split_sentences
 from echo_notes.memory.extract.builtin.rules import find, has
 from echo_notes.memory.extract.corrections import MOST_CHANGES, Action
 from echo_notes.memory.store.entry import Entry
@@ -27,33 +27,32 @@ class Meant(NamedTuple):
 
 
 def action_of(text: str) -> Action | None:
-    """None unless a sentence that asks nothing has a cue."""
-    sentences = [text[slice(*span)] for span in sentence_spans(text)]
-    told = [own for own in sentences if has("forgetting", own) or not has("request", own)]
-    return next((act for cue, act in _CUES.items() if any(has(cue, own) for own in told)), None)
+    """What a message would do to a memory. None unless a sentence that asks nothing has a cue."""
+    said = [
+        own for own in split_sentences(text) if has("forgetting", own) or not has("request", own)
+    ]
+    return next((act for cue, act in _CUES.items() if any(has(cue, own) for own in said)), None)
 
 
 def meant_by(
     text: str, earlier: str, entries: Sequence[Entry], user: str, is_asked: bool = False
 ) -> Meant:
-    """`earlier` is the exchange before it, at which "that project" may point."""
+    """The entries that a correction means. "That project" may point at the `earlier` exchange."""
     action = action_of(text) or "supersede"
     people = _people(text, entries, user)
-    about = [e for e in entries if any(_concerns(e, name) for name in people)] or (
-        [] if people else list(entries)
-    )
-    wanted = _telling(text) - terms(" ".join(people))
+    about = _about(entries, people) if people else list(entries)
+    wanted = _content_terms(text) - terms(" ".join(people))
     points_back = has("pointing_back", text)
     projects = {entry.subject for entry in entries if entry.subject_type == "project"}
     named = [name for name in projects if mentions(text, name)]
     if not named and points_back:
         named = [name for name in projects if mentions(earlier, name)]
         if not named and has("some_project", text):
-            named = [name for name in projects if any(_concerns(e, name) for e in about)]
+            named = [name for name in projects if _about(about, [name])]
         if len(named) > 1:
-            return Meant(action, [e for e in about if any(_concerns(e, n) for n in named)], True)
+            return Meant(action, _about(about, named), is_unclear=True)
     if named:
-        about = [entry for entry in about if any(_concerns(entry, name) for name in named)]
+        about = _about(about, named)
         wanted -= terms(" ".join(named))
     has_subject = bool(named or set(people) - {user})
     fitting = _best(about, wanted, 1 if has_subject or people or is_asked else 2)
@@ -69,20 +68,20 @@ def meant_by(
 
 
 def nearest(text: str, earlier: str, entries: Sequence[Entry]) -> list[Entry]:
-    """All that it may bear on, best first, for a model to choose from."""
-    own, before, is_own = _telling(text), terms(earlier), has("oneself", text)
-    scores = {
-        entry.id: 3 * len(own & words) + len(before & words) + 2 * is_about_user
-        for entry in entries
-        for words, is_about_user in [(_words(entry), is_own and entry.subject_type == "user")]
-    }
-    return sorted((e for e in entries if scores[e.id]), key=lambda entry: -scores[entry.id])
+    """The entries that a correction may bear on, best first, for a model to choose from."""
+    own, before, is_own = _content_terms(text), terms(earlier), has("oneself", text)
+
+    def score(entry: Entry) -> int:
+        words, bonus = _words(entry), 2 if is_own and entry.subject_type == "user" else 0
+        return 3 * len(own & words) + len(before & words) + bonus
+
+    return sorted(filter(score, entries), key=score, reverse=True)
 
 
 def _people(text: str, entries: Sequence[Entry], user: str) -> list[str]:
     names = {entry.subject for entry in entries if entry.subject_type in ("person", "user")}
     named = [name for name in sorted(names) if _names(text, name)]
-    return named or [user] * has("oneself", text)
+    return [user] if not named and has("oneself", text) else named
 
 
 def _names(text: str, name: str) -> bool:
@@ -90,11 +89,15 @@ def _names(text: str, name: str) -> bool:
     return bool(mentions(text, name) or (not is_unnamed(first) and mentions(text, first)))
 
 
+def _about(entries: Sequence[Entry], names: Sequence[str]) -> list[Entry]:
+    return [entry for entry in entries if any(_concerns(entry, name) for name in names)]
+
+
 def _concerns(entry: Entry, name: str) -> bool:
     return entry.subject == name or bool(mentions(f"{entry.predicate} {entry.value}", name))
 
 
-def _telling(text: str) -> frozenset[str]:
+def _content_terms(text: str) -> frozenset[str]:
     cues = (*_CUES, "some_project", "since_when")
     return terms(text) - terms(" ".join(match[0] for cue in cues for match in find(cue, text)))
 

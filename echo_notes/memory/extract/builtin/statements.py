@@ -6,23 +6,20 @@ from echo_notes.memory.extract.builtin.rules import find, first, has
 from echo_notes.text import lexicon
 from echo_notes.text.clarity import is_clear
 from echo_notes.text.terms import terms, word_count
+from echo_notes.text.words import capitalised, without_spans
 
 _LONGEST_LEAD_IN_WORDS = 12
 _EDGES = " ,，、;；:：.。!！?？"
 
 
-def plain(text: str) -> str:
+def without_padding(text: str) -> str:
     """The sentence without the padding that minutes keep, such as "sort of" and "的话"."""
-    kept, offset = [], 0
-    for filler in sorted(find("filler", text), key=lambda match: match.start()):
-        kept.append(text[offset : filler.start()])
-        offset = max(offset, filler.end())
-    return "".join([*kept, text[offset:]])
+    return without_spans(text, (filler.span() for filler in find("filler", text)))
 
 
 def statement(text: str, start: int, end: int) -> str | None:
     """The clauses of `text[start:end]` with their clear neighbours, if they are clear too."""
-    joints = _clause_edges(text)
+    joints = sorted({0, len(text), *(joint.end() for joint in find("joint", text))})
     left = max(joint for joint in joints if joint <= start)
     right = min(joint for joint in joints if joint >= end)
     for before, after in reversed(list(pairwise(joints))):
@@ -32,28 +29,20 @@ def statement(text: str, start: int, end: int) -> str | None:
         return None
     for later in (joint for joint in joints if joint > right):
         clause = text[right:later].strip(_EDGES)
-        if has("digression", clause) or not terms(clause):
-            break
-        if not _stands_alone(text[left:later]):
+        if has("digression", clause) or not terms(clause) or not _stands_alone(text[left:later]):
             break
         right = later
     return trimmed(text[left:right])
 
 
-def _clause_edges(text: str) -> list[int]:
-    return sorted({0, len(text), *(joint.end() for joint in find("joint", text))})
-
-
 def trimmed(text: str) -> str:
-    """Without the words that only lead into it or trail off."""
+    """The text without the words that only lead into it or trail off."""
     text = text.strip(_EDGES)
     if preamble := first("preamble", text):
         text = text[preamble.end() :].lstrip(_EDGES)
     if tail := first("tail", text):
         text = text[: tail.start()].rstrip(_EDGES)
-    if text and not lexicon.is_chinese(text) and text.split()[0].islower():
-        return text[0].upper() + text[1:]
-    return text
+    return text if lexicon.is_chinese(text) else capitalised(text)
 
 
 def _stands_alone(text: str) -> bool:

@@ -40,18 +40,18 @@ def matter(text: str, subject: str, key: str) -> str:
     if subject in text:
         skipped.append((text.index(subject), text.index(subject) + len(subject)))
     reason = min((match.start() for match in find("reason", text)), default=len(text))
-    telling = [
+    content = [
         term
         for term in find_terms(text[:reason] or text)
         if not any(start <= term.start < end for start, end in skipped)
     ]
-    phrases = _phrases(text, telling)
+    phrases = _phrases(text, content)
     if not phrases:
         # "The budget is $5,000" is about the budget as a whole; "never call me" is not about all.
         return "" if has(f"{key}_word", text) else lexicon.fold(text)[:_LONGEST_WORDING].strip()
     gap = "" if lexicon.is_chinese(text) else " "
     chosen = _whole(phrases) if key in _MANY_PER_MATTER else _head(text, phrases, key)
-    return gap.join(lexicon.fold(text)[term.start : term.end] for term in chosen)
+    return gap.join(term.word for term in chosen)
 
 
 def _whole(phrases: list[list[Term]]) -> list[Term]:

@@ -1,4 +1,4 @@
-"""Tidying, sentences and terms, which the builtin minutes rest on."""
+"""Tidying speech, and dividing it into sentences."""
 
 import pytest
 
@@ -6,7 +6,6 @@ from echo_notes.core.transcript import Phrase, Word, assemble
 from echo_notes.text.clauses import LONGEST_WORDS
 from echo_notes.text.disfluencies import tidy
 from echo_notes.text.sentences import read_sentences
-from echo_notes.text.terms import terms
 
 
 def sentences(*turns):
@@ -49,11 +48,6 @@ def test_words_that_only_look_like_fillers_stay(text):
 
 def test_a_false_start_keeps_its_negation():
     assert tidy("We can not {disfmarker} we wait .") == "We can not we wait."
-
-
-def test_terms_ignore_inflection_and_script():
-    assert terms("The prices of the batteries") == terms("pricing a battery")
-    assert terms("我們的預算") == terms("预算") == {"预算"}
 
 
 def test_a_sentence_is_joined_across_a_listeners_yeah():

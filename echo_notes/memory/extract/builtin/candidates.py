@@ -5,9 +5,9 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from echo_notes.memory.extract.builtin.rules import find, has, predicate
-from echo_notes.memory.extract.builtin.statements import plain, statement, trimmed
+from echo_notes.memory.extract.builtin.statements import statement, trimmed, without_padding
 from echo_notes.memory.extract.builtin.subjects import is_name, named_project
-from echo_notes.minutes.builtin.findings import Finding
+from echo_notes.minutes.builtin import Finding
 from echo_notes.text import lexicon, speech_acts
 from echo_notes.text.sentences import Sentence, replies
 from echo_notes.text.terms import find_terms, terms
@@ -26,7 +26,7 @@ _INTRODUCING = ("role", "employer", "relationship")
 
 
 @dataclass(frozen=True)
-class Point:
+class Candidate:
     key: str
     """A table of `predicates.toml`."""
     sentence: Sentence
@@ -41,53 +41,49 @@ class Point:
         return self.owner_id or self.sentence.speaker_id
 
 
-def settled(finding: Finding) -> Point | None:
-    """A task, or a decision. One that sets a date, budget or price is filed under that."""
-    sentence, value = finding.sentence, trimmed(plain(finding.text))
+def finding_candidate(finding: Finding) -> Candidate | None:
+    """A task or a decision. A decision that sets a date, budget or price is filed under that."""
+    sentence, value = finding.sentence, trimmed(without_padding(finding.text))
     if has("mechanics", value) or has("private_life", value):
         return None
     if finding.kind == "decisions" and len(terms(value)) > 1 and _specifics(value):
         key = next((key for key in _ATTRIBUTES if has(f"sets_{key}", value)), "decision")
-        return Point(key, sentence, value, named_project(value), decided=True)
+        return Candidate(key, sentence, value, named_project(value), decided=True)
     task = terms(value) - terms(finding.due or "")
     if finding.kind == "actions" and (len(task) > 2 or task <= _specifics(value)):
-        return Point("commitment", sentence, value, "", finding.owner_id, finding.acceptance)
+        return Candidate("commitment", sentence, value, "", finding.owner_id, finding.acceptance)
     return None
 
 
-def stated(
+def stated_candidates(
     sentences: Sequence[Sentence], sentence: Sentence, present: Container[str] | None
-) -> list[Point]:
+) -> list[Candidate]:
     """What a sentence says outright about people and about the work.
 
     `present` holds the folded words of the participants' names, and is None for a typed message.
     """
-    text = plain(sentence.text)
-    if (
-        speech_acts.is_question(text)
-        or has("private_life", text)
-        or _is_denied(sentences, sentence)
-    ):
+    text = without_padding(sentence.text)
+    is_denied = any(has("contradiction", reply.text) for reply in replies(sentences, sentence, 1))
+    if is_denied or speech_acts.is_question(text) or has("private_life", text):
         return []
-    points: list[Point] = []
+    candidates: list[Candidate] = []
     for key in _ABOUT_PEOPLE + _ABOUT_WORK:
-        for point in _matched(key, sentence, text, present):
-            words = point.value[1:]
-            if not any(words in other.value or other.value[1:] in words for other in points):
-                points.append(point)
-    return points
+        for candidate in _matched(key, sentence, text, present):
+            words = candidate.value[1:]
+            if not any(words in other.value or other.value[1:] in words for other in candidates):
+                candidates.append(candidate)
+    return candidates
 
 
 def _matched(
     key: str, sentence: Sentence, text: str, present: Container[str] | None
-) -> Iterator[Point]:
+) -> Iterator[Candidate]:
     if present is not None and key in _TYPED_ONLY:
         return
     for match in find(f"says_{key}", text):
         who = _group(match, "who", text)
-        if (who and not _is_subject(who, key, present)) or not speech_acts.is_affirmed(
-            text, match.start()
-        ):
+        is_affirmed = speech_acts.is_affirmed(text, match.start())
+        if not is_affirmed or (who and not _is_subject(who, key, present)):
             continue
         value = statement(text, match.start(), match.end())
         if not value or len(terms(value)) < (1 if key in _ABOUT_PEOPLE else 2):
@@ -98,10 +94,10 @@ def _matched(
             continue
         project = named_project(value) or _group(match, "what", text)
         if key == "responsibility" and who and project:
-            yield Point("owner", sentence, value, project)
+            yield Candidate("owner", sentence, value, project)
         else:
             is_project = predicate(key).subject_type == "project"
-            yield Point(key, sentence, value, project if is_project else who)
+            yield Candidate(key, sentence, value, project if is_project else who)
 
 
 def _is_subject(who: str, key: str, present: Container[str] | None) -> bool:
@@ -120,11 +116,7 @@ def _group(match: re.Match[str], name: str, text: str) -> str:
 
 
 def _is_unsure(text: str, value: str) -> bool:
-    """A condition counts anywhere in the sentence; a doubt, unless it is about a later clause."""
+    """Whether the sentence has a condition, or a doubt that is not about a later clause."""
     end = max(0, text.find(value[1:]) - 1) + len(value)
     reach = text[:end] if has("digression", text[end:].lstrip(" ,，")) else text
     return has("conditional", text) or has("doubtful", reach)
-
-
-def _is_denied(sentences: Sequence[Sentence], sentence: Sentence) -> bool:
-    return any(has("contradiction", reply.text) for reply in replies(sentences, sentence, 1))

@@ -1,15 +1,20 @@
-"""The decisions, tasks, risks and open questions that are said outright, and not taken back."""
+"""The `builtin` analysis provider: highlights made by selecting sentences, with no model.
+
+It finds the decisions, tasks, risks and open questions that are said outright, and not taken back.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
-from echo_notes.core.lines import Kind
+from echo_notes.core.lines import Kind, Line
+from echo_notes.core.transcript import Transcript
 from echo_notes.text import speech_acts
 from echo_notes.text.clarity import is_clear
-from echo_notes.text.deadlines import due
-from echo_notes.text.lexicon import expression, find, fold, has, is_chinese
-from echo_notes.text.sentences import Sentence, replies
+from echo_notes.text.due_dates import spoken_deadline, with_due
+from echo_notes.text.lexicon import expression, find, fold, has, is_chinese, opening
+from echo_notes.text.sentences import Sentence, line_of, read_sentences, replies
 from echo_notes.text.terms import find_terms, overlap, terms
 
 # How far back a later word reaches. It keeps the work linear.
@@ -32,17 +37,30 @@ class Finding:
     due: str | None = None
 
 
+def select_lines(transcript: Transcript) -> dict[Kind, list[Line]]:
+    """What was said outright, in the meeting's own words. There is no summary, nor topics."""
+    lines: dict[Kind, list[Line]] = {"decisions": [], "actions": [], "risks": [], "questions": []}
+    for found in find_outright(read_sentences(transcript), transcript.speakers):
+        line = line_of(transcript, [replace(found.sentence, text=found.text)])
+        accepted = found.acceptance.evidence(transcript) if found.acceptance else ()
+        line = Line(text=line.text, evidence=line.evidence + accepted, owner_id=found.owner_id)
+        lines[found.kind].append(with_due(line, found.due, transcript.recorded_at))
+    return lines
+
+
 def find_outright(sentences: Sequence[Sentence], speakers: Mapping[str, str]) -> list[Finding]:
-    """In the order they were said. `speakers` holds the names by id."""
-    standing: list[Finding] = []
+    """The findings in the order they were said. `speakers` holds the names by id."""
+    findings: list[Finding] = []
     for sentence in sentences:
         found = _finding(sentences, sentence, speakers) if has("point", sentence.text) else None
         if found or has("revision", sentence.text):
-            recent = standing[-_REVISABLE:]
-            standing[-_REVISABLE:] = [old for old in recent if not _yields(old, sentence, found)]
+            recent = findings[-_REVISABLE:]
+            findings[-_REVISABLE:] = [
+                old for old in recent if not _is_superseded(old, sentence, found)
+            ]
         if found:
-            standing.append(found)
-    return standing
+            findings.append(found)
+    return findings
 
 
 def _finding(
@@ -58,58 +76,52 @@ def _finding(
     before = sentences[max(0, sentence.position - _NEAR_SENTENCES) : sentence.position + 1]
     if found.kind == "decisions" and any(has("recap", each.text) for each in before):
         return None
-    is_idle = speech_acts.is_small_talk(text) or speech_acts.is_chatter(text)
-    is_task = found.due and not is_idle and _has_object(found, speakers)
+    is_task = found.due and not speech_acts.is_idle(text) and _has_object(found, speakers)
     return found if found.kind != "actions" or is_task else None
 
 
 def _has_object(task: Finding, speakers: Mapping[str, str]) -> bool:
-    """False of "Ben will check tomorrow"."""
+    """Whether a task says what is to be done, which "Ben will check tomorrow" does not."""
     verb = next((match[0].split()[0] for match in find("task_verb", task.text)), "")
     return bool(
         terms(task.text) - terms(f"{verb} {task.due} {speakers.get(task.owner_id or '', '')}")
     )
 
 
-def _opening(cue: str, text: str) -> re.Match[str] | None:
-    return next((match for match in find(cue, text) if match.start() == 0), None)
-
-
 def _statement(sentence: Sentence, text: str, speakers: Mapping[str, str]) -> Finding | None:
     if speech_acts.is_question(text):
         return None
-    if (cue := _opening("decided", text)) and terms(text[cue.end() :]):
+    if (cue := opening("decided", text)) and terms(text[cue.end() :]):
         return Finding("decisions", sentence, text)
-    if _opening("warned", text):
+    if opening("warned", text):
         return Finding("risks", sentence, text)
-    if _opening("left_open", text):
+    if opening("left_open", text):
         return Finding("questions", sentence, text)
-    if _opening("promised", text):
-        return Finding("actions", sentence, text, owner_id=sentence.speaker_id, due=due(text))
-    if (cue := _opening("given", text)) and (owner_id := _speaker_id(cue[1], speakers)):
-        return Finding("actions", sentence, text, owner_id=owner_id, due=due(text))
+    if opening("promised", text):
+        return Finding(
+            "actions", sentence, text, owner_id=sentence.speaker_id, due=spoken_deadline(text)
+        )
+    if (cue := opening("given", text)) and (owner_id := _speaker_id(cue[1], speakers)):
+        return Finding("actions", sentence, text, owner_id=owner_id, due=spoken_deadline(text))
     return None
 
 
 def _request(
     sentences: Sequence[Sentence], sentence: Sentence, text: str, speakers: Mapping[str, str]
 ) -> Finding | None:
-    """As in "Ben, can you send the plan?". The task is that of the other voice that says yes."""
-    if not (cue := _opening("asked", text)) or not (following := replies(sentences, sentence, 1)):
+    """The task in "Ben, can you send the plan?", if another speaker then says yes."""
+    if not (cue := opening("asked", text)) or not (following := replies(sentences, sentence, 1)):
         return None
     yes, named_id = following[0], _speaker_id(cue[1], speakers)
     if yes.speaker_id in (None, sentence.speaker_id) or named_id not in (None, yes.speaker_id):
         return None
-    if (
-        not has("assent", yes.text)
-        or has("reservation", yes.text)
-        or speech_acts.is_question(yes.text)
-    ):
+    is_unsure = has("reservation", yes.text) or speech_acts.is_question(yes.text)
+    if is_unsure or not has("assent", yes.text):
         return None
     task = _QUESTION_END.sub("。" if is_chinese(text) else ".", text[cue.end() :].lstrip())
-    found = Finding("actions", sentence, task, yes, yes.speaker_id, due(task))
+    found = Finding("actions", sentence, task, yes, yes.speaker_id, spoken_deadline(task))
     # "Yes, by Monday" accepts another deadline than the one that the line would show.
-    return None if due(yes.text) not in (None, found.due) else found
+    return None if spoken_deadline(yes.text) not in (None, found.due) else found
 
 
 def _speaker_id(name: str, speakers: Mapping[str, str]) -> str | None:
@@ -117,11 +129,11 @@ def _speaker_id(name: str, speakers: Mapping[str, str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def _yields(old: Finding, sentence: Sentence, new: Finding | None) -> bool:
+def _is_superseded(old: Finding, sentence: Sentence, new: Finding | None) -> bool:
     """Whether a later sentence repeats, settles, replaces or takes back a finding."""
     if sentence is old.acceptance:
         return False
-    matter, later = _matter(old.text), _matter(sentence.text)
+    matter, later = _subject_terms(old.text), _subject_terms(sentence.text)
     if new and (new.kind, new.owner_id) == (old.kind, old.owner_id) and matter == later:
         # "Close ticket 4" is another matter than "Close ticket 7". A new price or day replaces.
         return _numbered(old.text) == _numbered(new.text)
@@ -141,7 +153,8 @@ def _numbered(text: str) -> set[str]:
     return {found[2] for found in named if not has("month", found[1])}
 
 
-def _matter(text: str) -> frozenset[str]:
+@lru_cache(maxsize=1024)
+def _subject_terms(text: str) -> frozenset[str]:
     """The terms without the days and figures, which a change of mind would replace."""
     days = terms(" ".join(day[0] for cue in ("moment", "month") for day in find(cue, text)))
     words = frozenset(term.stem for term in find_terms(text) if not has("figure", term.word))
