@@ -36,6 +36,8 @@ from echo_notes.vault.transcript_file import TranscriptFile
 if TYPE_CHECKING:
     from echo_notes.forgetting.forget import Forgetting
 
+_Batch = tuple[Vault, list[Source], Overrides]
+
 
 @explained()
 def init(vault: AnyPath, language: str | None = None, adopt_providers: bool = False) -> str:
@@ -86,8 +88,8 @@ def process(
     number, if known. `blocks` names saved provider settings, and
     `consent` agrees to uploads, but for a private recording only if `paths` names it or its note.
     """
-    parameters = _parameters(force, blocks, consent, templates=list(templates) or None)
-    return _run_on_recordings("process", paths, vault, audio, _told(language, speakers), parameters)
+    batch = _find_recordings(paths, vault, audio, language, speakers)
+    return _run("process", batch, force, blocks, consent, templates=list(templates) or None)
 
 
 @explained()
@@ -105,8 +107,7 @@ def submit(
     """Like `process`, but it only queues the runs for workers. Each outcome has its `run_id`."""
     from echo_notes.engine.submitting import queue_recordings
 
-    overrides = _told(language, speakers)
-    opened, sources = _find_recordings(paths, vault, audio, overrides)
+    opened, sources, overrides = _find_recordings(paths, vault, audio, language, speakers)
     parameters = _parameters(force, (), consent, templates=list(templates) or None)
     return queue_recordings(opened, sources, blocks, overrides, parameters)
 
@@ -123,10 +124,8 @@ def transcribe(
     consent: bool = False,
 ) -> list[Outcome]:
     """Like `process`, without the minutes."""
-    parameters = _parameters(force, blocks, consent)
-    return _run_on_recordings(
-        "transcribe", paths, vault, audio, _told(language, speakers), parameters
-    )
+    batch = _find_recordings(paths, vault, audio, language, speakers)
+    return _run("transcribe", batch, force, blocks, consent)
 
 
 @explained()
@@ -140,8 +139,8 @@ def analyze(
 ) -> Outcome:
     """Minutes for a transcript as it stands in the vault, edits included."""
     file = open_transcript(transcript, vault, load_settings())
-    parameters = _parameters(force, blocks, consent, templates=list(templates) or None)
-    return _run("analyze", file.vault, [Source(file.path)], environment_overrides(), parameters)[0]
+    batch = file.vault, [Source(file.path)], environment_overrides()
+    return _run("analyze", batch, force, blocks, consent, templates=list(templates) or None)[0]
 
 
 @explained()
@@ -165,13 +164,8 @@ def export(
     target = Path(output).absolute() if output else None
     text = render(file.read(), format, file.title, _audio_url(file, target))
     if target:
-        own = (
-            file.file,
-            file.heard_file,
-            file.digest_file,
-            file.analysis_file,
-            file.vault.root / file.recording_path(),
-        )
+        recording = file.vault.root / file.recording_path()
+        own = file.file, file.heard_file, file.digest_file, file.analysis_file, recording
         if target.resolve() in [path.resolve() for path in own]:
             raise UsageError(f"{target}: The export would replace its source. Choose another name.")
         if file.vault.relative(target):
@@ -195,8 +189,8 @@ def extract_memory(
     opened = find_vault(vault, given or [Path()], settings)
     require_workspace(opened, settings.memory.folder)
     sources = find_transcripts(opened, [locate(path, opened) for path in given] or [opened.root])
-    parameters = _parameters(force, blocks, consent)
-    return _run("extract_memory", opened, sources, environment_overrides(), parameters)
+    batch = opened, sources, environment_overrides()
+    return _run("extract_memory", batch, force, blocks, consent)
 
 
 @explained()
@@ -233,56 +227,44 @@ def _parameters(force: bool, blocks: Sequence[str], consent: bool, **own: Any) -
     return {"force": force, "blocks": list(blocks) or None, "consent": consent, **own}
 
 
-def _told(language: str | None, speakers: int | None) -> Overrides:
-    """The environment's settings, under what the caller knows of the recordings."""
+def _find_recordings(
+    paths: Iterable[AnyPath],
+    vault: AnyPath | None,
+    audio: str | None,
+    language: str | None,
+    speakers: int | None,
+) -> _Batch:
     overrides = environment_overrides()
     if language:
         overrides.setdefault("transcription", {})["language"] = language
     if speakers is not None:
         overrides.setdefault("speakers", {})["count"] = speakers
-    return overrides
-
-
-def _run_on_recordings(
-    flow: str,
-    paths: Iterable[AnyPath],
-    vault: AnyPath | None,
-    audio: str | None,
-    overrides: Overrides,
-    parameters: dict[str, Any],
-) -> list[Outcome]:
-    return _run(flow, *_find_recordings(paths, vault, audio, overrides), overrides, parameters)
-
-
-def _find_recordings(
-    paths: Iterable[AnyPath], vault: AnyPath | None, audio: str | None, overrides: Overrides
-) -> tuple[Vault, list[Source]]:
     given = [Path(path).expanduser() for path in paths]
     opened = find_vault(vault, given, load_settings(overrides))
-    return opened, find_sources(opened, [locate(path, opened) for path in given], audio)
+    return opened, find_sources(opened, [locate(path, opened) for path in given], audio), overrides
 
 
 def _run(
-    flow: str, vault: Vault, sources: list[Source], overrides: Overrides, parameters: dict[str, Any]
+    flow: str, batch: _Batch, force: bool, blocks: Sequence[str], consent: bool, **more: Any
 ) -> list[Outcome]:
+    """Run a flow once for each source. One that fails does not stop the others."""
     from echo_notes.engine.launch import Launcher
 
+    vault, sources, overrides = batch
     vault.register()
-    outcomes, unnamed = [], unnamed_private(vault, sources) if parameters["consent"] else set()
+    outcomes, unnamed = [], unnamed_private(vault, sources) if consent else set()
     with Launcher() as launcher:
         for path, note, error, _ in sources:
             own = {"source": path} | ({"note": note} if note else {})
+            parameters = _parameters(force, blocks, consent and path not in unnamed, **more)
+            parameters |= {"vault": vault.id, "settings": overrides}
             try:
                 if error:
                     raise error
-                shared = {"vault": vault.id, "settings": overrides, **parameters}
-                shared |= {"consent": False} if path in unnamed else {}
-                fields = launcher.run(flow, f"{flow} {path}", own | shared)
-            except (EchoNotesError, OSError) as failure:
-                fields = {
-                    "error": str(explain(failure)),
-                    "exit_status": explain(failure).exit_status,
-                }
+                fields = launcher.run(flow, f"{flow} {path}", own | parameters)
+            except (EchoNotesError, OSError) as cause:
+                failure = explain(cause)
+                fields = {"error": str(failure), "exit_status": failure.exit_status}
             outcomes.append(Outcome.model_validate(own | fields))
     return outcomes
 

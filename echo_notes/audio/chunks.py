@@ -68,13 +68,17 @@ class Chunk:
         return [self.part(0, middle), self.part(middle, end)]
 
     def part(self, start: int, end: int) -> "Chunk":
-        """The frames from `start` up to `end`."""
+        """Cut out the frames from `start` up to `end`."""
         samples = self.samples[start * FRAME_SAMPLES : end * FRAME_SAMPLES]
         return Chunk(samples, self.frames[start:end], self.scores[start:end])
 
     def parts(self) -> list["Chunk"]:
-        """The chunks that it was joined from."""
+        """Divide it into the chunks that it was joined from."""
         return [self.part(*span) for span in pairwise((0, *self.seams, len(self.frames)))]
+
+    def speech_frames(self, start: int, end: int) -> NDArray[np.intp]:
+        """The frames from `start` up to `end` that are not a pause."""
+        return start + np.flatnonzero(self.scores[start:end] >= SPEECH_ENDS)
 
     def place(self, start_s: float, end_s: float) -> tuple[float, float]:
         """Turn times within the chunk into times within the recording.
@@ -85,7 +89,7 @@ class Chunk:
         last = len(self.frames) - 1
         first = min(max(0, round(start_s / FRAME_S)), last)
         final = min(max(first, round(end_s / FRAME_S) - 1), last)
-        spoken = first + np.flatnonzero(self.scores[first : final + 1] >= SPEECH_ENDS)
+        spoken = self.speech_frames(first, final + 1)
         if len(spoken):
             first, final = int(spoken[0]), int(spoken[-1])
         return self.part(first, final + 1).start_s, self.part(first, final + 1).end_s
@@ -101,7 +105,10 @@ class _Frame(NamedTuple):
 def speech_chunks(
     blocks: Iterable[Samples], max_length_s: float, at_pause: Callable[[Chunk], None] | None = None
 ) -> Iterator[Chunk]:
-    """`at_pause` is shown the chunk that comes last if nothing more is said."""
+    """Cut a stream into chunks of speech.
+
+    At each pause, `at_pause` gets the chunk that would be the last if nothing more were said.
+    """
     limit = int(max_length_s / FRAME_S)
     held: list[_Frame] = []
     for frame in _near_speech(blocks):
@@ -137,7 +144,7 @@ def bundled(chunks: Iterator[Chunk], size: int, workers: int) -> Iterator[Chunk]
 def best_pause(
     scores: NDArray[np.float64], earliest: int, latest: int, lateness: float = 0.5
 ) -> int:
-    """The frame in a range around which it is quietest; of equally good ones, a late one."""
+    """Find the quietest frame in a range. Of equally good ones, a late one wins."""
     padded = np.pad(scores, _PAUSE_FRAMES // 2, constant_values=1)
     around = np.convolve(padded, np.hanning(_PAUSE_FRAMES + 2)[1:-1], mode="valid")
     candidates = around[earliest : latest + 1]

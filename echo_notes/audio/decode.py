@@ -48,7 +48,7 @@ class Media:
 
 @dataclass
 class Decoding:
-    """Iterate for blocks of all tracks mixed. Afterwards it knows how the file really was."""
+    """Iterates over blocks of all tracks mixed. `duration_s` and `damage` are known afterwards."""
 
     media: Media
     channel: int | None = None
@@ -164,9 +164,8 @@ def suits_browsers(path: Path) -> bool:
     with _open(path) as container:
         streams, name = container.streams.audio, container.format.name.partition(",")[0]
         codec = streams[0].codec_context if len(streams) == 1 else None
-        if not (codec and container.duration) or codec.codec.canonical_name not in _IN_BROWSERS.get(
-            name, ()
-        ):
+        is_playable = codec and codec.codec.canonical_name in _IN_BROWSERS.get(name, ())
+        if not (is_playable and container.duration):
             return False
         if name == "mp3":  # with a varying bit rate, a seek is only an estimate
             sizes = [packet.size for packet in islice(container.demux(streams[0]), 2000)][:-1]
@@ -205,7 +204,7 @@ def _skipped_s(before: "av.Packet[av.AudioStream]", after: "av.Packet[av.AudioSt
 
 
 def _is_cut_off(path: Path) -> bool:
-    """FFmpeg reads a WAV, MP3 or Ogg file that is shorter than it should be without a word."""
+    """Tell whether a WAV, MP3 or Ogg file is shorter than it should be. FFmpeg does not say."""
     with path.open("rb") as file:
         if file.read(4) != b"OggS":
             return _declared_bytes(path) > path.stat().st_size * 1.02
@@ -222,12 +221,9 @@ def _declared_bytes(path: Path) -> int:
         if head.startswith(b"RIFF"):
             size = int.from_bytes(head[4:8], "little")
             return size if size < 0x7FFF0000 else 0  # larger values stand for "unknown"
-        is_tagged = head.startswith(b"ID3")
-        start = (
-            10 + sum(byte << 7 * place for place, byte in enumerate(head[:5:-1]))
-            if is_tagged
-            else 0
-        )
+        start = 0
+        if head.startswith(b"ID3"):
+            start = 10 + sum(byte << 7 * place for place, byte in enumerate(head[:5:-1]))
         file.seek(start)
         xing = re.match(
             rb"(?s)\xff.{12,39}(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", file.read(64)
@@ -236,7 +232,7 @@ def _declared_bytes(path: Path) -> int:
 
 
 def in_blocks(pieces: Iterable[Samples], size: int = BLOCK_SAMPLES) -> Iterator[Samples]:
-    """The same samples in blocks of one size, but for the last. Time is the first axis."""
+    """Regroup samples into blocks of one size, but for the last. Time is the first axis."""
     held: list[Samples] = []
     length = 0
     for piece in pieces:

@@ -40,7 +40,7 @@ class EchoFilter:
         self._lead_in, self._owed = (_AHEAD + 1) * _HOP, 0
 
     def __call__(self, block: Samples) -> Samples:
-        """`block` has a column for the microphone and one for the system audio."""
+        """Filter a block that has a column for the microphone and one for the system audio."""
         self._owed += len(block)
         return self._advance(block)
 
@@ -71,7 +71,7 @@ class EchoFilter:
 
 
 def without_echo(microphone: Iterable[Samples], system: Iterable[Samples]) -> Iterator[Samples]:
-    """From two streams whose blocks have equal lengths."""
+    """Remove the system audio's echo from the microphone. Blocks must have equal lengths."""
     echo = EchoFilter()
     for pair in zip(microphone, system, strict=True):
         yield echo(np.column_stack(pair))
@@ -92,11 +92,13 @@ def _mask(microphone: Spectra, system: Spectra) -> Spectra:
     ringing = direct.copy()
     for hops, share in enumerate([1.0, 1.0, *_ROOM_DECAY], start=-1):
         np.maximum(ringing, share * _shifted(direct, hops), out=ringing)
-    heard, played = _bands(microphone), _bands(ringing)
-    gains = _gains(heard, played, _shifted(sounding, delay))
+    captured, played = _bands(microphone), _bands(ringing)
+    gains = _gains(captured, played, _shifted(sounding, delay))
     echo = played * gains
-    noise = np.quantile(heard[heard.any(axis=1)], 0.1, axis=0)
-    own = (heard * (heard > _MARGIN * (echo + noise))).sum(axis=1) > _OWN_SHARE * heard.sum(axis=1)
+    noise = np.quantile(captured[captured.any(axis=1)], 0.1, axis=0)
+    own = (captured * (captured > _MARGIN * (echo + noise))).sum(
+        axis=1
+    ) > _OWN_SHARE * captured.sum(axis=1)
     sustained = _count_around(own, _OWN_HOPS) >= _OWN_HOPS
     # Under the user's voice only the echo's own frequencies go; elsewhere all of it does.
     bins = slice(_BAND_EDGES[0], _BAND_EDGES[-1])
@@ -109,8 +111,8 @@ def _mask(microphone: Spectra, system: Spectra) -> Spectra:
 
 def _delay(microphone: Spectra, system: Spectra, sounding: NDArray[np.bool_]) -> int | None:
     """By how many hops the microphone repeats the system audio, if it does."""
-    heard, played = _changes(microphone), _changes(system) * sounding[:, None]
-    products, energy = heard @ played.T, (heard**2).sum(axis=1)
+    captured, played = _changes(microphone), _changes(system) * sounding[:, None]
+    products, energy = captured @ played.T, (captured**2).sum(axis=1)
     scales = np.array([energy @ _shifted(sounding, delay) for delay in _DELAYS]) * (played**2).sum()
     correlations = [products.trace(-delay) for delay in _DELAYS] / np.sqrt(scales + 1e-20)
     return _DELAYS[correlations.argmax()] if correlations.max() > _MIN_CORRELATION else None
@@ -123,11 +125,11 @@ def _changes(power: Spectra) -> Spectra:
     return np.asarray(change - change.mean(axis=1, keepdims=True))
 
 
-def _gains(heard: Spectra, played: Spectra, sounding: NDArray[np.bool_]) -> Spectra:
+def _gains(captured: Spectra, played: Spectra, sounding: NDArray[np.bool_]) -> Spectra:
     """The echo's strength in each band: the median where that band is loud, to ignore the user."""
-    heard, played = heard[sounding], played[sounding]
+    captured, played = captured[sounding], played[sounding]
     loudest = np.argsort(played, axis=0)[len(played) // 2 :]
-    return np.asarray(np.median(np.take_along_axis(heard / (played + 1e-9), loudest, 0), axis=0))
+    return np.asarray(np.median(np.take_along_axis(captured / (played + 1e-9), loudest, 0), axis=0))
 
 
 def _bands(power: Spectra) -> Spectra:
@@ -139,7 +141,7 @@ def _count_around(flags: NDArray[np.bool_], width: int) -> NDArray[np.float64]:
 
 
 def _shifted(values: NDArray[_Value], hops: int) -> NDArray[_Value]:
-    """Later by that many hops, or with a negative number earlier."""
+    """Shift values later by that many hops, or with a negative number earlier."""
     moved = np.roll(values, hops, axis=0)
     moved[slice(hops) if hops >= 0 else slice(hops, None)] = 0
     return moved

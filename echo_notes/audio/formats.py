@@ -28,17 +28,17 @@ def is_recording(name: str, anywhere: bool = False) -> bool:
 
 
 def is_original(name: str) -> bool:
-    """A recording, and not our playable copy of one."""
+    """Whether the name is that of a recording, and not of our playable copy of one."""
     return is_recording(name) and not name.endswith(PLAYABLE_SUFFIX)
 
 
 def plays_in_obsidian(name: str) -> bool:
-    """True of subtitles too, which have nothing to play."""
+    """Whether Obsidian can play the file. Subtitles count, since they have nothing to play."""
     return name.lower().rpartition(".")[2] in (*_IN_OBSIDIAN, *SUBTITLES)
 
 
 def name_in_obsidian(name: str) -> str:
-    """With the extension by which Obsidian knows the same container, if there is one."""
+    """Change the extension to one by which Obsidian knows the same container, if there is one."""
     base, dot, extension = name.rpartition(".")
     return base + dot + _SAME_CONTAINER.get(extension.lower(), extension)
 

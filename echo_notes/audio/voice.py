@@ -15,7 +15,7 @@ _CONTEXT_SAMPLES = 64
 
 
 def score_frames(blocks: Iterable[Samples]) -> Iterator[tuple[Samples, float]]:
-    """Each frame with its probability of speech. Only the last block may end in mid-frame."""
+    """Yield each frame with its probability of speech. Only the last block may end mid-frame."""
     hidden = cell = np.zeros((1, 1, 128), np.float32)
     context = np.zeros((1, _CONTEXT_SAMPLES), np.float32)
     for block in blocks:
@@ -35,7 +35,7 @@ def _silero() -> onnxruntime.InferenceSession:
 
 
 def onnx_session(model: object) -> onnxruntime.InferenceSession:
-    """A quiet session that works in its caller's thread."""
+    """Load an ONNX model that logs nothing and works in its caller's thread."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.inter_op_num_threads = options.intra_op_num_threads = 1

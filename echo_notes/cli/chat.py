@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from echo_notes.cli.recordings import Yes
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, table
+from echo_notes.cli.terminal import JsonOption, VaultOption, Words, show, table
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.progress import ask
 
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from echo_notes.chat.store import Saved
 
 
-class _SayingUnlessNamed(TyperGroup):
+class _DefaultToSay(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """The subcommand moves before the common options. Without one, it is `say`."""
+        """Move the subcommand before the common options. Without one, insert `say`."""
         at = 0
         while args[at:] and args[at].partition("=")[0] in ("--json", "--vault"):
             at += 2 if args[at] == "--vault" else 1
@@ -32,12 +32,11 @@ class _SayingUnlessNamed(TyperGroup):
 
 
 app = typer.Typer(
-    cls=_SayingUnlessNamed, help="Talk with the vault. `chat [TEXT]` is short for `chat say`."
+    cls=_DefaultToSay, help="Talk with the vault. `chat [TEXT]` is short for `chat say`."
 )
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A conversation, as `chat list` shows it.")]
 StepId = Annotated[str, typer.Argument(metavar="STEP", help="As its preview names it.")]
-Words = Annotated[list[str] | None, typer.Argument(metavar="TEXT", show_default=False)]
 
 
 @app.command()
@@ -56,20 +55,20 @@ def say(
 ) -> None:
     """Send one message, from TEXT or standard input. In a terminal and with no TEXT, talk on."""
     from echo_notes.chat.commands import LONGEST_MESSAGE
-    from echo_notes.cli.chat_terminal import Talk
+    from echo_notes.cli.chat_terminal import TerminalChat
 
     chat = _open(vault, yes)
     if latest and not resume:
         if not (found := chat.conversations()):
             raise UsageError("There is no conversation to continue. Start one without --continue.")
         resume = found[0].conversation.id
-    talk = Talk(chat, resume, as_json)
+    session = TerminalChat(chat, resume, as_json)
     if words is None and sys.stdin.isatty():
-        talk.go_on(attach or [])
+        session.run_interactively(attach or [])
         return
     piped = b"" if words else sys.stdin.buffer.read(4 * LONGEST_MESSAGE + 4)
-    talk.say(" ".join(words or [piped.decode(errors="replace")]), attach or [])
-    talk.finish()
+    session.say(" ".join(words or [piped.decode(errors="replace")]), attach or [])
+    session.finish()
 
 
 @app.command()
@@ -84,10 +83,10 @@ def approve(
     as_json: JsonOption = False,
 ) -> None:
     """Say yes to a preview."""
-    from echo_notes.cli.chat_terminal import Talk
+    from echo_notes.cli.chat_terminal import TerminalChat
 
-    (talk := Talk(_open(vault, yes), id, as_json)).decide(step, True, only or None)
-    talk.finish()
+    (session := TerminalChat(_open(vault, yes), id, as_json)).decide(step, True, only or None)
+    session.finish()
 
 
 @app.command()
@@ -95,10 +94,10 @@ def decline(
     id: Id, step: StepId, yes: Yes = False, vault: VaultOption = None, as_json: JsonOption = False
 ) -> None:
     """Say no to a preview."""
-    from echo_notes.cli.chat_terminal import Talk
+    from echo_notes.cli.chat_terminal import TerminalChat
 
-    (talk := Talk(_open(vault, yes), id, as_json)).decide(step, False)
-    talk.finish()
+    (session := TerminalChat(_open(vault, yes), id, as_json)).decide(step, False)
+    session.finish()
 
 
 @app.command("list")

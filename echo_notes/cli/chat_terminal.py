@@ -17,10 +17,10 @@ from echo_notes.core.wording import wording
 from echo_notes.search.rendering import as_markdown
 from echo_notes.vault.folder import Vault
 
-_LEAVING = ("/exit", "/quit")
+_EXIT_COMMANDS = ("/exit", "/quit")
 
 
-class Talk:
+class TerminalChat:
     def __init__(self, chat: Chat, id: str | None, as_json: bool) -> None:
         self._chat, self._as_json = chat, as_json
         self._saved = chat.open(id) if id else None
@@ -28,8 +28,8 @@ class Talk:
         self._can_ask = sys.stdin.isatty() and sys.stderr.isatty() and not as_json
         self._number, self._has_failed, self._is_in_line = -1, False, False
 
-    def go_on(self, attach: Sequence[str]) -> None:
-        """Until the input ends. Ctrl+C stops a reply, or empties the line."""
+    def run_interactively(self, attach: Sequence[str]) -> None:
+        """Read and answer messages until the input ends. Ctrl+C stops a reply or drops a line."""
         with suppress(ImportError):  # Windows has its own line editing
             import readline  # noqa: F401
         show_notice(self._words["greeting"])
@@ -37,7 +37,7 @@ class Talk:
             self._print(as_text(self._chat.vault, self._saved.conversation))
         while True:
             try:
-                if (text := input("" if self._as_json else "> ").strip()).lower() in _LEAVING:
+                if (text := input("" if self._as_json else "> ").strip()).lower() in _EXIT_COMMANDS:
                     break
                 if text:
                     self.say(text, attach)
@@ -56,7 +56,7 @@ class Talk:
         before = self._saved
         try:
             id = before.conversation.id if before else None
-            saved = self._chat.say(text, id, attach, self._hear, self._keep)
+            saved = self._chat.say(text, id, attach, self._print_piece, self._keep)
         except EchoNotesError:
             self._saved = before
             raise
@@ -67,9 +67,9 @@ class Talk:
         conversation, chat = self._saved.conversation, self._chat
         number, _ = conversation.find_step(step)
         if is_yes:
-            saved = chat.approve(conversation.id, step, only, self._hear)
+            saved = chat.approve(conversation.id, step, only, self._print_piece)
         else:
-            saved = chat.decline(conversation.id, step, self._hear)
+            saved = chat.decline(conversation.id, step, self._print_piece)
         self._follow(saved, number, conversation.turns[number].reply)
 
     def finish(self) -> None:
@@ -88,7 +88,7 @@ class Talk:
         reply, vault = saved.conversation.turns[number].reply, self._chat.vault
         steps = [step for step in reply.steps if step not in shown.steps]
         is_new = (reply.citations, reply.answer) != (shown.citations, shown.answer)
-        self._print(_grounds(vault, reply) if is_new else "")
+        self._print(_sources(vault, reply) if is_new else "")
         for step in steps:
             self._print(_preview(vault, step, None if self._can_ask else saved.conversation.id))
         for remark in remarks(vault, reply):
@@ -98,8 +98,8 @@ class Talk:
         if self._can_ask and reply.waiting:
             self._ask(reply.waiting[0], len(reply.waiting) > 1)
 
-    def _ask(self, step: Step, has_rivals: bool) -> None:
-        if has_rivals:
+    def _ask(self, step: Step, is_one_of_several: bool) -> None:
+        if is_one_of_several:
             show_notice(" ".join(step_lines(self._chat.vault, step)))
         count = len(step.work.changes) if step.work.kind == "memory" else 0
         if count < 2:
@@ -115,15 +115,16 @@ class Talk:
     def _keep(self, saved: Saved) -> None:
         self._saved = saved
 
-    def _hear(self, text: str) -> None:
+    def _print_piece(self, text: str) -> None:
         if not self._as_json:
             show_piece(text if self._is_in_line else text.lstrip("\n"))
             self._is_in_line = True
 
     def _print(self, text: str) -> None:
         if not self._as_json:
-            ending = "\n" * self._is_in_line * (1 + bool(text))
-            show_piece(ending + (f"{text}\n" if text else ""))
+            if self._is_in_line:
+                show_piece("\n\n" if text else "\n")
+            show_piece(f"{text}\n" if text else "")
             self._is_in_line = False
 
 
@@ -132,21 +133,21 @@ def as_text(vault: Vault, conversation: Conversation) -> str:
         yield conversation.title
         for turn in conversation.turns:
             yield "\n".join(f"> {line}" for line in turn.text.splitlines())
-            yield from (turn.reply.text, _grounds(vault, turn.reply))
+            yield from (turn.reply.text, _sources(vault, turn.reply))
             yield from (_preview(vault, step, conversation.id) for step in turn.reply.steps)
             yield from remarks(vault, turn.reply)
 
     return "\n\n".join(filter(None, parts()))
 
 
-def _grounds(vault: Vault, reply: Reply) -> str:
+def _sources(vault: Vault, reply: Reply) -> str:
     if reply.answer:
         return as_markdown(vault, reply.answer).strip()
     return footnotes(vault, "page.md", reply)
 
 
 def _preview(vault: Vault, step: Step, conversation: str | None) -> str:
-    """With a conversation's id, it says how to answer."""
+    """Describe a step. Given a conversation's id, add the command that approves it."""
     lines = "\n    ".join(step_lines(vault, step))
     if conversation and step.status == "waiting":
         return f"{lines}\nTo do it: echo-notes chat approve {conversation} {step.id}"

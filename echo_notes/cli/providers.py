@@ -9,7 +9,8 @@ from echo_notes.cli.terminal import (
     JsonOption,
     Purpose,
     VaultOption,
-    hand_down,
+    default_of,
+    defer_to_subcommand,
     show,
     table,
 )
@@ -25,7 +26,7 @@ Provider = Annotated[str | None, typer.Argument(help="Default: the one in the se
 def providers(
     context: typer.Context, vault: VaultOption = None, as_json: JsonOption = False
 ) -> None:
-    if hand_down(context):
+    if defer_to_subcommand(context):
         return
     from echo_notes.models.providers.capabilities import capabilities
 
@@ -49,12 +50,7 @@ def models(purpose: Purpose, vault: VaultOption = None, as_json: JsonOption = Fa
     show(as_json, listed, "\n".join(listed) or "The provider lists no model.")
 
 
-@keys_app.callback(invoke_without_command=True)
-def keys(context: typer.Context, vault: VaultOption = None, as_json: JsonOption = False) -> None:
-    if not hand_down(context):
-        list_keys(vault, as_json)
-
-
+@default_of(keys_app)
 @keys_app.command("list")
 def list_keys(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Say which keys there are, and where. No key is ever shown."""

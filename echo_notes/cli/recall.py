@@ -9,7 +9,7 @@ import typer
 
 import echo_notes
 from echo_notes.cli.recordings import Yes
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice
+from echo_notes.cli.terminal import JsonOption, VaultOption, Words, show, show_notice
 from echo_notes.core.errors import UsageError
 from echo_notes.engine.spawn import start_executor_early
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Words = Annotated[list[str] | None, typer.Argument(metavar="TEXT", show_default=False)]
 Several = Annotated[
     list[str] | None, typer.Option(metavar="TEXT", help="May be given several times.")
 ]
@@ -130,12 +129,11 @@ def mcp(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 
 
 def _text(words: list[str] | None) -> str:
-    if wrong := [
-        word for word in (words or ())[1:] if word.startswith("--") and word[2:].isascii()
-    ]:
-        raise UsageError(
-            f"There is no option {wrong[0]}. If it is text, put all the text in quotes."
-        )
+    for word in (words or ())[1:]:
+        if word.startswith("--") and word.isascii():
+            raise UsageError(
+                f"There is no option {word}. If it is text, put all the text in quotes."
+            )
     return " ".join(words or ())
 
 

@@ -69,8 +69,8 @@ def process(
         blocks=blocks or (),
         consent=yes,
     )
-    for outcome in outcomes if submit and not as_json else ():
-        if outcome.run_id:
+    for outcome in outcomes:
+        if submit and outcome.run_id and not as_json:
             show(False, None, f"{outcome.source}: queued as {outcome.run_id[:8]}")
     finish(outcomes, as_json)
 
@@ -152,7 +152,7 @@ def finish(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None:
 
 
 def report_at_once(outcome: "echo_notes.Outcome", as_json: bool) -> None:
-    """One of many, for a command that goes on. JSON takes one line."""
+    """Print one outcome now, for a command that goes on running. JSON takes one line."""
     if as_json:
         print(json.dumps(outcome.model_dump(), ensure_ascii=False))
     else:
@@ -165,15 +165,13 @@ def report_outcomes(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None
     for outcome in outcomes:
         done = [f"transcript {outcome.transcription}"] if outcome.transcription else []
         done += [f"{template} {work}" for template, work in outcome.analyses.items()]
-        done += [f"memory {outcome.memory} ({outcome.candidates} to review)"] * bool(outcome.memory)
+        if outcome.memory:
+            done.append(f"memory {outcome.memory} ({outcome.candidates} to review)")
         if done:
             lines.append(f"{outcome.transcript}: {', '.join(done)}")
     show(as_json, [outcome.model_dump() for outcome in outcomes], "\n".join(lines))
     for outcome in outcomes:
         if outcome.error:
             is_named = Path(outcome.source).name in outcome.error
-            show_notice(
-                f"Error: {outcome.error}"
-                if is_named
-                else f"Error: {outcome.source}: {outcome.error}"
-            )
+            prefix = "" if is_named else f"{outcome.source}: "
+            show_notice(f"Error: {prefix}{outcome.error}")

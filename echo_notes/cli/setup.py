@@ -8,7 +8,13 @@ from typing import Annotated
 import typer
 
 import echo_notes
-from echo_notes.cli.terminal import JsonOption, VaultOption, hand_down, show, show_notice
+from echo_notes.cli.terminal import (
+    JsonOption,
+    VaultOption,
+    default_of,
+    show,
+    show_notice,
+)
 
 app = typer.Typer()
 config_app = typer.Typer(help="Show or change settings.")
@@ -55,12 +61,7 @@ def doctor(
     raise typer.Exit(int(any(check.status == "failed" for check in checks)))
 
 
-@config_app.callback(invoke_without_command=True)
-def config(context: typer.Context, vault: VaultOption = None, as_json: JsonOption = False) -> None:
-    if not hand_down(context):
-        show_settings(vault, as_json)
-
-
+@default_of(config_app)
 @config_app.command("show")
 def show_settings(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """List the settings in force."""

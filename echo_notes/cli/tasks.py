@@ -9,7 +9,7 @@ from echo_notes.cli.terminal import (
     JsonOption,
     Purpose,
     VaultOption,
-    hand_down,
+    defer_to_subcommand,
     open_vault,
     show,
     table,
@@ -31,7 +31,7 @@ def tasks(
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    if hand_down(context):
+    if defer_to_subcommand(context):
         return
     from echo_notes.engine.runs import TaskCenter
 
@@ -59,7 +59,7 @@ def cancel(run_id: RunId, vault: VaultOption = None, as_json: JsonOption = False
 
 @blocks_app.callback(invoke_without_command=True)
 def blocks(context: typer.Context, vault: VaultOption = None, as_json: JsonOption = False) -> None:
-    if hand_down(context):
+    if defer_to_subcommand(context):
         return
     from echo_notes.engine.saved_blocks import list_blocks
 

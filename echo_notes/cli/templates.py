@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from echo_notes.cli.terminal import JsonOption, VaultOption, hand_down, open_vault, show, table
+from echo_notes.cli.terminal import (
+    JsonOption,
+    VaultOption,
+    default_of,
+    open_vault,
+    show,
+    table,
+)
 
 if TYPE_CHECKING:
     from echo_notes.minutes.template_store import Shelf
@@ -15,14 +22,7 @@ app = typer.Typer(help="The templates that shape minutes: Markdown files in the 
 Name = Annotated[str, typer.Argument(metavar="ID", help="A template's id or name.")]
 
 
-@app.callback(invoke_without_command=True)
-def templates(
-    context: typer.Context, vault: VaultOption = None, as_json: JsonOption = False
-) -> None:
-    if not hand_down(context):
-        list_templates(vault, as_json)
-
-
+@default_of(app)
 @app.command("list")
 def list_templates(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """List ours and yours."""

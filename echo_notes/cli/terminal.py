@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,16 +25,32 @@ VaultOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Words = Annotated[list[str] | None, typer.Argument(metavar="TEXT", show_default=False)]
 Purpose = Annotated[str, typer.Argument(help="Such as transcription or analysis.")]
 
+_Listing = Callable[[Path | None, bool], None]
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def hand_down(context: typer.Context) -> bool:
-    """Whether a subcommand follows. If so, it gets the options that were typed before it."""
+def defer_to_subcommand(context: typer.Context) -> bool:
+    """Pass the options typed so far to the subcommand. Returns whether there is one."""
     if name := context.invoked_subcommand:
         context.default_map = {name: {key: v for key, v in context.params.items() if v}}
     return bool(name)
+
+
+def default_of(group: typer.Typer) -> Callable[[_Listing], _Listing]:
+    """Mark the command that a group runs when it is given none."""
+
+    def register(command: _Listing) -> _Listing:
+        @group.callback(invoke_without_command=True)
+        def run(ctx: typer.Context, vault: VaultOption = None, as_json: JsonOption = False) -> None:
+            if not defer_to_subcommand(ctx):
+                command(vault, as_json)
+
+        return command
+
+    return register
 
 
 def show(as_json: bool, data: object, text: str) -> None:
@@ -44,7 +60,7 @@ def show(as_json: bool, data: object, text: str) -> None:
 
 
 def show_piece(text: str) -> None:
-    """Of a text that is still being written."""
+    """Print the next piece of a text that is still being written."""
     _display.close()
     print(_printable(text.replace("\t", "    ").replace("\r", "")), end="", flush=True)
 
@@ -54,7 +70,7 @@ def show_notice(text: str) -> None:
 
 
 def table(rows: Sequence[Mapping[str, object]], *columns: str) -> str:
-    """Empty without rows."""
+    """Lay rows out in columns under a header. Without rows, the text is empty."""
     from rich.cells import cell_len, set_cell_size
 
     lines = [[name.upper() for name in columns]] if rows else []
@@ -64,7 +80,7 @@ def table(rows: Sequence[Mapping[str, object]], *columns: str) -> str:
 
 
 def open_vault(given: Path | None) -> "Vault":
-    """For a command that names no file: the current folder stands in for one."""
+    """Open the vault for a command that names no file, looking from the current folder."""
     from echo_notes.core.settings.loading import load_settings
     from echo_notes.vault.folder import find_vault
 
@@ -95,12 +111,12 @@ def _cell(value: object) -> str:
 
 
 def _printable(text: str) -> str:
-    """A file's name must not drive the terminal."""
+    """Replace control characters, so that a file's name cannot drive the terminal."""
     return _CONTROL.sub("\ufffd", text)
 
 
 class _Display:
-    """Bars on a terminal; elsewhere a line for each tenth of the work."""
+    """Shows progress: bars on a terminal, and elsewhere a line for each tenth of the work."""
 
     def __init__(self) -> None:
         self._bars: Bars | None = None
@@ -119,9 +135,8 @@ class _Display:
         else:
             tenths = min(10, int(10 * done / total)) if total else 0
             if tenths != self._tenths.get(text) and total != 1:
-                show_notice(
-                    f"{text}: {tenths * 10}%{left and ', '}{left}" if total else f"{text}..."
-                )
+                share = f"{tenths * 10}%, {left}" if left else f"{tenths * 10}%"
+                show_notice(f"{text}: {share}" if total else f"{text}...")
             self._tenths[text] = tenths
 
     def close(self) -> None:

@@ -39,14 +39,12 @@ def maintain(
     """Refine raw notes into cited points on wiki and project pages."""
     from echo_notes.notes.wiki import api
 
-    if undo + check + bool(notes or force) > 1:
+    if (undo and check) or ((undo or check) and (notes or force)):
         raise UsageError("--undo and --check each stand alone, without notes or --force.")
     if check:
         health = api.check_pages(vault)
-        show(
-            as_json, health.model_dump(), "\n".join(_faults(health)) or "No broken link or orphan."
-        )
-        return
+        text = "\n".join(_faults(health)) or "No broken link or orphan."
+        return show(as_json, health.model_dump(), text)
     if undo:
         result = api.undo_maintenance(vault, preview)
     else:
@@ -126,7 +124,7 @@ def translate(
     if as_json or sys.stdout.isatty():
         show(as_json, {"text": translated}, translated.expandtabs().replace("\r", "").rstrip("\n"))
     else:  # an editor puts it in the selection's place, so tabs and line endings stay
-        sys.stdout.buffer.write(translated.encode() + b"\n" * (text is not None))
+        sys.stdout.buffer.write((translated if text is None else f"{translated}\n").encode())
 
 
 def _piped() -> str:

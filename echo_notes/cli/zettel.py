@@ -44,7 +44,7 @@ def add(
         added = box.add_clipboard()
     else:
         added = box.add_text(sys.stdin.buffer) if source == "-" else box.add(source)
-    show(as_json, added.model_dump(), _told(added))
+    show(as_json, added.model_dump(), _summary(added))
 
 
 @app.command("list")
@@ -65,7 +65,7 @@ def update_map(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     show(as_json, {"map": path}, path or _NO_NOTES)
 
 
-def _told(added: "Added") -> str:
+def _summary(added: "Added") -> str:
     if not (added.notes or added.read):
         return "Nothing new: this was added before. --force reads it again."
     if not added.notes:
@@ -77,5 +77,5 @@ def _told(added: "Added") -> str:
         "Older notes updated": len(added.evolved),
         "Left out, since the source does not bear them out": added.rejected,
     }
-    told = " ".join(f"{name}: {count:,}." for name, count in counts.items() if count)
-    return "\n".join([*added.notes, f"{told} Map: {added.map}"])
+    tally = " ".join(f"{name}: {count:,}." for name, count in counts.items() if count)
+    return "\n".join([*added.notes, f"{tally} Map: {added.map}"])

@@ -1,4 +1,4 @@
-"""Published weights are converted once, in a cache that all homes share."""
+"""Converts published weights once, into a cache that all home folders share."""
 
 import shutil
 from collections.abc import Callable, Sequence
@@ -13,11 +13,13 @@ from echo_notes.core.progress import step
 from echo_notes.core.strings import fingerprint
 from echo_notes.models.hub import download
 
+GGUF_FILE = "model.gguf"
+"""The one file in the folder of a converted language model."""
 _CONVERSION_VERSION = 1
 
 
 def cached_model(source: Path | str, form: str = "int8") -> Path:
-    """Where the conversion of a folder or a repository belongs."""
+    """Return the path at which the conversion of a folder or a repository is kept."""
     if isinstance(source, Path):
         changed_ns = (source / "model.safetensors").stat().st_mtime_ns
         name = f"folder-{fingerprint(str(source), changed_ns)}"
@@ -33,7 +35,7 @@ def converted(
     what: str,
     form: str = "int8",
 ) -> Path:
-    """`convert` fills its second folder from the `files` in its first."""
+    """Fetch and convert a model unless it is cached. `convert` takes a source and a target."""
     target = cached_model(source, form)
     staged = target.with_name(f"{target.name}.partial")
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -25,24 +25,21 @@ class Gate:
 
     @classmethod
     def asking(cls, settings: PrivacySettings, consent: bool) -> Self:
-        """For a user who is there. With `consent` they have agreed beforehand."""
+        """Make a gate that asks the user, unless they gave their `consent` beforehand."""
         return cls(settings, confirm=lambda question: consent or ask(question))
 
     def admit(self, endpoint: Endpoint, what: str, is_private: Callable[[], bool]) -> None:
-        """Call before the first request. A server on this machine counts too: it may relay."""
+        """Raise unless `what` may be sent. A server on this machine counts too: it may relay."""
         target = f"{endpoint.provider} ({endpoint.model}) at {endpoint.base_url}"
         if endpoint.risk:
             warn(endpoint.risk)
         if is_private():
-            if self.background or not self.confirm(f"Send {what}, which is private, to {target}?"):
+            if not self._agrees(f"Send {what}, which is private, to {target}?"):
                 raise WithheldError(
                     f"{what} is private, so it was not sent to {target}. Use the provider "
                     "local, or run the command on that one file yourself and agree, or add --yes."
                 )
-            return
-        if not self.settings.confirm_uploads:
-            return
-        if self.background or not self.confirm(f"Send {what} to {target}?"):
+        elif self.settings.confirm_uploads and not self._agrees(f"Send {what} to {target}?"):
             raise WithheldError(
                 f"{what} was not sent to {target}: privacy.confirm_uploads is on. Agree in a "
                 "terminal, add --yes, or set consent in the run's form."
@@ -56,6 +53,9 @@ class Gate:
 
     def redactor(self) -> Redactor | None:
         return Redactor(as_list(self.settings.redact_terms)) if self.settings.redact else None
+
+    def _agrees(self, question: str) -> bool:
+        return not self.background and self.confirm(question)
 
 
 def require_model(settings: ChatSettings, job: str) -> None:

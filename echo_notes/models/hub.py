@@ -23,7 +23,7 @@ class NotServedError(EchoNotesError):
 def download(
     repository: str, name: str, revision: str | None = None, setting: str = "the model"
 ) -> Path:
-    """The file's path in the hub's cache, fetched first if need be."""
+    """Fetch a file into the hub's cache if need be, and return its path there."""
 
     class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
@@ -45,7 +45,7 @@ def download(
 
 
 def cached(repository: str, name: str) -> Path | None:
-    """Asks nothing of the network."""
+    """Look a file up in the hub's cache, without using the network."""
     found = _hub().try_to_load_from_cache(repository, name)
     return Path(found) if isinstance(found, str) else None
 

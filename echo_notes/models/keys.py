@@ -15,7 +15,7 @@ class LockedKeyringError(EchoNotesError):
 
 
 def variable(purpose: str, provider: str | None = None) -> str:
-    """With a provider, the name of a variable that serves that provider alone."""
+    """Name the environment variable for a purpose's key, or for one provider's alone."""
     scope = f"__{provider.replace('-', '_')}" if provider else ""
     return f"ECHO_NOTES_{purpose}__API_KEY{scope}".upper()
 
@@ -38,7 +38,7 @@ def key_source(purpose: str, provider: str) -> str | None:
 
 
 def known_keys(settings: Settings) -> list[dict[str, str]]:
-    """Where each key is. One in the environment is listed under the provider that would get it."""
+    """List where each key is. One in the environment stands under the provider that gets it."""
     return [
         {"purpose": purpose, "provider": provider, "source": source}
         for purpose, section in settings.purposes().items()
@@ -49,7 +49,7 @@ def known_keys(settings: Settings) -> list[dict[str, str]]:
 
 
 def keyed_provider(section: ProviderSettings, name: str | None) -> str:
-    """The provider that a user means a key for."""
+    """Check that the named provider, or else the one in the settings, takes a key."""
     keyed = [provider for provider, row in section.providers.items() if row.key != "unused"]
     if (provider := (name or section.provider).strip().lower()) not in keyed:
         # The name is not repeated: it may be a key, typed in the wrong place.
@@ -72,7 +72,7 @@ def save_key(purpose: str, provider: str, key: str) -> None:
 
 
 def delete_key(purpose: str, provider: str) -> bool:
-    """False if there was none."""
+    """Remove a key from the keyring. Returns False if there was none."""
     import keyring
 
     with _keyring_for(purpose):
@@ -82,7 +82,7 @@ def delete_key(purpose: str, provider: str) -> bool:
 
 
 def keys_for_engine(providers: Mapping[str, str | None]) -> dict[str, str]:
-    """The environment's keys, each tied to the provider that its purpose has now.
+    """Collect the environment's keys, each tied to the provider that its purpose has now.
 
     The engine outlives the command, and must not hand the key to a provider chosen later.
     """

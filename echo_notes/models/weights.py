@@ -28,7 +28,7 @@ class Weights:
             return np.asarray(file.get_tensor(self._keys[name]), np.float32)
 
     def fill_linear(self, spec: Any, *names: str) -> None:
-        """Several layers are fused into one. One that has no bias gets zeros."""
+        """Fill a linear layer from one or more fused ones. One that has no bias gets zeros."""
         weights = [self[f"{name}.weight"] for name in names]
         spec.weight = np.concatenate(weights)
         spec.bias = np.concatenate(

@@ -17,7 +17,7 @@ _MIN_CLAUSE = 6
 
 
 def in_script(words: Sequence[Word], script: Script) -> tuple[Word, ...]:
-    """Converted as one text, since the right character can depend on its neighbours."""
+    """Convert words to a script as one text, since a character can depend on its neighbours."""
     return _respelled(words, text_in_script("".join(word.text for word in words), script))
 
 
@@ -37,7 +37,7 @@ def text_in_script(text: str, script: Script) -> str:
 
 
 def punctuated(words: Sequence[Word]) -> tuple[Word, ...]:
-    """Whisper often marks the end of a clause with no more than a space or a new segment."""
+    """Add full-width marks, since Whisper often ends a clause with only a space or a segment."""
     text = "".join(word.text for word in words)
     widened = _respelled(words, _NARROW_MARK.sub(lambda mark: _WIDE[mark[0]], text))
     done: list[Word] = []
@@ -49,7 +49,7 @@ def punctuated(words: Sequence[Word]) -> tuple[Word, ...]:
         clause = clause + len(text) if text[-1].isalnum() else 0
         if HAN_CHARACTER.match(text[-1]):
             text += _mark(word, following, clause)
-            clause *= text[-1].isalnum()
+            clause = clause if text[-1].isalnum() else 0
         done.append(word._replace(text=text))
     return tuple(done)
 
@@ -69,7 +69,7 @@ def _mark(word: Word, following: Word | None, clause: int) -> str:
 
 
 def _respelled(words: Sequence[Word], text: str) -> tuple[Word, ...]:
-    """`text` has one character for each of the words' own."""
+    """Share `text` out among the words. It has one character for each of theirs."""
     edges = [0, *accumulate(len(word.text) for word in words[:-1]), len(text)]
     return tuple(
         word._replace(text=text[start:end])

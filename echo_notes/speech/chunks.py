@@ -22,30 +22,12 @@ from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.recogniser import LocalRecogniser, Recognised, Recogniser
 from echo_notes.speech.remote import RemoteRecogniser
 from echo_notes.speech.speakers.encoder import VoiceEncoder, load_encoder
-from echo_notes.speech.speakers.labelling import Labelled, Speakers
+from echo_notes.speech.speakers.labelling import LabelledPhrases, Speakers
 from echo_notes.speech.speakers.prints import known_voices
 from echo_notes.vault.dates import recorded_at
 from echo_notes.vault.privacy import is_any_private
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import Heard, TranscriptFile
-
-
-def choose_recogniser(
-    transcript: TranscriptFile,
-    recording: Recording,
-    settings: TranscriptionSettings,
-    gate: Gate,
-    glossary: Glossary | None = None,
-) -> Recogniser:
-    if settings.row.is_embedded:
-        return LocalRecogniser(settings, glossary)
-    endpoint = open_endpoint("transcription", settings)
-    gate.admit(
-        endpoint,
-        f"{recording.path} ({recording.size / 10**6:.1f} MB)",
-        lambda: is_any_private(recording.vault, recording.path, transcript.path),
-    )
-    return RemoteRecogniser(settings, endpoint, glossary)
 
 
 def voice_encoder(settings: SpeakerSettings, recording: Recording) -> VoiceEncoder | None:
@@ -70,7 +52,15 @@ class ChunkPlan(Plan[Chunk, Recognised]):
         gate: Gate,
         glossary: Glossary | None = None,
     ) -> None:
-        self._recogniser = choose_recogniser(file, recording, settings, gate, glossary)
+        if settings.row.is_embedded:
+            self._recogniser: Recogniser = LocalRecogniser(settings, glossary)
+        else:
+            endpoint = open_endpoint("transcription", settings)
+            what = f"{recording.path} ({recording.size / 10**6:.1f} MB)"
+            gate.admit(
+                endpoint, what, lambda: is_any_private(recording.vault, recording.path, file.path)
+            )
+            self._recogniser = RemoteRecogniser(settings, endpoint, glossary)
         checkpoints = Checkpoints(recording.id, "transcription")
         chunks = self._recogniser.chunks(blocks, checkpoints)
         inputs = settings.provider, settings.base_url, settings.model, settings.language
@@ -101,7 +91,7 @@ class RecordingPlan(ChunkPlan):
         self._shows_draft = shows_draft and file.properties().get("status") != "done"
         self._count, self._encoder = speakers.count, voice_encoder(speakers, recording)
         self._speakers = Speakers(self._encoder, self._labels["speaker"])
-        self._labelled = Labelled([], {})
+        self._labelled = LabelledPhrases([], {})
         self._replacements: list[Change] = []
         self._trace_ids: list[str] = []
         self._warnings: list[str] = []
@@ -147,7 +137,7 @@ class RecordingPlan(ChunkPlan):
             )
         phrases, voices = self._labelled
         known = known_voices(voices, self._encoder.id) if self._encoder else {}
-        heard = self._heard(phrases).model_copy(update={"damage": self._decoding.damage})
+        heard = self._with_provenance(phrases).model_copy(update={"damage": self._decoding.damage})
         self._done_s = self._decoding.duration_s
         self._report(self._done_s)
         return with_users_changes(self._file, heard, known, may_merge=not self._count)
@@ -159,12 +149,14 @@ class RecordingPlan(ChunkPlan):
 
     def _save_draft(self, label: str, error: str = "") -> None:
         notice = self._labels[label].format(done=clock(self._done_s))
-        self._file.save_draft(self._recording, self._heard(self._speakers.phrases), notice, error)
+        self._file.save_draft(
+            self._recording, self._with_provenance(self._speakers.phrases), notice, error
+        )
 
     def _report(self, total_s: float | None) -> None:
         report(f"Transcribing {self._recording.name}", self._done_s, total_s)
 
-    def _heard(self, phrases: list[Phrase]) -> Heard:
+    def _with_provenance(self, phrases: list[Phrase]) -> Heard:
         return Heard(
             audio_sha256=self._recording.sha256,
             provider=self._settings.provider,

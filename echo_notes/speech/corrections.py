@@ -1,4 +1,4 @@
-"""What the user changed in a transcript's Markdown, and the same changes in a new transcript."""
+"""Finds what the user changed in a transcript, and carries it over to a new transcript."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -20,14 +20,14 @@ _REACH_S = 3.0
 _SAME_TIME_S = 0.5
 
 
-class _Said(NamedTuple):
+class _SpeakerWord(NamedTuple):
     word: Word
     speaker: str | None
     language: str | None
 
 
 def corrections(heard: Heard, shown: Transcript) -> list[Change]:
-    """Those that were carried over, and those made since."""
+    """List the user's changes of words: those carried over earlier, and those made since."""
     now = {utterance.id: utterance for utterance in shown.utterances}
     found = list(heard.corrections)
     for original in heard.transcript.utterances:
@@ -37,7 +37,7 @@ def corrections(heard: Heard, shown: Transcript) -> list[Change]:
 
 
 def given_names(heard: Heard | None, shown: Transcript) -> set[str]:
-    """The names that the user gave, unlike those that were recognised or imported."""
+    """Find the speaker names that the user gave, not those that were recognised or imported."""
     own = set(heard.transcript.speakers.values()) - set(heard.given_names) if heard else set()
     return {name for name in shown.speakers.values() if not is_numbered(name)} - own
 
@@ -45,7 +45,7 @@ def given_names(heard: Heard | None, shown: Transcript) -> set[str]:
 def with_users_changes(
     file: TranscriptFile, new: Heard, known: Mapping[str, str], may_merge: bool = True
 ) -> Heard:
-    """`new` with the words and speakers that the user has put into `file`.
+    """Apply to `new` the words and speakers that the user has put into `file`.
 
     `known` has names for the voices that they left alone. Unless `may_merge`, a name goes to one
     new voice only.
@@ -54,21 +54,21 @@ def with_users_changes(
         former = file.heard()
         is_same = former and (former.audio_sha256 == new.audio_sha256 or file.is_cut_off(former))
         if former and is_same and file.file.exists():
-            return _carried(former, file.read(), new, known, may_merge)
+            return _carry_over(former, file.read(), new, known, may_merge)
     speakers = {key: known.get(label, label) for key, label in new.transcript.speakers.items()}
     named = new.transcript.model_copy(update={"speakers": speakers})
     return new.model_copy(update={"transcript": named})
 
 
-def _carried(
+def _carry_over(
     former: Heard, shown: Transcript, new: Heard, known: Mapping[str, str], may_merge: bool
 ) -> Heard:
     changes = corrections(former, shown)
-    mine, said = _flat(shown), _flat(new.transcript)
+    edited, entries = _speaker_words(shown), _speaker_words(new.transcript)
     for span in _joined((change.start_s, change.end_s) for change in changes):
-        said = _spliced(said, mine, span)
+        entries = _spliced(entries, edited, span)
     renamed, moved = _speaker_edits(former, shown)
-    shares = _shares(said, shown)
+    shares = _shares(entries, shown)
     labels = _labels(shares, shown)
     names = {label: name for label, name in known.items() if name not in renamed}
     for name in renamed:
@@ -77,7 +77,7 @@ def _carried(
         names |= dict.fromkeys(voices if may_merge else voices[:1], labels.get(name, name))
     turns = [u for u in shown.utterances if (u.start_s, u.end_s) in moved]
 
-    def speaker(entry: _Said) -> str | None:
+    def speaker(entry: _SpeakerWord) -> str | None:
         label = entry.speaker
         for turn in turns:
             if turn.start_s <= entry.word.middle_s <= turn.end_s:
@@ -85,8 +85,8 @@ def _carried(
                 label = labels.get(name or "", name)
         return names.get(label or "", label)
 
-    said = [entry._replace(speaker=speaker(entry)) for entry in said]
-    transcript = _with_former_ids(_laid_out(said, new.transcript), shown)
+    entries = [entry._replace(speaker=speaker(entry)) for entry in entries]
+    transcript = _with_former_ids(_as_transcript(entries, new.transcript), shown)
     own = given_names(former, shown) & set(transcript.speakers.values())
     return new.model_copy(
         update={
@@ -117,27 +117,27 @@ def _differences(heard: Sequence[Word], text: str) -> Iterator[Change]:
             )
 
 
-def _flat(transcript: Transcript) -> list[_Said]:
-    said: list[_Said] = []
+def _speaker_words(transcript: Transcript) -> list[_SpeakerWord]:
+    entries: list[_SpeakerWord] = []
     for utterance in transcript.utterances:
         first, *rest = utterance.words
-        space = separator(said[-1].word.text if said else "", first.text)
+        space = separator(entries[-1].word.text if entries else "", first.text)
         name = transcript.speaker_name(utterance.speaker_id)
         words = first._replace(text=space + first.text), *rest
-        said += [_Said(word, name, utterance.language) for word in words]
-    return said
+        entries += [_SpeakerWord(word, name, utterance.language) for word in words]
+    return entries
 
 
-def _laid_out(said: list[_Said], like: Transcript) -> Transcript:
+def _as_transcript(entries: list[_SpeakerWord], like: Transcript) -> Transcript:
     phrases = (
         Phrase(words=tuple(entry.word for entry in run), speaker=speaker, language=language)
-        for (speaker, language), run in groupby(said, lambda entry: entry[1:])
+        for (speaker, language), run in groupby(entries, lambda entry: entry[1:])
     )
     return assemble(like.recording_id, phrases, like.duration_s, like.recorded_at)
 
 
 def _joined(spans: Iterable[Span]) -> list[Span]:
-    """Spans so near that one could mislead the search around the other become one."""
+    """Join spans that are so near that one could mislead the search around the other."""
     joined: list[Span] = []
     for start_s, end_s in sorted(spans):
         if joined and start_s <= joined[-1][1] + _SAME_TIME_S:
@@ -147,40 +147,42 @@ def _joined(spans: Iterable[Span]) -> list[Span]:
     return joined
 
 
-def _spliced(said: list[_Said], mine: list[_Said], span: Span) -> list[_Said]:
-    """The user's words for the span, out to the nearest word on which both versions agree.
+def _spliced(
+    entries: list[_SpeakerWord], edited: list[_SpeakerWord], span: Span
+) -> list[_SpeakerWord]:
+    """Put the user's words in for a span, out to the nearest word that both versions share.
 
     Two recognisers time a word differently, so a cut by time alone could double or lose one.
     """
-    (my_start, my_end), (start, end) = _range(mine, *span), _range(said, *span)
-    near = range(*_range(said, span[0] - _REACH_S, span[1] + _REACH_S))
-    first, last = _range(mine, span[0] - _REACH_S, span[1] + _REACH_S)
-    if left := _agreement(mine, reversed(range(first, my_start)), said, near):
-        my_start, start = left[0] + 1, left[1] + 1
-    if right := _agreement(mine, range(my_end, last), said, range(start, near.stop)):
-        my_end, end = right
-    around = said[max(0, start - 1) : max(start, end) + 1]
+    (edit_start, edit_end), (start, end) = _range(edited, *span), _range(entries, *span)
+    near = range(*_range(entries, span[0] - _REACH_S, span[1] + _REACH_S))
+    first, last = _range(edited, span[0] - _REACH_S, span[1] + _REACH_S)
+    if left := _common_word(edited, reversed(range(first, edit_start)), entries, near):
+        edit_start, start = left[0] + 1, left[1] + 1
+    if right := _common_word(edited, range(edit_end, last), entries, range(start, near.stop)):
+        edit_end, end = right
+    around = entries[max(0, start - 1) : max(start, end) + 1]
     taken = []
-    for entry in mine[my_start:my_end]:
+    for entry in edited[edit_start:edit_end]:
         nearest = min(around, key=lambda other: _gap_s(other.word, entry.word), default=entry)
         taken.append(nearest._replace(word=entry.word))
-    return said[:start] + taken + said[max(start, end) :]
+    return entries[:start] + taken + entries[max(start, end) :]
 
 
-def _range(said: list[_Said], start_s: float, end_s: float) -> tuple[int, int]:
-    start = bisect_left(said, start_s, key=lambda entry: entry.word.middle_s)
-    return start, bisect_right(said, end_s, start, key=lambda entry: entry.word.middle_s)
+def _range(entries: list[_SpeakerWord], start_s: float, end_s: float) -> tuple[int, int]:
+    start = bisect_left(entries, start_s, key=lambda entry: entry.word.middle_s)
+    return start, bisect_right(entries, end_s, start, key=lambda entry: entry.word.middle_s)
 
 
-def _agreement(
-    mine: list[_Said], places: Iterable[int], said: list[_Said], near: range
+def _common_word(
+    edited: list[_SpeakerWord], places: Iterable[int], entries: list[_SpeakerWord], near: range
 ) -> tuple[int, int] | None:
     for place in places:
-        word = mine[place].word
+        word = edited[place].word
         gaps = [
-            (abs(said[other].word.middle_s - word.middle_s), other)
+            (abs(entries[other].word.middle_s - word.middle_s), other)
             for other in near
-            if _letters(said[other].word) == _letters(word)
+            if _letters(entries[other].word) == _letters(word)
         ]
         if gaps and min(gaps)[0] <= _SAME_TIME_S:
             return place, min(gaps)[1]
@@ -200,14 +202,14 @@ def _touches(change: Change, others: Iterable[Change]) -> bool:
 
 
 def _speaker_edits(former: Heard, shown: Transcript) -> tuple[set[str], set[Span]]:
-    """The names that whole voices were given, and the turns that went to another voice."""
+    """Find the names that whole voices were given, and the turns that went to another voice."""
     before = former.transcript
     originals = {u.id: before.speaker_name(u.speaker_id) for u in before.utterances}
     names = {u.id: shown.speaker_name(u.speaker_id) for u in shown.utterances}
-    fates: dict[str | None, set[str | None]] = {}
+    new_names: dict[str | None, set[str | None]] = {}
     for turn in originals.keys() & names.keys():
-        fates.setdefault(originals[turn], set()).add(names[turn])
-    whole = {old: min(new, key=str) for old, new in fates.items() if old and len(new) == 1}
+        new_names.setdefault(originals[turn], set()).add(names[turn])
+    whole = {old: min(new, key=str) for old, new in new_names.items() if old and len(new) == 1}
     renamed = {
         new for old, new in whole.items() if new and (new != old or old in former.given_names)
     }
@@ -224,11 +226,11 @@ def _speaker_edits(former: Heard, shown: Transcript) -> tuple[set[str], set[Span
     return renamed | (set(former.given_names) & set(shown.speakers.values())), moved
 
 
-def _shares(said: list[_Said], shown: Transcript) -> dict[str, Counter[str | None]]:
-    """For each new speaker, how many of their words fall in the turns of each former one."""
+def _shares(entries: list[_SpeakerWord], shown: Transcript) -> dict[str, Counter[str | None]]:
+    """Count, for each new speaker, their words that fall in the turns of each former one."""
     turns = sorted(shown.utterances, key=lambda turn: turn.start_s)
     shares: dict[str, Counter[str | None]] = {}
-    for word, speaker, _ in said:
+    for word, speaker, _ in entries:
         place = bisect_right(turns, word.middle_s, key=lambda turn: turn.start_s) - 1
         if speaker and place >= 0:
             shares.setdefault(speaker, Counter())[shown.speaker_name(turns[place].speaker_id)] += 1
@@ -236,7 +238,7 @@ def _shares(said: list[_Said], shown: Transcript) -> dict[str, Counter[str | Non
 
 
 def _labels(shares: dict[str, Counter[str | None]], shown: Transcript) -> dict[str, str]:
-    """The new label of each former "Speaker N", since the numbers may have changed."""
+    """Map each former "Speaker N" to its new label, since the numbers may have changed."""
     return {
         name: max(shares, key=lambda label: shares[label][name])
         for name in shown.speakers.values()
@@ -245,8 +247,8 @@ def _labels(shares: dict[str, Counter[str | None]], shown: Transcript) -> dict[s
 
 
 def _with_former_ids(new: Transcript, shown: Transcript) -> Transcript:
-    """Evidence holds speakers' ids, so a voice keeps its id and no other voice gets it."""
-    shares = _shares(_flat(new), shown)
+    """Give each voice its former speaker id, and no other voice, since evidence holds the ids."""
+    shares = _shares(_speaker_words(new), shown)
     former = {name: speaker_id for speaker_id, name in shown.speakers.items()}
     pairs = [(n, name, old) for name, own in shares.items() for old, n in own.items() if old]
     ids: dict[str, str] = {}

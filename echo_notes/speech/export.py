@@ -19,28 +19,21 @@ _CUE_S = 7
 
 
 def render(transcript: Transcript, format: Format, title: str, audio_url: str | None) -> str:
-    text = _rendered(transcript, format, title, audio_url)
+    if format == "html":
+        from echo_notes.core.templating import Templates
+
+        page = Templates(__package__).get_template("transcript.html")
+        text = page.render(transcript=transcript, title=title, audio_url=audio_url, clock=clock)
+    else:
+        text = {"json": _json, "srt": _srt, "vtt": _vtt, "txt": _txt}[format](transcript)
     return without_commands(text, f".{format}")
 
 
-def _rendered(transcript: Transcript, format: Format, title: str, audio_url: str | None) -> str:
-    match format:
-        case "json":
-            return _json(transcript)
-        case "srt":
-            return _srt(transcript)
-        case "vtt":
-            return _vtt(transcript)
-        case "txt":
-            return "\n".join(
-                f"[{clock(u.start_s)}] {_named(transcript.speaker_name(u.speaker_id), u.text)}\n"
-                for u in transcript.utterances
-            )
-        case "html":
-            from echo_notes.core.templating import Templates
-
-            page = Templates(__package__).get_template("transcript.html")
-            return page.render(transcript=transcript, title=title, audio_url=audio_url, clock=clock)
+def _txt(transcript: Transcript) -> str:
+    return "\n".join(
+        f"[{clock(u.start_s)}] {_named(transcript.speaker_name(u.speaker_id), u.text)}\n"
+        for u in transcript.utterances
+    )
 
 
 def _json(transcript: Transcript) -> str:
@@ -73,12 +66,12 @@ def _cues(transcript: Transcript) -> list[tuple[str | None, Word]]:
     cues = [
         (transcript.speaker_name(utterance.speaker_id), cue)
         for utterance in transcript.utterances
-        for cue in _screenfuls(utterance)
+        for cue in _split_into_cues(utterance)
     ]
     return sorted(cues, key=lambda named: named[1].start_s)
 
 
-def _screenfuls(utterance: Utterance) -> Iterator[Word]:
+def _split_into_cues(utterance: Utterance) -> Iterator[Word]:
     cue, *rest = utterance.words
     for word in rest:
         if (

@@ -19,30 +19,32 @@ _MAX_REDOS = 4
 _PAUSE_SEARCH_S = 2.0
 
 
-def fill_gaps(chunk: Chunk, words: list[Word], hear: Callable[[Chunk], list[Word]]) -> list[Word]:
-    """Hear each gap again by itself, from pause to pause. Times count from the chunk's start."""
-    tried, heard = np.zeros(len(chunk.frames), bool), set[Span]()
+def fill_gaps(
+    chunk: Chunk, words: list[Word], transcribe: Callable[[Chunk], list[Word]]
+) -> list[Word]:
+    """Transcribe each gap again by itself, from pause to pause. Times are within the chunk."""
+    tried, redone = np.zeros(len(chunk.frames), bool), set[Span]()
     for _ in range(_MAX_REDOS):
         if not (gap := _largest_gap(chunk, words, tried)):
             break
         start, end = _widen_to_pauses(chunk, *gap)
-        before = _size(words)
+        before = _token_count(words)
         for parts in _attempts(chunk, gap, start, end):
-            for first, last in sorted(set(parts) - heard):
-                again = hear(chunk.part(first, last))
+            for first, last in sorted(set(parts) - redone):
+                again = transcribe(chunk.part(first, last))
                 words = _replace(words, first * FRAME_S, last * FRAME_S, again)
-            heard.update(parts)
-            if _size(words) > before:
-                break  # what this hearing has dropped in turn is a gap again
+            redone.update(parts)
+            if _token_count(words) > before:
+                break  # what this pass has dropped in turn is a gap again
         else:
             tried[start:end] = True
     return words
 
 
 def _attempts(chunk: Chunk, gap: Span, start: int, end: int) -> Iterator[list[Span]]:
-    """Ways to hear a gap that lies between the pauses at `start` and `end`."""
+    """Yield ways to cut the audio around a gap between the pauses at `start` and `end`."""
     if end - start == len(chunk.frames):
-        # The same audio would give the same words, so each half is heard by itself.
+        # The same audio would give the same words, so each half is transcribed by itself.
         middle = best_pause(chunk.scores, end // 3, 2 * end // 3)
         yield [(0, middle), (middle, end)]
         return
@@ -56,7 +58,7 @@ def _attempts(chunk: Chunk, gap: Span, start: int, end: int) -> Iterator[list[Sp
 def _largest_gap(
     chunk: Chunk, words: list[Word], tried: np.typing.NDArray[np.bool_]
 ) -> Span | None:
-    """The frames of the longest stretch of speech that its words are too few to account for."""
+    """Find the frames of the longest stretch of speech that has too few words."""
     speech = (chunk.scores >= SPEECH_STARTS) & ~tried
     uncovered = speech.copy()
     for word in words:
@@ -81,39 +83,42 @@ def _widen_to_pauses(chunk: Chunk, start: int, end: int) -> Span:
     )
 
 
-def _replace(words: list[Word], start_s: float, end_s: float, heard: list[Word]) -> list[Word]:
-    """Put the second hearing in place of the first, if it found more."""
+def _replace(words: list[Word], start_s: float, end_s: float, redone: list[Word]) -> list[Word]:
+    """Put the words of the second pass in place of the first, if it found more."""
     before = [word for word in words if word.end_s <= start_s + 0.1]
-    # A word on the edge stays, unless the second hearing has reached it.
-    reached_s = min(end_s + 0.1, start_s + heard[-1].end_s + 0.4) if heard else end_s
+    # A word on the edge stays, unless the second pass has reached it.
+    reached_s = min(end_s + 0.1, start_s + redone[-1].end_s + 0.4) if redone else end_s
     after = [word for word in words[len(before) :] if word.end_s > reached_s]
     former = words[len(before) : len(words) - len(after)]
     # Given a moment that it cannot make out, Whisper invents a subtitler's line.
-    is_invented = former and end_s - start_s < _SHORT_S and _said(former).isdisjoint(_said(heard))
-    if is_invented or _size(heard) <= _size(former):
+    is_invented = (
+        former
+        and end_s - start_s < _SHORT_S
+        and _vocabulary(former).isdisjoint(_vocabulary(redone))
+    )
+    if is_invented or _token_count(redone) <= _token_count(former):
         return words
-    moved = [Word(word.text, word.start_s + start_s, word.end_s + start_s) for word in heard]
+    moved = [Word(word.text, word.start_s + start_s, word.end_s + start_s) for word in redone]
     after = [word._replace(start_s=max(word.start_s, min(end_s, reached_s))) for word in after]
     return _join(_join(before, moved), after)
 
 
-def _size(words: list[Word]) -> int:
-    """Digits count too, or "twenty nine" would be more than "29"."""
+def _token_count(words: list[Word]) -> int:
+    """Count tokens, and digits too, or "twenty nine" would be more than "29"."""
     text = "".join(word.text for word in words)
     return len(tokens(text)) + sum(map(str.isdigit, text))
 
 
-def _said(words: list[Word]) -> set[str]:
+def _vocabulary(words: list[Word]) -> set[str]:
     text = simplified("".join(word.text for word in words)).casefold()
     return {"".join(filter(str.isalnum, token)) for token in tokens(text)} - {""}
 
 
 def _join(left: list[Word], right: list[Word]) -> list[Word]:
-    """Join two hearings, without the words at the seam that both have caught."""
+    """Join two passes, without the words at the seam that both have caught."""
     for overlap in 3, 2, 1:
-        if min(len(left), len(right)) >= overlap and _bare(left[-overlap:]) == _bare(
-            right[:overlap]
-        ):
+        is_repeated = _letters(left[-overlap:]) == _letters(right[:overlap])
+        if is_repeated and min(len(left), len(right)) >= overlap:
             right = right[overlap:]
             break
     if not (left and right):
@@ -122,5 +127,5 @@ def _join(left: list[Word], right: list[Word]) -> list[Word]:
     return [*left, right[0]._replace(text=separator(left[-1].text, first) + first), *right[1:]]
 
 
-def _bare(words: list[Word]) -> str:
+def _letters(words: list[Word]) -> str:
     return "".join(filter(str.isalnum, "".join(word.text for word in words))).casefold()

@@ -1,4 +1,4 @@
-"""Which language each stretch of speech is in, and windows that hold one language each.
+"""Finds the language of each stretch of speech, and packs windows of one language each.
 
 Given two languages in one window, Whisper translates or drops one of them.
 """
@@ -23,8 +23,8 @@ _UNUSUAL_PRICE = 2.0
 _FULL_WEIGHT_S = 3.0
 
 
-def stretches(window: Chunk) -> list[tuple[int, int]]:
-    """Frame ranges that cover the window, cut in the middle of each pause."""
+def split_at_pauses(window: Chunk) -> list[tuple[int, int]]:
+    """Divide a window into frame ranges, cut in the middle of each pause."""
     quiet = np.diff(window.scores < SPEECH_ENDS, prepend=False, append=False)
     cuts = [0]
     for start, end in np.flatnonzero(quiet).reshape(-1, 2).tolist():
@@ -54,7 +54,7 @@ def spoken_frames(window: Chunk, start: int, end: int) -> np.typing.NDArray[np.i
 def with_one_other(
     odds: Sequence[dict[str, float]], whole: Mapping[str, float]
 ) -> list[dict[str, float]]:
-    """All that speaks for an unusual language goes to the one that the whole window is in."""
+    """Give the probability of all unusual languages to the one that the whole window is in."""
     other = max(whole, key=whole.__getitem__)
     if other in USUAL:
         return list(odds)
@@ -63,7 +63,7 @@ def with_one_other(
 
 
 def choose_languages(parts: Sequence[Chunk], odds: Sequence[Mapping[str, float]]) -> list[str]:
-    """One language a stretch. An accent or a short word is not enough for a change."""
+    """Choose a language for each stretch. An accent or a short word is not enough to change."""
     languages = sorted(odds[0])
     fits = np.log([[max(row[language], 1e-4) for language in languages] for row in odds])
     weights = np.minimum([max(part.speech_s, FRAME_S) for part in parts], _FULL_WEIGHT_S)
@@ -82,7 +82,7 @@ def _quiet_s(scores: np.typing.NDArray[np.float64]) -> float:
 
 
 def pack(parts: Sequence[Chunk]) -> Iterator[Chunk]:
-    """Windows that are as full as whole stretches make them."""
+    """Join stretches into windows that are as full as they can be."""
     held: list[Chunk] = []
     for part in parts:
         if held and sum(chunk.length_s for chunk in [*held, part]) > WINDOW_S:

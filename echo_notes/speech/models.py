@@ -11,7 +11,7 @@ SIZES = SPEECH["local"].models
 
 
 def whisper_folder(model: str) -> Path:
-    """A folder that CTranslate2 can load."""
+    """Return a folder that CTranslate2 can load, preparing it first if need be."""
     target, source = _locate(model)
     if target.exists():
         return target
@@ -26,7 +26,7 @@ def is_ready(model: str) -> bool:
 
 
 def _locate(model: str) -> tuple[Path, Path | str]:
-    """Where the model belongs, and the folder or repository that it is made from."""
+    """Find where a model belongs, and the folder or repository that it is made from."""
     folder = Path(model)
     if folder.is_absolute() and (folder / "model.bin").exists():
         if not (folder / "tokenizer.json").exists():

@@ -1,4 +1,4 @@
-"""A speech provider as a recogniser: one chunk up, its timed phrases back."""
+"""Recognises speech through a provider: uploads a chunk, and reads timed phrases from the reply."""
 
 import base64
 import io
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import soundfile
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from echo_notes.audio.chunks import Chunk, speech_chunks
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
@@ -17,6 +17,7 @@ from echo_notes.core.resources import packaged_text
 from echo_notes.core.settings import TranscriptionSettings
 from echo_notes.core.strings import simplified, without_loops
 from echo_notes.core.transcript import Change
+from echo_notes.models.llm.answers import read_answer
 from echo_notes.models.providers import ollama
 from echo_notes.models.providers.endpoint import Endpoint
 from echo_notes.models.providers.http import request
@@ -64,10 +65,10 @@ class RemoteRecogniser:
         with io.BytesIO() as wav:  # closed here, since httpx's objects outlive the request
             soundfile.write(wav, chunk.samples, SAMPLE_RATE, "PCM_16", format="WAV")
             reply = senders.get(self._settings.row.protocol, self._send_as_form)(wav)
-        heard = _read_segments(reply)
-        segments = without_repeats(heard)
-        doubts = []
-        if segments != heard:
+        segments, doubts = _read_segments(reply), []
+        text = " ".join(segment.text for segment in segments)
+        if without_loops(text) != text:
+            segments = [Segment(without_loops(text))]
             doubts.append(Doubt("looped", chunk.start_s, chunk.end_s))
             if chunk.halves():
                 raise TooMuchError(reply.problem("repeated itself in a loop", "Try another model."))
@@ -130,12 +131,6 @@ class RemoteRecogniser:
         return request(self._endpoint, "POST", path, self._settings.timeout_s, **content)
 
 
-def without_repeats(segments: list[Segment]) -> list[Segment]:
-    """If the text loops, it as one untimed segment with each loop cut short."""
-    text = " ".join(segment.text for segment in segments)
-    return segments if without_loops(text) == text else [Segment(without_loops(text))]
-
-
 def _read_segments(reply: Reply) -> list[Segment]:
     match reply.json:
         case {"choices": [{"finish_reason": "length"}, *_]} | {"done_reason": "length"}:
@@ -143,31 +138,21 @@ def _read_segments(reply: Reply) -> list[Segment]:
         case {"segments": [_, *_] as listed} if all(
             isinstance(row, dict) and isinstance(row.get("text"), str) for row in listed
         ):
-            segments = [
-                Segment(
-                    row["text"], _seconds(row.get("start")), _seconds(row.get("end")), _voice(row)
-                )
-                for row in listed
-            ]
+            segments = list(map(_segment, listed))
         case {"text": str(text)} | {"choices": [{"message": {"content": str(text)}}, *_]}:
             segments = [Segment(text)]
         case {"message": {"content": str(text)}}:
-            try:
-                said = _Transcription.model_validate_json(
-                    text[text.find("{") : text.rfind("}") + 1]
-                )
-            except ValidationError:
-                raise TransientError(reply.problem("sent wrong JSON", "Check the model.")) from None
-            segments = [] if said.empty else [Segment(said.transcription)]
+            if not (parsed := read_answer(text, _Transcription)):
+                raise TransientError(reply.problem("sent wrong JSON", "Check the model."))
+            segments = [] if parsed.empty else [Segment(parsed.transcription)]
         case _:
             raise TransientError(reply.problem("sent a reply without text", "Check the model."))
     cleaned = (s._replace(text=" ".join(_SOUND_MARKS.sub("", s.text).split())) for s in segments)
     return [s._replace(text=simplified(s.text)) for s in cleaned if any(map(str.isalnum, s.text))]
 
 
-def _seconds(value: object) -> float | None:
-    return float(value) if isinstance(value, int | float) else None
-
-
-def _voice(row: dict[str, Any]) -> str | None:
-    return None if row.get("speaker") in (None, "") else str(row["speaker"])
+def _segment(row: dict[str, Any]) -> Segment:
+    times = row.get("start"), row.get("end")
+    start_s, end_s = (float(time) if isinstance(time, int | float) else None for time in times)
+    speaker = None if row.get("speaker") in (None, "") else str(row["speaker"])
+    return Segment(row["text"], start_s, end_s, speaker)

@@ -1,11 +1,11 @@
-"""Labels for a sequence in which a change of label has a price."""
+"""Viterbi smoothing: labels a sequence in which each change of label has a price."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 
 def best_labels(fits: ArrayLike, prices: ArrayLike) -> list[int]:
-    """The column for each row of `fits` that gives the highest sum, less the price of changes.
+    """Choose a column for each row of `fits`, for the highest sum less the price of changes.
 
     `prices[row]` is paid if that row's label differs from the one before.
     """

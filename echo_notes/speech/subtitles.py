@@ -1,4 +1,4 @@
-"""WebVTT and SRT as phrases, with the speaker styles of Teams and Zoom."""
+"""Parses WebVTT and SRT into phrases, with the speaker styles of Teams and Zoom."""
 
 import html
 import re
@@ -95,7 +95,7 @@ def _read_cues(text: str) -> list[_Cue]:
 
 
 def _timing(line: str) -> re.Match[str] | None:
-    """Translation sites and word processors put in spaces, wide marks and their own arrows."""
+    """Match a timing line, also with the spaces, wide marks and arrows that translators put in."""
     if not line[:1].isdigit():
         return None
     return _TIMING.fullmatch(_SPACED_MARK.sub(r"\1", one_line(unicodedata.normalize("NFKC", line))))
@@ -113,7 +113,7 @@ def _is_cue_id(above: str, line: str, below: str) -> bool:
 
 
 def _unroll(cues: list[_Cue]) -> None:
-    """YouTube shows each line again, without its word times, as it scrolls up."""
+    """Drop the lines that YouTube shows again, without word times, as they scroll up."""
     shown = ""
     for cue in filter(lambda cue: cue.lines, cues):
         repeated, shown = shown, _STYLING.sub("", cue.lines[-1])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from echo_notes.audio.chunks import SPEECH_ENDS, Chunk
+from echo_notes.audio.chunks import Chunk
 from echo_notes.audio.voice import FRAME_S
 from echo_notes.core.transcript import Phrase, Word, spread
 
@@ -15,7 +15,7 @@ _MIN_PAUSE_FRAMES = 5
 
 
 class Segment(NamedTuple):
-    """Times count from the start of the upload."""
+    """A piece of a provider's text. Its times count from the start of the upload."""
 
     text: str
     start_s: float | None = None
@@ -24,7 +24,7 @@ class Segment(NamedTuple):
 
 
 def time_phrases(chunk: Chunk, segments: list[Segment], language: str | None) -> tuple[Phrase, ...]:
-    """Phrases timed within the recording."""
+    """Turn a provider's segments into phrases that are timed within the recording."""
     return tuple(
         Phrase(
             words=_sentences(chunk, segment.text, *span), speaker=segment.speaker, language=language
@@ -34,7 +34,7 @@ def time_phrases(chunk: Chunk, segments: list[Segment], language: str | None) ->
 
 
 def _spans(segments: list[Segment], length_s: float) -> Iterator[tuple[float, float]]:
-    """Segments whose times are missing or absurd share the time between their neighbours."""
+    """Time each segment. Those with missing or absurd times share the gap between the others."""
     given = [
         (start_s, min(end_s, length_s))
         if start_s is not None and end_s is not None and 0 <= start_s < min(end_s, length_s)
@@ -54,10 +54,10 @@ def _spans(segments: list[Segment], length_s: float) -> Iterator[tuple[float, fl
 
 
 def _sentences(chunk: Chunk, text: str, start_s: float, end_s: float) -> tuple[Word, ...]:
-    """Each sentence gets its share of the speech that is left, up to a pause near its end."""
+    """Time each sentence by its share of the speech that is left, up to a pause near its end."""
     pieces = [word.text for word in spread(text, start_s, end_s)]
     start, end = round(start_s / FRAME_S), round(end_s / FRAME_S)
-    spoken = start + np.flatnonzero(chunk.scores[start:end] >= SPEECH_ENDS)
+    spoken = chunk.speech_frames(start, end)
     if len(spoken) < 2 * len(pieces):
         return tuple(Word(w.text, *chunk.place(*w[1:])) for w in spread(text, start_s, end_s))
     pauses = np.diff(spoken, prepend=spoken[0]) - 1

@@ -126,7 +126,7 @@ def _import_subtitles(recording: Recording) -> Heard:
 
 
 def _has_other_language(heard: Heard | None, settings: TranscriptionSettings) -> bool:
-    """A language that is fixed now, and that the transcript was not made in, calls for a redo."""
+    """Tell whether the settings now fix a language that the transcript was not made in."""
     if (
         not heard
         or heard.provider == SUBTITLE_PROVIDER
@@ -139,10 +139,8 @@ def _has_other_language(heard: Heard | None, settings: TranscriptionSettings) ->
 def _mention_other_model(transcript: TranscriptFile, settings: TranscriptionSettings) -> None:
     properties = transcript.properties()
     provider, model = properties.get("provider"), properties.get("model")
-    if provider != SUBTITLE_PROVIDER and (provider, model) != (
-        settings.provider,
-        settings.model_name,
-    ):
+    is_current = (provider, model) == (settings.provider, settings.model_name)
+    if provider != SUBTITLE_PROVIDER and not is_current:
         report(
             f"{transcript.path} was made by {provider} {model} and is kept. "
             f"Add --force to redo it with {settings.provider} {settings.model_name}."

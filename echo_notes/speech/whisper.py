@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib import import_module
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from threading import Lock
@@ -41,7 +42,7 @@ _LANGUAGE_VECTORS = 64
 _MAX_TOKENS = 448
 _LOOPING_RATIO = 2.4
 _OPENING_MARKS, _CLOSING_MARKS = "\"'“¿([{-", "\"'.。,，!！?？:：”)]}、"
-_RESTRAINTS = {"repetition_penalty": 1.2}, {"no_repeat_ngram_size": 4}
+_ANTI_LOOP_OPTIONS = {"repetition_penalty": 1.2}, {"no_repeat_ngram_size": 4}
 _UNSPACED = ("zh", "yue")
 
 
@@ -52,7 +53,7 @@ class Window(NamedTuple):
 
 
 @dataclass
-class Reading:
+class Hypothesis:
     words: list[Word] = field(default_factory=list)
     """Timed within the window."""
     certainty: dict[str, float] = field(default_factory=dict)
@@ -63,7 +64,7 @@ class Reading:
 
 class Whisper:
     def __init__(self, model: str, workers: int, device: str = "auto") -> None:
-        _tune_runtime()
+        _prefer_avx512()
         folder = whisper_folder(model)
         has_gpu = device != "cpu" and ctranslate2.get_cuda_device_count()
         if has_gpu:
@@ -96,11 +97,11 @@ class Whisper:
             )
 
     def has_word(self, word: str) -> bool:
-        """Whether it is common enough to be one token."""
+        """Tell whether a word is common enough to be one token."""
         return len(self._tokenizer("en").encode(f" {word}")) == 1
 
     def encode(self, chunk: Chunk, least_s: int = FULL_WINDOW_S) -> Encoded:
-        """A shorter window costs less, but without silence at its end the model repeats itself."""
+        """Encode a chunk. A short window costs less, but the model loops unless it ends quietly."""
         length_s = min(FULL_WINDOW_S, max(least_s, int(chunk.length_s) + 3))
         return self._run_encoder(chunk.samples, length_s)
 
@@ -113,7 +114,7 @@ class Whisper:
     def language_odds(
         self, chunk: Chunk, encoded: Encoded, spans: Sequence[tuple[int, int]]
     ) -> list[dict[str, float]]:
-        """For each range of frames, the probability of each language.
+        """Estimate the probability of each language in each range of frames.
 
         The decoder is shown a sample of that range's vectors alone, so no audio is encoded twice.
         """
@@ -140,31 +141,29 @@ class Whisper:
         return max(odds.items(), key=itemgetter(1))
 
     def glance(self, window: Window) -> str:
-        """A quick reading, without times."""
+        """Decode greedily and without times, which is quick enough for a live preview."""
         (result,) = self._generate(
             [window], tokens_a_second=16, beam_size=1, no_repeat_ngram_size=4
         )
         text = self._tokenizer(window.language).decode(result.sequences_ids[0])
         return without_loops(text.replace("\ufffd", "").strip())
 
-    def read(self, windows: Sequence[Window]) -> list[Reading]:
-        """Windows of one length are decoded together, which reads the weights once for all."""
+    def decode(self, windows: Sequence[Window]) -> list[Hypothesis]:
+        """Decode windows of one length together, which reads the weights once for all."""
         return [
-            self._reading(window, result)
+            self._hypothesis(window, result)
             for window, result in zip(windows, self._generate(windows), strict=True)
         ]
 
     def likelihoods(
         self, window: Window, hint: str, texts: Sequence[Sequence[str]]
     ) -> Iterator[list[float]]:
-        """For each text, the log probability of each of its pieces, after `hint` as a prompt."""
+        """Score each piece of each text by its log probability, after `hint` as a prompt."""
         tokenizer = self._tokenizer(window.language)
         prompt = [tokenizer.sot_prev, *tokenizer.encode(hint)[:100], *tokenizer.sot_sequence]
         for pieces in texts:
             encoded = [tokenizer.encode(piece) for piece in pieces]
-            tokens = [token for piece in encoded for token in piece][
-                : _MAX_TOKENS - len(prompt) - 2
-            ]
+            tokens = list(chain(*encoded))[: _MAX_TOKENS - len(prompt) - 2]
             # The alignment is not needed, so it is asked for over as few frames as possible.
             (result,) = self._model.model.align(
                 _storage([window.encoded]), prompt, [tokens], 4, median_filter_width=1
@@ -196,19 +195,19 @@ class Whisper:
             return_no_speech_prob=True,
         )
 
-    def _reading(self, window: Window, result: Any) -> Reading:
+    def _hypothesis(self, window: Window, result: Any) -> Hypothesis:
         tokenizer = self._tokenizer(window.language)
         tokens = _spoken_tokens(result.sequences_ids[0], tokenizer, window)
-        for restraint in _RESTRAINTS:
+        for options in _ANTI_LOOP_OPTIONS:
             if _loops(tokenizer.decode(tokens)):
-                (result,) = self._generate([window], **restraint)
+                (result,) = self._generate([window], **options)
                 tokens = _spoken_tokens(result.sequences_ids[0], tokenizer, window)
         text = tokenizer.decode(tokens)
         is_guesswork = result.scores[0] < -1
         if not text.strip() or (is_guesswork and result.no_speech_prob > 0.6):
-            return Reading()
-        reading = Reading(is_looping=_loops(text), is_guesswork=is_guesswork)
-        if reading.is_looping:
+            return Hypothesis()
+        hypothesis = Hypothesis(is_looping=_loops(text), is_guesswork=is_guesswork)
+        if hypothesis.is_looping:
             tokens = tokenizer.encode(without_loops(text))
         mel_frames = len(window.chunk.samples) // self._model.feature_extractor.hop_length
         tokens = tokens[: _MAX_TOKENS - 8]
@@ -221,13 +220,15 @@ class Whisper:
             text = space + word["word"].replace("\ufffd", "")
             space = " " if text.isspace() else ""
             if text.strip():
-                reading.words.append(Word(text, float(word["start"]), float(word["end"])))
-                reading.certainty[text] = min(word["probability"], reading.certainty.get(text, 1))
-        return reading
+                hypothesis.words.append(Word(text, float(word["start"]), float(word["end"])))
+                hypothesis.certainty[text] = min(
+                    word["probability"], hypothesis.certainty.get(text, 1)
+                )
+        return hypothesis
 
 
 def _spoken_tokens(generated: list[int], tokenizer: Tokenizer, window: Window) -> list[int]:
-    """The text's tokens, without segments that start after the audio has ended."""
+    """Keep the text's tokens, without segments that start after the audio has ended."""
     tokens: list[int] = []
     for before, token in zip([tokenizer.eot, *generated], generated, strict=False):
         if token < tokenizer.eot:
@@ -248,15 +249,10 @@ def _storage(rows: Sequence[NDArray[np.float32]]) -> Any:
     return ctranslate2.StorageView.from_array(np.ascontiguousarray(rows, np.float32))
 
 
-def _tune_runtime() -> None:
-    """CTranslate2 reads this at its first use. A value that the user has set stays."""
-    if "AVX512_SKX" in _cpu_features():
+def _prefer_avx512() -> None:
+    """Have CTranslate2 use AVX-512 where there is one, unless the user has chosen otherwise."""
+    if import_module("numpy._core._multiarray_umath").__cpu_features__.get("AVX512_SKX"):
         os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
-
-
-def _cpu_features() -> set[str]:
-    features = import_module("numpy._core._multiarray_umath").__cpu_features__
-    return {name for name, is_there in features.items() if is_there}
 
 
 def _on_cpu(folder: Path, workers: int) -> WhisperModel:
@@ -273,7 +269,7 @@ def _on_cpu(folder: Path, workers: int) -> WhisperModel:
 
 
 def load_whisper(model: str, workers: int, device: str = "auto") -> Whisper:
-    """One copy for all threads, which stays warm for the rest of a batch."""
+    """Load one copy of a model for all threads. It stays warm for the rest of a batch."""
     with _loading:
         return _load(model, workers, device)
 

@@ -1,8 +1,5 @@
 """Puts the app together: its guard, its routes, and what becomes of an error."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -30,8 +27,7 @@ from echo_notes.web.routes import (
     settings,
     tasks,
 )
-from echo_notes.web.site import Site
-from echo_notes.web.visit import Attendant
+from echo_notes.web.site import Attendant, Site
 
 _ROUTES = (
     *(activity, chat, files, library, live, meeting),
@@ -41,14 +37,7 @@ _ROUTES = (
 
 def create_app(vault: Vault, port: int, token: str) -> FastAPI:
     site = Site(vault.root)
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        site.open()
-        yield
-        site.close()
-
-    app = FastAPI(openapi_url=None, lifespan=lifespan)
+    app = FastAPI(openapi_url=None, lifespan=site.lifespan)
     app.state.site = site
     for module in _ROUTES:
         app.include_router(module.router)
@@ -61,7 +50,7 @@ def create_app(vault: Vault, port: int, token: str) -> FastAPI:
 
 
 class _Attending:
-    """Gives each request its own audience, and words its failure. No traceback is logged."""
+    """Collects each request's progress, and turns its error into a response without a traceback."""
 
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app, self._site = app, site
@@ -71,11 +60,14 @@ class _Attending:
             return await self._app(scope, receive, send)
         request = Request(scope)
         request.state.attendant = attendant = Attendant("x-consent" in request.headers)
+        self._site.requests.add(attendant)
         try:
-            with addressing(attendant), self._site.showing(attendant):
+            with addressing(attendant):
                 await self._app(scope, receive, send)
         except Exception as error:
             await self._failure(request, error, attendant)(scope, receive, send)
+        finally:
+            self._site.requests.discard(attendant)
 
     def _failure(self, request: Request, error: Exception, attendant: Attendant) -> Response:
         message = relative_message(error, self._site.root)

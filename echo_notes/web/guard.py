@@ -39,10 +39,10 @@ class Guard:
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        answer = self._turn_away(Request(scope)) if scope["type"] == "http" else None
+        answer = self._intercept(Request(scope)) if scope["type"] == "http" else None
         await (answer or self._app)(scope, receive, send_with_headers)
 
-    def _turn_away(self, request: Request) -> Response | None:
+    def _intercept(self, request: Request) -> Response | None:
         headers, reads = request.headers, request.method in ("GET", "HEAD")
         if (host := headers.get("host", "").lower()) not in self._hosts:
             return refusal(request, "foreign", 403)
@@ -54,9 +54,9 @@ class Guard:
             if not self._is_token(request.cookies.get(self._cookie, "")):
                 return None if self._is_public(request) else refusal(request, "signed_out", 401)
             # A page on another port of this machine is sent the cookie too.
-            is_visit = reads and headers.get("sec-fetch-dest") == "document"
+            is_navigation = reads and headers.get("sec-fetch-dest") == "document"
             is_own = headers.get("sec-fetch-site", "same-origin") == "same-origin"
-            if not (is_visit or (is_own and (reads or "origin" in headers))):
+            if not (is_navigation or (is_own and (reads or "origin" in headers))):
                 return refusal(request, "foreign", 403)
         is_long = int(headers.get("content-length", 0)) > MAX_BODY_BYTES
         if request.url.path != UPLOAD and (is_long or "transfer-encoding" in headers):
@@ -64,17 +64,16 @@ class Guard:
         return None
 
     def _is_public(self, request: Request) -> bool:
-        """The look of the page that asks for the token."""
+        """Whether the request is for a style or an icon, which the sign-in page needs."""
         return bool(re.fullmatch(r"/static/\w+\.(?:css|svg)", request.url.path))
 
     def _is_token(self, given: str) -> bool:
         return secrets.compare_digest(given.encode(errors="replace"), self._token.encode())
 
     def _sign_in(self, request: Request) -> Response:
-        """The token leaves the address bar, and so the history."""
-        rest = urlencode(
-            [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
-        )
-        response = RedirectResponse("/" + request.url.path.lstrip("/\\") + f"?{rest}" * bool(rest))
+        """Set the cookie, and redirect so that the token leaves the address bar and the history."""
+        rest = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
+        path = "/" + request.url.path.lstrip("/\\")
+        response = RedirectResponse(f"{path}?{urlencode(rest)}" if rest else path)
         response.set_cookie(self._cookie, self._token, COOKIE_LIFE_S, httponly=True, samesite="lax")
         return response

@@ -67,17 +67,17 @@ class Job:
 
 
 class Jobs:
-    """In two queues, so that new minutes need not wait for an hour of speech."""
+    """Runs jobs in two queues, so that new minutes need not wait for an hour of speech."""
 
     def __init__(self) -> None:
         self.by_id: dict[str, Job] = {}
         self.ended = 0
         self._queues = {is_long: SimpleQueue[Job]() for is_long in (True, False)}
         for queue in self._queues.values():
-            Thread(target=self._work_off, args=(queue,), daemon=True).start()
+            Thread(target=self._run_queue, args=(queue,), daemon=True).start()
 
     def add(self, kind: str, subject: str, work: Work, is_long: bool = True) -> None:
-        """Unless it is under way. It takes the place of an earlier try."""
+        """Queue a job in place of an earlier try, unless the same one is under way."""
         for former in self.shown():
             if (former.kind, former.subject) == (kind, subject):
                 if former.is_open:
@@ -90,19 +90,19 @@ class Jobs:
         self._queues[is_long].put(job)
 
     def dismiss(self, job_id: str) -> None:
-        """One that waits is not started."""
+        """Remove a job that is not running. If it was waiting, it never starts."""
         if (job := self.by_id.get(job_id)) and job.state != "running":
             self.by_id.pop(job_id, None)
 
     def shown(self) -> list[Job]:
-        """A failure or a warning stays until it is dismissed."""
+        """List the jobs to show. A failure or a warning stays until it is dismissed."""
         for job in list(self.by_id.values()):
             is_old = time.monotonic() > job.ended_at + _DONE_SHOWS_S
             if job.state == "done" and is_old and not job.notices:
                 self.dismiss(job.id)
         return list(self.by_id.values())
 
-    def _work_off(self, queue: SimpleQueue[Job]) -> None:
+    def _run_queue(self, queue: SimpleQueue[Job]) -> None:
         while job := queue.get():
             if job.id in self.by_id:
                 job.run()

@@ -35,7 +35,7 @@ _HEADINGS_START_AT = 2
 
 
 def as_html(vault: Vault, note: str, text: str, ticks: bool = False) -> Markup:
-    """Links lead from `note`. With `ticks`, the boxes of its tasks can be set."""
+    """Render Markdown whose links lead from `note`. With `ticks`, its tasks can be ticked."""
     shown = _CALLOUT.sub(r"\1", without_fields(_UNSHOWN.sub("", text)))
     shown = _FOLDED_LINE.sub(r"\g<0>\n\1", shown)  # its title becomes a paragraph of its own
     recording_of = cache(partial(_recording_of, vault, note))
@@ -85,13 +85,10 @@ def _checkbox(mark: str, line: str, env: Any) -> Token:
 
 
 def _link_open(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
-    address, text = (
-        str(tokens[at].attrs["href"]),
-        "".join(own.content for own in tokens[at + 1 : at + 2]),
-    )
-    tokens[at].attrs = {
-        **(_cited(address, text, env) or _destination(address, env["vault"], env["note"]))
-    }
+    address = str(tokens[at].attrs["href"])
+    text = "".join(own.content for own in tokens[at + 1 : at + 2])
+    attributes = _cited(address, text, env) or _destination(address, env["vault"], env["note"])
+    tokens[at].attrs = {**attributes}
     return str(renderer.renderToken(tokens, at, options, env))
 
 
@@ -103,7 +100,7 @@ def _image(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: A
 
 
 def _cited(address: str, text: str, env: Any) -> dict[str, str] | None:
-    """A link to a turn plays from the time that it shows."""
+    """Make the attributes of a link to a turn, which plays from the time that it shows."""
     target, _, fragment = address.partition("#")
     if _WEB.match(address) or not (unquote(fragment).startswith("^") and _CLOCK.fullmatch(text)):
         return None

@@ -39,7 +39,7 @@ def render(request: Request, template: str, /, **values: Any) -> str:
 
 
 def problem(request: Request, status: int, error: str, **details: object) -> Response:
-    """A page for a visit, and JSON for an action."""
+    """Report an error: as a page to a browser's navigation, and as JSON to an action."""
     if "text/html" in request.headers.get("accept", ""):
         page = render(request, "problem", error=error, is_inside=status not in (401, 403))
         return HTMLResponse(page, status)
@@ -51,7 +51,7 @@ def refusal(request: Request, reason: str, status: int) -> Response:
 
 
 def language_of(request: Request) -> str:
-    """As chosen in the app, else that of the notes if it is set, else the browser's."""
+    """Choose the language: the one set in the app, else that of the notes, else the browser's."""
     if (chosen := request.cookies.get("echo-notes-language", "")) in LABELS:
         return chosen
     with suppress(EchoNotesError, OSError):

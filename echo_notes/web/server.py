@@ -5,10 +5,9 @@ import signal
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlencode
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.home import home_folder
@@ -19,7 +18,7 @@ from echo_notes.vault.folder import Vault
 
 
 class Address(Stored):
-    """Kept, so that a bookmark and the browser's sign-in outlast a restart."""
+    """The app's port and token, stored so that a bookmark and a sign-in outlast a restart."""
 
     port: int
     token: str
@@ -29,9 +28,10 @@ class Address(Stored):
 
 
 def serve(vault: Vault, port: int, announce: Callable[[Address], None]) -> None:
-    """Until it is interrupted. If the app runs already, only announce where."""
-    with _starting(vault):
-        address = _saved(vault)
+    """Run the app until it is interrupted. If it runs already, only announce where."""
+    file = home_folder("web") / f"{vault.id}.json"
+    with lock(f"web-start-{vault.id}"):
+        address = read_stored(file, Address, "Remove it; the app makes a new one.")
         try:
             alone = lock(f"web-{vault.id}").acquire(blocking=False)
         except Timeout:
@@ -39,10 +39,13 @@ def serve(vault: Vault, port: int, announce: Callable[[Address], None]) -> None:
                 raise EchoNotesError("The app is running. End it, and start it again.") from None
             announce(address)
             return
-        listener = _listen(port, address.port if address else 0)
+        listener = listen(port or (address.port if address else 0))
+        if port and listener.getsockname()[1] != port:
+            listener.close()
+            raise EchoNotesError(f"Port {port} is taken. Choose another, or leave --port out.")
         token = address.token if address else secrets.token_urlsafe(32)
         address = Address(port=listener.getsockname()[1], token=token)
-        write_stored(_address_file(vault), address)
+        write_stored(file, address)
     with alone:
         _run(vault, address, listener, announce)
 
@@ -63,23 +66,3 @@ def _run(
     with suppress(KeyboardInterrupt):
         announce(address)
         uvicorn.Server(config).run([listener])
-
-
-def _listen(demanded: int, former: int) -> socket.socket:
-    listener = listen(demanded or former)
-    if demanded and listener.getsockname()[1] != demanded:
-        listener.close()
-        raise EchoNotesError(f"Port {demanded} is taken. Choose another, or leave --port out.")
-    return listener
-
-
-def _starting(vault: Vault) -> FileLock:
-    return lock(f"web-start-{vault.id}")
-
-
-def _saved(vault: Vault) -> Address | None:
-    return read_stored(_address_file(vault), Address, "Remove it; the app makes a new one.")
-
-
-def _address_file(vault: Vault) -> Path:
-    return home_folder("web") / f"{vault.id}.json"

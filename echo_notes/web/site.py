@@ -1,11 +1,12 @@
 """What the running app holds between requests. All of it may be lost: the vault is the truth."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event, Lock, Thread
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.home import home_folder
@@ -19,8 +20,24 @@ from echo_notes.vault.folder import as_text
 from echo_notes.web.jobs import Job, Jobs
 
 
-class Working(Protocol):
-    progress: Progress | None
+@dataclass(eq=False)
+class Attendant:
+    """Collects one request's progress, notices and question. A repeated request answers that."""
+
+    consents: bool
+    notices: list[str] = field(default_factory=list)
+    question: str | None = None
+    progress: Progress | None = None
+
+    def hear(self, progress: Progress) -> None:
+        if progress.done is not None:
+            self.progress = progress
+        elif progress.message not in self.notices:
+            self.notices.append(progress.message)
+
+    def answer(self, question: str) -> bool:
+        self.question = None if self.consents else question
+        return self.consents
 
 
 class Activity(NamedTuple):
@@ -32,7 +49,7 @@ class Activity(NamedTuple):
     is_recording: bool
 
 
-class Decided(NamedTuple):
+class ReviewDecision(NamedTuple):
     entry: str
     relation: str | None = None
 
@@ -40,27 +57,27 @@ class Decided(NamedTuple):
 class Site:
     def __init__(self, root: Path) -> None:
         self.root, self.jobs = root, Jobs()
-        self.decided: list[Decided] = []
+        self.decided: list[ReviewDecision] = []
         self.uploads = home_folder("uploads") / fingerprint(as_text(str(root)))
         self.watch_problem = ""
-        self._requests: set[Working] = set()
+        self.requests: set[Attendant] = set()
         self._recall: Recall | None = None
         self._recalling, self._engine_starting = Lock(), Lock()
         self._engine_problem: EchoNotesError | None = None
         self._watcher: tuple[Thread, Event] | None = None
 
-    def open(self) -> None:
+    @asynccontextmanager
+    async def lifespan(self, app: object) -> AsyncIterator[None]:
         shutil.rmtree(self.uploads, ignore_errors=True)  # cut off by a crash
         with suppress(EchoNotesError):  # each page reports broken settings
             self.follow_settings()
-
-    def close(self) -> None:
+        yield
         if self._watcher:
             self._watcher[1].set()
             self._watcher[0].join(1)
 
     def follow_settings(self) -> None:
-        """Watch, with the settings as they are now, or stop watching."""
+        """Restart or stop the vault's watcher, as the settings now say."""
         former, self.watch_problem = self._watcher, ""
         if former:
             former[1].set()
@@ -72,14 +89,14 @@ class Site:
 
     @contextmanager
     def recall(self) -> Iterator[Recall]:
-        """The warm one, for one request at a time."""
+        """Lend the shared `Recall`, whose models stay loaded, to one request at a time."""
         with self._recalling:
             if not self._recall or self._recall.settings != load_settings():
                 self._recall = Recall(self.root)
             yield self._recall
 
     def has_engine(self) -> bool:
-        """If not, it is being started."""
+        """Tell whether the engine runs, and start it in the background if it does not."""
         if problem := self._engine_problem:
             self._engine_problem = None
             raise problem
@@ -87,16 +104,8 @@ class Site:
             Thread(target=self._start_engine, daemon=True).start()
         return bool(state)
 
-    @contextmanager
-    def showing(self, request: Working) -> Iterator[None]:
-        self._requests.add(request)
-        try:
-            yield
-        finally:
-            self._requests.discard(request)
-
     def activity(self) -> Activity:
-        steps = (request.progress for request in list(self._requests))
+        steps = (request.progress for request in list(self.requests))
         unfinished = [step for step in steps if step and step.done != step.total]
         return Activity(self.jobs.shown(), self.jobs.ended, unfinished, bool(recording_now()))
 

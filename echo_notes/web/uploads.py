@@ -21,7 +21,7 @@ _MAX_NAME_BYTES = 200
 async def receive(
     vault: Vault, folder: Path, name: str, size: int, modified_s: float, body: AsyncIterator[bytes]
 ) -> str:
-    """Its path in the vault. `size` is what was announced, and `modified_s` may date it."""
+    """Save an upload, and return its vault path. `size` is announced; `modified_s` may date it."""
     name = _file_name(name)
     _require_within_limit(size)
     folder.mkdir(parents=True, exist_ok=True)

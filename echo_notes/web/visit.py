@@ -1,6 +1,5 @@
 """What every route starts with: the vault, the settings, and its ways to answer."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -9,7 +8,6 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse
 
 from echo_notes.core.errors import UsageError
-from echo_notes.core.progress import Progress
 from echo_notes.core.settings import Settings
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.memory.api import Memory
@@ -22,26 +20,6 @@ from echo_notes.web.site import Site
 
 Text = Annotated[str, Body(embed=True)]
 Flag = Annotated[bool, Body(embed=True)]
-
-
-@dataclass(eq=False)
-class Attendant:
-    """One request's audience. A question is answered by sending the request again."""
-
-    consents: bool
-    notices: list[str] = field(default_factory=list)
-    question: str | None = None
-    progress: Progress | None = None
-
-    def hear(self, progress: Progress) -> None:
-        if progress.done is not None:
-            self.progress = progress
-        elif progress.message not in self.notices:
-            self.notices.append(progress.message)
-
-    def answer(self, question: str) -> bool:
-        self.question = None if self.consents else question
-        return self.consents
 
 
 class _Visit:
@@ -81,7 +59,7 @@ class _Visit:
         return HTMLResponse(render(self.request, template, **shared | values))
 
     def done(self, say: str = "", **result: object) -> JSONResponse:
-        """`say` is a key of the words. The page is drawn again, or that at the address `go`."""
+        """Answer an action with the message `say`. The page then reloads, or moves on to `go`."""
         notices = list(dict.fromkeys(self.notices))
         return JSONResponse({"say": say and self.words["said"][say], "notices": notices, **result})
 

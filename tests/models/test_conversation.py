@@ -35,66 +35,80 @@ def test_an_answer_is_heard_while_it_is_written(provider):
     with ChatServer(provider, lambda *_: ANSWER) as server:
         late = 7 if provider == "minimax" else 2  # it reasons first
         server.before_piece = lambda n: n == late and was_early.append(has_begun.wait(30))
-        spoken = model_of(server).converse(
-            "Help.", earlier + HELLO, hear=lambda piece: (heard.append(piece), has_begun.set())
+        response = model_of(server).converse(
+            "Help.", earlier + HELLO, on_text=lambda piece: (heard.append(piece), has_begun.set())
         )
-    assert "".join(heard) == spoken.text == ANSWER
+    assert "".join(heard) == response.text == ANSWER
     assert was_early == [True]
-    assert spoken.input_tokens and not spoken.is_cut_off
+    assert response.input_tokens and not response.is_cut_off
     [request] = server.requests
     assert turns_of(request) == [("user", "Hi"), ("assistant", "Hello"), ("user", "When?")]
     assert images_of(request) == [b"\x89PNG"]
 
 
-@pytest.mark.parametrize("hear", [None, len])
+@pytest.mark.parametrize("on_text", [None, len])
 @pytest.mark.parametrize("provider", PROTOCOLS)
-def test_a_tool_is_asked_for_and_its_result_sent_back(provider, hear):
+def test_a_tool_is_asked_for_and_its_result_sent_back(provider, on_text):
     tools = [Tool("look_up", "Finds a day.", {"type": "object", "properties": {}})]
     with ChatServer(provider, lambda *_: Call("look_up", {"what": "发布"})) as server:
         model = model_of(server)
-        asking = model.converse("Help.", HELLO, tools, hear).message
+        asking = model.converse("Help.", HELLO, tools, on_text).message
         [call] = asking.calls
         assert (call.name, call.arguments) == ("look_up", {"what": "发布"})
         server.converse = lambda request: turns_of(request)[-1][1]
         result = Message("tool", "Friday", answers=call)
         for sent in (asking, Message("assistant", "", calls=asking.calls)):
-            assert model.converse("Help.", [*HELLO, sent, result], tools, hear).text == "Friday"
+            assert model.converse("Help.", [*HELLO, sent, result], tools, on_text).text == "Friday"
     assert tools_of(server.requests[0]) == ["look_up"]
 
 
 @pytest.mark.parametrize("provider", PROTOCOLS)
-def test_a_stream_that_fails_is_never_taken_for_whole(provider):
+def test_a_stream_that_hits_the_token_limit_is_marked_as_cut_off(provider):
+    with ChatServer(provider, lambda *_: ANSWER) as server:
+        server.is_cut_off = True
+        assert model_of(server).converse("Help.", HELLO, on_text=len).is_cut_off
+
+
+@pytest.mark.parametrize("provider", PROTOCOLS)
+def test_a_stream_that_breaks_off_is_never_taken_for_whole(provider):
     def hang_up(number):
         if number == 2:
             raise ConnectionError
 
     with ChatServer(provider, lambda *_: ANSWER) as server:
-        model, server.is_cut_off = model_of(server), True
-        assert model.converse("Help.", HELLO, hear=len).is_cut_off
-        server.is_cut_off, server.before_piece = False, hang_up
+        server.before_piece = hang_up
         try:
-            assert model.converse("Help.", HELLO, hear=len).is_cut_off
+            assert model_of(server).converse("Help.", HELLO, on_text=len).is_cut_off
         except TransientError as failure:
             assert "no whole answer" in str(failure)
+
+
+@pytest.mark.parametrize("provider", PROTOCOLS)
+def test_a_refused_stream_names_the_cause(provider):
+    with ChatServer(provider) as server, pytest.raises(EchoNotesError, match="refused the key"):
         server.fault = lambda _: error(401, "Bad key")
-        with pytest.raises(EchoNotesError, match="refused the key"):
-            model.converse("Help.", HELLO, hear=len)
+        model_of(server).converse("Help.", HELLO, on_text=len)
 
 
 def test_the_listener_can_stop_an_answer():
     with ChatServer(answer=lambda *_: ANSWER) as server, pytest.raises(ZeroDivisionError):
-        model_of(server).converse("Help.", HELLO, hear=lambda _: 1 / 0)
+        model_of(server).converse("Help.", HELLO, on_text=lambda _: 1 / 0)
 
 
 def test_a_conversation_is_redacted_and_its_stream_restored():
     heard, said = [], "Write to ana@example.com"
     with ChatServer(answer=lambda _, material: material) as server:
         model = model_of(server, redact=True)
-        spoken = model.converse("Help.", [Message("user", said)], hear=heard.append)
-        with pytest.raises(WithheldError, match="picture"):
-            model.converse("Help.", [Message("user", "See", images=(b"\x89PNG",))])
-    assert "".join(heard) == spoken.text == said
+        response = model.converse("Help.", [Message("user", said)], on_text=heard.append)
+    assert "".join(heard) == response.text == said
     assert [b"ana@" in request.body for request in server.requests] == [False]
+
+
+def test_a_picture_is_not_sent_while_redaction_is_on():
+    picture = Message("user", "See", images=(b"\x89PNG",))
+    with ChatServer() as server, pytest.raises(WithheldError, match="picture"):
+        model_of(server, redact=True).converse("Help.", [picture])
+    assert not server.requests
 
 
 @given(

@@ -11,7 +11,7 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.progress import listening
 from echo_notes.core.settings import AnalysisSettings, PrivacySettings
 from echo_notes.minutes.digest.stored import read_digests
-from echo_notes.models.conversion import converted
+from echo_notes.models.conversion import GGUF_FILE, converted
 from echo_notes.models.gate import Gate
 from echo_notes.models.llm import model_files
 from echo_notes.models.llm.client import ChatModel
@@ -32,7 +32,13 @@ TALK = (
 
 @pytest.fixture(scope="session")
 def tiny():
-    return converted(TINY, FILES, convert, "language model", "gguf") / model_files.CONVERTED_FILE
+    return converted(TINY, FILES, convert, "language model", "gguf") / GGUF_FILE
+
+
+@pytest.fixture(autouse=True)
+def one_thread(monkeypatch):
+    """llama.cpp's threads spin while they wait for one whose core another test has taken."""
+    monkeypatch.setattr("echo_notes.models.llm.local.core_count", lambda: 1)
 
 
 class Hub(LoopbackServer):

@@ -21,7 +21,7 @@ FILE = "Echo Notes/Glossary.md"
 SYLLABLES = [consonant + vowel for consonant in "bdgklmnrstv" for vowel in "ao"]
 
 
-def said(file):
+def text_of(file):
     return " ".join(turn.text for turn in file.read().utterances)
 
 
@@ -62,13 +62,20 @@ def test_an_added_term_reads_back_as_it_was_given(vault, term):
     assert read_glossary(vault, FILE) == {term: True} and not add_terms(vault, FILE, [term])
 
 
-def test_bad_glossaries_and_terms_are_refused(vault):
+def test_a_term_without_a_letter_is_refused(vault):
     with pytest.raises(UsageError, match="needs a letter"):
         echo_notes.glossary("42", vault=vault.root)
-    for content, cause in (b"- caf\xe9", "UTF-8"), ("- a\n" * (MAX_TERMS + 1), "limit"):
-        write(vault, FILE, content)
-        with pytest.raises(EchoNotesError, match=cause):
-            echo_notes.glossary(vault=vault.root)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"- caf\xe9", "UTF-8"), ("- a\n" * (MAX_TERMS + 1), "limit")],
+    ids=["not UTF-8", "too long"],
+)
+def test_a_bad_glossary_is_refused(vault, content, cause):
+    write(vault, FILE, content)
+    with pytest.raises(EchoNotesError, match=cause):
+        echo_notes.glossary(vault=vault.root)
 
 
 @pytest.mark.parametrize(
@@ -97,12 +104,12 @@ def test_a_replacement_is_recorded_and_stays_undone(vault, monkeypatch):
         server.words = lambda _: "We told Kathryn. She likes graph ana."
         options = {"terms": ("Catherine", "Grafana"), **server.settings()}
         file = transcribed(vault, path, **options).file
-        assert said(file) == "We told Catherine. She likes Grafana."
+        assert text_of(file) == "We told Catherine. She likes Grafana."
         editor = echo_notes.Editor(file.file)
         assert [change.heard for change in editor.replacements()] == ["Kathryn", "graph ana"]
         editor.undo("catherine")
         transcribed(vault, path, force=True, **options)
-    assert said(file) == "We told Kathryn. She likes Grafana."
+    assert text_of(file) == "We told Kathryn. She likes Grafana."
     assert [change.text for change in editor.replacements()] == ["Grafana"]
     assert not any(b"Grafana" in request.body for request in server.requests)
 
@@ -115,7 +122,7 @@ def test_whisper_takes_the_term_that_was_said_and_none_of_ten_thousand_others(va
     terms = ("Schoeffer", "Contact", "Fridge", *others[:10_000])
     path = write_audio(vault.path("a.wav"), sound).name
     file = transcribed(vault, path, terms=terms, model="tiny").file
-    assert said(file) == "Please send the contract to Peter Schoeffer before Friday."
+    assert text_of(file) == "Please send the contract to Peter Schoeffer before Friday."
     assert [change.text for change in file.heard().replacements] == ["Schoeffer"]
 
 

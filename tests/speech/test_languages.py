@@ -21,7 +21,7 @@ CHINESE = "我们今天开会讨论这个问题。"
 
 def turns(vault, *sounds, model="tiny", **settings):
     path = write_audio(vault.path("a.wav"), join(*sounds, pause_s=0.5)).name
-    file = transcribed(vault, path, model=model, workers=1, **settings).file
+    file = transcribed(vault, path, model=model, **settings).file
     return file, file.read().utterances
 
 

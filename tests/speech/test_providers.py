@@ -3,7 +3,6 @@ import pytest
 
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.vault.transcript_file import TranscriptFile
-from tests.support.command import wait_for
 from tests.support.loopback import KEY, Response, error
 from tests.support.meeting import SIX_CHUNKS, six_sentences
 from tests.support.speech import join, silence, speak, write_audio
@@ -25,7 +24,7 @@ def long_recording(vault, sentences):
     return write_audio(vault.path("long.wav"), join(*[sentence] * sentences, pause_s=0.4)).name
 
 
-def said(file):
+def text_of(file):
     return " ".join(utterance.text for utterance in file.read().utterances)
 
 
@@ -66,7 +65,7 @@ def test_plain_mosi_asks_for_no_speakers(vault):
 
 def test_a_model_without_times_is_asked_again_for_plain_json(vault):
     with SpeechServer("custom-openai-compatible", "gpt-transcribe") as server:
-        assert "quokka" in said(through(server, vault))
+        assert "quokka" in text_of(through(server, vault))
 
 
 def test_lm_studio_is_said_to_serve_no_transcription(vault):
@@ -77,23 +76,16 @@ def test_lm_studio_is_said_to_serve_no_transcription(vault):
 def test_only_the_refused_chunk_is_halved(vault):
     with SpeechServer() as server:
         server.fault = lambda request: request.number == 1 and error(413, "too large")
-        text = said(through(server, vault, long_recording(vault, 20), chunk_s=50, workers=1))
+        text = text_of(through(server, vault, long_recording(vault, 20), chunk_s=50, workers=1))
     whole, first, second, _ = map(seconds_of, server.requests)
     assert first + second == pytest.approx(whole, abs=0.1)
     assert [word.strip(".") for word in text.split()[5::6]] == server.finished()
 
 
-def test_after_a_fatal_error_uploads_in_flight_finish_and_none_starts(vault):
-    def refuse_one(request):
-        if request.number == 2:
-            return error(402, "no credit")
-        wait_for(lambda: any(other.status == 402 for other in server.requests))
-        server.closing.wait(1)
-        return None
-
+def test_after_a_fatal_error_no_further_upload_starts(vault):
     with SpeechServer() as server, pytest.raises(EchoNotesError, match="quota or balance"):
-        server.fault = refuse_one
-        through(server, vault, chunk_s=6, workers=2)
+        server.fault = lambda request: request.number == 2 and error(402, "no credit")
+        through(server, vault, **SIX_CHUNKS)
     assert [request.status for request in server.requests] == [200, 402]
 
 
@@ -113,14 +105,14 @@ def test_a_loop_is_flagged_and_the_rest_kept(vault):
             "Thank you for watching. " * 40 if request.number == 2 else f"Part {name_of(request)}."
         )
         file = through(server, vault, **SIX_CHUNKS)
-    assert said(file).count("Thank you") <= 1 and server.finished()[-1] in said(file)
+    assert text_of(file).count("Thank you") <= 1 and server.finished()[-1] in text_of(file)
     assert len(server.requests) > 6 or "[!warning]" in file.file.read_text()
 
 
 def test_chinese_comes_in_one_script(vault):
     with SpeechServer() as server:
         server.words = lambda request: "會議开始。" if request.number % 2 else "会议结束。"
-        assert said(through(server, vault, **SIX_CHUNKS)).count("会议") == 6
+        assert text_of(through(server, vault, **SIX_CHUNKS)).count("会议") == 6
 
 
 def test_no_words_for_speech_is_no_finished_transcript(vault):

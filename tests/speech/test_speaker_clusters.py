@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from echo_notes.speech.smoothing import best_labels
 from echo_notes.speech.speakers.clusters import find_voices
 from echo_notes.speech.speakers.encoder import VoiceSample
-from echo_notes.speech.speakers.prints import Print, Voice, recognise
+from echo_notes.speech.speakers.prints import Voice, VoicePrint, match_voices
 from echo_notes.speech.speakers.vectors import packed, unit
 
 PEOPLE = unit(np.random.default_rng(0).normal(size=(12, 192)).astype(np.float32))
@@ -47,7 +47,7 @@ def test_a_given_count_parts_two_voices_that_are_much_alike():
 
 
 def print_of(name, vector):
-    return Print(name=name, model="m", speech_s=20, vector=packed(unit(vector)))
+    return VoicePrint(name=name, model="m", speech_s=20, vector=packed(unit(vector)))
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def print_of(name, vector):
 )
 def test_a_doubtful_voice_stays_unnamed(voices, names):
     found = {label: Voice(unit(vector), seconds) for label, (vector, seconds) in voices.items()}
-    assert recognise(found, [print_of("Ana", PEOPLE[0]), print_of("Ben", PEOPLE[1])]) == names
+    assert match_voices(found, [print_of("Ana", PEOPLE[0]), print_of("Ben", PEOPLE[1])]) == names
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 9)] * 4), min_size=1, max_size=5))

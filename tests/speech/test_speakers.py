@@ -1,8 +1,9 @@
-"""Who spoke, and their names: real voices through CAM++ and the `tiny` model."""
+"""Who spoke, and their names: real voices through CAM++, mostly with scripted words."""
 
 import json
 import wave
 
+import numpy as np
 import pytest
 
 import echo_notes
@@ -10,6 +11,9 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.progress import listening
 from echo_notes.core.settings import SpeakerSettings
 from echo_notes.core.settings.loading import save_setting
+from echo_notes.core.transcript import Phrase, Word
+from echo_notes.speech.recogniser import LocalRecogniser, Recognised
+from echo_notes.speech.speakers.encoder import VoiceEncoder
 from echo_notes.speech.speakers.places import prints_file
 from tests.support.loopback import KEY, Response
 from tests.support.meeting import SENTENCES
@@ -21,21 +25,50 @@ from tests.support.stages import transcribed
 from tests.support.voices import PLANNING, REVIEW, conversation, speaker_settings
 
 A_TURN_A_CHUNK = list(zip(["linda", "john"] * 2, SENTENCES, strict=False))
+VECTORS = {}
 
 
 @pytest.fixture
-def heard(vault, monkeypatch):
+def transcribe(vault, monkeypatch):
     """Transcribes with speakers on, which is also how the commands are then set."""
     monkeypatch.setenv("ECHO_NOTES_TRANSCRIPTION__API_KEY", KEY)
     save_setting("speakers.enabled", "true")
     save_setting("speakers.model", speaker_settings().model)
 
-    def hear(path, count=0, force=False, **settings):
+    def run(path, count=0, **settings):
         speakers = speaker_settings(count=count)
         settings = settings or {"model": "tiny", "language": "en"}
-        return transcribed(vault, path, force=force, speakers=speakers, **settings).file
+        return transcribed(vault, path, force=True, speakers=speakers, **settings).file
 
-    return hear
+    return run
+
+
+@pytest.fixture
+def scripted(vault, monkeypatch, transcribe):
+    """Transcribes a short conversation without Whisper. A sound is embedded only once."""
+    embed = VoiceEncoder.embed
+
+    def embed_once(encoder, samples):
+        if (key := hash(samples.tobytes())) not in VECTORS:
+            VECTORS[key] = embed(encoder, samples)
+        return VECTORS[key]
+
+    def run(path, turns, count=0):
+        result = Recognised(phrases=(Phrase(words=tuple(evenly_timed(turns))),))
+        monkeypatch.setattr(LocalRecogniser, "recognise", lambda *_: result)
+        return transcribe(conversation(vault, path, turns), count)
+
+    monkeypatch.setattr(VoiceEncoder, "embed", embed_once)
+    return run
+
+
+def evenly_timed(turns, pause_s=0.5):
+    start_s = 0
+    for voice, text in turns:
+        words, end_s = text.split(), start_s + len(speak(text, voice)) / RATE
+        edges = np.linspace(start_s, end_s, len(words) + 1).tolist()
+        yield from map(Word, (f" {word}" for word in words), edges, edges[1:])
+        start_s = end_s + pause_s
 
 
 @pytest.fixture
@@ -50,67 +83,81 @@ def speakers_of(file):
     return [transcript.speaker_name(turn.speaker_id) for turn in transcript.utterances]
 
 
-def test_named_voices_are_recognised_later_until_the_name_is_undone(vault, heard, notices):
-    first = heard(conversation(vault, "planning.wav", PLANNING, pause_s=0.2))
-    assert speakers_of(first) == ["Speaker 1", "Speaker 2"] * 2
-    starts = [turn.text.split()[0].strip(",.") for turn in first.read().utterances]
+def test_turns_begin_at_the_word_where_the_voice_changes(vault, transcribe):
+    file = transcribe(conversation(vault, "planning.wav", PLANNING, pause_s=0.2))
+    assert speakers_of(file) == ["Speaker 1", "Speaker 2"] * 2
+    starts = [turn.text.split()[0].strip(",.") for turn in file.read().utterances]
     assert starts == ["We", "That", "Thank", "The"]
 
-    editor = echo_notes.Editor(first.file)
-    for speaker in editor.speakers():
+
+def test_each_speaker_gets_a_short_clip_outside_the_vault(vault, scripted):
+    first, second = echo_notes.Editor(scripted("planning.wav", PLANNING).file).speakers()
+    for speaker in first, second:
         with wave.open(speaker.clip) as clip:
             assert 3 < clip.getnframes() / RATE < 7 and speaker.turns == 2
         assert not speaker.clip.startswith(str(vault.root))
-    editor.rename("1", "Ana")
+
+
+def test_a_named_voice_is_recognised_in_a_later_recording(scripted):
+    echo_notes.Editor(scripted("planning.wav", PLANNING).file).rename("1", "Ana")
     assert [voice["name"] for voice in echo_notes.voices()] == ["Ana"]
-    later = heard(conversation(vault, "review.wav", REVIEW))
+    later = scripted("review.wav", REVIEW)
     assert speakers_of(later) == ["Speaker 1", "Ana"]
     assert [own.named_by for own in echo_notes.Editor(later.file).speakers()] == [None, "voice"]
 
-    # Being recognised teaches nothing, so no print outlives the name.
-    echo_notes.Editor(later.file).corrections()
+
+def test_no_print_outlives_its_name_even_if_the_voice_was_recognised_since(scripted):
+    first = scripted("planning.wav", PLANNING)
+    (editor := echo_notes.Editor(first.file)).rename("1", "Ana")
+    echo_notes.Editor(scripted("review.wav", REVIEW).file).corrections()
     editor.reset("ana")
     assert speakers_of(first) == ["Speaker 1", "Speaker 2"] * 2 and echo_notes.voices() == []
-    assert speakers_of(heard("review.wav", force=True)) == ["Speaker 1", "Speaker 2"]
+    assert speakers_of(scripted("review.wav", REVIEW)) == ["Speaker 1", "Speaker 2"]
 
-    edit(first.file, "**Speaker 2", "**Ben")
-    edit(first.file, "**Speaker 2", "**Ben")
-    editor.corrections()
+
+def test_a_deleted_print_is_not_taken_again_from_a_typed_name(scripted):
+    file = scripted("planning.wav", PLANNING)
+    edit(file.file, "**Speaker 2", "**Ben")
+    edit(file.file, "**Speaker 2", "**Ben")
+    (editor := echo_notes.Editor(file.file)).corrections()
     assert echo_notes.delete_voice("ben") == 1
     editor.corrections()
-    assert echo_notes.voices() == [] and "Ben" in speakers_of(first)
+    assert echo_notes.voices() == [] and "Ben" in speakers_of(file)
 
-    prints_file(first.read().recording_id).write_text("{")
-    assert speakers_of(heard("review.wav", force=True)) == ["Speaker 1", "Speaker 2"]
+
+def test_damaged_prints_are_reported_and_stop_no_transcript(scripted, notices):
+    prints_file("another recording").parent.mkdir(parents=True)
+    prints_file("another recording").write_text("{")
+    assert speakers_of(scripted("review.wav", REVIEW)) == ["Speaker 1", "Speaker 2"]
     assert "prints.json: This file is damaged" in notices[-1]
     with pytest.raises(EchoNotesError, match="damaged"):
         echo_notes.voices()
 
 
-def test_a_wrong_count_does_not_divide_one_voice(vault, heard, notices):
-    file = heard(conversation(vault, "alone.wav", PLANNING[::2]), count=4)
+def test_a_wrong_count_does_not_divide_one_voice(scripted, notices):
+    file = scripted("alone.wav", PLANNING[::2], count=4)
     assert set(speakers_of(file)) == {"Speaker 1"}
     assert "4 speakers were asked for, but its voices sound like 1" in notices[-1]
 
 
-def test_a_second_of_speech_music_and_crosstalk(vault, heard):
+def test_a_second_of_speech_music_and_crosstalk(vault, transcribe):
     one, other = (speak(text, voice)[: 3 * RATE] for voice, text in PLANNING[:2])
     sounds = {"word": speak("Thank you."), "music": music(8), "both": join((one + other) / 2)}
     found = {
-        name: set(speakers_of(heard(write_audio(vault.path(f"{name}.wav"), sound).name)))
+        name: set(speakers_of(transcribe(write_audio(vault.path(f"{name}.wav"), sound).name)))
         for name, sound in sounds.items()
     }
     assert found["word"] == {"Speaker 1"} and not found["music"] and 0 < len(found["both"]) < 3
 
 
-def test_a_provider_without_speakers_gets_them_across_requests(vault, heard):
+def test_a_provider_without_speakers_gets_them_across_requests(vault, transcribe):
     path = conversation(vault, "call.wav", A_TURN_A_CHUNK, pause_s=2)
     with SpeechServer() as server:
-        file = heard(path, **server.settings(chunk_s=5, workers=1))
+        file = transcribe(path, **server.settings(chunk_s=5, workers=1))
     assert len(server.requests) == 4 and speakers_of(file) == ["Speaker 1", "Speaker 2"] * 2
 
 
-def test_a_providers_speakers_are_joined_across_requests(vault, heard):
+def test_a_providers_speakers_are_joined_across_requests(vault, transcribe):
     path = conversation(vault, "call.wav", A_TURN_A_CHUNK, pause_s=2)
     with SpeechServer("mosi") as server:
         server.respond = lambda request: Response(
@@ -121,12 +168,14 @@ def test_a_providers_speakers_are_joined_across_requests(vault, heard):
                 ],
             }
         )
-        file = heard(path, **server.settings(chunk_s=5, workers=1))
+        file = transcribe(path, **server.settings(chunk_s=5, workers=1))
     assert speakers_of(file) == ["Speaker 1", "Speaker 2"] * 2
 
 
 @pytest.mark.parametrize(("content", "cause"), [(None, "no file"), (b"junk", "damaged")])
-def test_without_the_model_the_transcript_still_comes(vault, notices, content, cause):
+def test_without_the_model_the_transcript_still_comes(vault, notices, monkeypatch, content, cause):
+    result = Recognised(phrases=(Phrase(words=tuple(evenly_timed(REVIEW[:1]))),))
+    monkeypatch.setattr(LocalRecogniser, "recognise", lambda *_: result)
     model = write(vault, "model.onnx", content) if content else vault.path("gone.onnx")
     speakers = SpeakerSettings(model=str(model))
     path = conversation(vault, "a.wav", REVIEW[:1])

@@ -17,8 +17,8 @@ REPORT = "Please send the final report to the whole team before Friday."
 WEATHER = "The weather in the mountains should be better next week."
 
 
-def hear(path, max_chunk_s=29.9, language="auto"):
-    recogniser = LocalRecogniser(TranscriptionSettings(model="tiny", language=language, workers=1))
+def transcribe(path, max_chunk_s=29.9, language="auto"):
+    recogniser = LocalRecogniser(TranscriptionSettings(model="tiny", language=language))
     chunks = speech_chunks(Decoding(probe(path)), max_chunk_s)
     phrases = [phrase for chunk in chunks for phrase in recogniser.recognise(chunk).phrases]
     return [word for phrase in phrases for word in phrase.words]
@@ -28,14 +28,14 @@ def bare(text):
     return re.findall(r"\w+", text.lower())
 
 
-def said(words):
+def texts(words):
     return bare(" ".join(word.text for word in words))
 
 
 def test_quiet_and_hiss_around_a_sentence_add_no_words_and_shift_its_times(tmp_path):
     samples = join(hiss(5), speak(BUDGET), silence(30), hiss(5), pause_s=0)
-    words = hear(write_audio(tmp_path / "a.webm", samples, streamed=True))
-    assert said(words) == bare(BUDGET)
+    words = transcribe(write_audio(tmp_path / "a.webm", samples, streamed=True))
+    assert texts(words) == bare(BUDGET)
     assert words[0].start_s == pytest.approx(5, abs=0.4)
     assert words[-1].end_s == pytest.approx(5 + len(speak(BUDGET)) / RATE, abs=0.4)
 
@@ -43,28 +43,30 @@ def test_quiet_and_hiss_around_a_sentence_add_no_words_and_shift_its_times(tmp_p
 def test_counting_across_seams_gives_each_number_once(tmp_path):
     counting = speak(", ".join(map(str, range(1, 41))) + ".")
     assert len(counting) / RATE > 24
-    words = hear(write_audio(tmp_path / "a.wav", counting), max_chunk_s=12, language="en")
-    assert said(words) == [str(number) for number in range(1, 41)]
+    words = transcribe(write_audio(tmp_path / "a.wav", counting), max_chunk_s=12, language="en")
+    assert texts(words) == [str(number) for number in range(1, 41)]
     assert [word.start_s for word in words] == sorted(word.start_s for word in words)
 
 
 def test_speech_after_a_minute_of_music_is_kept(tmp_path):
-    words = hear(write_audio(tmp_path / "a.wav", join(speak(BUDGET), music(60), speak(REPORT))))
-    assert said(words) == bare(f"{BUDGET} {REPORT}")
+    words = transcribe(
+        write_audio(tmp_path / "a.wav", join(speak(BUDGET), music(60), speak(REPORT)))
+    )
+    assert texts(words) == bare(f"{BUDGET} {REPORT}")
     assert words[-1].start_s > 64
 
 
 def test_speech_on_each_track_of_a_video_is_heard(tmp_path):
     tracks = speak(BUDGET), join(silence(4), speak(REPORT))
-    words = hear(write_audio(tmp_path / "a.mp4", *tracks, video=True))
-    assert said(words) == bare(f"{BUDGET} {REPORT}")
+    words = transcribe(write_audio(tmp_path / "a.mp4", *tracks, video=True))
+    assert texts(words) == bare(f"{BUDGET} {REPORT}")
 
 
 @pytest.mark.parametrize("dropped", [BUDGET, REPORT, WEATHER], ids=["first", "middle", "last"])
 def test_a_sentence_that_the_model_drops_is_heard_again(tmp_path, monkeypatch, dropped):
     sentences = [BUDGET, REPORT, WEATHER]
     start = len(bare(" ".join(sentences[: sentences.index(dropped)])))
-    faithful, calls = Whisper._reading, []
+    faithful, calls = Whisper._hypothesis, []
 
     def forgetful(*arguments):
         calls.append(reading := faithful(*arguments))
@@ -72,12 +74,12 @@ def test_a_sentence_that_the_model_drops_is_heard_again(tmp_path, monkeypatch, d
             del reading.words[start : start + len(bare(dropped))]
         return reading
 
-    monkeypatch.setattr(Whisper, "_reading", forgetful)
-    words = hear(write_audio(tmp_path / "a.wav", join(*map(speak, sentences))))
-    assert said(words) == bare(" ".join(sentences))
+    monkeypatch.setattr(Whisper, "_hypothesis", forgetful)
+    words = transcribe(write_audio(tmp_path / "a.wav", join(*map(speak, sentences))))
+    assert texts(words) == bare(" ".join(sentences))
     assert len(calls) == 2
 
 
 def test_an_unknown_language_is_a_wrong_call(tmp_path):
     with pytest.raises(UsageError, match="no language 'xx'"):
-        hear(write_audio(tmp_path / "a.wav", speak(BUDGET)), language="xx")
+        transcribe(write_audio(tmp_path / "a.wav", speak(BUDGET)), language="xx")

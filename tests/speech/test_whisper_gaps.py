@@ -1,4 +1,4 @@
-"""Redoing dropped speech, with scripted hearings: one word each half second."""
+"""Redoing dropped speech, with scripted passes: one word each half second."""
 
 import numpy as np
 from hypothesis import given
@@ -14,7 +14,7 @@ SCORES = np.tile([0.1, 0.1, *[0.9] * (WORD_FRAMES - 2)], COUNT)
 CHUNK = Chunk(np.zeros(len(SCORES) * FRAME_SAMPLES, "f4"), np.arange(len(SCORES)), SCORES)
 
 
-def hear(part):
+def transcribe(part):
     """Every word that the part touches, so the words at its edges are heard twice."""
     first, last = part.frames[0], part.frames[-1]
     return [
@@ -33,31 +33,33 @@ def texts(words):
 
 @given(st.integers(0, COUNT - 4), st.integers(4, COUNT))
 def test_any_dropped_run_comes_back_with_no_word_doubled(start, length):
-    whole = hear(CHUNK)
-    filled = fill_gaps(CHUNK, whole[:start] + whole[start + length :], hear)
+    whole = transcribe(CHUNK)
+    filled = fill_gaps(CHUNK, whole[:start] + whole[start + length :], transcribe)
     assert texts(filled) == texts(whole)
     assert [word.end_s for word in filled] == sorted(word.end_s for word in filled)
 
 
 def test_a_word_stretched_over_dropped_speech_does_not_hide_it():
-    whole = hear(CHUNK)
+    whole = transcribe(CHUNK)
     stretched = whole[30]._replace(start_s=whole[20].start_s)
-    assert texts(fill_gaps(CHUNK, [*whole[:20], stretched, *whole[31:]], hear)) == texts(whole)
+    assert texts(fill_gaps(CHUNK, [*whole[:20], stretched, *whole[31:]], transcribe)) == texts(
+        whole
+    )
 
 
-def test_a_second_hearing_that_stops_at_the_same_word_is_followed_by_one_from_there():
+def test_a_second_pass_that_stops_at_the_same_word_is_followed_by_one_from_there():
     def stopping(part):
-        words = hear(part)
+        words = transcribe(part)
         return words[: texts(words).index("word19") + 1] if "word19" in texts(words) else words
 
     scores = np.where(np.arange(len(SCORES)) // WORD_FRAMES == 17, 0, SCORES)
-    whole, chunk = hear(CHUNK), Chunk(CHUNK.samples, CHUNK.frames, scores)
+    whole, chunk = transcribe(CHUNK), Chunk(CHUNK.samples, CHUNK.frames, scores)
     assert texts(fill_gaps(chunk, whole[:20], stopping))[-28:] == texts(whole)[-28:]
 
 
-def test_a_short_second_hearing_that_shares_nothing_with_the_first_is_not_believed():
+def test_a_short_second_pass_that_shares_nothing_with_the_first_is_not_believed():
     scores = np.where(np.isin(np.arange(len(SCORES)) // WORD_FRAMES, [19, 24]), 0, SCORES)
-    whole, chunk = hear(CHUNK), Chunk(CHUNK.samples, CHUNK.frames, scores)
+    whole, chunk = transcribe(CHUNK), Chunk(CHUNK.samples, CHUNK.frames, scores)
     invented = [Word(f" {text}", 0, 1) for text in ("Thanks", "for", "watching", "my", "show")]
     first = whole[:21] + whole[25:]
     assert fill_gaps(chunk, first, lambda part: invented) == first
@@ -65,11 +67,13 @@ def test_a_short_second_hearing_that_shares_nothing_with_the_first_is_not_believ
 
 def test_nothing_is_redone_when_nothing_is_missing():
     redone = []
-    assert fill_gaps(CHUNK, hear(CHUNK), redone.append) == hear(CHUNK)
+    assert fill_gaps(CHUNK, transcribe(CHUNK), redone.append) == transcribe(CHUNK)
     assert redone == []
 
 
-def test_a_second_hearing_that_finds_less_loses_and_doubles_nothing():
-    first = hear(CHUNK)[:20] + hear(CHUNK)[30:]
-    filled = texts(fill_gaps(CHUNK, first, lambda part: hear(part)[:1]))
-    assert {*texts(first)} <= {*filled} and filled == [t for t in texts(hear(CHUNK)) if t in filled]
+def test_a_second_pass_that_finds_less_loses_and_doubles_nothing():
+    first = transcribe(CHUNK)[:20] + transcribe(CHUNK)[30:]
+    filled = texts(fill_gaps(CHUNK, first, lambda part: transcribe(part)[:1]))
+    assert {*texts(first)} <= {*filled} and filled == [
+        t for t in texts(transcribe(CHUNK)) if t in filled
+    ]

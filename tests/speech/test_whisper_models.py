@@ -9,20 +9,21 @@ import pytest
 from huggingface_hub import constants
 
 from echo_notes.core.errors import EchoNotesError, UsageError
-from echo_notes.core.progress import listening
+from echo_notes.core.progress import Progress, listening
 from echo_notes.models import conversion, hub
 from echo_notes.speech.convert import SOURCE_FILES
 from echo_notes.speech.models import whisper_folder
 from echo_notes.speech.whisper import Whisper
 
 CONTENT = bytes(11_000_000)
+ETAG = hashlib.sha256(CONTENT).hexdigest()
 
 
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.send_response(self.server.status)
         self.send_header("X-Repo-Commit", "0" * 40)
-        self.send_header("ETag", hashlib.sha256(CONTENT).hexdigest())
+        self.send_header("ETag", ETAG)
         self.send_header("Content-Length", str(len(CONTENT)))
         self.end_headers()
 
@@ -60,7 +61,7 @@ def test_a_download_shows_progress(server):
     seen = []
     with listening(seen.append):
         assert hub.download("maker/model", "weights.bin").read_bytes() == CONTENT
-    assert seen[-1] == ("Downloading maker/model (11 MB)", len(CONTENT), len(CONTENT))
+    assert seen[-1] == Progress("Downloading maker/model (11 MB)", len(CONTENT), len(CONTENT))
 
 
 @pytest.mark.parametrize("status", [403, 404, 503])

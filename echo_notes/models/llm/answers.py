@@ -21,7 +21,7 @@ _DECODER = json.JSONDecoder(strict=False)  # models put line breaks in strings
 
 
 def read_answer(text: str, shape: type[Shape]) -> Shape | None:
-    """The last object of this shape: earlier ones are drafts or examples."""
+    """Parse the last JSON object of this shape. Earlier ones are drafts or examples."""
     found, position, false_starts = None, 0, 0
     while (start := _OBJECT_START.search(text, position)) and false_starts < _MAX_FALSE_STARTS:
         try:

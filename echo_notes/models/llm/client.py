@@ -7,8 +7,6 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, Generic, NamedTuple
 
-from pydantic import BaseModel
-
 from echo_notes.core.errors import EchoNotesError, TooMuchError, TransientError, UsageError
 from echo_notes.core.settings import ChatSettings
 from echo_notes.core.settings.providers import JsonMode
@@ -17,7 +15,7 @@ from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.models.llm.answers import Shape, read_answer
 from echo_notes.models.llm.interview import Interview
 from echo_notes.models.llm.messages import Message, Spoken, Tool
-from echo_notes.models.llm.protocols import Question, Said, complete
+from echo_notes.models.llm.protocols import ChatRequest, complete
 from echo_notes.models.providers.endpoint import open_endpoint
 from echo_notes.models.providers.replies import FormatRefusedError
 from echo_notes.models.redaction import Redactor
@@ -33,7 +31,7 @@ _LOCAL_INTERVIEW = {"temperature": 0, "chat_template_kwargs": {"enable_thinking"
 _LOOSER: dict[JsonMode, JsonMode] = {"schema": "object", "object": "prompt"}
 
 
-class Answer(NamedTuple, Generic[Shape]):
+class ParsedAnswer(NamedTuple, Generic[Shape]):
     value: Shape
     trace_id: str | None
 
@@ -78,7 +76,7 @@ class ChatModel:
         self._deadline = time.monotonic() + (math.inf if row.self_hosted else settings.time_limit_s)
 
     def protect(self, text: str) -> None:
-        """Show it the whole subject first, so that what one part marks as secret is so in all."""
+        """Show the redactor the whole text, so that a secret found in one part is hidden in all."""
         if self._redactor:
             self._redactor.learn(text)
 
@@ -93,31 +91,34 @@ class ChatModel:
             )
         return free
 
-    def ask(self, instructions: str, material: str, shape: type[Shape]) -> Answer[Shape]:
-        """`material` is data, and goes in a message of its own."""
-        if self._redactor:
-            instructions, material = map(self._redactor.hide, (instructions, material))
-        try:
-            said = self._complete(instructions, material, shape)
-            value = self._read(said, len(material.encode()), shape)
-        except TransientError as error:
-            self._time_left_s(error.retry_after_s or 0)
-            raise
+    def ask(self, instructions: str, material: str, shape: type[Shape]) -> ParsedAnswer[Shape]:
+        """Ask for JSON of a given shape. `material` is data, and goes in a message of its own."""
+        schema = shape.model_json_schema()
+        if self._local:
+            # A small model can go on adding lines for many minutes. Its grammar ends the list.
+            for field in schema["properties"].values():
+                if field.get("type") == "array":
+                    field["maxItems"] = max(
+                        _FEWEST_ITEMS, len(material.encode()) // _BYTES_PER_ITEM
+                    )
+        response = self._ask_once(instructions, material, schema)
+        if (value := read_answer(response.text, shape)) is None:
+            raise _unusable(response, "sent cut-off or wrong JSON")
         if self._redactor:
             value = shape.model_validate(_each_text(value.model_dump(), self._redactor.restore))
-        return Answer(value, said.reply.trace_id)
+        return ParsedAnswer(value, response.reply.trace_id)
 
     @contextmanager
     def interview(self, instructions: str, material: str) -> Iterator[Interview]:
-        """For several short questions about the same `material`."""
+        """Start a series of short questions about the same `material`."""
         with self._local.slot() if self._local else nullcontext() as slot:
 
-            def send(question: str, most_tokens: int, grammar: str) -> Said:
+            def send(question: str, most_tokens: int, grammar: str) -> Spoken:
                 text = f"{material}\n\n{question}".lstrip()
                 if not self._local:
-                    return self._answer_briefly(instructions, text)
+                    return self._restored(self._ask_once(instructions, text))
                 own = _LOCAL_INTERVIEW | {"grammar": grammar, "id_slot": slot}
-                asked = Question(
+                asked = ChatRequest(
                     instructions, [Message("user", text)], most_tokens, None, fields=own
                 )
                 return complete(self._endpoint, self._settings, asked)
@@ -129,17 +130,17 @@ class ChatModel:
         instructions: str,
         messages: Sequence[Message],
         tools: Sequence[Tool] = (),
-        hear: Callable[[str], None] | None = None,
+        on_text: Callable[[str], None] | None = None,
     ) -> Spoken:
-        """The next turn, in free text. `hear` gets it piece by piece, and may raise to stop it.
+        """Get the next turn of a chat. `on_text` gets it in pieces, and may raise to stop it.
 
         A conversation lasts as long as its user likes, so only `timeout_s` limits a turn.
         """
-        question = Question(
+        question = ChatRequest(
             instructions, messages, self._answer_tokens, self._settings.timeout_s, tools=tools
         )
         if not (redactor := self._redactor):
-            return self._speak(question, hear)
+            return self._next_turn(question, on_text)
         if any(message.images for message in messages):
             raise WithheldError(
                 "The picture was not sent: privacy.redact is on, and a picture cannot be redacted."
@@ -147,84 +148,63 @@ class ChatModel:
         redactor.learn("\n".join(message.text for message in messages))
         hidden = [_reworded(message, redactor.hide) for message in messages]
         question = question._replace(instructions=redactor.hide(instructions), messages=hidden)
-        with redactor.restoring(hear or (lambda _: None)) as restore:
-            spoken = self._speak(question, hear and restore)
-        return spoken._replace(message=_reworded(spoken.message, redactor.restore))
+        with redactor.restoring(on_text or (lambda _: None)) as restore:
+            return self._restored(self._next_turn(question, on_text and restore))
 
-    def _speak(self, question: Question, hear: Callable[[str], None] | None) -> Spoken:
-        spoken, reply = complete(self._endpoint, self._settings, question, hear)
-        if not spoken.text.strip() and not spoken.message.calls:
-            next_step = "Try again, or another model."
-            raise TransientError(reply.problem("sent an empty reply", next_step), attempts=2)
-        return spoken
+    def _next_turn(self, question: ChatRequest, on_text: Callable[[str], None] | None) -> Spoken:
+        response = complete(self._endpoint, self._settings, question, on_text)
+        if not response.text.strip() and not response.message.calls:
+            raise _unusable(response, "sent an empty reply")
+        return response
 
-    def _answer_briefly(self, instructions: str, text: str) -> Said:
-        if self._redactor:
-            instructions, text = map(self._redactor.hide, (instructions, text))
-        messages = [Message("user", text)]
-        question = Question(
-            instructions, messages, self._answer_tokens, self._timeout_s(), is_brief=True
+    def _ask_once(
+        self, instructions: str, text: str, schema: dict[str, Any] | None = None
+    ) -> Spoken:
+        """Send one redacted question, and require a whole answer: JSON, or else brief text."""
+        hide = self._redactor.hide if self._redactor else str
+        question = ChatRequest(
+            instructions=hide(instructions),
+            messages=[Message("user", hide(text))],
+            schema=schema,
+            json_mode=self._json_mode if schema else "prompt",
+            answer_tokens=self._answer_tokens,
+            timeout_s=self._timeout_s(),
+            is_brief=not schema,
         )
         try:
-            said = complete(self._endpoint, self._settings, question)
-            self._require_whole(said, len(text.encode()))
-            if not said.spoken.text.strip():
-                problem = said.reply.problem("sent an empty reply", "Try again, or another model.")
-                raise TransientError(problem, attempts=2)
+            response = complete(self._endpoint, self._settings, question)
+        except FormatRefusedError:
+            if question.json_mode not in _LOOSER:
+                raise
+            self._json_mode = _LOOSER[question.json_mode]
+            return self._ask_once(instructions, text, schema)
         except TransientError as error:
             self._time_left_s(error.retry_after_s or 0)
             raise
-        if self._redactor:
-            message = _reworded(said.spoken.message, self._redactor.restore)
-            return said._replace(spoken=said.spoken._replace(message=message))
-        return said
+        self._require_whole(response, len(question.messages[0].text.encode()))
+        return response
 
-    def _complete(self, instructions: str, material: str, shape: type[BaseModel]) -> Said:
-        json_mode, schema = self._json_mode, shape.model_json_schema()
-        if self._settings.row.is_embedded:
-            # A small model can go on adding lines for many minutes. Its grammar ends the list.
-            most = max(_FEWEST_ITEMS, len(material.encode()) // _BYTES_PER_ITEM)
-            for field in schema["properties"].values():
-                field.update({"maxItems": most} if field.get("type") == "array" else {})
-        question = Question(
-            instructions=instructions,
-            messages=[Message("user", material)],
-            schema=schema,
-            json_mode=json_mode,
-            answer_tokens=self._answer_tokens,
-            timeout_s=self._timeout_s(),
-        )
-        try:
-            return complete(self._endpoint, self._settings, question)
-        except FormatRefusedError:
-            if json_mode not in _LOOSER:
-                raise
-            self._json_mode = _LOOSER[json_mode]
-            return self._complete(instructions, material, shape)
+    def _restored(self, response: Spoken) -> Spoken:
+        if not self._redactor:
+            return response
+        return response._replace(message=_reworded(response.message, self._redactor.restore))
 
-    def _read(self, said: Said, sent_bytes: int, shape: type[Shape]) -> Shape:
-        self._require_whole(said, sent_bytes)
-        text = said.spoken.text
-        if (value := read_answer(text, shape)) is None:
-            cause = "sent cut-off or wrong JSON" if text.strip() else "sent an empty reply"
-            problem = said.reply.problem(cause, "Try again, or another model.")
-            raise TransientError(problem, attempts=2)
-        return value
-
-    def _require_whole(self, said: Said, sent_bytes: int) -> None:
-        purpose, problem, spoken = self._endpoint.purpose, said.reply.problem, said.spoken
+    def _require_whole(self, response: Spoken, sent_bytes: int) -> None:
+        purpose, problem = self._endpoint.purpose, response.reply.problem
         # Ollama drops what does not fit, and only its count of tokens shows that.
-        if 500 < spoken.input_tokens < sent_bytes / _MOST_BYTES_PER_TOKEN:
+        if 500 < response.input_tokens < sent_bytes / _MOST_BYTES_PER_TOKEN:
             next_step = f"Set {purpose}.context_tokens to the server's real context size."
             raise TooMuchError(problem("read only part of the text", next_step))
-        if without_loops(spoken.text) != spoken.text:
+        if without_loops(response.text) != response.text:
             raise TooMuchError(problem("repeated itself in a loop", "Try another model."))
-        if spoken.is_cut_off:
+        if response.is_cut_off:
             next_step = f"Lower {purpose}.reasoning_effort, or try another model."
             raise TooMuchError(problem("cut its reply off", next_step))
+        if not response.text.strip():
+            raise _unusable(response, "sent an empty reply")
 
     def _timeout_s(self) -> float | None:
-        """The embedded model cannot stall, and the length of its reply is bounded."""
+        """Limit the next request, unless it is to the embedded model, which cannot stall."""
         return None if self._local else min(self._settings.timeout_s, self._time_left_s())
 
     def _time_left_s(self, after_s: float = 0) -> float:
@@ -234,6 +214,10 @@ class ChatModel:
                 f"to go on, or raise {self._endpoint.purpose}.time_limit_s."
             )
         return left_s
+
+
+def _unusable(response: Spoken, cause: str) -> TransientError:
+    return TransientError(response.reply.problem(cause, "Try again, or another model."), attempts=2)
 
 
 def _reworded(message: Message, change: Callable[[str], str]) -> Message:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from echo_notes.models.llm.model_files import CONVERTED_FILE
+from echo_notes.models.conversion import GGUF_FILE
 
 _Type = gguf.GGMLQuantizationType
 _PRE_TOKENIZERS = {"smollm3": "smaug-bpe", "llama": "smollm"}
@@ -27,7 +27,7 @@ def convert(source: Path, target: Path) -> None:
         json.loads((source / f"{name}.json").read_text("utf-8"))
         for name in ("config", "tokenizer", "tokenizer_config")
     )
-    writer = gguf.GGUFWriter(target / CONVERTED_FILE, config["model_type"])
+    writer = gguf.GGUFWriter(target / GGUF_FILE, config["model_type"])
     _describe_network(writer, config)
     _describe_tokens(writer, config, tokenizer)
     writer.add_chat_template(

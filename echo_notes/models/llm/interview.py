@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import orjson
 
 from echo_notes.core.strings import one_line
-from echo_notes.models.llm.protocols import Said
+from echo_notes.models.llm.messages import Spoken
 
 _TOKENS_A_LINE, _TOKENS_A_HEADING = 60, 10
 _THINKING = re.compile(r"\A.*</think>", re.DOTALL)
@@ -22,26 +22,26 @@ _END = r'end ::= "\n"{0,2}'
 
 @dataclass
 class Interview:
-    """`send` takes a question, and for the embedded model the reply's most tokens and grammar.
+    """Asks short questions. `send` takes each with the local model's token limit and grammar.
 
     A small model ignores a request to be brief, so a grammar ends its reply. The material comes
     before the question, so that a server's prompt cache serves all the questions.
     """
 
-    send: Callable[[str, int, str], Said]
+    send: Callable[[str, int, str], Spoken]
     is_slow: bool
     """Whether each line of a reply keeps the user waiting."""
     trace_ids: list[str] = field(default_factory=list)
 
     def lines(self, question: str, most: int, or_none: bool = True) -> list[str]:
-        """A sentence each."""
+        """Ask for a list of at most `most` sentences."""
         none = ' | "None" | "无"' if or_none else ""
         root = rf'root ::= line ("\n" line){{0,{most - 1}}} end{none}'
         text = self._ask(question, most * _TOKENS_A_LINE, root, 'line ::= "- " sentence')
         return _items(text)[:most]
 
     def begun_lines(self, question: str, openings: Sequence[str]) -> list[str]:
-        """A sentence for each of these openings."""
+        """Ask for one sentence that starts with each of these openings."""
         begun = (_literal(f"- {opening}") for opening in openings)
         root = r' "\n" '.join(f'{start} " "? sentence' for start in begun)
         text = self._ask(question, len(openings) * _TOKENS_A_LINE, f"root ::= {root} end")
@@ -50,7 +50,7 @@ class Interview:
     def headed_lines(
         self, question: str, most: int, heading: str, line: str
     ) -> list[tuple[str, str]]:
-        """Pairs of a heading and a sentence, which the reply gives after these two labels."""
+        """Ask for pairs of a heading and a sentence, given after these two labels."""
         root = rf'root ::= pair ("\n" pair){{0,{most - 1}}} end'
         pair = rf'pair ::= "{heading}" [^\n]+ "\n{line}" sentence'
         text = self._ask(question, most * (_TOKENS_A_LINE + _TOKENS_A_HEADING), root, pair)
@@ -59,7 +59,7 @@ class Interview:
         return [(one_line(name).strip('"“”.。'), one_line(said)) for name, said in found][:most]
 
     def phrase(self, question: str, label: str) -> str:
-        """A few words, which the reply may give after this label."""
+        """Ask for a few words, which the reply may give after this label."""
         text = self._ask(question, 3 * _TOKENS_A_HEADING, rf'root ::= "{label}" [^\n]+ end')
         first = text.partition("\n")[0].lstrip("-# ").removeprefix(label.strip())
         return one_line(first).strip('"“”《》.。')
@@ -68,10 +68,10 @@ class Interview:
         return bool(_YES.match(self._ask(question, 4, 'root ::= "Yes" | "No" | "是" | "否"')))
 
     def _ask(self, question: str, most_tokens: int, *rules: str) -> str:
-        said = self.send(question, most_tokens, "\n".join([*rules, _SENTENCE, _END]))
-        self.trace_ids += filter(None, [said.reply.trace_id])
-        text = _THINKING.sub("", said.spoken.text).replace("**", "").strip()
-        return text.rpartition("\n")[0] if said.spoken.is_cut_off else text
+        response = self.send(question, most_tokens, "\n".join([*rules, _SENTENCE, _END]))
+        self.trace_ids += filter(None, [response.reply.trace_id])
+        text = _THINKING.sub("", response.text).replace("**", "").strip()
+        return text.rpartition("\n")[0] if response.is_cut_off else text
 
 
 def _items(reply: str) -> list[str]:
@@ -80,5 +80,5 @@ def _items(reply: str) -> list[str]:
 
 
 def _literal(text: str) -> str:
-    """A grammar quotes as JSON does."""
+    """Quote text for a grammar, which quotes as JSON does."""
     return orjson.dumps(text).decode()

@@ -64,7 +64,7 @@ class LocalServer:
 
     @contextmanager
     def slot(self) -> Iterator[int]:
-        """A slot remembers the start of its last prompt, so that is read only once."""
+        """Reserve one of the server's slots, which caches the start of its last prompt."""
         slot = self._free_slots.get()
         try:
             yield slot
@@ -92,7 +92,7 @@ def _server(file: ModelFile, context_tokens: int) -> LocalServer:
 
 
 def _require_memory(file: ModelFile) -> None:
-    """Without this the system would end the process, and say nothing."""
+    """Refuse a model that free memory cannot hold. The system would kill us without a word."""
     needed, memory = file.path.stat().st_size + _WORKING_BYTES, psutil.virtual_memory()
     # macOS makes swap space as it needs it.
     free = memory.total * 0.75 if psutil.MACOS else memory.available + psutil.swap_memory().free

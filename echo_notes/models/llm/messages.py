@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from echo_notes.models.providers.replies import Reply
+
 
 class Tool(NamedTuple):
     name: str
@@ -13,7 +15,7 @@ class Tool(NamedTuple):
 
 
 class ToolCall(NamedTuple):
-    """A wish of the model, which may name any tool. The client never runs one."""
+    """A model's request to run a tool. It may name any tool, and the client never runs one."""
 
     id: str
     name: str
@@ -23,7 +25,7 @@ class ToolCall(NamedTuple):
 
 @dataclass(frozen=True)
 class Message:
-    """An assistant's `calls` are followed by one tool message each, which `answers` it."""
+    """A chat message. Each of an assistant's `calls` is followed by one that `answers` it."""
 
     role: Literal["user", "assistant", "tool"]
     text: str
@@ -41,6 +43,8 @@ class Spoken(NamedTuple):
     is_cut_off: bool
     input_tokens: int
     output_tokens: int
+    reply: Reply
+    """The HTTP reply that it came in."""
 
     @property
     def text(self) -> str:

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.progress import report
 from echo_notes.models import hub
-from echo_notes.models.conversion import cached_model, converted
+from echo_notes.models.conversion import GGUF_FILE, cached_model, converted
 
 UNNAMED = "auto"
 PREFERRED = "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf"
 FALLBACK = "HuggingFaceTB/SmolLM3-3B"
-CONVERTED_FILE = "model.gguf"
 _FALLBACK_FILES = (
     *("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"),
     *("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
@@ -27,28 +26,25 @@ class ModelFile(NamedTuple):
     path: Path
 
 
-def require_model_name(model: str) -> None:
-    path = Path(model)
-    is_on_hub = len(path.parts) > 2 and path.suffix.lower() == ".gguf"
-    if model != UNNAMED and not (path.is_file() if path.is_absolute() else is_on_hub):
-        raise UsageError(
-            f"There is no model file {model!r}. Set the model to a .gguf file, or to "
-            "OWNER/REPOSITORY/FILE.gguf on the model hub."
-        )
-
-
 def ready_file(model: str) -> ModelFile | None:
-    """The file, if it is on this machine already."""
-    require_model_name(model)
+    """Find a model's file, if it is on this machine already. A malformed name is an error."""
     if model == UNNAMED:
-        fallback = ModelFile(Path(FALLBACK).name, _converted_folder() / CONVERTED_FILE)
+        fallback = ModelFile(Path(FALLBACK).name, cached_model(FALLBACK, "gguf") / GGUF_FILE)
         return ready_file(PREFERRED) or (fallback if fallback.path.exists() else None)
-    path = Path(model) if Path(model).is_absolute() else hub.cached(*_on_hub(model))
-    return ModelFile(Path(model).name, path) if path else None
+    path = Path(model)
+    if path.is_absolute() and path.is_file():
+        return ModelFile(path.name, path)
+    if not path.is_absolute() and len(path.parts) > 2 and path.suffix.lower() == ".gguf":
+        cached = hub.cached(*_on_hub(model))
+        return ModelFile(path.name, cached) if cached else None
+    raise UsageError(
+        f"There is no model file {model!r}. Set the model to a .gguf file, or to "
+        "OWNER/REPOSITORY/FILE.gguf on the model hub."
+    )
 
 
 def model_file(model: str, setting: str) -> ModelFile:
-    """Only where the user has named no model does another stand in."""
+    """Find or fetch a model's file. Another stands in only if the user has named none."""
     if ready := ready_file(model):
         return ready
     named = PREFERRED if model == UNNAMED else model
@@ -64,11 +60,7 @@ def model_file(model: str, setting: str) -> ModelFile:
     report(f"The model hub does not serve {repository} here, so {FALLBACK} is used.")
     _announce(FALLBACK, _FALLBACK_FILES, setting, _CONVERTED_BYTES)
     folder = converted(FALLBACK, _FALLBACK_FILES, convert, "language model", "gguf")
-    return ModelFile(Path(FALLBACK).name, folder / CONVERTED_FILE)
-
-
-def _converted_folder() -> Path:
-    return cached_model(FALLBACK, "gguf")
+    return ModelFile(Path(FALLBACK).name, folder / GGUF_FILE)
 
 
 def _on_hub(model: str) -> tuple[str, str]:

@@ -27,7 +27,7 @@ _HEADERS = {
 }
 
 
-class Question(NamedTuple):
+class ChatRequest(NamedTuple):
     instructions: str
     messages: Sequence[Message]
     answer_tokens: int
@@ -41,11 +41,6 @@ class Question(NamedTuple):
     """More of the request's body, for the embedded model."""
 
 
-class Said(NamedTuple):
-    spoken: Spoken
-    reply: Reply
-
-
 class _ListenerError(Exception):
     """Carries what the listener raised past the handling of the provider's failures."""
 
@@ -53,18 +48,16 @@ class _ListenerError(Exception):
 def complete(
     endpoint: Endpoint,
     settings: ChatSettings,
-    question: Question,
-    hear: Callable[[str], None] | None = None,
-) -> Said:
-    """With `hear`, the answer is streamed."""
+    question: ChatRequest,
+    on_text: Callable[[str], None] | None = None,
+) -> Spoken:
+    """Send one request, and return the model's answer. With `on_text`, it is streamed."""
     # The raw reply is kept, so that every provider's failures are judged in one place.
     replies: list[Reply] = []
 
     async def keep(response: httpx2.Response) -> None:
-        is_stream = response.is_success and "event-stream" in response.headers.get(
-            "content-type", ""
-        )
-        body = b"{}" if is_stream else await response.aread()
+        is_stream = "event-stream" in response.headers.get("content-type", "")
+        body = b"{}" if is_stream and response.is_success else await response.aread()
         replies.append(Reply(endpoint, response.status_code, response.headers, body))
 
     async def sign(request: httpx2.Request) -> None:
@@ -80,7 +73,7 @@ def complete(
         options["event_hooks"] = {"request": [sign], "response": [keep]}
         async with asyncio.timeout(question.timeout_s), httpx2.AsyncClient(**options) as http:
             model = _model(endpoint, settings.chat_protocol, http)
-            return await _request(model, settings, question, hear)
+            return await _request(model, settings, question, on_text)
 
     try:
         response = asyncio.run(exchange())
@@ -92,20 +85,23 @@ def complete(
         if not replies:
             raise no_reply(endpoint) from None
         replies[-1].require_success()
-        cause = "sent no whole answer" if hear else "sent no answer"
+        cause = "sent no whole answer" if on_text else "sent no answer"
         next_step = f"Check {endpoint.purpose}.base_url and {endpoint.purpose}.protocol."
         raise TransientError(replies[-1].problem(cause, next_step), attempts=2) from None
     reply, ending, usage = replies[-1], response.finish_reason, response.usage
     reply.require_success()
     if ending == "content_filter":
         raise EchoNotesError(reply.problem("refused the content", "Use another provider for it."))
-    is_cut_off = ending == "length" or bool(hear and not ending)
-    spoken = Spoken(as_message(response), is_cut_off, usage.input_tokens, usage.output_tokens)
-    return Said(spoken, reply)
+    is_cut_off = ending == "length" or bool(on_text and not ending)
+    message = as_message(response)
+    return Spoken(message, is_cut_off, usage.input_tokens, usage.output_tokens, reply)
 
 
 async def _request(
-    model: Model, settings: ChatSettings, question: Question, hear: Callable[[str], None] | None
+    model: Model,
+    settings: ChatSettings,
+    question: ChatRequest,
+    on_text: Callable[[str], None] | None,
 ) -> ModelResponse:
     history = as_history(question.instructions, question.messages)
     tools = [
@@ -117,13 +113,13 @@ async def _request(
         "model_request_parameters": ModelRequestParameters(function_tools=tools),
         "instrument": False,
     }
-    if not hear:
+    if not on_text:
         return await model_request(model, history, **options)
     async with model_request_stream(model, history, **options) as stream:
         async for event in stream:
             try:
                 if text := new_text(event):
-                    hear(text)
+                    on_text(text)
             except Exception as error:
                 raise _ListenerError(error) from None
     return stream.get()
@@ -141,10 +137,8 @@ def _model(endpoint: Endpoint, protocol: str, http: httpx2.AsyncClient) -> Model
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
-        anthropic = AsyncAnthropic(base_url=endpoint.base_url.removesuffix("/v1"), **options)
-        return AnthropicModel(
-            endpoint.model, provider=AnthropicProvider(anthropic_client=anthropic)
-        )
+        client = AsyncAnthropic(base_url=endpoint.base_url.removesuffix("/v1"), **options)
+        return AnthropicModel(endpoint.model, provider=AnthropicProvider(anthropic_client=client))
 
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
@@ -162,7 +156,7 @@ def _model(endpoint: Endpoint, protocol: str, http: httpx2.AsyncClient) -> Model
     return OpenAIChatModel(endpoint.model, provider=provider, profile=plain)
 
 
-def _request_settings(settings: ChatSettings, question: Question) -> ModelSettings:
+def _request_settings(settings: ChatSettings, question: ChatRequest) -> ModelSettings:
     effort, row = settings.reasoning_effort, settings.row
     chosen = ModelSettings(max_retries=0)
     if settings.chat_protocol == "messages":

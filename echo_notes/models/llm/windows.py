@@ -49,7 +49,7 @@ class Window:
 
 
 def windows(transcript: Transcript, name: str, max_bytes: int, max_characters: int) -> list[Window]:
-    """The speech as `Name: words` lines. Windows overlap, so that a reply keeps its question."""
+    """Cut speech into windows of `Name: words` lines. They overlap, so replies keep context."""
     return pack(_rows(transcript), name, max_bytes, max_characters, overlap=2)
 
 
@@ -74,7 +74,7 @@ def pack(
 
 
 def fitting(lines: Iterable[str], max_bytes: int) -> Iterator[str]:
-    """The first of them, as many as fit with their line breaks."""
+    """Yield the first lines, as many as fit in `max_bytes` with their line breaks."""
     for line in lines:
         if (max_bytes := max_bytes - len(line.encode()) - 1) < 0:
             return

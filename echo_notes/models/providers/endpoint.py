@@ -37,7 +37,7 @@ class Endpoint:
 
 
 def open_endpoint(purpose: str, settings: ProviderSettings, needs_model: bool = True) -> Endpoint:
-    """Raises if something that a request needs is not set."""
+    """Gather a provider's address, model and key. Raises if one that is needed is not set."""
     for name in ("base_url", "model") if needs_model else ("base_url",):
         if not getattr(settings, name):
             raise UsageError(

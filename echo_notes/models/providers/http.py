@@ -12,7 +12,7 @@ from echo_notes.models.providers.replies import Reply, no_reply
 
 
 def request(endpoint: Endpoint, method: str, path: str, timeout_s: float, **content: Any) -> Reply:
-    """A successful reply whose body is a JSON object."""
+    """Send a request, and raise unless the reply is a success whose body is a JSON object."""
 
     async def send() -> httpx.Response:
         # One limit for the whole request: a trickle of bytes would reset a read timeout.
@@ -22,9 +22,8 @@ def request(endpoint: Endpoint, method: str, path: str, timeout_s: float, **cont
         ):
             return await http.request(method, f"{endpoint.base_url}{path}", **content)
 
-    content.setdefault(
-        "headers", {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
-    )
+    if endpoint.key:
+        content.setdefault("headers", {"Authorization": f"Bearer {endpoint.key}"})
     try:
         response = asyncio.run(send())
     except TimeoutError:

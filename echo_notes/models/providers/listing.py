@@ -16,7 +16,7 @@ def list_models(purpose: str, settings: ProviderSettings) -> list[str]:
 
 
 def try_key(endpoint: Endpoint, settings: ProviderSettings) -> list[str]:
-    """The provider's models. One that cannot list them is sent a greeting instead."""
+    """Check a key by listing the provider's models, or by a greeting if it cannot list them."""
     if not settings.row.models:
         return _ask_for_models(endpoint, settings)
     greeting = [{"role": "user", "content": "Hello"}]

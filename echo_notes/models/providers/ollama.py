@@ -15,5 +15,5 @@ def chat(endpoint: Endpoint, timeout_s: float, **fields: Any) -> Reply:
 
 
 def preload(endpoint: Endpoint, timeout_s: float) -> None:
-    """A chat without messages loads the model."""
+    """Have Ollama load the model, by sending a chat without messages."""
     chat(endpoint, timeout_s, messages=[], keep_alive="5m")

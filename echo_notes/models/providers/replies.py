@@ -92,29 +92,29 @@ class Reply:
 
     def _refusal(self) -> EchoNotesError:
         status, purpose, provider = self.status, self.endpoint.purpose, self.endpoint.provider
-        said = self.body[:4000].decode(errors="replace").lower()
+        body = self.body[:4000].decode(errors="replace").lower()
         # From Bailian this code means tokens a minute; from the others, money.
-        spent = "insufficient_quota" in said and provider != "aliyun-bailian"
+        spent = "insufficient_quota" in body and provider != "aliyun-bailian"
         # OpenAI says 429 of a request that alone is more than a minute's tokens.
-        never_fits = status == 429 and "request too large" in said
-        if status == 402 or spent or _NO_CREDIT.search(said):
+        never_fits = status == 429 and "request too large" in body
+        if status == 402 or spent or _NO_CREDIT.search(body):
             cause, next_step = "says that the quota or balance is spent", "Top it up and try again."
         elif (status in (408, 409, 429) or status >= 500) and not never_fits:
-            return self._temporary(said)
-        elif status in (401, 403) and not said.lstrip().startswith("<"):
+            return self._temporary(body)
+        elif status in (401, 403) and not body.lstrip().startswith("<"):
             cause = "refused the key" if status == 401 else "denied this key access"
             return KeyRefusedError(self.problem(cause, how_to_set(purpose, provider)))
-        elif status == 413 or _TOO_MUCH.search(said):
+        elif status == 413 or _TOO_MUCH.search(body):
             return TooMuchError(self.problem("found the request too large", "Try another model."))
-        elif purpose == "transcription" and (status == 415 or "unexpected endpoint" in said):
+        elif purpose == "transcription" and (status == 415 or "unexpected endpoint" in body):
             cause = "serves no transcription route, as LM Studio does not today"
             next_step = "Set transcription.provider to another one, such as local."
-        elif _FORMAT.search(said):
+        elif _FORMAT.search(body):
             return FormatRefusedError(self.problem("refused the format", "Try another model."))
-        elif _NO_MODEL.search(said):
+        elif _NO_MODEL.search(body):
             cause = f"has no model {self.endpoint.model}"
             next_step = f"Set {purpose}.model to one from `echo-notes providers models {purpose}`."
-        elif _MODERATED.search(said):
+        elif _MODERATED.search(body):
             cause, next_step = "refused the content", "Use another provider for this recording."
         elif status in (400, 422):
             cause = "refused the request"
@@ -123,11 +123,11 @@ class Reply:
             cause, next_step = "has no such API at this address", self._check_address
         return EchoNotesError(self.problem(cause, next_step))
 
-    def _temporary(self, said: str) -> EchoNotesError:
+    def _temporary(self, body: str) -> EchoNotesError:
         wait_s = self._retry_after_s()
         limited = self.status == 429
         cause = "is limiting requests" if limited else "failed on its side"
-        cause += ", with an error page" if said.lstrip().startswith("<") else ""
+        cause += ", with an error page" if body.lstrip().startswith("<") else ""
         if wait_s and wait_s > MAX_RETRY_AFTER_S:
             return EchoNotesError(self.problem(cause, f"Try again in {wait_s / 60:.0f} minutes."))
         if limited:

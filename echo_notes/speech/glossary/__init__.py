@@ -1,1 +1,1 @@
-"""Names and terms from the vault, put in where the recogniser wrote their sound otherwise."""
+"""The glossary: names and terms from the vault, which replace words that sound like them."""

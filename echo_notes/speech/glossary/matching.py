@@ -34,7 +34,7 @@ class Match(NamedTuple):
 
 
 def replaced(words: Sequence[Word], matches: Iterable[Match]) -> tuple[list[Word], list[Change]]:
-    """A term takes the time of the words that it replaces. The matches must not overlap."""
+    """Put each term in place of its words, with their times. The matches must not overlap."""
     done, changes = list(words), []
     edges = [0, *accumulate(len(word.text) for word in words)]
     for match in sorted(matches, reverse=True):
@@ -55,12 +55,12 @@ class Glossary:
         return bool(self.terms)
 
     def matches(self, words: Sequence[Word]) -> list[Match]:
-        """The likest first. Text that already spells a term is left alone."""
+        """Find text that sounds like a term but does not spell one, the closest first."""
         text = "".join(word.text for word in words)
         spans = list(_spans(text))
         spelled = [Match(*s, "", "", 1) for s in spans if self._is_spelled(text[slice(*s)])]
         found = []
-        for start, end, term, score in self._alike(text, spans):
+        for start, end, term, score in self._similar_terms(text, spans):
             match = Match(start, end, text[start:end], term, score)
             # A longer term may take in a shorter one that was spelled right.
             if not _is_inflection(match.heard, term) and all(
@@ -77,7 +77,7 @@ class Glossary:
         return kept
 
     def plain_matches(self, words: Sequence[Word]) -> list[Match]:
-        """Those that are safe where no model can be asked about the audio."""
+        """Find the matches that are safe to apply where no model can check the audio."""
         text, kept = "".join(word.text for word in words), list[Match]()
         for match in self.matches(words):
             if _is_plain(match, text[: match.start]) and not any(map(match.overlaps, kept)):
@@ -85,12 +85,10 @@ class Glossary:
         return kept
 
     def _is_spelled(self, heard: str) -> bool:
-        """A capital alone is no reason to replace: a note "Budget" says nothing of budgets."""
-        return heard in self._spellings or (
-            heard.lower() in self._spellings or heard.title() in self._spellings
-        )
+        """Tell whether text spells a term, case aside: a note "Budget" must not change "budget"."""
+        return not self._spellings.isdisjoint([heard, heard.lower(), heard.title()])
 
-    def _alike(
+    def _similar_terms(
         self, text: str, spans: list[tuple[int, int]]
     ) -> Iterator[tuple[int, int, str, float]]:
         from rapidfuzz.distance import Levenshtein
@@ -99,17 +97,17 @@ class Glossary:
         terms, broad_sounds = self._alphabetic
         alphabetic, edges = [], _word_edges(text) if self._chinese and is_chinese(text) else set()
         for start, end in spans:
-            said = sound(text[start:end])
+            phonetic = sound(text[start:end])
             if is_chinese(text[start:end]):
                 # Any two syllables sound like something, so they must not straddle words.
-                if said.count(".") > 2 or {start, end} <= edges:
-                    yield from ((start, end, term, 1.0) for term in self._chinese.get(said, ()))
-            elif len(said) >= _MIN_SOUNDS:
-                alphabetic.append((start, end, said))
+                if phonetic.count(".") > 2 or {start, end} <= edges:
+                    yield from ((start, end, term, 1.0) for term in self._chinese.get(phonetic, ()))
+            elif len(phonetic) >= _MIN_SOUNDS:
+                alphabetic.append((start, end, phonetic))
         for first in range(0, len(alphabetic) if terms else 0, 200):
             some = alphabetic[first : first + 200]
             rough = cdist(
-                [broad(said) for *_, said in some],
+                [broad(phonetic) for *_, phonetic in some],
                 broad_sounds,
                 scorer=Levenshtein.normalized_similarity,
                 score_cutoff=MIN_LIKENESS,
@@ -127,7 +125,9 @@ class Glossary:
     @cached_property
     def _alphabetic(self) -> tuple[list[str], list[str]]:
         sounds = {term: sound(term) for term in self.terms if not is_chinese(term)}
-        sounds = {term: said for term, said in sounds.items() if len(said) >= _MIN_SOUNDS}
+        sounds = {
+            term: phonetic for term, phonetic in sounds.items() if len(phonetic) >= _MIN_SOUNDS
+        }
         return list(sounds), list(map(broad, sounds.values()))
 
     @cached_property
@@ -140,7 +140,7 @@ class Glossary:
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    """Each run of a few words, or of Chinese characters, that no punctuation divides."""
+    """Yield each run of a few words, or of Chinese characters, that no punctuation divides."""
     units = list(_UNIT.finditer(text))
     for position, first in enumerate(units):
         if text[: first.start()].endswith(("'", "’")) and first[0] == "s":
@@ -160,7 +160,7 @@ def _word_edges(text: str) -> set[int]:
 
 
 def _is_inflection(heard: str, term: str) -> bool:
-    """A note "Launch plans" must not put "launch plan" in the plural."""
+    """Tell whether the two differ only by an ending, like "launch plan" and "Launch plans"."""
     shorter, longer = sorted((heard.casefold(), term.casefold()), key=len)
     return longer.removeprefix(shorter) in ("s", "es", "d", "ed", "ing", "ly")
 

@@ -42,18 +42,18 @@ def is_chinese(text: str) -> bool:
 
 
 def sound(text: str) -> str:
-    """Spaces, case and accents make no difference to it, nor do Chinese tones and scripts."""
+    """Spell text by its sound, ignoring spaces, case, accents, and Chinese tones and scripts."""
     pieces = re.findall(rf"[{HAN}]+|\d|[^\W\d_{HAN}]+", re.sub(r"['’]", "", text))
     return re.sub(r"(.)\1+", r"\1", "".join(map(_piece_sound, pieces)))
 
 
 def broad(sound: str) -> str:
-    """With all vowels as one, and without the difference between voiced and unvoiced."""
+    """Blur a sound spelling: all vowels become one, and so do voiced and unvoiced pairs."""
     return re.sub(r"(.)\1+", r"\1", sound.translate(_BROAD))
 
 
 def likeness(one: str, other: str) -> float:
-    """From 0 to 1, of two texts by their sound."""
+    """Rate from 0 to 1 how alike two texts sound."""
     from rapidfuzz.distance.Levenshtein import normalized_similarity
 
     sounds = sound(one), sound(other)
@@ -71,6 +71,6 @@ def _piece_sound(piece: str) -> str:
         piece = _DIGITS[int(piece)]
     letters = unicodedata.normalize("NFKD", piece.casefold())
     spelled = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    for pattern, said in _ENGLISH:
-        spelled = pattern.sub(said, spelled)
+    for pattern, replacement in _ENGLISH:
+        spelled = pattern.sub(replacement, spelled)
     return spelled

@@ -29,7 +29,7 @@ _OWN_NOTES = (".transcript.md", ".excalidraw.md")
 
 
 def read_glossary(vault: Vault, path: str) -> dict[str, bool]:
-    """Each list item's term, and whether it is wanted: one that is struck through is not."""
+    """Read each list item's term, and whether it is wanted: one that is struck through is not."""
     if not (file := vault.path(path)).is_file():
         return {}
     with about(path):
@@ -43,7 +43,7 @@ def read_glossary(vault: Vault, path: str) -> dict[str, bool]:
 
 
 def add_terms(vault: Vault, path: str, terms: Iterable[str]) -> list[str]:
-    """Append those that the glossary lacks, and return them."""
+    """Append the terms that the glossary lacks, and return them."""
     given = list(dict.fromkeys(map(one_line, terms)))
     if not all(map(is_term, given)):
         raise UsageError(
@@ -55,7 +55,7 @@ def add_terms(vault: Vault, path: str, terms: Iterable[str]) -> list[str]:
     def appended(text: str) -> str:
         text = text or LABELS[vault.notes.label_language]["glossary"]
         items = "".join("- " + _REMARK.sub(_as_text, escape(term)) + "\n" for term in new)
-        return splice(text, len(text), len(text), "\n" * (not text.endswith("\n")) + items)
+        return splice(text, len(text), len(text), items if text.endswith("\n") else f"\n{items}")
 
     if new:
         update(vault.path(path), appended)
@@ -63,7 +63,7 @@ def add_terms(vault: Vault, path: str, terms: Iterable[str]) -> list[str]:
 
 
 def note_names(vault: Vault, skipped: tuple[str, ...]) -> Iterator[str]:
-    """Titles and aliases that could be names. Private notes give none."""
+    """Yield the titles and aliases of notes that could be names. Private notes give none."""
     for path in vault.files:
         if path.lower().endswith(".md") and not (
             path.endswith(_OWN_NOTES) or path.startswith(skipped)
@@ -76,7 +76,7 @@ def note_names(vault: Vault, skipped: tuple[str, ...]) -> Iterator[str]:
 
 
 def wanted(glossary: dict[str, bool], others: dict[str, str]) -> dict[str, str]:
-    """Where each term comes from. The glossary's spelling wins, and so does its refusal."""
+    """Map each wanted term to its source. The glossary's spelling, or its refusal, wins."""
     settled = set(map(fold, glossary))
     rest = {term: source for term, source in others.items() if fold(term) not in settled}
     return {term: "glossary" for term, is_wanted in glossary.items() if is_wanted} | rest
@@ -87,7 +87,7 @@ def is_term(text: str) -> bool:
 
 
 def is_name(text: str) -> bool:
-    """Unlike a sentence, a date or a numbered heading."""
+    """Tell whether text could be a name, and is not a sentence, a date or a numbered heading."""
     return (
         is_term(text)
         and len(text.split()) <= _MAX_TITLE_WORDS

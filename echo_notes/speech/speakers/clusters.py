@@ -20,7 +20,7 @@ _LEAST_S, _ENOUGH_S, _LEAST_SHARE = 3.0, 10.0, 0.01
 _BLOCK, _MAX_GROUPS = 300, 200
 
 
-class Group(NamedTuple):
+class Cluster(NamedTuple):
     total: Vectors
     """The sum of its vectors, each times its seconds."""
     signal: float
@@ -39,8 +39,8 @@ class Group(NamedTuple):
         """The product of two of these is their likeness, however short their samples are."""
         return self.total / self.signal
 
-    def joined(self, other: "Group") -> "Group":
-        return Group(
+    def joined(self, other: "Cluster") -> "Cluster":
+        return Cluster(
             self.total + other.total,
             self.signal + other.signal,
             self.speech_s + other.speech_s,
@@ -49,16 +49,16 @@ class Group(NamedTuple):
         )
 
 
-def group_of(samples: Sequence[VoiceSample], member: int) -> Group:
+def cluster_of(samples: Sequence[VoiceSample], member: int) -> Cluster:
     seconds = np.array([sample.speech_s for sample in samples], np.float32)
     signal = seconds @ np.sqrt(seconds / (seconds + _HALF_NOISE_S))
     total = seconds @ np.array([sample.vector for sample in samples])
-    return Group(total, float(signal), float(seconds.sum()), (member,))
+    return Cluster(total, float(signal), float(seconds.sum()), (member,))
 
 
-def find_voices(samples: Sequence[VoiceSample], count: int = 0) -> list[Group]:
-    """The groups that are speakers: `count` of them if the sound allows. Strays are in none."""
-    singles, groups = _calibrated(samples), list[Group]()
+def find_voices(samples: Sequence[VoiceSample], count: int = 0) -> list[Cluster]:
+    """Cluster samples into speakers, `count` of them if the sound allows. Strays are left out."""
+    singles, groups = _calibrated(samples), list[Cluster]()
     for start in range(0, len(singles), _BLOCK):
         groups = merged([*groups, *singles[start : start + _BLOCK]], SAME_VOICE)
         groups = _longest_first(groups)[:_MAX_GROUPS]
@@ -74,8 +74,8 @@ def find_voices(samples: Sequence[VoiceSample], count: int = 0) -> list[Group]:
     return merged(voices, -np.inf, count) if count else voices
 
 
-def merged(groups: Sequence[Group], above: float, fewest: int = 1) -> list[Group]:
-    """Join the likest two, again and again."""
+def merged(groups: Sequence[Cluster], above: float, fewest: int = 1) -> list[Cluster]:
+    """Merge the two most similar clusters again and again, while their likeness is `above`."""
     left = dict(enumerate(groups))
     points = np.array([group.point for group in groups])
     allowed = np.array([[a.sources.isdisjoint(b.sources) for b in groups] for a in groups])
@@ -92,9 +92,9 @@ def merged(groups: Sequence[Group], above: float, fewest: int = 1) -> list[Group
     return list(left.values())
 
 
-def _calibrated(samples: Sequence[VoiceSample]) -> list[Group]:
-    """Noise and echo make a voice less like itself. Samples with no pause between show how much."""
-    singles = [group_of([sample], place) for place, sample in enumerate(samples)]
+def _calibrated(samples: Sequence[VoiceSample]) -> list[Cluster]:
+    """Make a cluster of each sample, scaled by how alike noise and echo leave its neighbours."""
+    singles = [cluster_of([sample], place) for place, sample in enumerate(samples)]
     in_a_row = [
         singles[place].point @ singles[place + 1].point
         for place, (sample, following) in enumerate(pairwise(samples))
@@ -105,9 +105,9 @@ def _calibrated(samples: Sequence[VoiceSample]) -> list[Group]:
 
 
 def _best_split(
-    voices: list[Group], groups: list[Group], singles: Sequence[Group]
-) -> list[Group] | None:
-    """One voice more: a group that seemed too small, or the halves of one that is two."""
+    voices: list[Cluster], groups: list[Cluster], singles: Sequence[Cluster]
+) -> list[Cluster] | None:
+    """Find one voice more: a cluster that seemed too small, or the halves of one that is two."""
     taken = {member for voice in voices for member in voice.members}
     choices = [
         (_distinction(group, voices), [*voices, group])
@@ -122,21 +122,21 @@ def _best_split(
     return best if worth > 0 else None
 
 
-def _distinction(group: Group, others: Sequence[Group]) -> float:
-    """Positive for a group that differs from the others by more than one voice varies."""
+def _distinction(group: Cluster, others: Sequence[Cluster]) -> float:
+    """Score above zero a cluster that differs from the others by more than one voice varies."""
     likeness = max(float(other.point @ group.point) for other in others)
     return (_SURELY_SAME - likeness) * group.speech_s if group.speech_s >= _LEAST_S / 3 else 0
 
 
-def _halves(voice: Group, singles: Sequence[Group]) -> list[Group]:
-    """Divided along the direction in which its samples differ most; the longer half first."""
+def _halves(voice: Cluster, singles: Sequence[Cluster]) -> list[Cluster]:
+    """Split a cluster along the direction in which its samples differ most, longer half first."""
     own = [singles[member] for member in voice.members]
     spread = np.array([group.total - group.signal * voice.point for group in own])
     sides = spread @ np.linalg.eigh(spread.T @ spread).eigenvectors[:, -1] > 0
     if sides.all() or not sides.any():
         return []
-    return _longest_first([reduce(Group.joined, compress(own, side)) for side in (sides, ~sides)])
+    return _longest_first([reduce(Cluster.joined, compress(own, side)) for side in (sides, ~sides)])
 
 
-def _longest_first(groups: Sequence[Group]) -> list[Group]:
+def _longest_first(groups: Sequence[Cluster]) -> list[Cluster]:
     return sorted(groups, key=lambda group: -group.speech_s)

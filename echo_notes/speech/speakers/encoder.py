@@ -1,4 +1,4 @@
-"""CAM++ through onnxruntime: a second or two of speech as a vector that stands for its voice."""
+"""Speaker embeddings: CAM++ on onnxruntime turns a second or two of speech into a vector."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from echo_notes.audio.chunks import SPEECH_ENDS, Chunk
+from echo_notes.audio.chunks import Chunk
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.audio.voice import FRAME_S, FRAME_SAMPLES, onnx_session
 from echo_notes.core.errors import EchoNotesError, explain
@@ -54,17 +54,17 @@ class VoiceEncoder:
         return unit(np.nan_to_num(vectors[0]))
 
     def sample(self, chunk: Chunk, span: tuple[float, float]) -> VoiceSample | None:
-        """None if the span holds too little speech."""
+        """Embed the speech in a span. Returns None if it holds too little."""
         first, end = np.searchsorted(chunk.frames, np.round(np.divide(span, FRAME_S)))
-        spoken = first + np.flatnonzero(chunk.scores[first:end] >= SPEECH_ENDS)
+        spoken = chunk.speech_frames(first, end)
         if (speech_s := len(spoken) * FRAME_S) < _MIN_PIECE_S:
             return None
         frames = chunk.samples.reshape(-1, FRAME_SAMPLES)
         return VoiceSample(*span, speech_s, self.embed(frames[spoken].ravel()))
 
 
-def pieces(words: Sequence[Word]) -> Iterator[tuple[float, float]]:
-    """Spans of about `PIECE_S`, none across a pause or a sentence's end, where speakers change."""
+def sample_spans(words: Sequence[Word]) -> Iterator[tuple[float, float]]:
+    """Cut words into spans of about `PIECE_S`, never across a pause or a sentence's end."""
     run: list[Word] = []
     for word, following in zip(words, [*words[1:], None], strict=True):
         run.append(word)

@@ -11,15 +11,15 @@ from echo_notes.audio.chunks import Chunk
 from echo_notes.core.system import core_count
 from echo_notes.core.transcript import Phrase, Word
 from echo_notes.speech.smoothing import best_labels
-from echo_notes.speech.speakers.clusters import SAME_VOICE, Group, find_voices, group_of, merged
-from echo_notes.speech.speakers.encoder import PAUSE_S, VoiceEncoder, VoiceSample, pieces
+from echo_notes.speech.speakers.clusters import SAME_VOICE, Cluster, cluster_of, find_voices, merged
+from echo_notes.speech.speakers.encoder import PAUSE_S, VoiceEncoder, VoiceSample, sample_spans
 from echo_notes.speech.speakers.prints import Voice
 
 PRICE_AT_BREAK, PRICE_IN_FLOW = 0.05, 0.15
 """Of a change of speaker, in cosine times seconds."""
 
 
-class Labelled(NamedTuple):
+class LabelledPhrases(NamedTuple):
     phrases: list[Phrase]
     voices: dict[str, Voice]
 
@@ -44,28 +44,30 @@ class Speakers:
         phrases = [p.model_copy(update={"speaker": labels.get(p.speaker)}) for p in phrases]
         self.phrases += phrases
         if encoder := self._encoder:
-            spans = [(phrase.speaker, span) for phrase in phrases for span in pieces(phrase.words)]
+            spans = [
+                (phrase.speaker, span) for phrase in phrases for span in sample_spans(phrase.words)
+            ]
             with ThreadPoolExecutor(core_count()) as pool:
                 taken = pool.map(lambda job: encoder.sample(chunk, job[1]), spans)
             for (label, _), sample in zip(spans, taken, strict=True):
                 if sample:
                     (self._given[label][1] if label else self._samples).append(sample)
 
-    def labelled(self, count: int = 0) -> Labelled:
-        """`count` is the number of speakers, or 0 to find it."""
+    def labelled(self, count: int = 0) -> LabelledPhrases:
+        """Give each phrase its speaker. `count` is the number of speakers, or 0 to find it."""
         if self._given:
             return self._numbered(*self._linked(count))
         if not self._samples:
-            return Labelled(self.phrases, {})
+            return LabelledPhrases(self.phrases, {})
         self._samples.sort(key=lambda sample: sample.start_s)
         voices = find_voices(self._samples, count)
         turns = list(_turns(self.phrases, self._samples, voices))
         return self._numbered(turns, dict(enumerate(voices)))
 
-    def _linked(self, count: int) -> tuple[list[tuple[int | None, Phrase]], dict[int, Group]]:
-        """The provider's turns stand, and its speakers of different requests are joined."""
+    def _linked(self, count: int) -> tuple[list[tuple[int | None, Phrase]], dict[int, Cluster]]:
+        """Keep the provider's turns, and join its speakers of different requests by voice."""
         groups = [
-            group_of(samples, number)._replace(sources=frozenset([request]))
+            cluster_of(samples, number)._replace(sources=frozenset([request]))
             for number, (request, samples) in enumerate(self._given.values())
             if samples
         ]
@@ -76,20 +78,20 @@ class Speakers:
         return turns, {group.members[0]: group for group in groups}
 
     def _numbered(
-        self, turns: Sequence[tuple[int | None, Phrase]], groups: dict[int, Group]
-    ) -> Labelled:
+        self, turns: Sequence[tuple[int | None, Phrase]], groups: dict[int, Cluster]
+    ) -> LabelledPhrases:
         order = dict.fromkeys(voice for voice, _ in turns if voice is not None)
         labels: dict[int | None, str] = {
             voice: self._label.format(number=number) for number, voice in enumerate(order, 1)
         }
-        return Labelled(
+        return LabelledPhrases(
             [phrase.model_copy(update={"speaker": labels.get(voice)}) for voice, phrase in turns],
             {labels[v]: Voice(g.centre, g.speech_s) for v, g in groups.items() if v in labels},
         )
 
 
 def _turns(
-    phrases: Sequence[Phrase], samples: Sequence[VoiceSample], voices: Sequence[Group]
+    phrases: Sequence[Phrase], samples: Sequence[VoiceSample], voices: Sequence[Cluster]
 ) -> Iterator[tuple[int, Phrase]]:
     words = [word for phrase in phrases for word in phrase.words]
     fits = np.array([s.vector for s in samples]) @ np.array([voice.centre for voice in voices]).T
@@ -107,7 +109,7 @@ def _turns(
 def _by_word(
     words: Sequence[Word], samples: Sequence[VoiceSample], fits: np.typing.NDArray[np.float32]
 ) -> np.typing.NDArray[np.float64]:
-    """Each sample's fit to each voice, shared among the words that it overlaps."""
+    """Share each sample's fit to each voice among the words that it overlaps."""
     edges = np.maximum.accumulate(np.ravel([sample[:2] for sample in samples]))
     weighed = fits * np.array([sample.speech_s for sample in samples])[:, None]
     after = np.cumsum(weighed, axis=0, dtype=float)

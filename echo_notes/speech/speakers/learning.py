@@ -15,14 +15,9 @@ from echo_notes.core.stored import write_stored
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.speech.corrections import Span, given_names
-from echo_notes.speech.speakers.encoder import PIECE_S, load_encoder, pieces
+from echo_notes.speech.speakers.encoder import PIECE_S, load_encoder, sample_spans
 from echo_notes.speech.speakers.places import prints_file, voices_folder
-from echo_notes.speech.speakers.prints import (
-    MIN_SPEECH_S,
-    Print,
-    Taught,
-    read_taught,
-)
+from echo_notes.speech.speakers.prints import MIN_SPEECH_S, Taught, VoicePrint, read_prints
 from echo_notes.speech.speakers.vectors import packed, unit
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -32,10 +27,10 @@ _PIECES_A_PRINT = 40
 
 
 def learn(file: TranscriptFile, transcript: Transcript, settings: SpeakerSettings) -> None:
-    """Make this recording's prints those of the names that the user has given in it, no more."""
+    """Update a recording's voice prints to match the names that the user has given in it."""
     given, stored = given_names(file.heard(), transcript), prints_file(transcript.recording_id)
-    spans = {name: _spread(_turns_of(transcript, name)) for name in sorted(given)}
-    before = read_taught(stored)
+    spans = {name: _spans_of(transcript, name) for name in sorted(given)}
+    before = read_prints(stored)
     known = {own.name: own for own in before.prints} if before else {}
     made_from = {name: fingerprint(own) for name, own in spans.items()}
     settled = {name for name in spans if before and before.made_from.get(name) == made_from[name]}
@@ -52,7 +47,7 @@ def learn(file: TranscriptFile, transcript: Transcript, settings: SpeakerSetting
 
 
 def sample_of(turns: Sequence[Utterance]) -> Utterance:
-    """The start of the longest turn."""
+    """Cut a short sample from the start of the longest turn."""
     turn = max(turns, key=lambda turn: turn.end_s - turn.start_s)
     words = tuple(word for word in turn.words if word.end_s <= turn.start_s + CLIP_S)
     words = words or turn.words[:1]
@@ -63,7 +58,7 @@ def sample_of(turns: Sequence[Utterance]) -> Utterance:
 def write_clips(
     file: TranscriptFile, transcript: Transcript, samples: Sequence[Utterance]
 ) -> list[Path]:
-    """A WAV file for each, in the home folder. None at all without the audio."""
+    """Write each sample as a WAV file in the home folder, or none if the audio is missing."""
     with warnings.catch_warnings(action="ignore"):  # it looks for ffmpeg, which WAV does not need
         from pydub import AudioSegment
 
@@ -80,14 +75,10 @@ def write_clips(
     return clips
 
 
-def _turns_of(transcript: Transcript, name: str) -> list[Utterance]:
-    return [u for u in transcript.utterances if transcript.speaker_name(u.speaker_id) == name]
-
-
-def _spread(turns: Sequence[Utterance]) -> list[Span]:
-    spans = [
-        span for turn in turns for span in pieces(turn.words) if span[1] - span[0] > PIECE_S / 2
-    ]
+def _spans_of(transcript: Transcript, name: str) -> list[Span]:
+    """Choose spans for a speaker's print, spread evenly over their turns."""
+    turns = (u for u in transcript.utterances if transcript.speaker_name(u.speaker_id) == name)
+    spans = [s for turn in turns for s in sample_spans(turn.words) if s[1] - s[0] > PIECE_S / 2]
     return spans[:: max(1, -(-len(spans) // _PIECES_A_PRINT))]
 
 
@@ -96,8 +87,8 @@ def _prints(
     transcript: Transcript,
     due: dict[str, list[Span]],
     settings: SpeakerSettings,
-) -> list[Print] | None:
-    """None if they cannot be taken now."""
+) -> list[VoicePrint] | None:
+    """Take a print of each named voice. Returns None if that cannot be done now."""
     if not (settings.enabled and (audio := _audio(file, transcript))):
         return None
     if isinstance(encoder := load_encoder(settings.model), str):
@@ -112,7 +103,7 @@ def _prints(
     for name, own in vectors.items():
         if (speech_s := round(float(sum(map(np.linalg.norm, own))), 1)) >= MIN_SPEECH_S:
             vector = packed(unit(np.sum(own, axis=0)))
-            prints.append(Print(name=name, model=encoder.id, speech_s=speech_s, vector=vector))
+            prints.append(VoicePrint(name=name, model=encoder.id, speech_s=speech_s, vector=vector))
     if len(prints) < len(due):
         report(f"{file.path}: A voice with under {MIN_SPEECH_S:.0f} s of speech is not learned.")
     return prints
@@ -132,7 +123,7 @@ def _audio(file: TranscriptFile, transcript: Transcript) -> Path | None:
 
 
 def _excerpts(audio: Path, spans: Sequence[Span]) -> Iterator[tuple[int, Samples]]:
-    """Each span's place and samples, from one pass through the file."""
+    """Yield each span's index and samples, from one pass through the file."""
     edges = np.maximum(0, np.reshape(spans, (-1, 2)) * SAMPLE_RATE).astype(int)
     parts: dict[int, list[Samples]] = {place: [] for place in range(len(edges))}
     position = 0

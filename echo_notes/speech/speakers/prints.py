@@ -21,7 +21,7 @@ _CLEAR_LEAD = 0.1
 MIN_SPEECH_S = 3.0
 
 
-class Print(BaseModel, frozen=True):
+class VoicePrint(BaseModel, frozen=True):
     name: str
     model: str
     speech_s: float
@@ -36,10 +36,10 @@ class Print(BaseModel, frozen=True):
 
 
 class Taught(Stored):
-    """What one recording has taught."""
+    """The voice prints that were taken from one recording."""
 
     transcript: str
-    prints: list[Print]
+    prints: list[VoicePrint]
     made_from: dict[str, str]
     """For each name, a fingerprint of the times that it stood for."""
 
@@ -49,16 +49,16 @@ class Voice(NamedTuple):
     speech_s: float
 
 
-def read_taught(file: Path) -> Taught | None:
+def read_prints(file: Path) -> Taught | None:
     return read_stored(file, Taught, "Delete it, and name that recording's speakers again.")
 
 
 def all_taught() -> Iterator[tuple[Path, Taught]]:
-    return ((file, taught) for file in print_files() if (taught := read_taught(file)))
+    return ((file, taught) for file in print_files() if (taught := read_prints(file)))
 
 
 def delete_prints(name: str | None) -> int:
-    """Those of one person, or with None all. Returns their number."""
+    """Delete the prints of one person, or with None all prints. Returns their number."""
     count = 0
     for file, taught in all_taught():
         kept = [own for own in taught.prints if name and fold(own.name) != fold(name)]
@@ -69,23 +69,23 @@ def delete_prints(name: str | None) -> int:
     return count
 
 
-def readable_prints() -> list[Print]:
-    """A damaged file of prints is reported, and the others still count."""
+def readable_prints() -> list[VoicePrint]:
+    """Read all voice prints. A damaged file is reported, and the others still count."""
     prints = []
     for file in print_files():
         try:
-            prints += taught.prints if (taught := read_taught(file)) else []
+            prints += taught.prints if (taught := read_prints(file)) else []
         except EchoNotesError as error:
             warn(error)
     return prints
 
 
 def known_voices(voices: Mapping[str, Voice], model: str) -> dict[str, str]:
-    return recognise(voices, [own for own in readable_prints() if own.model == model])
+    return match_voices(voices, [own for own in readable_prints() if own.model == model])
 
 
-def recognise(voices: Mapping[str, Voice], prints: list[Print]) -> dict[str, str]:
-    """Names by label. A voice that is like two people, or like nobody, gets none."""
+def match_voices(voices: Mapping[str, Voice], prints: list[VoicePrint]) -> dict[str, str]:
+    """Name voices by the prints that they match. One like two people, or nobody, is left out."""
     likeness: dict[tuple[str, str], float] = {}
     for label, voice in voices.items():
         for own in prints if voice.speech_s >= MIN_SPEECH_S else ():

@@ -53,7 +53,7 @@ def chat_page(
 
 @router.get("/notes")
 def notes(visit: Visit) -> list[str]:
-    """For choosing one to attach."""
+    """List the notes that can be attached to a message."""
     own = (
         f"{visit.settings.conversations.folder}/",
         f"{visit.settings.memory.folder or DEFAULT_FOLDER}/",
@@ -79,14 +79,10 @@ def decide(
     visit: Visit, id: Text, step: Text, yes: Flag, only: Annotated[list[int] | None, Body()] = None
 ) -> Response:
     def work(send: Send) -> None:
-        def hear(piece: str) -> None:
-            send({"text": piece})
-
-        chat = _chat(visit)
         if yes:
-            chat.approve(id, step, only, hear)
+            _chat(visit).approve(id, step, only, lambda piece: send({"text": piece}))
         else:
-            chat.decline(id, step, hear)
+            _chat(visit).decline(id, step, lambda piece: send({"text": piece}))
 
     return streamed(visit.request, work)
 

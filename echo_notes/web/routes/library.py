@@ -31,16 +31,11 @@ def library(
     found = Recall(visit.site.root).library(
         Wanted(words, speaker, state, *read_days(since, until), page)
     )
+    filters = {"words": words, "speaker": speaker, "state": state, "since": since, "until": until}
     return visit.page(
         "library",
         library=found,
-        filters={
-            "words": words,
-            "speaker": speaker,
-            "state": state,
-            "since": since,
-            "until": until,
-        },
+        filters=filters,
         page=page,
         has_more=page * A_PAGE < found.matching,
         limit=MAX_UPLOAD_BYTES,

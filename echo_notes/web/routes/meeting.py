@@ -43,7 +43,7 @@ def meetings(visit: Visit, project: str = "") -> Response:
 
 @router.get("/window")
 def window(visit: Visit) -> Response:
-    """The app itself may frame it, which is how it gets on top of other windows."""
+    """Show the assistant alone. The app may frame it, to keep it on top of other windows."""
     page = visit.page("meeting/window", **_call_state(visit))
     page.headers["Content-Security-Policy"] = FRAMED_BY_SELF
     return page
@@ -115,7 +115,7 @@ def _shelf(visit: Visit) -> Shelf:
 
 
 def _call_state(visit: Visit) -> dict[str, Any]:
-    """An assistant that cannot be reached leaves the page, and its Stop button, in place."""
+    """Describe the running meeting. If the assistant fails, the Stop button must still show."""
     call, entries = control.current(), []
     if not call or call.session.vault != visit.vault.id:
         return {"call": None, "intents": INTENTS}

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Body, Query, Response
 from echo_notes import api
 from echo_notes.memory.store.entry import Entry
 from echo_notes.vault.properties import as_list
-from echo_notes.web.drawing import chart
 from echo_notes.web.markdown import as_html
 from echo_notes.web.rendering import link
+from echo_notes.web.timelines import chart
 from echo_notes.web.visit import Flag, Text, Visit
 
 router = APIRouter(prefix="/memory")

@@ -11,8 +11,8 @@ from echo_notes.minutes.page import shown_minutes, tick_line
 from echo_notes.minutes.template_store import Shelf
 from echo_notes.speech.export import Format
 from echo_notes.vault.links import obsidian_address
-from echo_notes.web.drawing import voices, word_times
 from echo_notes.web.markdown import as_html
+from echo_notes.web.timelines import speaker_tracks, word_times
 from echo_notes.web.visit import Flag, Text, Visit
 
 router = APIRouter(prefix="/recording")
@@ -37,7 +37,7 @@ def recording(visit: Visit, path: str) -> Response:
         **shared,
         transcript=transcript,
         warnings=[*file.warnings(), *filter(None, [properties.get("analysis_error")])],
-        voices=voices(transcript),
+        voices=speaker_tracks(transcript),
         word_times=word_times,
         minutes=as_html(visit.vault, path, shown_minutes(file), ticks=True),
         templates=Shelf(visit.vault).readable(),

@@ -10,7 +10,7 @@ from echo_notes.memory.review.queue import surroundings
 from echo_notes.memory.store.relations import RelationType
 from echo_notes.memory.store.reviews import Status
 from echo_notes.web.rendering import link
-from echo_notes.web.site import Decided
+from echo_notes.web.site import ReviewDecision
 from echo_notes.web.visit import Flag, Text, Visit
 
 router = APIRouter(prefix="/review")
@@ -37,7 +37,7 @@ def decide(
     overrules: Flag = False,
 ) -> Response:
     visit.memory.decide(id, status, None if overrules else was, text)
-    visit.site.decided.append(Decided(id))
+    visit.site.decided.append(ReviewDecision(id))
     return visit.done(status, go=link("/review", after=id))
 
 
@@ -50,11 +50,11 @@ def relate(
     id: Text = "",
     was: Text = "",
 ) -> Response:
-    """`id` is the one of the two that is pending. It is approved first."""
+    """Relate two memories. `id` is the one of them that is pending, which is approved first."""
     if id:
         visit.memory.decide(id, "approved", was)
-    visit.site.decided.append(Decided(id))
-    visit.site.decided[-1] = Decided(id, visit.memory.relate(later, type, earlier))
+    visit.site.decided.append(ReviewDecision(id))
+    visit.site.decided[-1] = ReviewDecision(id, visit.memory.relate(later, type, earlier))
     return visit.done("related", go=id and link("/review", after=id))
 
 

@@ -12,7 +12,7 @@ COLOURS = 8
 _MOST_LANES, _TICKS = 12, 4
 
 
-class Voice(NamedTuple):
+class SpeakerTrack(NamedTuple):
     id: str
     name: str
     colour: int
@@ -35,14 +35,14 @@ class Chart(NamedTuple):
     """Days, evenly spaced from the left edge to the right."""
 
 
-def voices(transcript: Transcript) -> dict[str, Voice]:
+def speaker_tracks(transcript: Transcript) -> dict[str, SpeakerTrack]:
     turns: dict[str, list[Utterance]] = {}
     for turn in transcript.utterances:
         if turn.speaker_id:
             turns.setdefault(turn.speaker_id, []).append(turn)
     spoken_s = {id: sum(turn.end_s - turn.start_s for turn in own) for id, own in turns.items()}
     return {
-        id: Voice(
+        id: SpeakerTrack(
             id=id,
             name=transcript.speaker_name(id) or "",
             colour=place % COLOURS,
@@ -55,12 +55,12 @@ def voices(transcript: Transcript) -> dict[str, Voice]:
 
 
 def word_times(turn: Utterance) -> str:
-    """Each word's length in characters and its second, for `static/transcript.js`."""
+    """Encode each word's length in characters and its start, for `static/transcript.js`."""
     return " ".join([f"{len(text)}:{start_s}" for text, start_s, _ in turn.words])
 
 
 def chart(entries: Sequence[Entry], until: str | None) -> Chart | None:
-    """A lane for each of the subjects that were spoken of last."""
+    """Lay out the memory timeline, with a lane for each of the subjects spoken of last."""
     dated = [(day, entry) for entry in entries if (day := _ordinal(entry.first_said.day))]
     if not dated:
         return None

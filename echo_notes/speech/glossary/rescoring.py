@@ -1,4 +1,4 @@
-"""Asks Whisper whether the audio bears a term out. It never gets to write a term by itself."""
+"""Checks glossary matches against the audio, by rescoring. Whisper never writes a term itself."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -6,7 +6,7 @@ from itertools import accumulate
 from echo_notes.core.strings import tokens
 from echo_notes.speech.glossary.matching import Match
 from echo_notes.speech.glossary.sounds import is_chinese
-from echo_notes.speech.whisper import Reading, Whisper, Window
+from echo_notes.speech.whisper import Hypothesis, Whisper, Window
 
 _SURE = 0.9
 _CLEAR_GAIN = 2.5
@@ -15,14 +15,14 @@ _MAX_MATCHES = 12
 
 
 def confirmed_matches(
-    whisper: Whisper, window: Window, reading: Reading, matches: Sequence[Match]
+    whisper: Whisper, window: Window, hypothesis: Hypothesis, matches: Sequence[Match]
 ) -> list[Match]:
-    """Those that the model, with the terms as its prompt, finds likelier than what it wrote."""
-    text = "".join(word.text for word in reading.words)
+    """Keep the matches that the model, prompted with the terms, finds likelier than its text."""
+    text = "".join(word.text for word in hypothesis.words)
     needs: dict[Match, float] = {}
     for match in matches:
         is_ordinary = _is_ordinary(whisper, match.heard)
-        is_open = _certainty(match, reading) < _SURE or (match.likeness == 1 and not is_ordinary)
+        is_open = _certainty(match, hypothesis) < _SURE or (match.likeness == 1 and not is_ordinary)
         # A term that is an everyday word would have been written if it had been heard.
         if is_open and not whisper.has_word(match.term.lower()) and len(needs) < _MAX_MATCHES:
             needs[match] = _CLEAR_GAIN if is_ordinary else 0
@@ -40,7 +40,7 @@ def confirmed_matches(
 
 
 def _is_ordinary(whisper: Whisper, heard: str) -> bool:
-    """Unlike a name that the recogniser had to spell by ear."""
+    """Tell whether text is an everyday word, and not a name that was spelled by ear."""
     if is_chinese(heard):
         import rjieba
 
@@ -48,17 +48,17 @@ def _is_ordinary(whisper: Whisper, heard: str) -> bool:
     return heard.islower() or whisper.has_word(heard)
 
 
-def _certainty(match: Match, reading: Reading) -> float:
-    ends = accumulate(len(word.text) for word in reading.words)
+def _certainty(match: Match, hypothesis: Hypothesis) -> float:
+    ends = accumulate(len(word.text) for word in hypothesis.words)
     return min(
-        reading.certainty.get(word.text, 0)
-        for word, end in zip(reading.words, ends, strict=True)
+        hypothesis.certainty.get(word.text, 0)
+        for word, end in zip(hypothesis.words, ends, strict=True)
         if match.start < end and end - len(word.text) < match.end
     )
 
 
 def _without_overlaps(matches: Sequence[Match]) -> Iterator[list[Match]]:
-    """Groups that can each be tried in one pass."""
+    """Divide matches into groups that can each be scored in one pass."""
     while matches:
         group: list[Match] = []
         for match in matches:
@@ -69,7 +69,7 @@ def _without_overlaps(matches: Sequence[Match]) -> Iterator[list[Match]]:
 
 
 def _pieces(text: str, group: Sequence[Match], replaced: bool) -> list[str]:
-    """Text before a match, the match with the word after it, and so on in turns.
+    """Cut text into alternate pieces: what precedes a match, and the match with its next word.
 
     The word after it shows whether the term took up as much of the audio as it should.
     """
@@ -78,7 +78,7 @@ def _pieces(text: str, group: Sequence[Match], replaced: bool) -> list[str]:
         before = text[position : match.start]
         following = "".join(tokens(text[match.end : limit])[:1])
         lead = before.rstrip()
-        said = match.term if replaced else text[match.start : match.end]
-        pieces += [lead, before[len(lead) :] + said + following]
+        written = match.term if replaced else text[match.start : match.end]
+        pieces += [lead, before[len(lead) :] + written + following]
         position = match.end + len(following)
     return pieces
