@@ -26,7 +26,7 @@ def finish_live(
     """Complete a live recording's transcript, and write its minutes."""
     with open_job(vault, source, settings, blocks=blocks, consent=consent) as job:
         transcript = complete_transcript(job, session, source, note)
-        minutes = None
+        minutes, written = None, transcript
         if job.settings.analysis.enabled:
             with job.going_on(), job.stage("analysis"):
                 minutes = plan_stretches(job, transcript)
@@ -34,8 +34,8 @@ def finish_live(
                 synthesise(job, minutes, wait_for=stretches)
                 for template in minutes.templates:
                     with job.going_on("analysis"):
-                        write_minutes(job, minutes, template)
+                        written = write_minutes(job, minutes, template)
         with job.going_on("memory"):
             extract_memory(job, transcript, wait_for=[minutes])
-        index_transcript(job, transcript)
+        index_transcript(job, written)
     return job.outcome

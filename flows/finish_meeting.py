@@ -30,7 +30,7 @@ def finish_meeting(
         # The minutes should have the speakers' names, but are written without them if this fails.
         with job.going_on(), job.stage("analysis"):
             meeting = settle_names(job, session, transcript)
-        minutes = None
+        minutes, written = None, transcript
         if job.settings.analysis.enabled:
             with job.going_on(), job.stage("analysis"):
                 minutes = plan_stretches(job, transcript)
@@ -38,10 +38,10 @@ def finish_meeting(
                 synthesise(job, minutes, wait_for=stretches)
                 for template in minutes.templates:
                     with job.going_on("analysis"):
-                        write_minutes(job, minutes, template)
+                        written = write_minutes(job, minutes, template)
         with job.going_on("memory"):
             extract_memory(job, transcript, wait_for=[minutes])
-        index_transcript(job, transcript)
+        index_transcript(job, written)
         if not job.failures:
             with job.stage("analysis"):
                 meeting = write_summary(job, meeting, wait_for=[transcript])

@@ -30,7 +30,7 @@ def process(
             plan = find_speakers(plan, wait_for=chunks)
             plan = assemble(job, plan)
             transcript = link_note(job, plan)
-        minutes = None
+        minutes, written = None, transcript
         if job.settings.analysis.enabled:
             with job.going_on(), job.stage("analysis"):
                 minutes = plan_stretches(job, transcript, templates)
@@ -38,8 +38,8 @@ def process(
                 synthesise(job, minutes, wait_for=stretches)
                 for template in minutes.templates:
                     with job.going_on("analysis"):
-                        write_minutes(job, minutes, template)
+                        written = write_minutes(job, minutes, template)
         with job.going_on("memory"):
             extract_memory(job, transcript, wait_for=[minutes])
-        index_transcript(job, transcript)
+        index_transcript(job, written)
     return job.outcome

@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ from hypothesis import HealthCheck, settings
 from echo_notes.core.settings import NoteSettings
 from echo_notes.vault.folder import Vault
 from tests.support.command import Command
+from tests.support.fork_server import forking
+from tests.support.in_process import InProcessSupervisor, flush_records, load_prefect
 
 settings.register_profile(
     "seeded",
@@ -45,10 +48,17 @@ def home(request, tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def fork_server():
+    with forking():
+        yield
+
+
 @pytest.fixture(scope="session")
-def engine_home(tmp_path_factory):
+def engine_home(tmp_path_factory, fork_server):
     folder = tmp_path_factory.mktemp("engine-home")
     yield folder
+    flush_records()
     Command(folder).run("engine", "stop", env={"ECHO_NOTES_HOME": str(folder)})
 
 
@@ -60,8 +70,17 @@ def vault(tmp_path):
 
 
 @pytest.fixture
-def cli(vault):
-    """The installed command, run inside `vault`. The first flow run starts the shared engine."""
+def cli(vault, home, monkeypatch):
+    """The command, run inside `vault`, with the shared engine and flows in this process."""
+    if "tasks.kinds" not in sys.modules:
+        load_prefect()
+    monkeypatch.setattr("echo_notes.engine.launch.Supervisor", InProcessSupervisor)
+    monkeypatch.setattr("echo_notes.engine.spawn._spawn", lambda: None)
     command = Command(vault.root)
     yield command
     command.end_started()
+
+
+def pytest_sessionfinish():
+    if browser := sys.modules.get("tests.support.browser"):
+        browser.close_browser()

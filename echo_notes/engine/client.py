@@ -1,4 +1,7 @@
-"""The few calls to Prefect's REST API that a command makes, without importing Prefect."""
+"""The few calls to Prefect's REST API that a command makes.
+
+Prefect's own client would add its import, over a second, to `tasks` and to the web app's start.
+"""
 
 import time
 import uuid

@@ -53,7 +53,7 @@ def start_engine() -> EngineState:
 
 
 def stop_engine() -> bool:
-    """False if it was not running."""
+    """Stop the engine and its database. Returns whether it was running."""
     with lock("engine-control"):
         if state := read_state() if is_held(lock(ALIVE_LOCK)) else None:
             for signal_number in signal.SIGTERM, signal.SIGKILL:
@@ -82,7 +82,7 @@ def tied_keys(settings: Settings) -> dict[str, str]:
 
 
 def _require_no_newer_data() -> None:
-    """A newer Prefect may have migrated the database, and a newer flow may be queued in it."""
+    """Refuse a newer release's data: its Prefect may have migrated the database."""
     from packaging.version import Version
 
     if (former := read_state()) and Version(former.release) > Version(RELEASE):

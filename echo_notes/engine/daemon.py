@@ -1,4 +1,8 @@
-"""The engine's process: Prefect's server and UI, and a runner for what the UI starts or retries."""
+"""The engine's process: Prefect's server and UI, and a runner for what the UI starts or retries.
+
+It stays up between commands, because Prefect's temporary server takes 10 s for each command and
+loses most task records.
+"""
 
 import asyncio
 import gc
@@ -104,7 +108,7 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
     try:
         with hosting(state):
             write_stored(state_path(), state)
-            Thread(target=_keep_house, args=(client, state_path()), daemon=True).start()
+            Thread(target=_maintain, args=(client, state_path()), daemon=True).start()
             asyncio.run(runner.start())
     except Exception:
         traceback.print_exc()
@@ -115,14 +119,14 @@ def _serve(state: EngineState, listener: socket.socket) -> None:
 
 
 def _drop_missed_runs(client: EngineClient) -> None:
-    """What schedules planned for the time that the engine was off would all start at once."""
+    """Delete what schedules planned while the engine was off, or all would start at once."""
     planned = {"flow_runs": {"state": {"name": {"any_": ["Scheduled", "Late"]}}}}
     for run in list(client.find_all("flow_runs", planned)):
         if run["auto_scheduled"]:
             client.call("DELETE", f"/flow_runs/{run['id']}")
 
 
-def _keep_house(client: EngineClient, state_file: Path) -> None:
+def _maintain(client: EngineClient, state_file: Path) -> None:
     """Deal with dead runs, drop old ones, and leave once the home folder has been deleted."""
     polls = count()
     while state_file.exists():

@@ -1,7 +1,8 @@
 """The process in which a command's runs execute. It keeps Prefect out of the caller's process.
 
-Its environment comes in on standard input, then run ids and answers, a line each. Progress,
-questions and outcomes go out as JSON lines.
+Prefect's runner would start a run 4 to 6 s later, in a new process each time, and without the
+terminal or the shell's keys. The environment comes in on standard input, then run ids and answers,
+a line each. Progress, questions and outcomes go out as JSON lines.
 """
 
 import gc

@@ -17,7 +17,7 @@ _AT_ONCE = 50  # the most that Prefect deletes in one call
 
 
 def drop_old_runs(client: EngineClient) -> None:
-    """Prefect's own vacuum goes by age alone, and would take runs that wait for a retry."""
+    """Keep only the newest runs. Prefect's vacuum goes by age, and would take those to retry."""
     for states, kept in KEPT_RUNS.items():
         ended = {"flow_runs": {"state": {"type": {"any_": states}}}}
         surplus = {"sort": "EXPECTED_START_TIME_DESC", "offset": kept, "limit": _AT_ONCE}
@@ -26,7 +26,7 @@ def drop_old_runs(client: EngineClient) -> None:
 
 
 def erase_runs(client: EngineClient, ids: Sequence[str]) -> None:
-    """Also from SQLite's free pages, and from the copies that Prefect keeps of errors."""
+    """Delete runs, also from SQLite's free pages and from Prefect's copies of their errors."""
     for start in range(0, len(ids), _AT_ONCE):
         _delete(client, ids[start : start + _AT_ONCE])
     for file in filter(Path.is_file, results_folder().glob("*") if ids else ()):
@@ -41,7 +41,7 @@ def erase_runs(client: EngineClient, ids: Sequence[str]) -> None:
 
 
 def _empty_log(connection: sqlite3.Connection) -> None:
-    """The old pages stay until this. SQLite gives up at once if the engine is at it too."""
+    """Empty the write-ahead log, which holds the old pages. The engine may be using it."""
     deadline = time.monotonic() + _EMPTYING_LIMIT_S
     while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
         if time.monotonic() > deadline:

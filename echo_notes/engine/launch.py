@@ -14,7 +14,7 @@ from echo_notes.vault.folder import Vault
 
 
 class Launcher:
-    """One executor serves a whole batch, so Prefect and the speech model load once."""
+    """Runs a batch of flows in one executor, so that Prefect and the speech model load once."""
 
     def __enter__(self) -> Self:
         self._supervisor: Supervisor | None = None
@@ -27,7 +27,7 @@ class Launcher:
                 close_dead_runs(self._supervisor.client)
 
     def run(self, flow: str, name: str, parameters: dict[str, Any]) -> dict[str, Any]:
-        """The fields of the run's outcome."""
+        """Create a run and watch it to its end. Returns the fields of its outcome."""
         client = (supervisor := self._prepare()).client
         # Pending, not Scheduled, or the engine's own runner might take it first.
         run_id = client.create_run(client.state.deployments[flow], name, parameters, "PENDING")

@@ -1,4 +1,7 @@
-"""Tells live runs from dead ones: whoever runs one holds its lock, and the system frees it."""
+"""Tells live runs from dead ones: whoever runs one holds its lock, and the system frees it.
+
+Prefect leaves a killed run `Running`, and its heartbeats would take minutes to notice.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -35,7 +38,7 @@ def close_dead_runs(client: EngineClient) -> None:
 
 
 def requeue_dead_runs(client: EngineClient) -> None:
-    """A worker's run goes back into the queue, unless it seems to be what ends its workers."""
+    """Put a dead worker's run back in the queue, unless it seems to be what ends its workers."""
     for run_id in _abandoned(workers_runs()):
         run = client.run(run_id)
         if (commands_runs() / f"{run_id}.owned").exists():  # it failed, and is being retried here
@@ -55,7 +58,7 @@ def requeue_dead_runs(client: EngineClient) -> None:
 
 
 def close_runs_of_last_engine(client: EngineClient) -> None:
-    """At start-up, an open run that no command or worker has marked died with the engine before."""
+    """Close the open runs that no command or worker owns. They died with the last engine."""
     unfinished = {"flow_runs": {"state": {"type": {"any_": UNFINISHED}}}}
     for run in list(client.find_all("flow_runs", unfinished)):
         marks = (folder / f"{run['id']}.owned" for folder in (commands_runs(), workers_runs()))
@@ -65,7 +68,7 @@ def close_runs_of_last_engine(client: EngineClient) -> None:
 
 
 def _abandoned(folder: Path) -> Iterator[str]:
-    """Each is locked while the caller deals with it, and keeps its mark if that fails."""
+    """The ids of runs whose owner has died. Each is locked while the caller deals with it."""
     for mark in list(folder.glob("*.owned")):
         with suppress(Timeout), FileLock(mark.with_suffix(".lock")).acquire(blocking=False):
             if mark.exists():

@@ -1,4 +1,8 @@
-"""The Prefect work pool: the queue that `process --submit` fills and workers empty."""
+"""The Prefect work pool: the queue that `process --submit` fills and workers empty.
+
+Its workers are our own. Prefect's process worker starts a process for each run, which would import
+Prefect and load the speech model every time.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -35,7 +39,6 @@ class Pool:
         """The ids of the pool's deployments by flow. Whoever first needs them makes them."""
         call = self.client.call
         if not call("GET", f"/work_pools/{POOL}"):
-            # A type of our own, since Prefect's process worker starts a new process for each run.
             with suppress(RefusedError):  # another was first
                 call("POST", "/work_pools/", {"name": POOL, "type": POOL})
         found = self.client.find_all("deployments", {"work_pools": {"name": {"any_": [POOL]}}})
@@ -54,13 +57,13 @@ class Pool:
         return [own["flow_run"] for own in found or ()]
 
     def waiting(self) -> Iterator[dict[str, Any]]:
-        """All that are due, oldest first."""
+        """All runs that are due, oldest first."""
         query = _in_states("waiting")
         query["flow_runs"]["next_scheduled_start_time"] = {"before_": datetime.now(UTC).isoformat()}
         return self.client.find_all("flow_runs", query | {"sort": "NEXT_SCHEDULED_START_TIME_ASC"})
 
     def put_back(self, run: dict[str, Any]) -> None:
-        """In the place in the queue that it had when it was found there."""
+        """Return a run to the place that it had in the queue."""
         place = {"scheduled_time": run["next_scheduled_start_time"]}
         state = {"type": "SCHEDULED", "message": "It waits for another.", "state_details": place}
         self.client.call("POST", f"/flow_runs/{run['id']}/set_state", {"state": state})
@@ -77,7 +80,7 @@ class Pool:
         return sorted(own["name"] for own in found if own["status"] == "ONLINE")
 
     def beat(self, worker: str) -> None:
-        """Only for listing it. That a worker has died is told by its run's lock."""
+        """Keep a worker listed. Whether it has died is told by its run's lock."""
         body = {"name": worker, "heartbeat_interval_seconds": HEARTBEAT_S}
         self.client.call("POST", f"/work_pools/{POOL}/workers/heartbeat", body)
 

@@ -34,7 +34,7 @@ def use_postgres() -> None:
 
 
 def host_in(folder: Path) -> None:
-    """This home's checkpoints and voice prints move there."""
+    """Share a folder with other machines, and move the checkpoints and voice prints there."""
     shared = folder.expanduser().resolve()
     announced = read_announcement(shared)
     if _is_linked_to(shared) and announced and is_own(announced):
@@ -72,7 +72,7 @@ def join(folder: Path) -> None:
 
 
 def leave() -> bool:
-    """A host takes a copy of the checkpoints and voice prints. False if nothing was shared."""
+    """Stop sharing. A host copies the checkpoints and voice prints. False if it shared none."""
     if not (link := shared_link()).is_symlink():
         return False
     if (link / "pool").is_dir() and not is_guest():

@@ -50,7 +50,7 @@ class TaskCenter:
         close_dead_runs(self._client)
 
     def runs(self, limit: int, vault_id: str | None = None) -> list[Run]:
-        """Newest first."""
+        """The newest runs, of one vault or of all."""
         described = map(self._describe, _without_routine(self._all()))
         own = (run for run in described if not vault_id or run.vault in (vault_id, ""))
         return [self._with_progress(run) for run in islice(own, limit)]
@@ -94,7 +94,7 @@ class TaskCenter:
         return run
 
     def _find(self, run_id: str) -> dict[str, Any]:
-        """By its id, or the start of it."""
+        """The run with this id, or whose id begins so."""
         start = run_id.strip().lower()
         if _WHOLE_ID.fullmatch(start) and (run := self._client.run(start)):
             return run
@@ -126,7 +126,8 @@ class TaskCenter:
             output=labels.get("output") or None,
             error=_PREFECTS_PREFACE.sub("", message or "") or None,
             worker=labels.get(WORKER),
-            url=f"{engine.url}/runs/flow-run/{run['id']}",
+            # Prefect's current UI. It asks for the password if need be, and then opens the run.
+            url=f"{engine.url}/v2/login?redirectTo=/runs/flow-run/{run['id']}",
         )
 
 

@@ -26,7 +26,7 @@ def read_announcement(shared: Path) -> EngineState | None:
 
 
 def host_lock(shared: Path) -> FileLock:
-    """Seeing it held also proves that locks in the folder reach from machine to machine."""
+    """The lock that the host holds. Seeing it held proves that locks reach between machines."""
     return FileLock(shared / "pool" / "engine.lock")
 
 
@@ -42,7 +42,7 @@ def is_own(announced: EngineState) -> bool:
 
 @contextmanager
 def hosting(state: EngineState) -> Iterator[None]:
-    """For the engine's process. A guest's private engine announces nothing."""
+    """Announce this engine in the shared folder, unless it is a guest's private one."""
     if not (shared := shared_folder()) or is_guest():
         yield
         return

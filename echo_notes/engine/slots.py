@@ -50,6 +50,6 @@ def provider_slot() -> Iterator[None]:
 
 
 def _server(provider: ProviderSettings) -> str:
-    """A loopback address is another server on each machine."""
+    """Names the provider's server. A loopback address is another server on each machine."""
     is_own = Endpoint("", provider.provider, provider.model, provider.base_url).is_on_this_machine
     return fingerprint(urlsplit(provider.base_url).netloc, is_own and socket.gethostname())

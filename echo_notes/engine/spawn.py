@@ -12,7 +12,7 @@ _started_early: list["subprocess.Popen[bytes]"] = []
 
 
 def start_executor_early() -> None:
-    """It loads while the command does. If it is never used, it ends with the command."""
+    """Start an executor that loads while the command does. Unused, it ends with the command."""
     _started_early.append(_spawn())
 
 

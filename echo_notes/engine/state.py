@@ -17,7 +17,6 @@ _FIXED = {
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
-    # The temporary server costs ten seconds a command and loses task records.
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "false",
     "PREFECT_SERVER_API_CSRF_PROTECTION_ENABLED": "true",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
@@ -40,7 +39,7 @@ HELD_PREFIX = "ECHO_HELD_"
 
 
 class EngineState(Stored):
-    """Kept across restarts, so that the UI's address and password stay the same."""
+    """How to reach the engine. It outlasts restarts, so the UI keeps its address and password."""
 
     port: int
     password: str
@@ -74,7 +73,7 @@ def read_state() -> EngineState | None:
 
 
 def inherited_environment() -> dict[str, str]:
-    """Ours, without the settings of someone's other Prefect server, collector or vendor account."""
+    """Our environment, without the settings of another Prefect server, collector or account."""
     kept = {
         name: value
         for name, value in os.environ.items()
@@ -87,7 +86,7 @@ def inherited_environment() -> dict[str, str]:
 
 
 def prefect_environment(state: EngineState) -> dict[str, str]:
-    """Must be in force before Prefect is imported, in a process that runs in the engine folder."""
+    """Prefect's settings for this engine. They must be in force before Prefect is imported."""
     folder = home_folder("engine")
     no_proxy = ",".join(
         filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"])

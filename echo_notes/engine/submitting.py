@@ -28,7 +28,7 @@ def queue_recordings(
     overrides: Overrides,
     parameters: dict[str, Any],
 ) -> list[Outcome]:
-    """A run that is waiting already with the same parameters is not queued again."""
+    """Queue a run for each source, unless one with the same parameters is waiting."""
     pool = Pool(pool_engine())
     deployment = pool.deploy()["process"]
     settings = load_settings(
@@ -74,7 +74,7 @@ def carried_settings(settings: Settings) -> Overrides:
 
 
 def redaction_mark(settings: Settings) -> str:
-    """Short, so that it tells two lists apart but confirms no guess at one."""
+    """A digest of the terms to redact, too short to confirm a guess at them."""
     terms = settings.privacy.redact_terms.strip()
     return fingerprint(terms)[:4] if settings.privacy.redact and terms else ""
 

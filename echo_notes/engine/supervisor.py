@@ -1,4 +1,7 @@
-"""The near end of an executor process: hands it runs, relays what it says, and stops it."""
+"""The near end of an executor process: hands it runs, relays what it says, and stops it.
+
+Prefect cancels only the runs that its runner started, so the run's state is watched here.
+"""
 
 import json
 import subprocess
@@ -33,7 +36,7 @@ class Supervisor:
 
     @classmethod
     def serving(cls, state: EngineState, former: Self | None) -> Self:
-        """The former one, unless its process or its engine has ended."""
+        """A supervisor for this engine: the former one, unless its process or engine has ended."""
         if former and former._process.poll() is None and former.client.state == state:
             return former
         if former:
@@ -41,7 +44,7 @@ class Supervisor:
         return cls(state)
 
     def execute(self, flow: str, run_id: str) -> dict[str, Any]:
-        """The fields of the run's outcome. Nothing works on the run once this has ended."""
+        """Have the run executed, and return the fields of its outcome. No work outlasts this."""
         self._send(f"{flow} {run_id}")
         try:
             return self._watch(run_id) | {"run_id": run_id}
@@ -73,8 +76,7 @@ class Supervisor:
             if "progress" in event:
                 publish(Progress(*event["progress"]))
             outcome = event.get("outcome")
-            # Prefect lets a run that is being cancelled neither start nor end, which looks like
-            # a failure. And it stops only the runs that a runner started.
+            # A run that is being cancelled may neither start nor end, which looks like a failure.
             if "error" in outcome if outcome else time.monotonic() > next_look:
                 if self._is_cancelled(run_id):
                     self.close(at_once=True)

@@ -168,24 +168,24 @@ def test_a_block_chooses_the_provider_and_an_upload_needs_a_yes(cli, vault):
     assert 'analysis_provider: "ollama"' in vault.path("a/a.transcript.md").read_text()
 
 
-def test_retry_and_cancel_work_in_the_prefect_ui(cli, vault):
-    engine = cli.json("engine", "open")
-    with SpeechServer("ollama") as speech, prefect_ui(engine) as page:
+def test_the_link_from_tasks_leads_to_retry_and_cancel_in_the_prefect_ui(cli, vault):
+    with SpeechServer("ollama") as speech:
         speech.fault = lambda r: refuse_third(r) or (r.number == 5 and speech.stall())
-        env = speech.environment(**SIX_CHUNKS)
-        [outcome] = cli.json("process", six_sentences(vault), status=1, env=env)
+        cli.run("process", six_sentences(vault), status=1, env=speech.environment(**SIX_CHUNKS))
+        [run] = cli.json("tasks", "--vault", vault.root)
+        with prefect_ui(run["url"], cli.json("engine", "open")["password"]) as page:
 
-        def press(button):
-            page.goto(f"{engine['url']}/runs/flow-run/{outcome['run_id']}")
-            page.get_by_role("button", name=button, exact=True).click()
-            page.get_by_role("dialog").get_by_role(
-                "button", name=re.compile("Retry|Confirm")
-            ).click()
+            def press(action):
+                page.get_by_role("button", name="Open menu").first.click()
+                page.get_by_role("menuitem", name=action).click()
+                page.get_by_role("button", name=re.compile(f"{action}|Confirm")).last.click()
 
-        press("Retry")
-        wait_for(lambda: len(speech.requests) == 5)
-        press("Cancel")
-        await_state(outcome["run_id"], "CANCELLED")
-        press("Retry")
-        await_state(outcome["run_id"], "COMPLETED")
-        assert_each_chunk_paid_once(speech, vault)
+            page.get_by_text("process call.flac").first.wait_for()
+            page.screenshot(path="/tmp/w/ui.png")
+            press("Retry")
+            wait_for(lambda: len(speech.requests) == 5)
+            page.reload()
+            press("Cancel")
+            await_state(run["id"], "CANCELLED")
+        cli.run("tasks", "retry", run["id"])
+    assert_each_chunk_paid_once(speech, vault)

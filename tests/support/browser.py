@@ -1,28 +1,45 @@
 """The web app and the Prefect UI in Chromium."""
 
+import asyncio
 import json
 import shutil
 from contextlib import contextmanager
+from functools import cache
 
 import httpx
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.command import LIMIT_S
+from tests.support.command import LIMIT_S, running_loop
 
-_WAIT_MS = 90_000
+_WAIT_MS = 30_000
 # Chromium's own `played` counts from 0 after a seek that came before the file's header.
 _NOTE_SEEKS = 'addEventListener("seeking", (e) => (window.soughtS = e.target.currentTime), true)'
 expect.set_options(timeout=_WAIT_MS)
 
 
+@cache
+def _browser():
+    """One for all tests of this process. Each page has a context, and so cookies, of its own."""
+    with running_loop(None):
+        playwright, path = sync_playwright().start(), shutil.which("chromium-headless-shell")
+        browser = playwright.chromium.launch(executable_path=path)
+        return playwright, browser, asyncio.get_running_loop()
+
+
+def close_browser():
+    if _browser.cache_info().currsize:
+        playwright, browser, loop = _browser()
+        with running_loop(loop):
+            browser.close()
+            playwright.stop()
+
+
 @contextmanager
 def chromium(url, **options):
     """A page that may reach no other host than this one."""
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium-headless-shell")
-        )
-        page, hosts = browser.new_page(**options), set()
+    _, browser, loop = _browser()
+    with running_loop(loop), browser.new_context(**options) as context:
+        page, hosts = context.new_page(), set()
         page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
         page.goto(url)
         yield page
@@ -30,11 +47,11 @@ def chromium(url, **options):
 
 
 @contextmanager
-def prefect_ui(engine):
-    """A page that is logged in, given what `engine open` prints."""
-    with chromium(engine["url"]) as page:
-        page.set_default_timeout(LIMIT_S * 1000)
-        page.locator("input[type=password]").fill(engine["password"])
+def prefect_ui(url, password, **options):
+    """The page of the Prefect UI at that address, after its sign-in."""
+    with chromium(url, **options) as page:
+        page.set_default_timeout(_WAIT_MS)
+        page.locator("input[type=password]").fill(password)
         page.keyboard.press("Enter")
         page.locator("input[type=password]").wait_for(state="detached")
         yield page

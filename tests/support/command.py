@@ -1,14 +1,21 @@
-"""Runs the installed `echo-notes` command as a user would."""
+"""Runs the `echo-notes` command as a user would."""
 
+import asyncio
+import io
 import json
 import os
 import subprocess
 import sys
 import time
-from pathlib import Path
+from contextlib import chdir, contextmanager
+from unittest.mock import patch
 
-PROGRAM = str(Path(sys.executable).with_name("echo-notes"))
-LIMIT_S = 90
+import pytest
+
+from echo_notes.cli import main
+from tests.support.fork_server import PROGRAM
+
+LIMIT_S = 60
 
 
 class Command:
@@ -17,6 +24,7 @@ class Command:
         self._started = []
 
     def start(self, *arguments, env=None):
+        """The installed program, in a process of its own."""
         process = subprocess.Popen(
             [PROGRAM, *map(str, arguments)],
             cwd=self._folder,
@@ -30,11 +38,18 @@ class Command:
         return process
 
     def run(self, *arguments, status=0, env=None, input=""):
-        """Run to the end, and check the exit status."""
-        process = self.start(*arguments, env=env)
-        stdout, stderr = process.communicate(input, timeout=LIMIT_S)
+        """Run to the end, and check the exit status.
+
+        It runs in this process, unless `env` has a variable that a process reads only at its start.
+        """
+        if all(name.startswith("ECHO_NOTES_") for name in env or ()):
+            returned, stdout, stderr = self._run_here(arguments, env or {}, input)
+        else:
+            process = self.start(*arguments, env=env)
+            stdout, stderr = process.communicate(input, timeout=LIMIT_S)
+            returned = process.returncode
         assert "Traceback" not in stderr, stderr
-        assert process.returncode == status, stderr
+        assert returned == status, stderr
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
 
     def json(self, *arguments, **options):
@@ -45,6 +60,22 @@ class Command:
             process.kill()
             process.wait()
 
+    def _run_here(self, arguments, env, input):
+        stdin, stdout, stderr = (
+            io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", write_through=True)
+            for text in (input, "", "")
+        )
+        argv = ["echo-notes", *map(str, arguments)]
+        with (
+            chdir(self._folder),
+            running_loop(None),
+            patch.dict(os.environ, env),
+            patch.multiple(sys, argv=argv, stdin=stdin, stdout=stdout, stderr=stderr),
+            pytest.raises(SystemExit) as ended,
+        ):
+            main()
+        return ended.value.code or 0, *(own.buffer.getvalue().decode() for own in (stdout, stderr))
+
 
 def wait_for(condition, limit_s=LIMIT_S):
     """The first true value of `condition()`."""
@@ -53,3 +84,14 @@ def wait_for(condition, limit_s=LIMIT_S):
         assert time.monotonic() < deadline, "What the test waited for never happened."
         time.sleep(0.1)
     return value
+
+
+@contextmanager
+def running_loop(loop):
+    """Playwright marks its event loop as this thread's, which would stop `asyncio.run`."""
+    former = asyncio._get_running_loop()
+    asyncio._set_running_loop(loop)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(former)

@@ -1,12 +1,16 @@
 """Looks into the running engine through Prefect's own API."""
 
+from functools import cache
+
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import start_engine
+from echo_notes.engine.state import EngineState
 from tests.support.command import wait_for
 
 
 def api(method, path, body=None):
-    return EngineClient(start_engine()).call(method, path, body)
+    state = start_engine()
+    return _client(state.model_dump_json()).call(method, path, body)
 
 
 def runs_of(vault):
@@ -21,3 +25,12 @@ def await_state(run_id, state):
 
 def tasks_of(run_id):
     return api("POST", "/task_runs/filter", {"flow_runs": {"id": {"any_": [run_id]}}})
+
+
+def log_of(run_id):
+    return api("POST", "/logs/filter", {"logs": {"flow_run_id": {"any_": [run_id]}}})
+
+
+@cache
+def _client(state):
+    return EngineClient(EngineState.model_validate_json(state))

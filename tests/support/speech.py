@@ -1,14 +1,19 @@
 """Makes speech with Piper and espeak-ng, and writes it to any container with PyAV."""
 
+import inspect
 import io
 import json
+import os
 import subprocess
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import av
 import numpy as np
 import soundfile
+
+from echo_notes.core.strings import fingerprint
 
 RATE = 16_000
 VOICES = {
@@ -16,13 +21,24 @@ VOICES = {
     "john": "en/en_US/john/medium/en_US-john-medium",
     "cori": "en/en_GB/cori/high/en_GB-cori-high",
 }
+_CACHE = Path(__file__).parents[2] / ".pytest_cache" / "speech"
 _CODECS = {".wav": "pcm_s16le", ".flac": "flac", ".mp3": "libmp3lame", ".aiff": "pcm_s16be"}
 _CODECS |= dict.fromkeys([".ogg", ".opus", ".webm", ".mka", ".mkv"], "libopus")
 
 
 @cache
 def speak(text, voice="linda"):
-    """16 kHz samples of English, the same for the same text."""
+    """16 kHz samples of English, the same for the same text, and so kept between test runs."""
+    recipe = text, VOICES[voice], version("piper-tts"), inspect.getsource(_synthesise)
+    file = _CACHE / f"{fingerprint(*recipe)}.npy"
+    if not file.exists():
+        _CACHE.mkdir(parents=True, exist_ok=True)
+        np.save(own := file.with_suffix(f".{os.getpid()}.npy"), _synthesise(text, voice))
+        own.replace(file)
+    return np.load(file)
+
+
+def _synthesise(text, voice):
     from piper import SynthesisConfig
 
     steady = SynthesisConfig(noise_scale=0, noise_w_scale=0, length_scale=1.1)

@@ -16,9 +16,11 @@ FULL_DISK = "full disk"
 VICTIMS = ("all", "executor", "parent")
 WITH_ENGINE = "all and the engine"
 _STAGES = {
-    "tasks.transcription": "transcription",
-    "tasks.analysis": "analysis",
     "tasks.memory": "extraction",
+    "tasks.minutes": "analysis",
+    "tasks.transcription": "transcription",
+    "RecordingPlan": "transcription",
+    "DigestPlan": "analysis",
 }
 
 
@@ -134,7 +136,7 @@ class Saboteur:
         elif role:
             self._roles[psutil.Process(pid)] = role
         elif self.stage == "process":
-            stage = next((_STAGES[task] for task in tasks if task in _STAGES), None)
+            stage = next((stage for task, stage in _STAGES.items() if task in tasks), None)
             self.step(stage, action, Path(path))
         else:
             self.step(self.stage, action, Path(path))

@@ -29,13 +29,15 @@ def step(action, path):
 
 
 def running_tasks():
-    """The modules of `tasks/` that any thread is in, which tell the stage."""
+    """The modules of `tasks/` that any thread is in, and the plans that are being fanned out."""
     found = []
     for frame in sys._current_frames().values():
         while frame:
-            found.append(frame.f_globals.get("__name__", ""))
+            if (module := frame.f_globals.get("__name__", "")).startswith("tasks."):
+                is_fan_out = frame.f_code.co_name == "fan_out"
+                found.append(type(frame.f_locals["plan"]).__name__ if is_fan_out else module)
             frame = frame.f_back
-    return [module for module in found if module.startswith("tasks.")]
+    return found
 
 
 def audit(event, arguments):
