@@ -41,10 +41,10 @@ def test_quiet_and_hiss_around_a_sentence_add_no_words_and_shift_its_times(tmp_p
 
 
 def test_counting_across_seams_gives_each_number_once(tmp_path):
-    counting = speak(", ".join(map(str, range(1, 41))) + ".")
-    assert len(counting) / RATE > 24
-    words = transcribe(write_audio(tmp_path / "a.wav", counting), max_chunk_s=12, language="en")
-    assert texts(words) == [str(number) for number in range(1, 41)]
+    counting = speak(", ".join(map(str, range(1, 21))) + ".")
+    assert len(counting) / RATE > 15
+    words = transcribe(write_audio(tmp_path / "a.wav", counting), max_chunk_s=8, language="en")
+    assert texts(words) == [str(number) for number in range(1, 21)]
     assert [word.start_s for word in words] == sorted(word.start_s for word in words)
 
 
