@@ -11,7 +11,7 @@ from echo_notes.chat.conversation import Conversation, Reply, State, Step, Turn
 from echo_notes.chat.skills import Skill, read_skills
 from echo_notes.chat.store import Saved, Shelf
 from echo_notes.chat.tools import call_tool
-from echo_notes.chat.turn_handler import Recalling, Turning, open_model
+from echo_notes.chat.turn_handler import RecallFactory, TurnHandler, open_model
 from echo_notes.core.errors import UsageError, explained, relative_message
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.strings import one_line
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 LONGEST_TITLE = 200
 
-Hear = Callable[[str], None]
+OnText = Callable[[str], None]
 
 
 def _ignore(_: object) -> None:
@@ -47,42 +47,42 @@ class Chat:
         self,
         vault: AnyPath | None = None,
         consent: bool = False,
-        recalling: Recalling | None = None,
+        recalling: RecallFactory | None = None,
     ) -> None:
         self.settings = settings = load_settings()
         self.vault = find_vault(vault, [Path()], settings)
-        self._shelf, self._consent = Shelf(self.vault, settings), consent
+        self._store, self._consent = Shelf(self.vault, settings), consent
         self._gate = Gate.asking(settings.privacy, consent)
         self._recalling = recalling or (lambda: nullcontext(self._recall))
 
     @explained()
     def conversations(self, state: str = "active", words: str = "") -> list[Saved]:
-        """The latest first. Each of the `words` stands in its title or in one of its turns."""
+        """List conversations, the latest first, that hold all `words` in their title or turns."""
         if (state := state.strip().lower()) not in (choices := (*get_args(State), "all")):
             raise UsageError(f"There is no state {state!r}. Choose from {', '.join(choices)}.")
-        found = [own for own in self._shelf.all() if state in ("all", own.conversation.state)]
+        found = [own for own in self._store.all() if state in ("all", own.conversation.state)]
         wanted = folded(words).split()
         return [own for own in found if not wanted or _holds(own.conversation, wanted)]
 
     @explained()
     def open(self, id: str) -> Saved:
-        return self._shelf.find(id)
+        return self._store.find(id)
 
     @explained()
     def rename(self, id: str, title: str) -> Saved:
         if not 0 < len(title := one_line(commands.storable(title))) <= LONGEST_TITLE:
             raise UsageError(f"Give a title of 1 to {LONGEST_TITLE} characters.")
-        return self._shelf.change(self.open(id), lambda own: setattr(own, "title", title))
+        return self._store.change(self.open(id), lambda own: setattr(own, "title", title))
 
     @explained()
     def move(self, id: str, state: State) -> Saved:
         """Archive, delete or restore it. A deleted one can be restored too."""
-        return self._shelf.change(self.open(id), lambda own: setattr(own, "state", state))
+        return self._store.change(self.open(id), lambda own: setattr(own, "state", state))
 
     @explained()
     def erase(self, id: str) -> None:
-        """For good. What memory took from it stays there."""
-        self._shelf.erase(self.open(id))
+        """Delete a conversation for good. What memory took from it stays there."""
+        self._store.erase(self.open(id))
 
     @explained()
     def skills(self) -> dict[str, Skill]:
@@ -96,7 +96,7 @@ class Chat:
         text: str,
         id: str | None = None,
         attach: Sequence[str] = (),
-        hear: Hear = _ignore,
+        hear: OnText = _ignore,
         on_saved: Callable[[Saved], None] = _ignore,
     ) -> Saved:
         """Add a turn to this conversation, or to a new one. A failure stands in the turn's reply.
@@ -105,7 +105,7 @@ class Chat:
         """
         self.vault.forget_files()
         turn, skill = commands.read_message(text, self.skills)
-        saved = self.open(id) if id else self._shelf.new(commands.first_title(turn))
+        saved = self.open(id) if id else self._store.new(commands.first_title(turn))
         if saved.conversation.state == "deleted":
             raise UsageError(f"It is deleted. Run `echo-notes chat restore {id}` first.")
         attached = commands.attached_after(self.vault, turn, saved.conversation.attached, attach)
@@ -116,7 +116,7 @@ class Chat:
             conversation.state, conversation.attached = "active", attached
             conversation.turns.append(turn)
 
-        before, saved = saved.conversation.model_copy(deep=True), self._shelf.change(saved, add)
+        before, saved = saved.conversation.model_copy(deep=True), self._store.change(saved, add)
         on_saved(saved)
         if text:
             hear(text)
@@ -130,7 +130,7 @@ class Chat:
 
     @explained()
     def approve(
-        self, id: str, step: str, only: Sequence[int] | None = None, hear: Hear = _ignore
+        self, id: str, step: str, only: Sequence[int] | None = None, hear: OnText = _ignore
     ) -> Saved:
         """Do what a step previews. `only` are the numbers of those of a correction's changes."""
         saved = self.open(id)
@@ -141,7 +141,7 @@ class Chat:
             _, own = conversation.find_step(step)  # so that two yeses do it once
             own.status, own.left_out = "started", left_out
 
-        saved, waiting.left_out = self._shelf.change(saved, start), left_out
+        saved, waiting.left_out = self._store.change(saved, start), left_out
         try:
             waiting.result = self._do(saved, saved.conversation.turns[number], waiting)
             waiting.status = "done"
@@ -150,7 +150,7 @@ class Chat:
         return self._settle(saved, number, waiting, model, hear)
 
     @explained()
-    def decline(self, id: str, step: str, hear: Hear = _ignore) -> Saved:
+    def decline(self, id: str, step: str, hear: OnText = _ignore) -> Saved:
         saved = self.open(id)
         number, waiting = saved.conversation.find_step(step)
         steps, waiting.status = saved.conversation.turns[number].reply.steps, "declined"
@@ -167,10 +167,10 @@ class Chat:
         saved: Saved,
         number: int,
         skill: Skill | None,
-        hear: Hear,
-        going_on_with: "ChatModel | None",
+        hear: OnText,
+        resumed_model: "ChatModel | None",
     ) -> Saved:
-        """Whatever stops it, what has been written of the reply is kept."""
+        """Produce a turn's reply. Whatever stops it, the part that was written is saved."""
         was_stopped = False
 
         def pass_on(text: str) -> None:
@@ -179,8 +179,8 @@ class Chat:
             hear(text)
             was_stopped = False
 
-        turning = Turning(
-            self._shelf,
+        handler = TurnHandler(
+            self._store,
             self.settings,
             self._gate,
             self._recalling,
@@ -188,32 +188,35 @@ class Chat:
             number,
             skill,
             pass_on,
-            going_on_with,
+            resumed_model,
         )
-        reply = turning.reply
+        reply = handler.reply
         reply.status, reply.error = "interrupted", ""
         try:
-            turning.converse() if going_on_with else turning.respond()
+            if resumed_model:
+                handler.converse()
+            else:
+                handler.respond()
             reply.status = "done"
         except Exception as error:
-            if not going_on_with and isinstance(error, WithheldError):
+            if not resumed_model and isinstance(error, WithheldError):
                 raise
             if not was_stopped:
                 reply.status, reply.error = "failed", relative_message(error, self.vault.root)
         finally:
-            saved = self._shelf.change(saved, lambda own: _put(own, number, reply))
+            saved = self._store.change(saved, lambda c: setattr(c.turns[number], "reply", reply))
         return saved
 
     def _take_back(self, saved: Saved, turn: Turn, before: Conversation) -> None:
-        """A message that may not be sent goes back to its writer."""
+        """Remove a message that may not be sent, and its conversation if that was new."""
 
         def change(conversation: Conversation) -> None:
             conversation.attached = before.attached
             if (conversation.turns[-1].at, conversation.turns[-1].text) == (turn.at, turn.text):
                 conversation.turns.pop()
 
-        if not (saved := self._shelf.change(saved, change)).conversation.turns:
-            self._shelf.erase(saved)
+        if not (saved := self._store.change(saved, change)).conversation.turns:
+            self._store.erase(saved)
 
     def _do(self, saved: Saved, turn: Turn, step: Step) -> str:
         work, settings = step.work, self.settings
@@ -223,37 +226,33 @@ class Chat:
             notes.save(self.vault, settings, work)
             return ""
         changes = [own for n, own in enumerate(work.changes, 1) if n not in step.left_out]
-        told = Told(work.said, saved.page, work.day or turn.at, self._shelf.is_private(saved))
+        told = Told(work.said, saved.page, work.day or turn.at, self._store.is_private(saved))
         workspace = require_workspace(self.vault, settings.memory.folder)
         with open_memory(workspace, settings.memory) as ledger:
             apply_changes(ledger, told, changes)
         return ""
 
     def _model_after(self, step: Step) -> "ChatModel | None":
-        """Opened before the step, so that a question on uploads comes while nothing is done."""
+        """Open the model that goes on after a tool, so that consent is asked before that runs."""
         goes_on = step.work.kind == "tool" and self.settings.chat.provider != "builtin"
         return open_model(self.settings, self._gate) if goes_on else None
 
     def _settle(
-        self, saved: Saved, number: int, step: Step, model: "ChatModel | None", hear: Hear
+        self, saved: Saved, number: int, step: Step, model: "ChatModel | None", hear: OnText
     ) -> Saved:
-        """Keep what came of a step. After the last of its tools, the model goes on."""
+        """Save a step's result. After the last of a reply's tools, the model goes on."""
 
         def change(conversation: Conversation) -> None:
             reply = conversation.turns[number].reply
             reply.steps = [step if own.id == step.id else own for own in reply.steps]
 
-        saved = self._shelf.change(saved, change)
+        saved = self._store.change(saved, change)
         turn = saved.conversation.turns[number]
         statuses = {own.status for own in turn.reply.steps}
         if not model or statuses & {"waiting", "started"}:
             return saved
         skill = self.skills().get(turn.command) if turn.command else None
         return self._reply(saved, number, skill, hear, model)
-
-
-def _put(conversation: Conversation, number: int, reply: Reply) -> None:
-    conversation.turns[number].reply = reply
 
 
 def _left_out(step: Step, only: Sequence[int] | None) -> list[int]:

@@ -12,7 +12,7 @@ _MARKER = r" ?\[(\d+|\?)\]"
 
 
 class Numbering:
-    """Sources get numbers in the order in which they are cited. An invented one becomes `[?]`."""
+    """Renumbers sources in the order of their first citation. An invented one becomes `[?]`."""
 
     def __init__(self, known: Collection[str], first: int, hear: Callable[[str], None]) -> None:
         self.cited: dict[str, int] = {}
@@ -50,8 +50,10 @@ class Numbering:
         return self.cited.setdefault(given, self._first + len(self.cited))
 
 
-def check(sources: Sources, text: str, cited: dict[str, int]) -> tuple[list[Citation], list[Claim]]:
-    """A citation for each cited source, and the sentences that their sources do not bear out."""
+def check_citations(
+    sources: Sources, text: str, cited: dict[str, int]
+) -> tuple[list[Citation], list[Claim]]:
+    """Return a citation for each cited source, and the sentences that theirs do not bear out."""
     given = {str(shown): number for number, shown in cited.items()}
     quotes, doubted = list[Citation](), list[Claim]()
     for sentence, markers in cited_sentences(text, _MARKER):
@@ -59,7 +61,8 @@ def check(sources: Sources, text: str, cited: dict[str, int]) -> tuple[list[Cita
         claim = check_cited(sources, sentence, numbers) if numbers else None
         claim = claim or Claim(text=sentence, citations=[], doubts=("words",))
         quotes += claim.citations
-        doubted += [claim] if claim.doubts else []
+        if claim.doubts:
+            doubted.append(claim)
     return [_covering(sources, number, quotes) for number in cited], doubted
 
 
@@ -68,7 +71,7 @@ def without_markers(text: str) -> str:
 
 
 def _covering(sources: Sources, number: str, quotes: list[Citation]) -> Citation:
-    """From the first of the source's words that were used to the last; or else all of it."""
+    """Cite a source from the first of its words that were used to the last, or else whole."""
     hit, text = sources.hits[number], sources.turns[number].text
     own = [c.quote for c in quotes if (c.path, c.line) == (hit.path, hit.line) and c.quote in text]
     spans = [(text.index(quote), text.index(quote) + len(quote)) for quote in own]

@@ -42,7 +42,7 @@ def read_message(text: str, skills: Skills) -> tuple[Turn, Skill | None]:
 def attached_after(vault: Vault, turn: Turn, before: list[str], more: Sequence[str]) -> list[str]:
     names = [*more, turn.request] if turn.command == "attach" else more
     if turn.command == "detach":
-        before = notes.without(before, turn.request) if turn.request else []
+        before = notes.detach(before, turn.request) if turn.request else []
     paths = list(dict.fromkeys([*before, *(notes.find_note(vault, name) for name in names)]))
     if len(paths) > notes.MOST_ATTACHED:
         raise UsageError(f"At most {notes.MOST_ATTACHED} notes can be attached. Detach some.")
@@ -50,7 +50,7 @@ def attached_after(vault: Vault, turn: Turn, before: list[str], more: Sequence[s
 
 
 def ready_reply(vault: Vault, command: str, attached: list[str], skills: Skills) -> str:
-    """Empty unless the command needs no more work."""
+    """Answer /help, /attach and /detach. Any other command gets an empty string."""
     words = wording("chat", vault.notes.label_language)
     if command == "help":
         listed = words["commands"] | {name: own.description for name, own in skills().items()}
@@ -62,7 +62,7 @@ def ready_reply(vault: Vault, command: str, attached: list[str], skills: Skills)
 
 
 def first_title(turn: Turn) -> str:
-    """Cut after a sentence, or else after a word."""
+    """Make a title of the first message, cut after a sentence or else after a word."""
     text = one_line(turn.request or turn.text)
     if len(text) <= _FIRST_TITLE:
         return text
@@ -73,5 +73,5 @@ def first_title(turn: Turn) -> str:
 
 
 def storable(text: str) -> str:
-    """A terminal may deliver bytes that are not UTF-8."""
+    """Normalise line endings, and replace bytes from a terminal that are not UTF-8."""
     return as_typed(well_formed(text))

@@ -18,7 +18,7 @@ State = Literal["active", "archived", "deleted"]
 
 
 def now() -> str:
-    """In local time, by which a message belongs to a day."""
+    """The local time, which decides the day that a message belongs to."""
     return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
@@ -62,7 +62,7 @@ class Step(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def id(self) -> str:
-        """A yes names this, and so holds for nothing but what was shown."""
+        """A digest of the work, so that an approval holds only for what was shown."""
         return fingerprint(self.at, self.work.model_dump_json())[:8]
 
 
@@ -108,7 +108,7 @@ class Turn(BaseModel):
 
     @property
     def request(self) -> str:
-        """Without the command."""
+        """The text without its command."""
         return "".join(self.text.split(maxsplit=1)[1:]) if self.command else self.text
 
 
@@ -135,7 +135,7 @@ class Conversation(Stored):
         return self.turns[-1].at if self.turns else self.created_at
 
     def find_step(self, id: str) -> tuple[int, Step]:
-        """One that waits, with the number of its turn."""
+        """Find a waiting step, and the number of its turn."""
         for number, turn in enumerate(self.turns):
             for step in turn.reply.waiting:
                 if step.id == id.strip().lower():

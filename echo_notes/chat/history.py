@@ -31,7 +31,7 @@ class History:
         return [message for number in self._recent() for message in self._exchange(number)]
 
     def compact(self, model: "ChatModel", room: int) -> Summary | None:
-        """A new summary, if all did not fit in `room` bytes. It leaves room for further turns."""
+        """Summarise older turns if all do not fit in `room` bytes, leaving room for more."""
         sizes = {number: size_of(self._exchange(number)) for number in self._recent()}
         if sum(sizes.values()) <= room * 3 // 4:
             return None
@@ -47,7 +47,7 @@ class History:
         return self.summary
 
     def _take_in(self, model: "ChatModel", numbers: list[int], most_bytes: int) -> list[int]:
-        """As many of these turns as one request holds. Returns the rest."""
+        """Add to the summary as many of these turns as one request holds. Returns the rest."""
         instructions = render_prompt(__package__, "summary", words=most_bytes // _BYTES_A_WORD)
         parts = [self.summary.text] if self.summary else []
         room, taken = model.room(instructions) - most_bytes, 0
@@ -55,12 +55,14 @@ class History:
             text = "\n".join(f"{own.role}: {own.text}" for own in self._exchange(number))
             if taken and len(text.encode()) > room:
                 break
-            parts.append(cut(text, room))
+            parts.append(truncate(text, room))
             room, taken = room - len(parts[-1].encode()) - 2, taken + 1
         text = model.converse(instructions, [Message("user", "\n\n".join(parts))]).text
         count = numbers[taken - 1] + 1
         without = sorted(number for number in self._withheld if number < count)
-        self.summary = Summary(text=cut(text.strip(), most_bytes), turns=count, without=without)
+        self.summary = Summary(
+            text=truncate(text.strip(), most_bytes), turns=count, without=without
+        )
         return numbers[taken:]
 
     def _recent(self) -> range:
@@ -73,7 +75,7 @@ class History:
 
 
 def plain_reply(reply: Reply) -> str:
-    """Without its markers, whose numbers mean other sources in the next turn."""
+    """Return a reply's text without markers, whose numbers mean other sources next time."""
     parts = [without_markers(reply.text)]
     if answer := reply.answer:
         parts += [claim.text for claim in answer.claims if not claim.doubts]
@@ -83,9 +85,9 @@ def plain_reply(reply: Reply) -> str:
 
 
 def step_row(step: Step, most_bytes: int) -> str:
-    """One line of JSON, out of which no result can break."""
+    """Format a step as one line of JSON, out of which no result can break."""
     work = step.work.model_dump(exclude={"text": True, "changes": {"__all__": {"memory_id"}}})
-    row = work | {"status": step.status, "result": cut(step.result, most_bytes)}
+    row = work | {"status": step.status, "result": truncate(step.result, most_bytes)}
     return orjson.dumps(row).decode()
 
 
@@ -93,7 +95,7 @@ def size_of(messages: Sequence[Message]) -> int:
     return sum(len(message.text.encode()) for message in messages)
 
 
-def cut(text: str, most_bytes: int) -> str:
+def truncate(text: str, most_bytes: int) -> str:
     if len(text.encode()) <= most_bytes:
         return text
     return f"{first_bytes(text, max(0, most_bytes - 3))}…"

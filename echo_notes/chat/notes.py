@@ -26,7 +26,7 @@ _UNFIT_FOR_A_NAME = re.compile(r'[:*?"<>#^\[\]|\x00-\x1f]|[^/]{200}')
 
 
 def find_note(vault: Vault, given: str) -> str:
-    """By its name, a link to it, or its path."""
+    """Find a note by its name, a link to it, or its path."""
     name = _name(given)
     try:
         inside = vault.relative(Path(name)) if Path(name).is_file() else None
@@ -41,16 +41,16 @@ def find_note(vault: Vault, given: str) -> str:
     return path
 
 
-def without(attached: list[str], given: str) -> list[str]:
-    """By name alone, since the note may be gone."""
+def detach(attached: list[str], given: str) -> list[str]:
+    """Remove a note from the attached ones by its name alone, since it may be gone."""
     ending = fold(f"/{_name(given).removesuffix('.md')}.md")
     if (kept := [path for path in attached if not fold(f"/{path}").endswith(ending)]) == attached:
         raise UsageError(f"{given}: No such note is attached. /detach alone detaches them all.")
     return kept
 
 
-def where_now(vault: Vault, paths: Iterable[str]) -> Iterator[str]:
-    """An attached note is followed to another folder."""
+def current_paths(vault: Vault, paths: Iterable[str]) -> Iterator[str]:
+    """Yield each attached note's path, following it if it has moved to another folder."""
     for path in paths:
         namesakes = [path] if vault.path(path).exists() else vault.named(posixpath.basename(path))
         if len(namesakes) == 1:
@@ -98,7 +98,7 @@ def save(vault: Vault, settings: Settings, edit: NoteEdit) -> None:
 
 
 def _require_own_note(vault: Vault, settings: Settings, path: str) -> None:
-    """An answer must not become a skill, or pass for speech or memory."""
+    """Refuse a target where an answer would become a skill, or pass for speech or memory."""
     file = vault.confined(path)
     workspace = find_workspace(vault, settings.memory.folder)
     folders = [settings.conversations.skills_folder, *([workspace.root] if workspace else [])]

@@ -1,7 +1,6 @@
 """A conversation as Markdown. What a model or a tool wrote stays text."""
 
 import re
-from collections.abc import Iterator
 
 import orjson
 
@@ -24,7 +23,7 @@ _BARE = re.compile(rf"\s*(?:---\s*(?:{HOLDS_PRIVATE_KEY}: true\s*)?---\s*)?")
 
 
 def page_of(vault: Vault, page: str, conversation: Conversation, text: str) -> str:
-    """The user's text outside the block stays. Of a deleted conversation, nothing else does."""
+    """Write a conversation into its page's text. If it is deleted, only the user's text stays."""
     if conversation.state == "deleted":
         start, end = BLOCK.span(text) or (0, 0)
         return "" if _BARE.fullmatch(rest := text[:start] + text[end:]) else rest
@@ -37,16 +36,12 @@ def as_page(vault: Vault, page: str, conversation: Conversation) -> str:
     parts = [f"# {escape(conversation.title)}"]
     for turn in conversation.turns:
         said = "\n".join(f"> {escape(line)}" for line in turn.text.splitlines())
-        reply = "\n\n".join(filter(None, reply_parts(vault, page, turn.reply)))
-        parts += [f"## {escape(turn.at[:16].replace('T', ' '))}", said, reply]
+        heading = f"## {escape(turn.at[:16].replace('T', ' '))}"
+        parts += [heading, said, answer_of(vault, page, turn.reply)]
+        for step in turn.reply.steps:
+            parts.append("\n".join(f"- {escape(line)}" for line in step_lines(vault, step)))
+        parts += [f"_{escape(remark)}_" for remark in remarks(vault, turn.reply)]
     return "\n\n".join(filter(None, parts))
-
-
-def reply_parts(vault: Vault, page: str, reply: Reply) -> Iterator[str]:
-    yield answer_of(vault, page, reply)
-    for step in reply.steps:
-        yield "\n".join(f"- {escape(line)}" for line in step_lines(vault, step))
-    yield from (f"_{escape(remark)}_" for remark in remarks(vault, reply))
 
 
 def answer_of(vault: Vault, page: str, reply: Reply) -> str:
@@ -72,13 +67,13 @@ def footnotes(vault: Vault, page: str, reply: Reply) -> str:
 
 
 def step_lines(vault: Vault, step: Step) -> list[str]:
-    """As plain text: all that a yes would do, or what came of it."""
+    """Describe in plain text all that a step would do, or what came of it."""
     words, work = wording("chat", vault.notes.label_language), step.work
     status = words["steps"][step.status]
     if work.kind == "memory":
         lines = [
             f"{number}. {words['changes'][change.action].format_map(dict(change))}"
-            + f" ({words['steps']['declined']})" * (number in step.left_out)
+            + (f" ({words['steps']['declined']})" if number in step.left_out else "")
             for number, change in enumerate(work.changes, 1)
         ]
         head = words["dated_correction" if work.day else "correction"].format(day=work.day)
@@ -88,18 +83,21 @@ def step_lines(vault: Vault, step: Step) -> list[str]:
     else:
         head = words["tool"].format(server=work.server, tool=work.tool)
         lines = [orjson.dumps(work.arguments).decode()]
-    return [f"{head} ({status})", *lines, *[step.result] * (step.status == "failed")]
+    if step.status == "failed":
+        lines.append(step.result)
+    return [f"{head} ({status})", *lines]
 
 
 def remarks(vault: Vault, reply: Reply) -> list[str]:
+    """The lines under a reply: how it ended, its error, and what it proposed to memory."""
     words = wording("chat", vault.notes.label_language)
-    found = [] if reply.status == "done" else [words["replies"][reply.status]]
-    found += [reply.error] if reply.error else []
-    return found + [words["proposed"].format(count=len(reply.proposed))] * bool(reply.proposed)
+    status = "" if reply.status == "done" else words["replies"][reply.status]
+    proposed = words["proposed"].format(count=len(reply.proposed)) if reply.proposed else ""
+    return list(filter(None, [status, reply.error, proposed]))
 
 
 def inert(markdown: str, marker: str = "({})") -> str:
-    """Lists, bold and code stay. Links, pictures, HTML, tags and markers become text."""
+    """Escape links, pictures, HTML, tags and markers. Lists, bold and code stay."""
     lines, is_code = [], False
     for line in markdown.splitlines():
         if _FENCE.match(line):
@@ -113,4 +111,4 @@ def inert(markdown: str, marker: str = "({})") -> str:
             text = _KEPT.sub(r"**\1**", escape(line[len(opening) :]))
             text = _CITED.sub(lambda found: marker.format(found[1]) if found[1] else found[0], text)
             lines.append((opening + text).rstrip())
-    return "\n".join([*lines, *["~~~"] * is_code]).strip()
+    return "\n".join([*lines, "~~~"] if is_code else lines).strip()

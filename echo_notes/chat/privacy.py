@@ -1,4 +1,4 @@
-"""What of a conversation is private, by the index as it stands after the last search."""
+"""Tracks the files that replies drew on, and which of them the index now holds as private."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +7,7 @@ from echo_notes.search.store import with_index
 from echo_notes.vault.folder import Vault
 
 
-class Exposure:
+class PrivacyTracker:
     def __init__(self, vault: Vault) -> None:
         query = """SELECT path, private, recording_id FROM files
             WHERE private OR recording_id NOT NULL"""
@@ -15,8 +15,8 @@ class Exposure:
         self.private = {row["path"] for row in rows if row["private"]}
         self._recordings = {row["path"]: row["recording_id"] for row in rows}
 
-    def note(self, reply: Reply, paths: Iterable[str], is_cited: bool) -> None:
-        """That the reply was given words of these files, so that `forget` and privacy find it."""
+    def record(self, reply: Reply, paths: Iterable[str], is_cited: bool) -> None:
+        """Record that a reply was given words of these files, for `forget` and for privacy."""
         sources = {source.path: source for source in reply.sources}
         for path in paths:
             if is_cited or path not in sources:
@@ -26,7 +26,7 @@ class Exposure:
         reply.private |= not self.private.isdisjoint(sources)
 
     def private_turns(self, turns: Sequence[Turn]) -> set[int]:
-        """Those whose replies were private, or drew on what has been made private since."""
+        """Find the turns whose replies were private, or drew on what has become private since."""
         recordings = {self._recordings[path] for path in self.private} - {None}
 
         def is_private(source: Source) -> bool:

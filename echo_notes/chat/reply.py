@@ -10,10 +10,10 @@ from datetime import date
 
 import orjson
 
-from echo_notes.chat.citations import Numbering, check
+from echo_notes.chat.citations import Numbering, check_citations
 from echo_notes.chat.conversation import Reply, Step, ToolUse, Turn
-from echo_notes.chat.history import History, cut, size_of, step_row
-from echo_notes.chat.privacy import Exposure
+from echo_notes.chat.history import History, size_of, step_row, truncate
+from echo_notes.chat.privacy import PrivacyTracker
 from echo_notes.chat.skills import Skill
 from echo_notes.chat.tools import ServedTool, call_tool
 from echo_notes.core.errors import EchoNotesError, UsageError
@@ -37,7 +37,7 @@ _ROW_BYTES, _FRAME_BYTES = 60, 200
 
 
 @dataclass
-class Replier:
+class ReplyWriter:
     vault: Vault
     settings: Settings
     model: ChatModel
@@ -45,7 +45,7 @@ class Replier:
     """Its reply grows as the model writes, so that what came before a failure is there."""
     skill: Skill | None
     tools: Sequence[ServedTool]
-    exposure: Exposure
+    tracker: PrivacyTracker
 
     def __post_init__(self) -> None:
         self._instructions = render_prompt(
@@ -73,7 +73,9 @@ class Replier:
         ]
         if not free:
             return
-        before = cut("\n\n".join(turn.text for turn in earlier[-_OWN_MESSAGES:]), self.history_room)
+        before = truncate(
+            "\n\n".join(turn.text for turn in earlier[-_OWN_MESSAGES:]), self.history_room
+        )
         instructions = render_prompt(__package__, "look_up", today=date.today(), skill=self.skill)
         message = Message("user", f"{before}\n\n{self.turn.text}".strip())
         spoken = self.model.converse(instructions, [message], [tool.for_model for tool in free])
@@ -97,7 +99,7 @@ class Replier:
         steps = [step_row(step, room // 2 // len(reply.steps)) for step in reply.steps]
         room -= len("".join(steps).encode())
         sources = Sources(self.vault, _fitting(attached, found, self.turn.request, room))
-        self.exposure.note(reply, map(origin_of, sources.hits.values()), is_cited=False)
+        self.tracker.record(reply, map(origin_of, sources.hits.values()), is_cited=False)
         material = render_prompt(
             __package__,
             "material",
@@ -121,11 +123,11 @@ class Replier:
             spoken = self.model.converse(self._instructions, messages, offered, numbering.add)
             numbering.finish()
         finally:
-            citations, doubted = check(sources, reply.text[start:], numbering.cited)
+            citations, doubted = check_citations(sources, reply.text[start:], numbering.cited)
             reply.citations += citations
             reply.doubted += doubted
             cited = (origin_of(sources.hits[number]) for number in numbering.cited)
-            self.exposure.note(reply, cited, is_cited=True)
+            self.tracker.record(reply, cited, is_cited=True)
         reply.steps += [Step(work=use) for use in self._uses(spoken, self.tools)]
         if spoken.is_cut_off:
             reply.error = wording("chat", self.vault.notes.label_language)["cut_off"]
@@ -133,7 +135,7 @@ class Replier:
             raise EchoNotesError("The model only asked for a tool that it cannot have. Try again.")
 
     def _uses(self, spoken: Spoken, tools: Sequence[ServedTool]) -> list[ToolUse]:
-        """Its calls that name one of the tools, and have not been made in this turn."""
+        """Return the model's calls that name one of the tools and are new in this turn."""
         reply: Reply = self.turn.reply
         reply.tokens += spoken.input_tokens + spoken.output_tokens
         by_name, uses = {tool.for_model.name: tool for tool in tools}, list[ToolUse]()
@@ -146,7 +148,7 @@ class Replier:
 
 
 def origin_of(hit: Hit) -> str:
-    """For a memory, the file that it quotes."""
+    """Return the file that a hit's words come from. For a memory, that is its transcript."""
     return hit.transcript or hit.path
 
 
@@ -156,7 +158,7 @@ def _rows(sources: Sources) -> Iterator[str]:
 
 
 def _fitting(attached: list[Hit], found: list[Hit], request: str, room: int) -> list[Hit]:
-    """The attached notes in their order, then what search found, for which a quarter is kept."""
+    """Choose the passages that fit: the attached, then those found, which keep a quarter."""
 
     def size(hit: Hit) -> int:
         return len(f"{hit.plain}{title_of(origin_of(hit))}".encode()) + _ROW_BYTES

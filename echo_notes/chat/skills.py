@@ -23,7 +23,7 @@ class Skill(BaseModel):
 
 
 def read_skills(vault: Vault, folder: str, reserved: Collection[str]) -> dict[str, Skill]:
-    """Each is `NAME.md` or `NAME/SKILL.md`. One that cannot be used is reported."""
+    """Read each `NAME.md` or `NAME/SKILL.md` in a folder. One that is unusable is reported."""
     skills, files = dict[str, Skill](), set(vault.files)
     layout = re.compile(rf"{re.escape(fold(folder))}/(?:([^/]+)/skill|([^/]+))\.md")
     for path in vault.files:

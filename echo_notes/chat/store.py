@@ -38,13 +38,13 @@ class Saved(NamedTuple):
 
 
 class Shelf:
-    """A file keeps its first name, since memory links to it. It is found wherever it is moved."""
+    """Finds conversations anywhere in the vault. It renames none, since memory links to them."""
 
     def __init__(self, vault: Vault, settings: Settings) -> None:
         self.vault, self._folder = vault, settings.conversations.folder
 
     def all(self) -> list[Saved]:
-        """The latest first, for reading only. One that cannot be read is reported."""
+        """List all for reading only, the latest first. One that cannot be read is reported."""
         found = []
         for path in self.paths(with_copies=True):
             try:
@@ -62,7 +62,7 @@ class Shelf:
         return [path for path in files if _NAME.search((with_copies and original_of(path)) or path)]
 
     def find(self, given: str) -> Saved:
-        """By its id, which may be cut short."""
+        """Find a conversation by its id, which may be cut short."""
         start = given.strip().lower()
         ids = {match[1]: path for path in self.paths() if (match := _NAME.search(path))}
         fitting = [path for id, path in ids.items() if id.startswith(start)]
@@ -74,7 +74,7 @@ class Shelf:
         return Saved(fitting[0], read_conversation(self.vault.path(fitting[0])))
 
     def new(self, title: str) -> Saved:
-        """Nothing is written until it is changed."""
+        """Start a conversation. Nothing is written until it is changed."""
         made = Conversation(id=secrets.token_hex(4), title=title)
         name = f"{made.created_at[:10]} {safe_name(title[:_NAME_CHARACTERS])} {made.id}"
         return Saved(f"{self._folder}/{name}{SUFFIX}", made)
@@ -87,10 +87,10 @@ class Shelf:
                 conversation = read_conversation(file)
             change(conversation)
             write_stored(file, conversation)
-            self.draw(saved := Saved(saved.path, conversation))
+            self._write_page(saved := Saved(saved.path, conversation))
         return saved
 
-    def draw(self, saved: Saved) -> None:
+    def _write_page(self, saved: Saved) -> None:
         page = self.vault.path(saved.page)
         try:
             update(page, lambda text: page_of(self.vault, saved.page, saved.conversation, text))
@@ -101,7 +101,9 @@ class Shelf:
 
     def erase(self, saved: Saved) -> None:
         with lock("writer"):
-            self.draw(Saved(saved.path, saved.conversation.model_copy(update={"state": "deleted"})))
+            self._write_page(
+                Saved(saved.path, saved.conversation.model_copy(update={"state": "deleted"}))
+            )
             self.vault.path(saved.path).unlink()
 
     def is_private(self, saved: Saved) -> bool:
@@ -126,5 +128,5 @@ def read_conversation(file: Path) -> Conversation:
 
 @lru_cache(maxsize=2_000)
 def _cached(file: Path, made_from: str) -> Conversation:
-    """The web app lists them all on every page of the chat."""
+    """Read a conversation once per change, since the web app lists them all on every page."""
     return read_conversation(file)

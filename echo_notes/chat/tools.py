@@ -58,7 +58,7 @@ _connecting = RLock()
 
 
 def list_tools(settings: ConversationSettings, on_dead: Callable[[str], None]) -> list[ServedTool]:
-    """A server that does not answer takes only its own tools away."""
+    """List the tools of all enabled servers. One that does not answer is reported and skipped."""
     tools = []
     for name in sorted(_connections.keys() | settings.servers.keys()):
         if name not in settings.servers or not settings.servers[name].enabled:
@@ -76,7 +76,7 @@ def list_tools(settings: ConversationSettings, on_dead: Callable[[str], None]) -
 def call_tool(
     settings: ConversationSettings, server: str, tool: str, arguments: dict[str, Any]
 ) -> str:
-    """It is never tried twice, since it may have done its work."""
+    """Call a tool and return its text. It is never tried twice, since it may have done its work."""
     if not any(own.name == tool for own in _tools_of(settings, server)):
         raise EchoNotesError(f"The MCP server {server} no longer has the tool {tool}.")
     connection = _connection(settings, server)

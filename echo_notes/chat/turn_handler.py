@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from echo_notes.chat import notes
 from echo_notes.chat.conversation import Conversation, Correction, Reply, Step, Summary, now
-from echo_notes.chat.history import History, cut, plain_reply
-from echo_notes.chat.privacy import Exposure
+from echo_notes.chat.history import History, plain_reply, truncate
+from echo_notes.chat.privacy import PrivacyTracker
 from echo_notes.chat.skills import Skill
 from echo_notes.chat.store import Saved, Shelf
 from echo_notes.core.errors import EchoNotesError, TooMuchError, TransientError, UsageError, explain
@@ -27,22 +27,22 @@ from echo_notes.memory.store.workspace import Workspace
 from echo_notes.models.gate import Gate, WithheldError, require_model
 from echo_notes.search.api import Recall
 from echo_notes.search.question import MAX_QUERY_CHARACTERS
-from echo_notes.search.uses import count_uses
+from echo_notes.search.store import count_uses
 
 if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
 
-Recalling = Callable[[], AbstractContextManager[Recall]]
+RecallFactory = Callable[[], AbstractContextManager[Recall]]
 _EARLIER_BYTES, _MOST_CHOICES = 1_000, 8
 _LINK = re.compile(r"\[\[[^\[\]\n]{1,300}\]\]")
 
 
 @dataclass
-class Turning:
-    shelf: Shelf
+class TurnHandler:
+    store: Shelf
     settings: Settings
     gate: Gate
-    recalling: Recalling
+    recalling: RecallFactory
     saved: Saved
     number: int
     skill: Skill | None
@@ -51,7 +51,7 @@ class Turning:
     """If it has passed the gate already."""
 
     def __post_init__(self) -> None:
-        self._vault, turns = self.shelf.vault, self.saved.conversation.turns
+        self._vault, turns = self.store.vault, self.saved.conversation.turns
         self.turn, self._earlier = turns[self.number], turns[: self.number]
         self._words = wording("chat", self._vault.notes.label_language)
         self._has_model = self.settings.chat.provider != "builtin"
@@ -80,40 +80,43 @@ class Turning:
             if self._has_model:
                 self.converse()
             if workspace and self.settings.conversations.remember and self.settings.memory.enabled:
-                self._remember_unasked(workspace)
+                try:
+                    self._remember(workspace, False)
+                except (EchoNotesError, OSError) as error:
+                    warn(f"Nothing was proposed to memory. {explain(error)}")
             if not self._has_model and (not self.reply.proposed or request.endswith(("?", "？"))):
                 self._ask(self._attached())
 
     def converse(self) -> None:
         """Have the model write the reply, or go on with it after its tools."""
-        from echo_notes.chat.reply import Replier
+        from echo_notes.chat.reply import ReplyWriter
         from echo_notes.chat.tools import list_tools
 
         require_model(self.settings.chat, "This")
-        before = cut(self._earlier[-1].request, _EARLIER_BYTES) if self._earlier else ""
+        before = truncate(self._earlier[-1].request, _EARLIER_BYTES) if self._earlier else ""
         with self.recalling() as recall:
             found = recall.grounds(self._query(len(before) + 1), before)
-        self._exposure = Exposure(self._vault)
+        self._tracker = PrivacyTracker(self._vault)
         skills = f"{self.settings.conversations.skills_folder}/"
         found = [hit for hit in found if not hit.path.startswith(skills)]
-        attached, private = self._attached(), self._exposure.private_turns(self._earlier)
+        attached, private = self._attached(), self._tracker.private_turns(self._earlier)
         self._require_sendable([*attached, *([self.skill.path] if self.skill else [])])
         self.reply.private |= bool(private) and not self._is_remote
         self.reply.model = self.settings.chat.model_name
         servers = self.settings.conversations
-        tools = [] if self._is_marked_private else list_tools(servers, _warn)
-        replier = Replier(
-            self._vault, self.settings, self._model, self.turn, self.skill, tools, self._exposure
+        tools = [] if self._is_marked_private else list_tools(servers, warn)
+        writer = ReplyWriter(
+            self._vault, self.settings, self._model, self.turn, self.skill, tools, self._tracker
         )
         withheld = private if self._is_remote else set()
         history = History(self._earlier, self.saved.conversation.summary, withheld)
-        if summary := history.compact(self._model, replier.history_room):
+        if summary := history.compact(self._model, writer.history_room):
             self._keep(summary)
         if not self.reply.steps:
-            replier.look_up(self._earlier)
+            writer.look_up(self._earlier)
         passages = [hit for path in attached for hit in notes.passages_of(self._vault, path)]
         counted = len(self.reply.citations)
-        replier.write(history, passages, found, self.hear)
+        writer.write(history, passages, found, self.hear)
         count_uses(self._vault, (citation.path for citation in self.reply.citations[counted:]))
 
     @cached_property
@@ -122,21 +125,22 @@ class Turning:
         return self.model or open_model(self.settings, self.gate)
 
     @cached_property
-    def _exposure(self) -> Exposure:
-        """For a turn with no search, which would have brought the index up to date."""
+    def _tracker(self) -> PrivacyTracker:
+        """Refresh the index and read what is private, for a turn that has made no search."""
         with self.recalling() as recall:
             recall.can_read(self.saved.page)
-        return Exposure(self._vault)
+        return PrivacyTracker(self._vault)
 
     @cached_property
     def _is_marked_private(self) -> bool:
-        return self.shelf.is_marked_private(self.saved)
+        return self.store.is_marked_private(self.saved)
 
     def _require_sendable(self, paths: list[str]) -> None:
-        private = [path for path in paths if path in self._exposure.private]
-        if self._is_remote and (private := [self.saved.page] * self._is_marked_private + private):
+        private = [path for path in paths if path in self._tracker.private]
+        if self._is_remote and (self._is_marked_private or private):
+            path = self.saved.page if self._is_marked_private else private[0]
             raise WithheldError(
-                f"{private[0]} is private, so nothing was sent to {self.settings.chat.provider}. "
+                f"{path} is private, so nothing was sent to {self.settings.chat.provider}. "
                 "Go on without it, or set chat.provider to local."
             )
 
@@ -144,32 +148,32 @@ class Turning:
         return (self.turn.request or self.turn.command)[: MAX_QUERY_CHARACTERS - spared]
 
     def _attached(self) -> list[str]:
-        """With the notes that this message links to."""
-        paths = list(notes.where_now(self._vault, self.saved.conversation.attached))
+        """List the attached notes, and those that this message links to."""
+        paths = list(notes.current_paths(self._vault, self.saved.conversation.attached))
         for link in _LINK.findall(self.turn.text)[: notes.MOST_ATTACHED]:
             try:
                 paths.append(notes.find_note(self._vault, link))
             except UsageError as error:
-                _warn(error)
+                warn(error)
         return list(dict.fromkeys(paths))
 
     def _ask(self, among: list[str]) -> None:
         self._require_sendable([])
         with self.recalling() as recall:
             self.reply.answer = answer = recall.ask(self._query(), folders=among)
-        self._exposure = Exposure(self._vault)
+        self._tracker = PrivacyTracker(self._vault)
         quoted = [*answer.quotes, *answer.history, *(c for a in answer.claims for c in a.citations)]
-        self._exposure.note(self.reply, (own.transcript or own.path for own in quoted), True)
+        self._tracker.record(self.reply, (own.transcript or own.path for own in quoted), True)
 
     def _keep(self, summary: Summary) -> None:
         def change(conversation: Conversation) -> None:
             conversation.summary = summary
             conversation.compacted_at.append(now())
 
-        self.shelf.change(self.saved, change)
+        self.store.change(self.saved, change)
 
     def _plan_saving(self) -> None:
-        private = self._exposure.private_turns(self._earlier)
+        private = self._tracker.private_turns(self._earlier)
         for number, turn in reversed(list(enumerate(self._earlier))):
             if turn.reply.answer or (turn.reply.model and turn.reply.text):
                 self.reply.sources = turn.reply.sources
@@ -181,18 +185,12 @@ class Turning:
         raise UsageError("There is no answer to save yet. Ask something first.")
 
     def _workspace(self) -> Workspace | None:
-        """Damage to memory holds up no conversation."""
+        """Find memory's folder. Damage to it only warns, so that the conversation goes on."""
         try:
             return find_workspace(self._vault, self.settings.memory.folder)
         except EchoNotesError as error:
-            _warn(error)
+            warn(error)
             return None
-
-    def _remember_unasked(self, workspace: Workspace) -> None:
-        try:
-            self._remember(workspace, False)
-        except (EchoNotesError, OSError) as error:
-            _warn(f"Nothing was proposed to memory. {explain(error)}")
 
     def _remember(self, workspace: Workspace, is_asked: bool) -> None:
         told = Told(self.turn.request, self.saved.page, self.turn.at, self._is_marked_private)
@@ -208,19 +206,21 @@ class Turning:
         try:
             return self._correct(workspace, False)
         except (DamagedError, TooMuchError, TransientError) as error:
-            _warn(f"The message was not compared with memory. {error}")
+            warn(f"The message was not compared with memory. {error}")
             return False
 
     def _correct(self, workspace: Workspace, is_asked: bool) -> bool:
-        """Whether the message was taken as a correction."""
-        from echo_notes.chat.memory_commands import day_of_change, preview_correction
+        """Preview the message as a correction. Returns whether it was taken as one."""
+        from echo_notes.chat.corrections import day_of_change, preview_correction
 
         earlier = ""
         if self._earlier:
             last = self._earlier[-1]
-            is_private = len(self._earlier) - 1 in self._exposure.private_turns(self._earlier)
+            is_private = len(self._earlier) - 1 in self._tracker.private_turns(self._earlier)
             answer = "" if is_private and self._is_remote else plain_reply(last.reply)
-            earlier = f"{cut(last.request, _EARLIER_BYTES)}\n{cut(answer, _EARLIER_BYTES)}"
+            earlier = (
+                f"{truncate(last.request, _EARLIER_BYTES)}\n{truncate(answer, _EARLIER_BYTES)}"
+            )
         said, opening = self.turn.request, (lambda: self._model) if self._has_model else None
         changes, entries = preview = preview_correction(
             workspace, self.settings, said, earlier, opening, is_asked
@@ -235,7 +235,7 @@ class Turning:
         else:
             self._say(self._words["no_match"] if is_asked else "")
             return False
-        self._exposure.note(self.reply, (entry.transcript for entry in entries), is_cited=True)
+        self._tracker.record(self.reply, (entry.transcript for entry in entries), is_cited=True)
         self.reply.private |= any(entry.private for entry in entries)
         return True
 
@@ -250,7 +250,3 @@ def open_model(settings: Settings, gate: Gate) -> "ChatModel":
 
     subject = "this conversation and of passages from the vault"
     return ChatModel("chat", settings.chat, gate, subject, lambda: False)
-
-
-def _warn(problem: object) -> None:
-    warn(problem)

@@ -32,19 +32,20 @@ class Usage(BaseModel):
 
 
 def usage(vault: Vault, settings: Settings, first: date, last: date) -> Usage:
-    """Of the conversations that are not deleted, from one day to another."""
+    """Count the use, from one day to another, of the conversations that are not deleted."""
 
     def is_within(at: str) -> bool:
         return first.isoformat() <= at[:10] <= last.isoformat()
 
-    shelf, used, prompts, compactions = Shelf(vault, settings), list[list[Turn]](), [], 0
-    for saved in reversed(shelf.all()):
+    store, used, prompts, compactions = Shelf(vault, settings), list[list[Turn]](), [], 0
+    for saved in reversed(store.all()):
         conversation = saved.conversation
         own = [turn for turn in conversation.turns if is_within(turn.at)]
         if own and conversation.state != "deleted":
             used.append(own)
             compactions += sum(map(is_within, conversation.compacted_at))
-            prompts += [] if shelf.is_private(saved) else [(own[0].at, own[0].text)]
+            if not store.is_private(saved):
+                prompts.append((own[0].at, own[0].text))
     turns = sorted((turn for own in used for turn in own), key=lambda turn: turn.at)
     statuses = Counter(turn.reply.status for turn in turns)
     return Usage(

@@ -19,6 +19,10 @@ from echo_notes.search.api import Recall
 
 
 def serve(vault: Path | None) -> None:
+    build_server(vault).run("stdio")
+
+
+def build_server(vault: Path | None) -> MCPServer:
     recall, one_at_a_time = Recall(vault, include_private=False), Lock()
 
     def guarded(tool: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,4 +48,4 @@ def serve(vault: Path | None) -> None:
                 open_world_hint=False,
             )
             server.add_tool(guarded(tool), annotations=hints)
-    server.run("stdio")
+    return server

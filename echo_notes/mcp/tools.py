@@ -1,11 +1,12 @@
-"""The tools. Their docstrings and parameter descriptions are what an agent reads."""
+"""The tools, whose docstrings an agent reads, and the paging that keeps their replies short."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+import orjson
+from pydantic import BaseModel, Field
 
 from echo_notes.core.errors import UsageError
-from echo_notes.mcp.paging import MOST_CHARACTERS, Page, page
 from echo_notes.memory.extract.from_agent import Proposed, propose
 from echo_notes.memory.pages.context import Scope, make_context, shown_entries
 from echo_notes.memory.session import reading
@@ -13,10 +14,37 @@ from echo_notes.memory.store.claim import MemoryType
 from echo_notes.memory.store.location import require_workspace
 from echo_notes.memory.store.workspace import Workspace
 from echo_notes.search.api import Recall
-from echo_notes.search.passages import Kind, shortened
+from echo_notes.search.passages import Kind, split_long
 from echo_notes.search.periods import read_days
 from echo_notes.search.searcher import MAX_HITS
 from echo_notes.vault.transcript_file import TranscriptFile
+
+MOST_CHARACTERS = 20_000
+_LONGEST_FIELD = 4_000
+
+
+class ResultPage(BaseModel):
+    items: list[dict[str, Any]]
+    next_offset: int | None
+    """Pass it as `offset` for more. Null on the last page."""
+
+
+def page(items: Sequence[dict[str, Any]], offset: int, limit: int) -> ResultPage:
+    taken, room = list[dict[str, Any]](), MOST_CHARACTERS
+    for item in items[offset : offset + limit]:
+        short = {key: _shortened(value) for key, value in item.items()}
+        room -= len(orjson.dumps(short).decode())
+        if taken and room < 0:
+            break
+        taken.append(short)
+    end = offset + len(taken)
+    return ResultPage(items=taken, next_offset=end if end < len(items) else None)
+
+
+def _shortened(value: object) -> object:
+    is_long = isinstance(value, str) and len(value) > _LONGEST_FIELD
+    return f"{str(value)[:_LONGEST_FIELD]}…" if is_long else value
+
 
 Limit = Annotated[int, Field(ge=1, description="At most this many. A page may hold fewer.")]
 Offset = Annotated[int, Field(ge=0, description="The next_offset of the page before.")]
@@ -44,7 +72,7 @@ class Tools:
         kind: Kind | None = None,
         limit: Limit = 10,
         offset: Offset = 0,
-    ) -> Page:
+    ) -> ResultPage:
         """Find paragraphs and turns by keywords or by a question, in English or Chinese.
 
         Best first. A memory with `superseded_on` is history.
@@ -61,7 +89,7 @@ class Tools:
         end_s: float | None = None,
         limit: Limit = 100,
         offset: Offset = 0,
-    ) -> Page:
+    ) -> ResultPage:
         """Read the turns of a transcript between two seconds of its recording."""
         transcript = TranscriptFile(self._recall.vault, self._readable(path)).read()
         turns = [
@@ -69,13 +97,13 @@ class Tools:
             for turn in transcript.utterances
             if turn.end_s >= start_s and (end_s is None or turn.start_s <= end_s)
             for speaker in [transcript.speaker_name(turn.speaker_id)]
-            for _, part in shortened(turn.text)
+            for _, part in split_long(turn.text)
         ]
         return page(turns, offset, limit)
 
     def list_meetings(
         self, since: Day = None, until: Day = None, limit: Limit = 20, offset: Offset = 0
-    ) -> Page:
+    ) -> ResultPage:
         """List transcripts with their dates and speakers, newest first."""
         found = self._recall.meetings(since, until)
         return page([{"path": own.transcript, **own.model_dump()} for own in found], offset, limit)
@@ -86,7 +114,7 @@ class Tools:
         person: str | None = None,
         limit: Limit = 50,
         offset: Offset = 0,
-    ) -> Page:
+    ) -> ResultPage:
         """List what the owner has approved and nothing has superseded, newest first."""
         with reading(self._workspace()) as ledger:
             entries = shown_entries(ledger, Scope(_listed(project), _listed(person)))
@@ -108,10 +136,10 @@ class Tools:
         with reading(self._workspace()) as ledger:
             return make_context(ledger, scope, preview=True).text
 
-    def brief(self, name: str, since: Day = None, offset: Offset = 0) -> Page:
+    def brief(self, name: str, since: Day = None, offset: Offset = 0) -> ResultPage:
         """Get a cited page on a person or project: meetings, decisions, open actions, questions."""
-        text = self._recall.markdown(self._recall.brief(name, since))
-        parts = [{"text": "\n".join(lines)} for lines in _in_parts(text.split("\n"), 8)]
+        lines = self._recall.markdown(self._recall.brief(name, since)).split("\n")
+        parts = [{"text": "\n".join(lines[at : at + 8])} for at in range(0, len(lines), 8)]
         return page(parts, offset, len(parts))
 
     def propose_memory(
@@ -138,17 +166,13 @@ class Tools:
         return entry.model_dump(include={"id", "status", "quote", "speaker", "start_s"})
 
     def _readable(self, path: str) -> str:
-        """A private file gets the same answer as one that is not there."""
+        """Require a readable file. A private one gets the same answer as one that is not there."""
         if not self._recall.can_read(path):
             raise UsageError("The vault offers no such file. Give a path that `search` returned.")
         return path
 
     def _workspace(self) -> Workspace:
         return require_workspace(self._recall.vault, self._recall.settings.memory.folder)
-
-
-def _in_parts(lines: list[str], size: int) -> list[list[str]]:
-    return [lines[start : start + size] for start in range(0, len(lines), size)]
 
 
 def _listed(value: str | None) -> list[str]:

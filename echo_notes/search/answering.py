@@ -9,7 +9,7 @@ from echo_notes.core.settings import ChatSettings
 from echo_notes.models.gate import Gate
 from echo_notes.models.llm.windows import fitting
 from echo_notes.models.retry import with_retries
-from echo_notes.search.claims import Claim, Said, check_said
+from echo_notes.search.claims import Claim, DraftClaim, check_draft
 from echo_notes.search.corpus import Filters
 from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
@@ -36,13 +36,13 @@ class Answer(BaseModel):
 
     @property
     def cited(self) -> list[Citation]:
-        """Those that the answer rests on."""
+        """The citations that the answer rests on."""
         of_claims = [citation for claim in self.claims for citation in claim.citations]
         return (of_claims or self.quotes) if self.found else []
 
 
 class _Reply(BaseModel):
-    claims: list[Said]
+    claims: list[DraftClaim]
 
 
 def answer(
@@ -64,7 +64,7 @@ def answer(
     past = sorted(filter(is_history, relevant), key=lambda hit: hit.date)
     result = Answer(
         question=question,
-        found=any(_answers(hit, asked.terms) for hit in relevant),
+        found=any(_is_answer(hit, asked.terms) for hit in relevant),
         as_of=None if until == until.max else until.isoformat(),
         quotes=_quotes(Sources(searcher.vault, current[:MOST_QUOTES]), asked.terms),
         history=_quotes(Sources(searcher.vault, past[-MOST_QUOTES:]), asked.terms),
@@ -74,17 +74,16 @@ def answer(
         return result
     sources = Sources(searcher.vault, offered)
     said = _ask(sources, asked.text, chat, gate)
-    claims = [claim for one in said if (claim := check_said(sources, one))]
-    found = any(not claim.doubts for claim in claims)
-    return result.model_copy(
-        update={"claims": claims, "found": found, "dropped": len(said) - len(claims)}
-    )
+    result.claims = [claim for one in said if (claim := check_draft(sources, one))]
+    result.found = any(not claim.doubts for claim in result.claims)
+    result.dropped = len(said) - len(result.claims)
+    return result
 
 
-def grounds(
+def chat_sources(
     searcher: Searcher, message: str, earlier: str, filters: Filters, chat: ChatSettings
 ) -> list[Hit]:
-    """For a reply in a conversation, best first. `message` may lean on the `earlier` one."""
+    """Find the sources for a chat reply, best first. `message` may refer to the `earlier` one."""
     filters = _offered(filters, chat)
     found = [
         *distinct(searcher.search(message, RERANKED, filters, rerank=True))[: MOST_SOURCES // 2],
@@ -95,7 +94,7 @@ def grounds(
 
 
 def source_rows(sources: Sources) -> Iterator[str]:
-    """As a model reads them."""
+    """Format each source as a numbered line for a model."""
     for number, hit in sources.hits.items():
         until = hit.superseded_on and f"held until {hit.superseded_on}"
         about = ", ".join(filter(None, [hit.kind, hit.date, until, hit.speaker]))
@@ -107,7 +106,7 @@ def _offered(filters: Filters, chat: ChatSettings) -> Filters:
 
 
 def distinct(hits: Sequence[Hit]) -> list[Hit]:
-    """Of one thing said, the memory stands for the line of the minutes and the turn.
+    """Drop hits that repeat another. A memory wins over its line of the minutes and its turn.
 
     So talk that has been superseded does not come back as current.
     """
@@ -130,8 +129,8 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, folded(text)))
 
 
-def _answers(hit: Hit, terms: list[str]) -> bool:
-    """The less sure the reranker is, the more of the question's words it takes."""
+def _is_answer(hit: Hit, terms: list[str]) -> bool:
+    """Whether a hit answers. The less sure the reranker is, the more shared words it takes."""
     share = shared_terms(hit.plain, terms) / len(terms)
     if hit.relevance is None:
         return share > 0.5
@@ -139,8 +138,8 @@ def _answers(hit: Hit, terms: list[str]) -> bool:
 
 
 def _relevant(hits: list[Hit], terms: list[str]) -> list[Hit]:
-    """Those that answer, if not far behind the best; and failing those, the nearest."""
-    answering = [hit for hit in hits if _answers(hit, terms)]
+    """Keep the hits that answer and are not far behind the best, or else the nearest few."""
+    answering = [hit for hit in hits if _is_answer(hit, terms)]
     least = max((hit.relevance or 0 for hit in answering), default=0) - _WITHIN_OF_BEST
     near = [hit for hit in hits if hit.relevance is not None and hit.relevance >= _POSSIBLE]
     kept = [hit for hit in answering if hit.kind == "memory" or (hit.relevance or 0) >= least]
@@ -151,7 +150,7 @@ def _quotes(sources: Sources, terms: list[str]) -> list[Citation]:
     return [sources.span(n, *best_span(turn.text, terms)) for n, turn in sources.turns.items()]
 
 
-def _ask(sources: Sources, question: str, chat: ChatSettings, gate: Gate) -> list[Said]:
+def _ask(sources: Sources, question: str, chat: ChatSettings, gate: Gate) -> list[DraftClaim]:
     from echo_notes.core.templating import render_prompt
     from echo_notes.models.llm.client import ChatModel
 

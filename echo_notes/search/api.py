@@ -9,13 +9,12 @@ from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.writer import write_text
 from echo_notes.models.gate import Gate
 from echo_notes.search.corpus import KINDS, Filters
-from echo_notes.search.library import Library, Meeting, Wanted, library, meetings
+from echo_notes.search.library import LibraryPage, ListedMeeting, Wanted, library, meetings
 from echo_notes.search.passages import Kind
 from echo_notes.search.periods import read_days
-from echo_notes.search.refreshing import refresh
+from echo_notes.search.refreshing import with_fresh_index
 from echo_notes.search.searcher import Hit, Searcher
-from echo_notes.search.store import Index, with_index
-from echo_notes.search.uses import count_uses
+from echo_notes.search.store import Index, count_uses
 from echo_notes.vault.folder import AnyPath, find_vault
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
 from echo_notes.vault.properties import Bare, Value, write_properties
@@ -64,7 +63,7 @@ class Recall:
         kinds: Sequence[str] = (),
         rerank: bool = False,
     ) -> list[Hit]:
-        """Best first. A hit meets one value of each filter."""
+        """Return the best hits first. A hit meets one value of each filter."""
         filters = Filters(
             tuple(speakers),
             *read_days(since, until),
@@ -77,7 +76,7 @@ class Recall:
 
     @explained()
     def ask(self, question: str, as_of: str | None = None, folders: Sequence[str] = ()) -> "Answer":
-        """Private notes are withheld from any model that is not in this process."""
+        """Answer with citations. Private notes are withheld from any model outside this process."""
         from echo_notes.search.answering import answer
 
         filters = Filters(
@@ -91,11 +90,11 @@ class Recall:
 
     @explained()
     def grounds(self, message: str, earlier: str = "") -> list[Hit]:
-        """What the chat model may be given for a message that follows the `earlier` one."""
-        from echo_notes.search.answering import grounds
+        """Find the passages that a chat model may get for a message after the `earlier` one."""
+        from echo_notes.search.answering import chat_sources
 
         filters = Filters(withholds_private=self._withholds_private)
-        return grounds(self._updated(), message, earlier, filters, self.settings.chat)
+        return chat_sources(self._updated(), message, earlier, filters, self.settings.chat)
 
     @explained()
     def brief(self, name: str, since: str | None = None) -> "Brief":
@@ -107,14 +106,14 @@ class Recall:
         )
 
     @explained()
-    def meetings(self, since: str | None = None, until: str | None = None) -> list[Meeting]:
-        """Newest first."""
+    def meetings(self, since: str | None = None, until: str | None = None) -> list[ListedMeeting]:
+        """List the transcripts, newest first."""
         days = read_days(since, until)
         return self._from_index(lambda index: meetings(index, self._withholds_private, *days))
 
     @explained()
-    def library(self, wanted: Wanted) -> Library:
-        """A page of transcripts, and of recordings that have none yet. Private ones too."""
+    def library(self, wanted: Wanted) -> LibraryPage:
+        """List a page of transcripts, and of recordings that have none yet. Private ones too."""
         return self._from_index(lambda index: library(index, wanted))
 
     @explained()
@@ -126,14 +125,14 @@ class Recall:
         return bool(self._from_index(lambda index: index.column(query, path, withholds)))
 
     def markdown(self, result: "Answer | Brief", note: str = "page.md") -> str:
-        """`note` is where in the vault it will stand, which Markdown-style links depend on."""
+        """Render an answer or a brief. Markdown-style links lead from the path `note`."""
         from echo_notes.search.rendering import as_markdown
 
         return as_markdown(self.vault, result, note)
 
     @explained()
     def save(self, brief: "Brief", file: AnyPath) -> None:
-        """Write it to a new file, which is marked private if it draws on anything private."""
+        """Write a brief to a new file, which is marked private if it draws on anything private."""
         if (path := Path(file).expanduser().absolute()).exists():
             raise UsageError(f"{path}: It exists already. Choose another name.")
         text = self.markdown(brief, self.vault.relative(path) or "page.md")
@@ -144,11 +143,7 @@ class Recall:
         write_text(path, write_properties(f"{_GENERATED}\n{text}", properties))
 
     def _from_index(self, read: Callable[[Index], T]) -> T:
-        def work(index: Index) -> T:
-            refresh(index, self.settings)
-            return read(index)
-
-        return with_index(self.vault, work)
+        return with_fresh_index(self.vault, self.settings, read)
 
     def _updated(self) -> Searcher:
         if self._follows_changes or not self._has_looked:

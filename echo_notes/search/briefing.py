@@ -19,16 +19,17 @@ from echo_notes.memory.store.formats import normal_name
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.minutes.action_status import distinct, done_actions
 from echo_notes.minutes.parsing import ShownMinutes
-from echo_notes.search.library import Meeting, meetings
+from echo_notes.search.library import ListedMeeting, meetings
 from echo_notes.search.store import Index
 from echo_notes.search.words import folded, phrase
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.transcript_file import TranscriptFile
 
 RECENT_MEETINGS, MOST_LINES, _MEETINGS_FOR_ACTIONS = 8, 30, 100
 _LONGEST_NAME = 200
 
 
-class Point(BaseModel):
+class CitedPoint(BaseModel):
     text: str
     date: str
     quote: str
@@ -44,16 +45,16 @@ class Point(BaseModel):
 
 
 class Brief(BaseModel):
-    """Each list is newest first."""
+    """What is known about a person or project. Each list is newest first."""
 
     name: str
-    meetings: list[Meeting] = []
-    memory: list[Point] = []
-    decisions: list[Point] = []
-    actions: list[Point] = []
+    meetings: list[ListedMeeting] = []
+    memory: list[CitedPoint] = []
+    decisions: list[CitedPoint] = []
+    actions: list[CitedPoint] = []
     """Those still open."""
-    questions: list[Point] = []
-    history: list[Point] = []
+    questions: list[CitedPoint] = []
+    history: list[CitedPoint] = []
     omitted: int = 0
     """Meetings and lines that did not fit."""
     private: bool = False
@@ -65,7 +66,7 @@ def make_brief(
 ) -> Brief:
     if not any(map(str.isalnum, name := one_line(name))) or len(name) > _LONGEST_NAME:
         raise UsageError("Give the name of one person or project, as in `brief Atlas`.")
-    spellings, entries = _remembered(index, settings, name)
+    spellings, entries = _spellings_and_entries(index, settings, name)
     entries = [entry for entry in entries if not (entry.private and withholds_private)]
     names = "|".join(re.escape(folded(spelling)) for spelling in spellings)
     pattern = re.compile(rf"(?<![a-z\d])(?:{names})(?![a-z\d])")
@@ -94,9 +95,7 @@ def make_brief(
             if len(brief.meetings) > _MEETINGS_FOR_ACTIONS:
                 continue
             is_recent = len(brief.meetings) <= RECENT_MEETINGS
-            for kind, point in minutes_points(
-                TranscriptFile(index.vault, meeting.transcript), meeting
-            ):
+            for kind, point in minutes_points(index.vault, meeting):
                 is_own = is_about or is_named(point.text, point.owner)
                 is_own |= was_there and kind != "actions"
                 is_covered = any(_rests_on(point, e) for e in covering.get(point.transcript, ()))
@@ -106,15 +105,16 @@ def make_brief(
         raise EchoNotesError(
             f"No meeting or memory names {name}. Check the spelling, or try `echo-notes search`."
         )
-    private = index.column("SELECT path FROM files WHERE private")
-    brief.private = any(entry.private for entry in own) or not {
-        meeting.transcript for meeting in brief.meetings
-    }.isdisjoint(private)
+    private = set(index.column("SELECT path FROM files WHERE private"))
+    has_private_meeting = any(meeting.transcript in private for meeting in brief.meetings)
+    brief.private = has_private_meeting or any(entry.private for entry in own)
     return _bounded(brief)
 
 
-def _remembered(index: Index, settings: Settings, name: str) -> tuple[list[str], list[Entry]]:
-    """The name's spellings, the preferred one first; and all approved entries, oldest first."""
+def _spellings_and_entries(
+    index: Index, settings: Settings, name: str
+) -> tuple[list[str], list[Entry]]:
+    """Return the name's spellings, the preferred first, and all approved entries, oldest first."""
     if not (workspace := find_workspace(index.vault, settings.memory.folder)):
         return [name], []
     with reading(workspace) as ledger:
@@ -125,8 +125,8 @@ def _remembered(index: Index, settings: Settings, name: str) -> tuple[list[str],
     return [name, *others], sorted(entries, key=lambda entry: entry.order)
 
 
-def memory_point(entry: Entry, colon: str = ": ") -> Point:
-    return Point(
+def memory_point(entry: Entry, colon: str = ": ") -> CitedPoint:
+    return CitedPoint(
         text=f"{entry.subject} · {entry.predicate}{colon}{one_line(entry.value)}",
         date=entry.day,
         superseded_on=entry.superseded_on,
@@ -136,25 +136,25 @@ def memory_point(entry: Entry, colon: str = ": ") -> Point:
     )
 
 
-def _rests_on(point: Point, entry: Entry) -> bool:
+def _rests_on(point: CitedPoint, entry: Entry) -> bool:
     return bool(point.quote) and (point.quote in entry.quote or entry.quote in point.quote)
 
 
-def minutes_points(file: TranscriptFile, meeting: Meeting) -> Iterator[tuple[str, Point]]:
-    """Its decisions, open actions and questions, each with its kind."""
+def minutes_points(vault: Vault, meeting: ListedMeeting) -> Iterator[tuple[str, CitedPoint]]:
+    """Yield a meeting's decisions, open actions and questions, each with its kind."""
     try:
-        shown = ShownMinutes.read(file)
+        shown = ShownMinutes.read(TranscriptFile(vault, meeting.transcript))
         if not shown.by_template:
             return
         transcript, done = shown.transcript, done_actions(shown)
     except (EchoNotesError, OSError) as error:
-        warn(f"The minutes of {file.path} are left out. {explain(error)}")
+        warn(f"The minutes of {meeting.transcript} are left out. {explain(error)}")
         return
     kinds: tuple[Kind, ...] = "decisions", "actions", "questions"
     found = [(kind, line) for kind in kinds for line in distinct(shown.lines(kind).values())]
     for kind, line in (pair for pair in found if pair[1] not in done):
         place = meeting.model_dump(include={"date", "transcript", "recording"})
-        yield kind, Point(**place, **_of_line(line, transcript))
+        yield kind, CitedPoint(**place, **_of_line(line, transcript))
 
 
 def _of_line(line: Line, transcript: Transcript) -> dict[str, Any]:

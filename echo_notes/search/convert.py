@@ -62,7 +62,7 @@ def _fill(encoder: Any, weights: Weights, first_position: int) -> None:
 
 
 def _scoring_head(weights: Weights) -> dict[str, NDArray[np.float32]]:
-    """The two layers with which a reranker scores its first vector. Others have none."""
+    """Return the two layers with which a reranker scores. An embedding model has none."""
     for layers in ("pooler.dense", "classifier"), ("classifier.dense", "classifier.out_proj"):
         if f"{layers[1]}.weight" in weights:
             return {

@@ -29,7 +29,7 @@ class Filters(NamedTuple):
 
 
 class Corpus:
-    """Rows are in the order of ids, in which a file's passages follow each other."""
+    """Passages as rows in the order of their ids, so those of one file follow each other."""
 
     def __init__(self, index: Index, model: str) -> None:
         with index.db:
@@ -85,8 +85,8 @@ class Corpus:
         known = self.ids[rows] == ids
         return rows[known], known
 
-    def likeness(self, vector: Floats) -> Floats:
-        """Each passage's cosine, or 0 without a vector."""
+    def cosines(self, vector: Floats) -> Floats:
+        """Return each passage's cosine with the vector, or 0 if it has none."""
         found = np.zeros(len(self.ids), np.float32)
         # In blocks that fit the processor's cache. Floats would take four times the room.
         for start in range(0, len(found) if len(vector) == self._vectors.shape[1] else 0, _BLOCK):
@@ -112,7 +112,7 @@ class Corpus:
 
 
 def _fits(filters: Filters, path: str, tags: str) -> bool:
-    """A tag includes those nested under it, and a file may stand for a folder."""
+    """Whether a file passes the filters. A tag includes nested tags; a "folder" may be a file."""
     folders = tuple(f"{fold(folder)}/".lstrip("/") for folder in filters.folders)
     own = (f" {fold(tag.strip().lstrip('#'))}{end}" for tag in filters.tags for end in " /")
     return f"{fold(path)}/".startswith(folders or "") and (

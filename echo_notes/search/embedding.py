@@ -18,7 +18,7 @@ _PASSAGES_A_TASK = 512
 
 
 class Embedder:
-    """Making one for a provider passes the gate."""
+    """Turns texts into vectors. For a provider, creating one asks the outbound gate."""
 
     def __init__(self, settings: EmbeddingSettings, gate: Gate, what: str) -> None:
         self._settings, self.is_local = settings, settings.row.is_embedded
@@ -30,7 +30,7 @@ class Embedder:
             self._redactor = gate.redactor()
 
     def __call__(self, texts: Sequence[str]) -> Floats:
-        """Vectors of length 1."""
+        """Return a vector of length 1 for each text."""
         vectors = self._encoder.embed(texts) if self.is_local else self._asked(texts)
         return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
 
@@ -61,7 +61,7 @@ def model_id(settings: EmbeddingSettings) -> str:
 def missing_vectors(
     index: Index, settings: EmbeddingSettings, only_atoms: bool = False
 ) -> list[int]:
-    """One passage for each text that this model has yet to see, newest first."""
+    """Return one passage's id for each text that this model has not embedded, newest first."""
     is_same = index.get("model") == model_id(settings)
     query = """SELECT min(p.id) FROM passages p JOIN files f ON f.id = p.file
         WHERE (? OR NOT (f.private OR p.private))
@@ -124,7 +124,7 @@ def _embed(index: Index, embedder: Embedder, ids: list[int]) -> None:
 
 
 def _quantised(vectors: Floats) -> NDArray[np.int8]:
-    """A byte a number. Only the direction counts, so the scale is not kept."""
+    """Scale each vector to int8. Only the direction counts, so the scale is not kept."""
     return np.asarray(
         np.round(127 * vectors / (abs(vectors).max(1, keepdims=True) + 1e-9)), np.int8
     )

@@ -42,7 +42,7 @@ class Encoder:
         return np.array([states.mean(axis=0) for states in self._states(texts)])
 
     def relevance(self, question: str, texts: Sequence[str]) -> Floats:
-        """As log odds."""
+        """Score how well each text answers the question, as log odds."""
         from safetensors.numpy import load_file
 
         if not (file := self._folder / "head.safetensors").exists():
@@ -97,11 +97,12 @@ def _source(model: str) -> Path | str:
 
 
 def _batches(encodings: list[Any]) -> Iterator[list[int]]:
-    """Of like lengths, so that little is padding."""
+    """Group inputs of similar length, so that little is padding."""
     batch: list[int] = []
     for place in sorted(range(len(encodings)), key=lambda place: len(encodings[place])):
         if (len(batch) + 1) * len(encodings[place]) > _BATCH_TOKENS:
             yield batch
             batch = []
         batch.append(place)
-    yield from [batch] if batch else []
+    if batch:
+        yield batch

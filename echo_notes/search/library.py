@@ -26,7 +26,7 @@ _TRANSCRIPTS = """SELECT transcript, title, date, time, recording, duration_s, s
     ORDER BY date DESC, time DESC, path DESC"""
 
 
-class Meeting(BaseModel):
+class ListedMeeting(BaseModel):
     transcript: str
     """Empty for a recording that is `new`."""
     title: str
@@ -52,20 +52,22 @@ class Wanted(NamedTuple):
     page: int = 1
 
 
-class Library(NamedTuple):
-    shown: list[Meeting]
+class LibraryPage(NamedTuple):
+    shown: list[ListedMeeting]
     matching: int
     total: int
     speakers: list[str]
     """All who have a name."""
 
 
-def meetings(index: Index, withholds_private: bool, since: date, until: date) -> list[Meeting]:
-    """Newest first."""
+def meetings(
+    index: Index, withholds_private: bool, since: date, until: date
+) -> list[ListedMeeting]:
+    """List the transcripts between two days, newest first."""
     return list(map(_meeting, _transcripts(index, withholds_private, since, until)))
 
 
-def library(index: Index, wanted: Wanted) -> Library:
+def library(index: Index, wanted: Wanted) -> LibraryPage:
     rows = _transcripts(index, False, date.min, date.max)
     rows += [_new(index, path) for path in _without_transcript(index, rows)]
     rows.sort(key=lambda row: (row["date"], row["time"]), reverse=True)
@@ -79,7 +81,7 @@ def library(index: Index, wanted: Wanted) -> Library:
     ]
     names = {name for own in {row["speakers"] for row in rows} for name in own.splitlines()}
     start = (wanted.page - 1) * A_PAGE
-    return Library(
+    return LibraryPage(
         shown=list(map(_meeting, matching[start : start + A_PAGE])),
         matching=len(matching),
         total=len(rows),
@@ -87,14 +89,14 @@ def library(index: Index, wanted: Wanted) -> Library:
     )
 
 
-def _meeting(row: dict[str, Any]) -> Meeting:
-    return Meeting(**row | {"speakers": row["speakers"].splitlines()})
+def _meeting(row: dict[str, Any]) -> ListedMeeting:
+    return ListedMeeting(**row | {"speakers": row["speakers"].splitlines()})
 
 
 def _transcripts(
     index: Index, withholds_private: bool, since: date, until: date
 ) -> list[dict[str, Any]]:
-    """A copy of a transcript is no second meeting."""
+    """Read the transcripts' rows. Of a transcript and its copies, only the original is kept."""
     rows = index.rows(_TRANSCRIPTS, withholds_private, str(since), str(until))
     copies_first = sorted(rows, key=lambda row: originals_first(row["transcript"]), reverse=True)
     kept = {row["recording_id"] or row["transcript"]: row["transcript"] for row in copies_first}
@@ -103,7 +105,7 @@ def _transcripts(
 
 
 def _without_transcript(index: Index, transcripts: list[dict[str, Any]]) -> list[str]:
-    """By content: a file may have been renamed, or have come a second time."""
+    """Find recordings with no transcript, by content, since a file may be renamed or copied."""
     vault, files = index.vault, set(orjson.loads(index.get("recordings") or "[]"))
     named = {row["recording"] for row in transcripts if row["recording"]}
     for row in transcripts if files - named else ():

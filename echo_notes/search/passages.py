@@ -78,13 +78,13 @@ class Document(NamedTuple):
 
 
 def paragraphs(text: str, kind: Kind, date: str) -> list[Passage]:
-    """A list item, a table's row and a line under a speaker's name each stand alone."""
+    """Split Markdown into passages. A list item, a table row and a speaker's line are one each."""
     blocks = list(_blocks(text))
     is_talk = sum(bool(_SPEAKER.match(block)) for _, block, _ in blocks) > 1
     found: list[Passage] = []
     for line, block, heading in blocks:
         label = _SPEAKER.match(block) if is_talk else None
-        for number, (below, part) in enumerate(shortened(block)):
+        for number, (below, part) in enumerate(split_long(block)):
             plain = plain_text(part[label.end() :] if label and not number else part)
             if any(map(str.isalnum, plain)) and not _ONLY_LINKS.fullmatch(part):
                 own = Passage(kind, line + below, part, plain, date, "" if number else heading)
@@ -92,8 +92,8 @@ def paragraphs(text: str, kind: Kind, date: str) -> list[Passage]:
     return found
 
 
-def shortened(text: str) -> Iterator[tuple[int, str]]:
-    """Parts within the limit, cut between sentences if it has any, with the lines above each."""
+def split_long(text: str) -> Iterator[tuple[int, str]]:
+    """Split long text, between sentences if possible. Each part comes with its line offset."""
     start = above = 0
     while len(text) - start > LONGEST_PASSAGE:
         window = text[start : start + LONGEST_PASSAGE]

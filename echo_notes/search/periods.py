@@ -3,14 +3,16 @@
 import calendar
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from echo_notes.core.errors import UsageError
-from echo_notes.vault.dates import MONTH, YEAR, date_matches, month_number, read_day
+from echo_notes.text.number_words import CHINESE_DIGITS, CHINESE_SCALES, MONTH, month_number
+from echo_notes.vault.dates import YEAR, date_matches, read_day
 
-_CHINESE_NUMBERS = "一 二 三 四 五 六 七 八 九 十 十一 十二".split()  # noqa: SIM905
+_CHINESE = CHINESE_DIGITS | CHINESE_SCALES
 _AS_OF = re.compile(r"(?:\b(?:as of|as at)(?: the end of)?|截至|截止到?)\s*$", re.IGNORECASE)
 _BOUND = re.compile(r"\b(before|until|till|after|since)\s*$", re.IGNORECASE)
 _CHINESE_BOUND = re.compile("[之以](前|后|来)")
@@ -25,7 +27,7 @@ class Period(NamedTuple):
     last: date
 
 
-class Named(NamedTuple):
+class PeriodMention(NamedTuple):
     """A period in a text."""
 
     period: Period
@@ -34,19 +36,16 @@ class Named(NamedTuple):
     end: int
 
 
-def find_period(text: str, today: date) -> Named | None:
-    """A date without a year is the latest such date up to `today`. `text` is in NFKC."""
-    found = [(m, Period(day, day)) for m in date_matches(text) if (day := read_day(m))][:1]
-    for form, read in _FORMS if not found else ():
-        if (match := form.search(text)) and (period := _valid(read, match, today)):
-            found = [(match, period)]
-            break
-    for match, period in found:
+def find_period(text: str, today: date) -> PeriodMention | None:
+    """Find the period that NFKC text names. Without a year, it is the latest up to `today`."""
+    for match, period in _periods(text, today):
         before, after = text[: match.start()], text[match.end() :]
         if as_of := _AS_OF.search(before):
-            return Named(period, True, as_of.start(), match.end())
+            return PeriodMention(period, True, as_of.start(), match.end())
         bound = _BOUND.search(before) or _CHINESE_BOUND.match(after)
-        return Named(_bounded(period, bound[1].lower() if bound else ""), False, *match.span())
+        return PeriodMention(
+            _bounded(period, bound[1].lower() if bound else ""), False, *match.span()
+        )
     return None
 
 
@@ -76,11 +75,13 @@ def _bounded(period: Period, word: str) -> Period:
     return Period(last + day if word in ("after", "后") else first, date.max) if word else period
 
 
-def _valid(read: _Reader, match: re.Match[str], today: date) -> Period | None:
-    try:
-        return read(match, today)
-    except ValueError:
-        return None
+def _periods(text: str, today: date) -> Iterator[tuple[re.Match[str], Period]]:
+    """Yield the whole dates, and then the first match of each other form."""
+    yield from ((m, Period(day, day)) for m in date_matches(text) if (day := read_day(m)))
+    for form, read in _FORMS:
+        if match := form.search(text):
+            with suppress(ValueError):
+                yield match, read(match, today)
 
 
 def _month(year: int, month: int) -> Period:
@@ -89,13 +90,13 @@ def _month(year: int, month: int) -> Period:
 
 def _in_calendar(match: re.Match[str], today: date) -> Period:
     parts = match.groupdict()
-    year = int(parts.get("year") or today.year - (parts.get("last") is not None))
+    year = int(parts.get("year") or (today.year - 1 if parts.get("last") else today.year))
     if not (name := parts.get("month")):
         return Period(date(year, 1, 1), date(year, 12, 31))
-    month = _CHINESE_NUMBERS.index(name) + 1 if name in _CHINESE_NUMBERS else month_number(name)
+    month = sum(_CHINESE.get(character, 0) for character in name) or month_number(name)
     day = int(parts.get("day") or 0)
-    if not (parts.get("year") or parts.get("last")):
-        year -= (month, day) > (today.month, today.day)
+    if not (parts.get("year") or parts.get("last")) and (month, day) > (today.month, today.day):
+        year -= 1
     return Period(*[date(year, month, day)] * 2) if day else _month(year, month)
 
 
@@ -104,7 +105,7 @@ def _days_ago(match: re.Match[str], today: date) -> Period:
 
 
 def _relative(match: re.Match[str], today: date) -> Period:
-    back, unit = match[1].lower() in ("last", "上", "去"), match[2].lower()
+    back, unit = 1 if match[1].lower() in ("last", "上", "去") else 0, match[2].lower()
     if unit in ("year", "年"):
         return Period(date(today.year - back, 1, 1), date(today.year - back, 12, 31))
     if unit in ("month", "月"):
@@ -114,7 +115,7 @@ def _relative(match: re.Match[str], today: date) -> Period:
     return Period(monday, monday + timedelta(6))
 
 
-_NUMBER = "|".join([r"(?<!\d)\d\d?", *reversed(_CHINESE_NUMBERS)])
+_NUMBER = r"(?<!\d)\d\d?|十[一二]?|[一二三四五六七八九]"
 _FORMS: list[tuple[re.Pattern[str], _Reader]] = [
     (re.compile(form, re.IGNORECASE), read)
     for form, read in (

@@ -14,7 +14,7 @@ from echo_notes.search.words import folded, query_terms, vocabulary
 MAX_QUERY_CHARACTERS = 4_000
 
 
-class Question(NamedTuple):
+class ParsedQuery(NamedTuple):
     text: str
     """Without an "as of"."""
     terms: list[str]
@@ -30,8 +30,8 @@ class Question(NamedTuple):
     """Otherwise it asks for whatever its speakers or its period hold."""
 
 
-def understand(query: str, speakers: Mapping[int, str], today: date) -> Question:
-    """`speakers` holds folded names."""
+def understand(query: str, speakers: Mapping[int, str], today: date) -> ParsedQuery:
+    """Split a query into its words, speakers and period. `speakers` holds folded names."""
     if len(query) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
     text = one_line(unicodedata.normalize("NFKC", well_formed(query)))
@@ -39,19 +39,17 @@ def understand(query: str, speakers: Mapping[int, str], today: date) -> Question
     if named := find_period(text, today):
         rest = f"{text[: named.start]} {text[named.end :]}"
         text = rest if named.is_as_of else text
-    said, own = folded(rest), []
-    for number, name in speakers.items():
-        if match := _mention(name, said):
-            own.append((number, match))
-    for _, name in own:
+    said = folded(rest)
+    own = {number: found for number, name in speakers.items() if (found := _mention(name, said))}
+    for name in own.values():
         rest = re.sub(rf"(?i)(?<![a-z]){re.escape(name)}(?:['’]s)?(?![a-z])", " ", rest)
     terms, every = query_terms(rest, or_all=False), query_terms(text)
-    return Question(
+    return ParsedQuery(
         text=text,
         terms=terms or every,
         side_terms=[term for term in every if terms and term not in terms],
         gist=one_line(rest) if terms else text,
-        speakers=[number for number, _ in own],
+        speakers=list(own),
         period=named.period if named and not named.is_as_of else None,
         as_of=named.period.last if named and named.is_as_of else None,
         has_topic=bool(terms) or not (own or named),
@@ -60,7 +58,7 @@ def understand(query: str, speakers: Mapping[int, str], today: date) -> Question
 
 
 def _mention(name: str, said: str) -> str | None:
-    """The whole name, or the first name of someone who is more than a number."""
+    """Find a speaker's whole name in the text, or the first name if the label has no number."""
     first = name.partition(" ")[0]
     if first not in said or len(first) < 2:
         return None

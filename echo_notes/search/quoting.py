@@ -1,4 +1,4 @@
-"""Hits as speech again, so that a quote from any of them is found and timed like all evidence."""
+"""Presents hits as a transcript, so that a quote from any of them is found and timed alike."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -33,7 +33,7 @@ class Citation(BaseModel, frozen=True):
 
 
 class Sources:
-    """One turn for each hit, whose id is the hit's number, from 1."""
+    """Hits as the turns of a transcript. A turn's id is its hit's number, from 1."""
 
     def __init__(self, vault: Vault, hits: Sequence[Hit]) -> None:
         self._vault, self._read = vault, dict[str, dict[str, Utterance]]()
@@ -70,9 +70,8 @@ class Sources:
             with suppress(EchoNotesError, OSError):
                 said = TranscriptFile(self._vault, hit.path).read().utterances
                 self._read[hit.path] = {turn.id: turn for turn in said}
-        if (
-            turn := self._read.get(hit.path, {}).get(hit.utterance or "")
-        ) and turn.text == hit.plain:
+        turn = self._read.get(hit.path, {}).get(hit.utterance or "")
+        if turn and turn.text == hit.plain:
             words = turn.words
         times = {"start_s": start_s, "end_s": words[-1].end_s}
         return Utterance(id=number, speaker_id=hit.speaker, words=words, **times)

@@ -3,14 +3,17 @@
 The weights are in standard deviations of a query's cosines. docs/benchmarks.md has their origin.
 """
 
+from datetime import date
+
 import numpy as np
 from numpy.typing import NDArray
 
 from echo_notes.search.corpus import Corpus, Mask
 from echo_notes.search.encoder import Floats
-from echo_notes.search.question import Question
+from echo_notes.search.question import ParsedQuery
 from echo_notes.search.store import Index
 from echo_notes.search.words import any_form, phrase, vocabulary
+from echo_notes.text.number_words import WEEKDAYS
 
 Scores = NDArray[np.float64]
 
@@ -21,32 +24,31 @@ MEMORY, HISTORY = 2.0, -1.0
 _WITHOUT_TOPIC = 4
 _TOLD_LATER_DAYS = 10
 _MOST_MATCHES = 3_000
-_LEAST_LIKENESS = 0.25
+_MIN_COSINE = 0.25
 
 
 def score(
-    index: Index, corpus: Corpus, question: Question, vector: Floats | None, allowed: Mask
+    index: Index, corpus: Corpus, question: ParsedQuery, vector: Floats | None, allowed: Mask
 ) -> Scores:
-    """Minus infinity for a passage that is not allowed, or that nothing speaks for."""
+    """Score each passage. One that is filtered out or does not match gets minus infinity."""
     is_narrow = not allowed.all() or question.period is not None
     words = _keywords(index, corpus, " OR ".join(map(any_form, question.terms)), is_narrow)
     side = _keywords(index, corpus, " OR ".join(map(phrase, question.side_terms)), is_narrow)
-    own = KEYWORDS * (_scaled(words * allowed) + SIDE_TERMS * _scaled(side * allowed))
+    own = KEYWORDS * (_scaled(words, allowed) + SIDE_TERMS * _scaled(side, allowed))
     is_match = (words > 0) | (side > 0)
     if len(question.terms) > 1:
         every = " AND ".join(f"({any_form(term)})" for term in question.terms)
-        own += ALL_TERMS * _holding(index, corpus, every)
+        own += ALL_TERMS * _matching(index, corpus, every)
     if vector is not None and (compared := corpus.has_vector & allowed).any():
-        likeness = corpus.likeness(vector)
-        usual = likeness[corpus.has_vector]
-        own += compared * (likeness - usual.mean()) / max(usual.std(), 0.05)
-        is_match |= likeness >= _LEAST_LIKENESS
+        cosines = corpus.cosines(vector)
+        usual = cosines[corpus.has_vector]
+        own += compared * (cosines - usual.mean()) / max(usual.std(), 0.05)
+        is_match |= cosines >= _MIN_COSINE
     # What the filters leave out lends nothing to its neighbours, so it cannot show through.
     is_speech = (corpus.speaker_numbers > 0) | corpus.is_kind("transcript")
     is_speech &= corpus.is_kind("transcript", "note")
-    total = (
-        own + _from_around(corpus, np.maximum(own, 0) * allowed) + _lifts(index, corpus, question)
-    )
+    around = _from_around(corpus, np.where(allowed, np.maximum(own, 0), 0))
+    total = own + around + _boosts(index, corpus, question)
     is_match |= is_speech & (_shifted(corpus, is_match.astype(float), 1) > 0) & (vector is not None)
     if question.speakers and not question.has_topic:
         is_match |= corpus.said_by(question.speakers)
@@ -56,7 +58,7 @@ def score(
 
 
 def _keywords(index: Index, corpus: Corpus, match: str, is_narrow: bool) -> Scores:
-    """BM25. With nothing to lift a poor match, only the best are worth fetching."""
+    """Score by BM25. Unless a filter can promote a poor match, only the best are fetched."""
     found = np.zeros(len(corpus.ids))
     if match:
         query = "SELECT rowid, -bm25(words, 1.0, 0.7) AS own FROM words WHERE words MATCH ?"
@@ -67,31 +69,27 @@ def _keywords(index: Index, corpus: Corpus, match: str, is_narrow: bool) -> Scor
     return found
 
 
-def _holding(index: Index, corpus: Corpus, match: str) -> Mask:
+def _matching(index: Index, corpus: Corpus, match: str) -> Mask:
     found = np.zeros(len(corpus.ids), bool)
     ids = index.column("SELECT rowid FROM words WHERE words MATCH ?", match)
     found[corpus.rows_of(np.array(ids, int))[0]] = True
     return found
 
 
-def _scaled(scores: Scores) -> Scores:
+def _scaled(scores: Scores, allowed: Mask) -> Scores:
+    scores = np.where(allowed, scores, 0)
     return scores / (scores.max() or 1)
 
 
 def _shifted(corpus: Corpus, scores: Scores, by: int) -> Scores:
     """The score of the passage that stands `by` rows earlier in the same text."""
-    return np.asarray(
-        np.roll(scores, by) * (np.roll(corpus.runs, by) == corpus.runs) * _inside(len(scores), by)
-    )
-
-
-def _inside(length: int, by: int) -> Mask:
-    rows = np.arange(length) - by
-    return (rows >= 0) & (rows < length)
+    rows = np.arange(len(scores)) - by
+    is_same_text = (rows >= 0) & (rows < len(scores)) & (np.roll(corpus.runs, by) == corpus.runs)
+    return np.where(is_same_text, np.roll(scores, by), 0)
 
 
 def _from_around(corpus: Corpus, own: Scores) -> Scores:
-    """An answer follows its question, and a topic fills more than a paragraph.
+    """Lend each passage some of its neighbours' scores, since an answer follows its question.
 
     A passage with no neighbours stands in for them, or short notes would always lose.
     """
@@ -103,27 +101,25 @@ def _from_around(corpus: Corpus, own: Scores) -> Scores:
     return np.where(is_alone, (FROM_BEFORE + FROM_FILE) * own, around + FROM_FILE * best)
 
 
-def _lifts(index: Index, corpus: Corpus, question: Question) -> Scores:
-    lifts = LENGTH * np.log(np.clip(corpus.lengths, 20, 300) / 300)
-    lifts = np.where(corpus.is_kind("memory"), MEMORY, lifts)
+def _boosts(index: Index, corpus: Corpus, question: ParsedQuery) -> Scores:
+    boosts = LENGTH * np.log(np.clip(corpus.lengths, 20, 300) / 300)
+    boosts = np.where(corpus.is_kind("memory"), MEMORY, boosts)
     weight = 1 if question.has_topic else _WITHOUT_TOPIC
     if question.speakers:
-        lifts += weight * SPEAKER * corpus.said_by(question.speakers)
+        boosts += weight * SPEAKER * corpus.said_by(question.speakers)
     if question.period:
         # People tell of a day in the days that follow it.
-        shares = (
-            _within(corpus, question, 0) * 0.3 + _within(corpus, question, _TOLD_LATER_DAYS) * 0.7
-        )
-        lifts += weight * PERIOD * shares
+        inside, soon_after = (_within(corpus, question, days) for days in (0, _TOLD_LATER_DAYS))
+        boosts += weight * PERIOD * (0.3 * inside + 0.7 * soon_after)
     if question.asks_when:
-        lifts += WHEN * _holding(
-            index, corpus, " OR ".join(map(phrase, vocabulary()["times"].split()))
-        )
-    return np.asarray(lifts, float)
+        times = " OR ".join(map(phrase, [*vocabulary()["times"].split(), *WEEKDAYS]))
+        boosts += WHEN * _matching(index, corpus, times)
+    return np.asarray(boosts, float)
 
 
-def _within(corpus: Corpus, question: Question, later_days: int) -> Mask:
+def _within(corpus: Corpus, question: ParsedQuery, later_days: int) -> Mask:
     assert question.period
     first, last = (day.toordinal() for day in question.period)
-    later_days *= first > 1  # "before May" ends there
-    return np.asarray((corpus.days >= first) & (corpus.days <= last + later_days))
+    if question.period.first > date.min:  # "before May" ends there
+        last += later_days
+    return np.asarray((corpus.days >= first) & (corpus.days <= last))

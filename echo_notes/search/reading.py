@@ -13,7 +13,7 @@ from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text
 from echo_notes.minutes.rendering import without_fields, without_possible
 from echo_notes.search.library import State
-from echo_notes.search.passages import Document, Passage, paragraphs, plain_text, shortened
+from echo_notes.search.passages import Document, Passage, paragraphs, plain_text, split_long
 from echo_notes.vault.atomic import content_of, is_atomic, is_map
 from echo_notes.vault.blocks import Block, unescape
 from echo_notes.vault.dates import find_date
@@ -78,7 +78,7 @@ def read_document(vault: Vault, path: str) -> Document:
     if is_transcript(path, properties):
         document = _with_speech(document, TranscriptFile(vault, path), properties, body)
     elif is_atomic(properties):
-        document = _as_atom(document, properties, body)
+        document = _read_atomic_note(document, properties, body)
     else:
         own = paragraphs(_own_words(body), "note", day)
         document = document._replace(passages=own, source=_original(vault, path, properties))
@@ -92,7 +92,7 @@ def read_document(vault: Vault, path: str) -> Document:
 
 
 def _split(text: str) -> tuple[dict[str, Any], str]:
-    """The properties, and the text with empty lines in their place. Broken ones count as none."""
+    """Separate the properties from the body, keeping line numbers. Broken ones count as none."""
     properties: dict[str, Any] = {}
     start = match.end() if (match := _OPEN_FRONTMATTER.match(text)) else 0
     with suppress(EchoNotesError, RecursionError):
@@ -113,7 +113,7 @@ def _blanked(text: str, start: int, end: int) -> str:
 
 
 def _own_words(body: str) -> str:
-    """Without the blocks of memory and of the assistant, and all after one that has no end."""
+    """Blank out the blocks of memory and of the assistant, and all after an unclosed one."""
     for name in dict.fromkeys(_MEMORY_MARKER.findall(body)):
         start, end = body.find(f"<!-- {name}:start"), body.rfind(f"<!-- {name}:end")
         body = _blanked(body, start, end if end > start else len(body)) if start >= 0 else body
@@ -124,15 +124,15 @@ def _own_words(body: str) -> str:
 
 
 def _original(vault: Vault, path: str, properties: dict[str, Any]) -> str | None:
-    """Of a translation, which is as private as its original has become."""
+    """Find the original of a translation, which is as private as that has become."""
     if original := properties.get("translation_of"):
         with suppress(EchoNotesError):
             return next((resolve(vault, to.target, path) for to in find_links(str(original))), None)
     return None
 
 
-def _as_atom(document: Document, properties: dict[str, Any], body: str) -> Document:
-    """Its links and its source are not searched: they would pass for the notes that they name."""
+def _read_atomic_note(document: Document, properties: dict[str, Any], body: str) -> Document:
+    """Read an atomic note without its links and source, which would match for other notes."""
 
     def value(key: str) -> str:
         return one_line(str(properties.get(key, "")))
@@ -192,7 +192,7 @@ def _state(properties: dict[str, Any]) -> State:
 
 
 def _cut(text: str, block: Block) -> tuple[str, str]:
-    """The block and the rest, each on the lines that it had."""
+    """Separate a block from the rest of the text, keeping the line numbers of both."""
     start, end = block.span(text) or (0, 0)
     return _blanked(text[:end], 0, start), _blanked(text, start, end)
 
@@ -207,7 +207,7 @@ def _turns(transcript: Transcript, markdown: str, day: str) -> Iterator[Passage]
         near = range(below + 1, min(len(lines), below + 200 if below >= 0 else len(lines)))
         own = (n for n in near if lines[n] and (text[:40] in lines[n] or text.startswith(lines[n])))
         at, offset = next(own, max(below, 0)), 0
-        for _, part in shortened(text):
+        for _, part in split_long(text):
             offset = text.index(part, offset)
             yield Passage(
                 *("transcript", at + 1, part, part, day),

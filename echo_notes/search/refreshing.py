@@ -2,8 +2,9 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from typing import TypeVar
 
 import orjson
 from filelock import Timeout
@@ -25,12 +26,13 @@ from echo_notes.vault.forgotten import drop_forgotten_copies, forgotten_codes, i
 from echo_notes.vault.privacy import private_files
 from echo_notes.vault.transcript_file import TranscriptFile
 
+T = TypeVar("T")
 _FILES_A_TRANSACTION = 500
 _LINKED_FOLDER = Document(problem="It is a link to a folder, which is not followed.")
 
 
 def refresh(index: Index, settings: Settings) -> int:
-    """Returns how many files were read or dropped."""
+    """Update the passages of changed files. Returns how many were read or dropped."""
     with holding(passages_lock(index.vault), "another command to update the index"):
         index.vault.forget_files()
         found = dict(_signatures(index.vault))
@@ -64,8 +66,18 @@ def refresh(index: Index, settings: Settings) -> int:
         return len(changed) + len(gone)
 
 
+def with_fresh_index(vault: Vault, settings: Settings, read: Callable[[Index], T]) -> T:
+    """Refresh the index, and then read from it."""
+
+    def work(index: Index) -> T:
+        refresh(index, settings)
+        return read(index)
+
+    return with_index(vault, work)
+
+
 def refresh_written(vault: Vault, paths: Iterable[str]) -> None:
-    """Only these files. The next search makes up for a failure, so none is raised."""
+    """Index only these files. A failure only warns, since the next search makes up for it."""
     try:
         changed = {path: _signature(vault.path(path).stat()) for path in paths}
         with suppress(Timeout), passages_lock(vault).acquire(blocking=False):
@@ -79,7 +91,7 @@ def _warn_unsearched(path: str, problem: str) -> None:
 
 
 def _with_minutes_revised(vault: Vault, changed: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Let minutes follow what was corrected in Obsidian. Gives those notes' new signatures."""
+    """Apply edits made in Obsidian to the minutes, and yield those notes' new signatures."""
     for path in [path for path in changed if b"analysis_status" in frontmatter_of(vault, path)]:
         from echo_notes.minutes.revision import follow_corrections
 
@@ -103,7 +115,7 @@ def _differing(index: Index, signatures: dict[str, str]) -> dict[str, str]:
 
 
 def _signatures(vault: Vault) -> Iterator[tuple[str, str]]:
-    """Of each visible file. One that is neither a note nor JSON counts by its name alone."""
+    """Yield each visible file with its signature. Only notes and JSON have their times in it."""
 
     def unlisted(folder: str, error: OSError) -> None:
         if not folder:
@@ -126,7 +138,7 @@ def _signature(status: os.stat_result) -> str:
 
 
 def _skipped(vault: Vault, paths: Iterable[str]) -> tuple[str, ...]:
-    """The templates, and memory's logs and unsourced proposals, which lie beside its manifest."""
+    """Return the folders that are not indexed: the templates, and those of memory's manifests."""
     manifests = (path for path in paths if path.endswith(("/echo-memory.json", "/echo-memory.md")))
     folders = vault.notes.templates_folder.strip("/"), *map(posixpath.dirname, manifests)
     return tuple(f"{folder}/" for folder in folders)
@@ -156,7 +168,7 @@ def _put(index: Index, signatures: dict[str, str]) -> None:
 
 
 def _put_memory(index: Index, settings: Settings) -> None:
-    """A review's passages stand under a name of their own, since the file is indexed too."""
+    """Index approved memory under `/` plus its review's path, since that file is indexed too."""
     from echo_notes.memory.session import reading
     from echo_notes.memory.store.location import find_workspace
     from echo_notes.search.memory_passages import memory_documents
@@ -179,7 +191,7 @@ def _put_memory(index: Index, settings: Settings) -> None:
 
 
 def _mark_private(index: Index) -> None:
-    """Flagged notes, what they link to, and whatever was made from one of those."""
+    """Mark as private the flagged notes, what they link to, and whatever was made from those."""
     vault, flagged = index.vault, index.column("SELECT path FROM files WHERE is_flagged")
     unread = index.column("SELECT path FROM files WHERE is_flagged AND problem NOT NULL")
     private = {*unread, *private_files(vault, flagged)}

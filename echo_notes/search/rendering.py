@@ -7,7 +7,7 @@ from typing import Any
 from echo_notes.core.templating import Templates
 from echo_notes.core.wording import LABELS
 from echo_notes.search.answering import Answer
-from echo_notes.search.briefing import Brief, Point
+from echo_notes.search.briefing import Brief, CitedPoint
 from echo_notes.search.quoting import Citation
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.citations import Moment, moment_link
@@ -17,35 +17,32 @@ from echo_notes.vault.links import format_link, link_text
 
 
 def as_markdown(vault: Vault, result: Answer | Brief, note: str = "page.md") -> str:
-    """Links in the Markdown style lead from `note`."""
-    template = _pages(vault, note).get_template(
-        "answer.md" if isinstance(result, Answer) else "brief.md"
-    )
-    return template.render(dict(result)).strip() + "\n"
+    """Render an answer or a brief. Markdown-style links lead from `note`."""
+    name = "answer.md" if isinstance(result, Answer) else "brief.md"
+    return _pages(vault, note).get_template(name).render(dict(result)).strip() + "\n"
 
 
 def cited_lines(vault: Vault, citations: Sequence[Citation], note: str) -> list[str]:
-    """Each quote with its speaker, second, date and source."""
+    """Render each quote with its speaker, second, date and source."""
     macros: Any = _pages(vault, note).get_template("citation.md").module
     return [macros.quoted(citation) for citation in citations]
 
 
-def spoken_at(vault: Vault, note: str, said: Citation | Point) -> str:
-    """The speaker and the link to that moment, as far as they are known."""
-    moment = Moment(said.transcript, said.turn, said.recording, said.start_s or 0)
-    link = "" if said.start_s is None else moment_link(vault, note, moment)
-    return f"{escape(said.speaker or '')} {link}".strip()
+def citing_templates(package: str, vault: Vault, note: str) -> Templates:
+    """A package's templates, with filters that link from `note` to files and to spoken moments."""
 
+    def link(path: str, title: str = "") -> str:
+        return format_link(vault, path, note, link_text(title or title_of(path)))
 
-@lru_cache(maxsize=8)
-def _pages(vault: Vault, note: str) -> Templates:
-    def link(path: str) -> str:
-        return format_link(vault, path, note, link_text(title_of(path)))
+    def heard(said: Citation | CitedPoint) -> str:
+        moment = Moment(said.transcript, said.turn, said.recording, said.start_s or 0)
+        link = "" if said.start_s is None else moment_link(vault, note, moment)
+        return f"{escape(said.speaker or '')} {link}".strip()
 
-    pages = Templates(__package__)
+    pages = Templates(package)
     pages.filters |= {"text": escape, "link": link}
-    pages.globals |= {
-        "labels": LABELS[vault.notes.label_language],
-        "heard": partial(spoken_at, vault, note),
-    }
+    pages.globals |= {"labels": LABELS[vault.notes.label_language], "heard": heard}
     return pages
+
+
+_pages = lru_cache(maxsize=8)(partial(citing_templates, __package__))

@@ -16,7 +16,7 @@ from echo_notes.search.corpus import Corpus, Filters
 from echo_notes.search.embedding import Embedder, complete_vectors, missing_vectors, model_id
 from echo_notes.search.encoder import Floats, load_encoder
 from echo_notes.search.passages import Kind
-from echo_notes.search.question import Question, understand
+from echo_notes.search.question import ParsedQuery, understand
 from echo_notes.search.refreshing import refresh
 from echo_notes.search.store import Index, vectors_lock, with_index
 from echo_notes.vault.folder import Vault
@@ -29,7 +29,7 @@ REST_AFTER_FAILURE_S = 60
 
 
 class Hit(BaseModel):
-    """Paths are relative to the vault."""
+    """A passage that a search found. Paths are relative to the vault."""
 
     path: str
     line: int
@@ -59,19 +59,15 @@ class Searcher:
         self._embedder: Embedder | None = None
         self._failed_at: float | None = None
 
-    @property
-    def _has_failed(self) -> bool:
-        return self._failed_at is not None
-
     def update(self) -> None:
         """Take in what has changed in the vault. A few missing vectors are made on the spot."""
         with_index(self.vault, self._update)
 
-    def understand(self, query: str) -> Question:
+    def understand(self, query: str) -> ParsedQuery:
         return understand(query, self._corpus.speakers if self._corpus else {}, date.today())
 
     def search(self, query: str, limit: int, filters: Filters, rerank: bool = False) -> list[Hit]:
-        """Of the vault as it was at the last `update`."""
+        """Search the vault as it was at the last `update`."""
         if not 0 < limit <= MAX_HITS:
             raise UsageError(f"Give a limit from 1 to {MAX_HITS:,}.")
         return with_index(
@@ -85,11 +81,8 @@ class Searcher:
             return
         embedding = self._settings.embedding
         missing = len(missing_vectors(index, embedding))
-        if (
-            0 < missing <= MOST_VECTORS_UNASKED
-            and embedding.row.is_embedded
-            and not self._has_failed
-        ):
+        can_embed = embedding.row.is_embedded and self._failed_at is None
+        if can_embed and 0 < missing <= MOST_VECTORS_UNASKED:
             try:
                 with vectors_lock(self.vault).acquire(blocking=False):
                     missing -= complete_vectors(index, embedding, self._gate)
@@ -97,7 +90,7 @@ class Searcher:
                 pass  # `index` is making them
             except EchoNotesError as error:
                 self._fail(error)
-        if missing > 0 and not self._has_failed:
+        if missing > 0 and self._failed_at is None:
             report(
                 f"Passages found by keywords alone until `echo-notes index` is done: {missing:,}."
             )
@@ -127,7 +120,7 @@ class Searcher:
 
     def _vector(self, text: str) -> Floats | None:
         try:
-            if not self._has_failed:
+            if self._failed_at is None:
                 settings = self._settings.embedding
                 self._embedder = self._embedder or Embedder(settings, self._gate, "the query")
                 return self._embedder([text])[0]  # type: ignore[no-any-return]
@@ -135,8 +128,8 @@ class Searcher:
             self._fail(error)
         return None
 
-    def _reranked(self, question: Question, hits: list[Hit]) -> list[Hit]:
-        """None falls below the last of them, so that the hits after them stay in order."""
+    def _reranked(self, question: ParsedQuery, hits: list[Hit]) -> list[Hit]:
+        """Add the reranker's scores. No score falls, so the hits after these stay in order."""
         # A name that was not asked for would pass for the answer to any "who".
         texts = [
             f"{hit.speaker}: {hit.plain}" if hit.speaker and question.speakers else hit.plain
@@ -147,14 +140,9 @@ class Searcher:
         except EchoNotesError as error:
             warn(f"The hits are not reranked. {error}")
             return hits
-        return [
-            hit.model_copy(
-                update={"score": round(hit.score + RERANKER * lift, 4), "relevance": own}
-            )
-            for hit, own, lift in zip(
-                hits, odds.tolist(), (odds - odds.min()).tolist(), strict=True
-            )
-        ]
+        for hit, own, lift in zip(hits, odds.tolist(), (odds - odds.min()).tolist(), strict=True):
+            hit.score, hit.relevance = round(hit.score + RERANKER * lift, 4), own
+        return hits
 
     def _fail(self, error: EchoNotesError) -> None:
         self._failed_at = time.monotonic()
@@ -162,7 +150,7 @@ class Searcher:
 
     def _recover(self) -> None:
         """Start afresh after a rest: vectors may be missing, and the key may be a new one."""
-        if self._has_failed and time.monotonic() - (self._failed_at or 0) >= REST_AFTER_FAILURE_S:
+        if self._failed_at and time.monotonic() - self._failed_at >= REST_AFTER_FAILURE_S:
             self._failed_at = self._corpus = self._embedder = None
 
 
@@ -177,6 +165,6 @@ def _hits(index: Index, scores: dict[int, float], until: date) -> list[Hit]:
     for row in index.rows(query):
         if (row["superseded_on"] or "") > until.isoformat():
             row["superseded_on"] = None  # it still held then
-        lift = ranking.HISTORY * bool(row["superseded_on"])
+        lift = ranking.HISTORY if row["superseded_on"] else 0
         hits.append(Hit(**row, score=round(scores[row["id"]] + lift, 4)))
     return hits

@@ -105,7 +105,7 @@ class Index:
         self.db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM passages)")
 
     def scrub(self) -> None:
-        """What was dropped lingers in old segments, free pages and the log, until this."""
+        """Erase dropped text from old segments, free pages and the write-ahead log."""
         with self.changing():
             self.db.execute("INSERT INTO words (words) VALUES ('optimize')")
         self.db.execute("VACUUM")
@@ -134,7 +134,7 @@ def vectors_lock(vault: Vault) -> FileLock:
 
 
 def with_index(vault: Vault, work: Callable[[Index], T]) -> T:
-    """If the index proves damaged, `work` is done again on an empty one."""
+    """Run `work` on the index. If that proves damaged, run it again on an empty one."""
     try:
         with open_index(vault) as index:
             return work(index)
@@ -146,17 +146,13 @@ def with_index(vault: Vault, work: Callable[[Index], T]) -> T:
 
 
 def delete_index(file: Path) -> None:
-    for part in _parts(file):
-        part.unlink(missing_ok=True)
-
-
-def _parts(file: Path) -> Iterable[Path]:
-    return (file.with_name(file.name + suffix) for suffix in ("-wal", "-shm", ""))
+    for suffix in "-wal", "-shm", "":
+        file.with_name(file.name + suffix).unlink(missing_ok=True)
 
 
 @contextmanager
 def open_index(vault: Vault) -> Iterator[Index]:
-    """For work that cannot be done twice, on an index that is known to be sound."""
+    """Open an index that is known to be sound, for work that cannot be done twice."""
     try:
         with closing(Index(vault)) as index:
             yield index
@@ -167,3 +163,25 @@ def open_index(vault: Vault) -> Iterator[Index]:
                 "run the command again."
             ) from None
         raise
+
+
+def count_uses(vault: Vault, paths: Iterable[str]) -> None:
+    """Count a use of each atomic note. The index keeps it, so that asking rewrites no note."""
+    used = [(path,) for path in set(paths)]
+
+    def count(index: Index) -> None:
+        with index.db:
+            index.db.executemany(
+                """INSERT INTO uses SELECT atom, 1 FROM files WHERE path = ? AND atom NOT NULL
+                ON CONFLICT DO UPDATE SET count = count + 1""",
+                used,
+            )
+
+    with_index(vault, count)
+
+
+def use_counts(vault: Vault) -> dict[str, int]:
+    """Return each used note's count by path, most used first, with what the plugin had counted."""
+    query = """SELECT path, earlier_uses + coalesce(count, 0) AS total
+        FROM files LEFT JOIN uses USING (atom) WHERE total > 0 ORDER BY total DESC, path"""
+    return with_index(vault, lambda index: dict(index.db.execute(query)))

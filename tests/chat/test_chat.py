@@ -19,7 +19,7 @@ from echo_notes.core.settings.loading import load_settings
 from echo_notes.forgetting.forget import forget
 from echo_notes.models.gate import WithheldError
 from echo_notes.search.api import Recall
-from echo_notes.search.uses import use_counts
+from echo_notes.search.store import use_counts
 from tests.support.chat_server import prompt_of, turns_of
 from tests.support.conversations import (
     BUDGET,
@@ -100,26 +100,41 @@ def test_a_models_text_becomes_no_link_picture_or_marker(pieces):
     assert "<!--" not in text
 
 
-def test_conversations_are_resumed_renamed_archived_restored_and_deleted(vault, call):
+def test_a_conversation_is_resumed_by_the_start_of_its_id(vault):
+    chat = Chat(vault.root)
+    id = chat.say("/help").conversation.id
+    assert len(chat.say("/detach", id[:4].upper()).conversation.turns) == 2
+    figures = usage(vault, chat.settings, date.today(), date.today())
+    assert (figures.messages, figures.commands) == (4, {"/help": 1, "/detach": 1})
+
+
+def test_a_conversation_is_found_by_its_new_title(vault):
+    chat = Chat(vault.root)
+    chat.rename(chat.say("/help").conversation.id, " Money\n预算 ")
+    assert [own.conversation.title for own in chat.conversations(words="預算")] == ["Money 预算"]
+    assert chat.conversations(words="zebra") == []
+
+
+def test_an_archived_conversation_is_listed_apart(vault):
+    chat = Chat(vault.root)
+    chat.move(chat.say("/help").conversation.id, "archived")
+    assert (len(chat.conversations()), len(chat.conversations("archived"))) == (0, 1)
+
+
+def test_a_deleted_conversation_can_be_restored_until_it_is_erased(vault, call):
     chat = Chat(vault.root)
     saved = chat.say(QUESTION)
     id, page = saved.conversation.id, vault.path(saved.page)
     assert reply_of(saved).answer.quotes[0].quote == BUDGET
     page.write_text(f"My own remark.\n\n{page.read_text()}")
-    chat.say("/help", id[:4].upper())
-    chat.rename(id, " Money\n预算 ")
-    assert [own.conversation.title for own in chat.conversations(words="預算")] == ["Money 预算"]
-    assert chat.conversations(words="zebra") == []
-    chat.move(id, "archived")
-    assert (len(chat.conversations()), len(chat.conversations("archived"))) == (0, 1)
     chat.move(id, "deleted")
     assert page.read_text().strip() == "My own remark."
     with pytest.raises(UsageError, match="chat restore"):
         chat.say("Hello", id)
-    assert len(chat.move(id, "active").conversation.turns) == 2
+    assert len(chat.move(id, "active").conversation.turns) == 1
     assert "12,000" in page.read_text()
     figures = usage(vault, chat.settings, date.today(), date.today())
-    assert (figures.messages, figures.commands) == (4, {"/help": 1})
+    assert (figures.messages, figures.commands) == (2, {})
     chat.erase(id)
     assert files_holding(vault.root, QUESTION) == []
 
@@ -217,7 +232,7 @@ def test_an_attached_note_is_read_in_each_turn_as_far_as_it_fits(vault, monkeypa
     assert chat.say("/detach Long plan", id).conversation.attached == []
 
 
-def test_a_skill_is_a_markdown_file(vault, monkeypatch, notices):
+def test_a_skill_is_a_markdown_file(vault, notices):
     folder = "Echo Notes/Skills"
     write(
         vault, f"{folder}/Weekly Update.md", "\ufeff---\r\nDescription: Short\r\n---\r\nRhyme.\r\n"
@@ -230,6 +245,10 @@ def test_a_skill_is_a_markdown_file(vault, monkeypatch, notices):
         "润色": "Polish it.",
     }
     assert any("/ask is taken" in notice for notice in notices)
+
+
+def test_a_skill_gives_the_model_its_instructions(vault, monkeypatch):
+    write(vault, "Echo Notes/Skills/Weekly Update.md", "\ufeff---\r\na: b\r\n---\r\nRhyme.\r\n")
     assert "chat.provider" in reply_of(Chat(vault.root).say("/weekly-update")).error
     with chat_model(monkeypatch) as model:
         Chat(vault.root).say("/Weekly_Update on Atlas")

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from echo_notes.chat.api import Chat
-from echo_notes.chat.memory_commands import Preview, day_of_change
+from echo_notes.chat.corrections import CorrectionPreview, day_of_change
 from echo_notes.memory.extract.builtin.corrections import action_of, meant_by
 from echo_notes.memory.extract.corrections import Change
 from echo_notes.memory.store.entry import Entry
@@ -108,7 +108,7 @@ def test_plain_words_find_the_memories_that_they_mean(text, earlier, expected):
 )
 def test_a_correction_holds_from_the_time_that_it_names(text, day):
     entry = Entry.model_construct(id="a", observed_at="2026-03-02", start_s=0)
-    preview = Preview([Change.model_construct(action=action_of(text))], [entry])
+    preview = CorrectionPreview([Change.model_construct(action=action_of(text))], [entry])
     assert day_of_change(text, preview, date(2026, 7, 15)) == day
 
 

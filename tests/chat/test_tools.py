@@ -1,18 +1,21 @@
 """Tools of a real MCP server process, through the library and through the command."""
 
+import io
 import os
 import pty
 import re
-import subprocess
+import sys
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import pytest
 
 from echo_notes.chat.api import Chat
 from echo_notes.chat.tools import disconnect_all
+from echo_notes.cli import main
 from echo_notes.core.progress import listening
 from tests.support.chat_server import Call, prompt_of, tools_of
-from tests.support.command import LIMIT_S, PROGRAM, Command
+from tests.support.command import Command
 from tests.support.conversations import chat_model, material_of, reply_of
 from tests.support.notes import write
 from tests.support.tool_server import calls_in, over_http, settings_for
@@ -117,20 +120,20 @@ def test_in_a_terminal_the_command_talks_on_and_asks(vault, home, log, monkeypat
     settings_for(home, log)
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"Order tea\nn\nOrder it after all\ny\n/exit\n")
-    with chat_model(monkeypatch, ordering("tea")):
-        talk = subprocess.run(
-            [PROGRAM, "chat"],
-            cwd=vault.root,
-            stdin=terminal,
-            stdout=subprocess.PIPE,
-            stderr=terminal,
-            timeout=LIMIT_S,
-            text=True,
-            check=True,
-        )
-    for end in keyboard, terminal:
-        os.close(end)
-    assert '{"item":"tea"}' in talk.stdout and "The shop says: Ordered tea" in talk.stdout
+    stdout, argv = io.TextIOWrapper(io.BytesIO(), write_through=True), ["echo-notes", "chat"]
+    monkeypatch.chdir(vault.root)
+    with (
+        chat_model(monkeypatch, ordering("tea")),
+        os.fdopen(keyboard),
+        os.fdopen(terminal) as stdin,
+        os.fdopen(os.dup(terminal), "w") as stderr,
+        patch.multiple(sys, argv=argv, stdin=stdin, stdout=stdout, stderr=stderr),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    printed = stdout.buffer.getvalue().decode()
+    assert not ended.value.code
+    assert '{"item":"tea"}' in printed and "The shop says: Ordered tea" in printed
     assert calls_in(log) == ["order tea"]
     (saved,) = Chat(vault.root).conversations()
     assert [turn.reply.steps[0].status for turn in saved.conversation.turns] == ["declined", "done"]

@@ -1,4 +1,4 @@
-"""The official client against the installed server."""
+"""The official client against the server."""
 
 import asyncio
 import json
@@ -6,8 +6,9 @@ import os
 
 from mcp import Client, StdioServerParameters
 
-from echo_notes.mcp.paging import MOST_CHARACTERS
-from tests.support.command import PROGRAM
+from echo_notes.mcp.server import build_server
+from echo_notes.mcp.tools import MOST_CHARACTERS
+from tests.support.fork_server import PROGRAM
 from tests.support.memory import POSTGRES, PRIYA, Fact, approved, meeting, new_memory, page
 from tests.support.notes import saved_transcript, write
 from tests.support.stages import analysed
@@ -15,11 +16,8 @@ from tests.support.stages import analysed
 SECRET = Fact("Atlas", "decision (pets)", "We decided to store zebrafish with the invoices")
 
 
-def session(vault, steps):
+def session(server, steps):
     """`steps(call)` may call tools; then every reply, and the names of the tools offered."""
-    server = StdioServerParameters(
-        command=PROGRAM, args=["mcp", "--vault", str(vault.root)], env=dict(os.environ)
-    )
     replies = {}
 
     async def run():
@@ -71,7 +69,7 @@ def test_every_tool_works_and_none_gives_away_what_is_private(vault, tmp_path):
         await call("propose_memory", fails=True, **claim, path=secret_file.path, quote=SECRET.value)
         assert "autumn" not in str(await call("current_memory"))
 
-    replies, tools = session(vault, steps)
+    replies, tools = session(build_server(vault.root), steps)
     assert replies.keys() == tools and len(tools) == 7
     assert "zebrafish" not in str(replies).lower()
     proposed = [(e.predicate, e.start_s) for e in memory.entries("pending", ["Borealis"])]
@@ -79,7 +77,7 @@ def test_every_tool_works_and_none_gives_away_what_is_private(vault, tmp_path):
     assert page(vault, "inbox").read_text().count("**Borealis") == 3
 
 
-def test_a_long_transcript_comes_in_pages(vault):
+def test_the_installed_server_gives_a_long_transcript_in_pages(vault):
     lines = [f"{'AB'[number % 2]}: {number} {'word ' * 150}" for number in range(90)]
     file, turns = saved_transcript(vault, *lines), []
 
@@ -90,6 +88,9 @@ def test_a_long_transcript_comes_in_pages(vault):
             offset = reply["next_offset"]
             turns.extend(int(turn["text"].split()[0]) for turn in reply["items"])
 
-    replies, _ = session(vault, steps)
+    installed = StdioServerParameters(
+        command=PROGRAM, args=["mcp", "--vault", str(vault.root)], env=dict(os.environ)
+    )
+    replies, _ = session(installed, steps)
     assert turns == list(range(90))
     assert max(map(len, replies["read_transcript"])) < 1.2 * MOST_CHARACTERS

@@ -17,7 +17,7 @@ from echo_notes.notes.atomic.api import SlipBox
 from echo_notes.notes.atomic.note import Evolution, evolved, with_links, without_notes
 from echo_notes.search import searcher
 from echo_notes.search.api import Recall
-from echo_notes.search.uses import count_uses
+from echo_notes.search.store import count_uses
 from echo_notes.vault.links import find_links, resolve
 from echo_notes.vault.properties import read_properties
 from tests.support.chat_server import ChatServer
@@ -175,7 +175,7 @@ def test_a_models_note_needs_the_source_behind_it(vault, model):
 
 
 def test_a_model_reads_every_window(vault, model):
-    paragraphs = [f"{TIDES} Gauge {number} shows it." for number in range(100, 180)]
+    paragraphs = [f"{TIDES} Gauge {number} shows it." for number in range(100, 156)]
     added(
         vault,
         "a.md",

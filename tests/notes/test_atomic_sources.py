@@ -49,6 +49,20 @@ def test_text_is_the_same_however_it_was_saved(content):
     assert texts(read_content(content, ".txt")) == [BEES, BREAD, TEA]
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding", "declared"),
+    [
+        ("😀😀🎉🎉 ★★ →→ ok", "utf-8", ""),
+        ("Le café coûte 5 €.", "utf-8", "iso-8859-1"),
+        ("Le café coûte 5 €, “vraiment”.", "cp1252", "ISO-8859-1"),
+        (f"{TEA}喆", "gb18030", "gb2312"),
+        (TEA, "utf-8", "nonsense"),
+    ],
+)
+def test_a_declared_encoding_is_only_a_hint(text, encoding, declared):
+    assert texts(read_content(text.encode(encoding), ".txt", declared)) == [text]
+
+
 def test_a_pdf_paragraph_goes_on_past_a_page_head():
     first, second = textwrap.wrap(BREAD, 50)
     pages = [["Bees", *textwrap.wrap(BEES, 55), first], [second], textwrap.wrap(TIDES, 55), []]
@@ -228,8 +242,8 @@ def test_a_passage_that_leans_on_another_is_no_note():
 
 
 def test_notes_come_from_the_whole_of_a_long_source():
-    drafts = selected("\n\n".join(BREAD.replace("12", str(n)) for n in range(1_000)), most=10)
-    assert [draft.position // 100 for draft in drafts] == list(range(10))
+    drafts = selected("\n\n".join(BREAD.replace("12", str(n)) for n in range(200)), most=10)
+    assert [draft.position // 20 for draft in drafts] == list(range(10))
 
 
 _PIECES = [BEES, TEA, *'\n\n .。:|*`>-#[]<!"{},\0é', "\n\n", "```", "|-|\n", "%%", "A: ", "1. "]

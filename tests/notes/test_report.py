@@ -84,6 +84,9 @@ def test_writing_it_again_keeps_the_users_words(vault):
     vault.path(made.html).write_text("<p>Mine")
     with pytest.raises(EchoNotesError, match="in the way"):
         report(vault=vault.root)
+
+
+def test_a_folder_outside_the_vault_is_refused(vault):
     with pytest.raises(UsageError, match="Outside the vault"):
         report(vault=vault.root, folder="../elsewhere")
 

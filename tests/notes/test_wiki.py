@@ -172,7 +172,7 @@ def test_a_run_that_dies_between_two_writes_is_finished_by_the_next(
         return once_more
 
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr(plan, "swap", dying(plan.swap))
+        patched.setattr(plan, "replace_page", dying(plan.replace_page))
         patched.setattr(plan, "write_stored", dying(plan.write_stored))
         maintained(vault)
     maintained(vault)
@@ -204,6 +204,9 @@ def test_broken_links_and_orphans_are_reported_without_a_model(vault):
     found = [(link.path, link.line, link.target) for link in health.broken_links]
     assert found == [("projects/C c.md", 1, "Nowhere"), ("wiki/A.md", 3, "Gone")]
     assert (health.orphans, health.unreadable) == (["wiki/A.md"], ["wiki/D.md"])
+
+
+def test_refining_needs_a_model(vault):
     write(vault, "raw/Talk.md", RAW)
     with pytest.raises(UsageError, match=r"config set chat\.provider"):
         maintain(vault=vault.root)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from echo_notes.core.errors import UsageError
-from echo_notes.search.passages import LONGEST_PASSAGE, paragraphs, shortened
+from echo_notes.search.passages import LONGEST_PASSAGE, paragraphs, split_long
 from echo_notes.search.periods import find_period, read_period
 from echo_notes.search.question import understand
 from echo_notes.search.reading import read_document
@@ -80,7 +80,7 @@ def test_each_passage_starts_on_its_line(text):
 
 @given(st.lists(st.sampled_from(["word " * 90, "End. ", "\n", "字" * 900, "。"])).map("".join))
 def test_a_long_paragraph_is_divided_and_loses_nothing(text):
-    parts = [part for _, part in shortened(text)]
+    parts = [part for _, part in split_long(text)]
     assert "".join("".join(parts).split()) == "".join(text.split())
     assert max(map(len, parts)) <= LONGEST_PASSAGE
 
@@ -101,6 +101,9 @@ def test_a_question_is_parted_into_words_speaker_and_time():
     assert (question.terms, question.speakers) == (["team", "buy"], [1])
     assert question.as_of == date(2026, 3, 31) and not question.period
     assert understand("王伟对预算怎么看", speakers, TODAY).speakers == [4]
+
+
+def test_a_query_of_stop_words_keeps_them():
     assert query_terms("the who") == ["the", "who"]
 
 

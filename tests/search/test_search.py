@@ -2,6 +2,7 @@
 
 import json
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -83,8 +84,11 @@ def test_only_changes_are_read_and_a_move_keeps_its_vectors(vault, notes):
 
 
 def test_keywords_work_while_vectors_are_being_made(vault, notes):
-    with vectors_lock(vault):
+    lock = vectors_lock(vault)
+    with ThreadPoolExecutor(1) as other_thread:
+        other_thread.submit(lock.acquire).result()
         done = Command(vault.root).run("search", "roses", "--json")
+        other_thread.submit(lock.release).result()
     assert "roses" in json.loads(done.stdout)[0]["text"] and "keywords alone" in done.stderr
 
 

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 
 class Added(BaseModel):
-    """Paths are relative to the vault."""
+    """What adding a source did. Paths are relative to the vault."""
 
     source: str
     notes: list[str] = []

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,10 +14,9 @@ from echo_notes.core.settings.loading import load_settings
 from echo_notes.notes.atomic.adding_result import Added
 from echo_notes.notes.atomic.catalogue import read_atoms, write_map
 from echo_notes.notes.atomic.sources import intake
-from echo_notes.notes.atomic.sources.source import Source
-from echo_notes.search.refreshing import refresh
-from echo_notes.search.store import Index, with_index
-from echo_notes.search.uses import use_counts
+from echo_notes.notes.atomic.sources.source import SourceDocument
+from echo_notes.search.refreshing import with_fresh_index
+from echo_notes.search.store import use_counts
 from echo_notes.vault.folder import AnyPath, find_vault
 from echo_notes.vault.sources import locate
 
@@ -57,7 +57,7 @@ class SlipBox:
 
     @explained()
     def add(self, source: AnyPath) -> Added:
-        """A file, or the address of a web article."""
+        """Make notes from a file, or from the web article at an address."""
         if isinstance(source, str) and _ADDRESS.match(source):
             from echo_notes.notes.atomic.sources.fetching import fetch
 
@@ -80,23 +80,19 @@ class SlipBox:
 
     @explained()
     def notes(self) -> list[AtomicNote]:
-        """Most used first, and then newest first."""
-        atoms = with_index(self.vault, lambda index: read_atoms(self._current(index))).values()
+        """List the atomic notes, most used first, and then newest first."""
+        atoms = with_fresh_index(self.vault, self._settings, read_atoms).values()
         uses = use_counts(self.vault)
         ordered = sorted(atoms, key=lambda atom: (uses.get(atom.path, 0), atom.created))[::-1]
         return [AtomicNote(**atom._asdict(), uses=uses.get(atom.path, 0)) for atom in ordered]
 
     @explained()
     def update_map(self) -> str | None:
-        """Returns the map's path, or None in a vault without atomic notes."""
-        settings = self._settings.zettel
-        return with_index(self.vault, lambda index: write_map(self._current(index), settings))
+        """Write the map and return its path, or None in a vault without atomic notes."""
+        write = partial(write_map, settings=self._settings.zettel)
+        return with_fresh_index(self.vault, self._settings, write)
 
-    def _current(self, index: Index) -> Index:
-        refresh(index, self._settings)
-        return index
-
-    def _add_outside(self, source: Source) -> Added:
+    def _add_outside(self, source: SourceDocument) -> Added:
         return self._run(intake.stage(self.vault, source))
 
     def _run(self, path: str) -> Added:

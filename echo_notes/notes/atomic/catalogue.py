@@ -38,14 +38,14 @@ class Atom(NamedTuple):
 
 
 def read_atoms(index: Index) -> dict[str, Atom]:
-    """By id. Of a note and its copy, the one with the shorter path counts."""
+    """Read the atomic notes by id. Of a note and its copy, the shorter path counts."""
     query = """SELECT atom, path, heading, category, summary, created, source, recording_id, private
         FROM files WHERE atom NOT NULL ORDER BY length(path) DESC, path"""
     return {row[0]: Atom(*row) for row in index.db.execute(query)}
 
 
 def notes_folder(index: Index, settings: ZettelSettings) -> str:
-    """The one that is set, else the map's, else the one with most atomic notes."""
+    """Choose the folder for new notes: the setting, the map's, or the one with most of them."""
     paths = index.column("SELECT path FROM files WHERE title = ? ORDER BY path", MAP_TITLE)
     paths = paths or index.column("SELECT path FROM files WHERE atom NOT NULL")
     found = Counter(map(posixpath.dirname, paths)).most_common(1)
@@ -57,7 +57,7 @@ def link_to(vault: Vault, atom: Atom, note: str) -> str:
 
 
 def write_map(index: Index, settings: ZettelSettings) -> str | None:
-    """Returns its path, unless there is neither a map nor a note."""
+    """Write the map and return its path, or None if there is neither a map nor a note."""
     vault, atoms = index.vault, read_atoms(index).values()
     path = posixpath.join(notes_folder(index, settings), f"{MAP_TITLE}.md")
     if not (atoms or vault.path(path).exists()):
@@ -85,7 +85,7 @@ def write_map(index: Index, settings: ZettelSettings) -> str | None:
 
 
 def map_without(text: str, gone: Collection[str], contexts: Mapping[str, str]) -> str:
-    """Without the notes at some paths, and with new contexts for those at others."""
+    """Remove the notes at some paths from the map's text, and renew the contexts of others."""
     dropped, renewed = set(map(_name, gone)), {_name(path): own for path, own in contexts.items()}
 
     def changed(line: str) -> str:

@@ -11,8 +11,8 @@ NoteType = Literal[
 ]
 
 
-class Draft(NamedTuple):
-    """All its texts are plain."""
+class NoteDraft(NamedTuple):
+    """A note before it is written. All its texts are plain."""
 
     title: str
     content: str
@@ -30,12 +30,12 @@ class Draft(NamedTuple):
 
     @property
     def id(self) -> str:
-        """From the quote, so that it gives one note however often and by whatever way it comes."""
+        """An id made from the quote, so that one quote gives one note however often it comes."""
         return str(uuid.uuid5(uuid.NAMESPACE_OID, letters(self.quote)))
 
 
-def spread(drafts: Sequence[Draft], most: int) -> list[Draft]:
-    """The best of each stretch, so that the end of a source counts as much as its start."""
+def spread(drafts: Sequence[NoteDraft], most: int) -> list[NoteDraft]:
+    """Keep the best draft of each stretch, so that a source's end counts as much as its start."""
     ordered = sorted(drafts, key=lambda draft: draft.position)
     count = min(most, len(ordered))
     edges = [(len(ordered) * n // count, len(ordered) * (n + 1) // count) for n in range(count)]

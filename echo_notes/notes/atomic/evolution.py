@@ -11,7 +11,7 @@ from echo_notes.core.progress import warn
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.templating import render_prompt
 from echo_notes.notes.atomic.catalogue import Atom
-from echo_notes.notes.atomic.from_model import Text, Texts, Writer, only_objects
+from echo_notes.notes.atomic.from_model import NoteModel, Text, Texts, only_objects
 from echo_notes.notes.atomic.neighbours import content_of
 from echo_notes.notes.atomic.note import Evolution
 from echo_notes.notes.atomic.tags import Tags
@@ -63,12 +63,12 @@ class Neighbourhood(NamedTuple):
 
 
 class EvolutionPlan(ListPlan[Neighbourhood, Updates]):
-    """New notes, each with its older `neighbours`."""
+    """Asks a model, for each new note, to update its older `neighbours`."""
 
     name, result_type, title = "evolve-notes", Updates, "Updating neighbours"
 
     def __init__(
-        self, index: Index, neighbours: Mapping[Atom, Sequence[Atom]], writer: Writer
+        self, index: Index, neighbours: Mapping[Atom, Sequence[Atom]], writer: NoteModel
     ) -> None:
         shown = {*neighbours, *(atom for older in neighbours.values() for atom in older)}
         contents = {atom.id: content_of(index, atom)[:_SHOWN_CHARACTERS] for atom in shown}

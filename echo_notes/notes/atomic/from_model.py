@@ -6,18 +6,16 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple, cast, get_args
 from pydantic import BaseModel, BeforeValidator, Field
 
 from echo_notes.core.checkpoints import Checkpoints
-from echo_notes.core.evidence import find_quote
 from echo_notes.core.plans import ListPlan
 from echo_notes.core.templating import render_prompt
 from echo_notes.core.wording import wording
 from echo_notes.models.llm.windows import Row, Window, pack
-from echo_notes.notes.atomic.draft import Draft, NoteType
+from echo_notes.notes.atomic.draft import NoteDraft, NoteType
 from echo_notes.notes.atomic.from_passages import WORDS_A_NOTE
 from echo_notes.notes.atomic.sources.prose import cleaned
-from echo_notes.notes.atomic.sources.source import Source, language_of
-from echo_notes.search.passages import shortened
-from echo_notes.text.figures import figures
-from echo_notes.text.terms import terms
+from echo_notes.notes.atomic.sources.source import SourceDocument, language_of
+from echo_notes.search.passages import split_long
+from echo_notes.text.grounding import Excerpt
 
 if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
@@ -38,7 +36,7 @@ def _texts(value: object) -> list[str]:
 
 
 def only_objects(value: object) -> object:
-    """One malformed item is rejected alone."""
+    """Empty each item that is no object, so that it does not invalidate the whole list."""
     if not isinstance(value, list):
         return value
     return [item if isinstance(item, dict | BaseModel) else {} for item in value]
@@ -49,7 +47,7 @@ Texts = Annotated[list[str], BeforeValidator(_texts)]
 _Rank = Annotated[int, BeforeValidator(lambda n: int(n) if str(n) in list("12345") else 3)]
 
 
-class Written(BaseModel):
+class ModelNote(BaseModel):
     """A note as the model wrote it. Nothing in it is believed yet."""
 
     quote: Text = ""
@@ -64,10 +62,10 @@ class Written(BaseModel):
 
 
 class Notes(BaseModel):
-    notes: Annotated[list[Written], BeforeValidator(only_objects)]
+    notes: Annotated[list[ModelNote], BeforeValidator(only_objects)]
 
 
-class Writer(NamedTuple):
+class NoteModel(NamedTuple):
     """The model that writes or updates notes, and where its answers are kept."""
 
     model: "ChatModel"
@@ -78,15 +76,15 @@ class Writer(NamedTuple):
 
 
 class NotesPlan(ListPlan[Window, Notes]):
-    """The `unread` paragraphs of a source."""
+    """Asks a model for notes on the `unread` paragraphs of a source."""
 
     name, result_type, title = "write-notes", Notes, "Writing notes"
 
     def __init__(
         self,
-        source: Source,
+        source: SourceDocument,
         unread: Collection[int],
-        writer: Writer,
+        writer: NoteModel,
         tags: list[str],
         categories: list[str],
     ) -> None:
@@ -104,7 +102,7 @@ class NotesPlan(ListPlan[Window, Notes]):
     def do(self, part: Window) -> Notes:
         return self._model.ask(self._instructions, self._heading + part.text, Notes).value
 
-    def drafts(self) -> tuple[list[Draft], int]:
+    def drafts(self) -> tuple[list[NoteDraft], int]:
         """The notes that the source bears out, and how many others there were."""
         checked = [
             draft
@@ -114,40 +112,38 @@ class NotesPlan(ListPlan[Window, Notes]):
         return [draft for draft in checked if draft], checked.count(None)
 
 
-def _rows(source: Source, unread: Collection[int]) -> Iterator[Row]:
+def _rows(source: SourceDocument, unread: Collection[int]) -> Iterator[Row]:
     heading = source.title
     for number in sorted(unread):
         paragraph, place = source.paragraphs[number], str(number + 1)
         if paragraph.heading and paragraph.heading != heading:
             yield Row(f"## {(heading := paragraph.heading)[:_LONGEST_NAME]}", place)
-        for _, part in shortened(paragraph.text.replace("\n", " · ")):
+        for _, part in split_long(paragraph.text.replace("\n", " · ")):
             yield Row(f"{paragraph.speaker}: {part}" if paragraph.speaker else part, place)
 
 
-def _checked(notes: list[Written], source: Source, window: Window) -> Iterator[Draft | None]:
+def _checked(
+    notes: list[ModelNote], source: SourceDocument, window: Window
+) -> Iterator[NoteDraft | None]:
     numbers = sorted({int(row.place) - 1 for row in window.rows})
-    texts = [source.paragraphs[number].text for number in numbers]
-    labels = {f"{source.paragraphs[number].speaker}: " for number in numbers}
-    read = f"{source.title}\n{window.text}"
-    read_terms, read_figures = terms(read), figures(read, generous=True)
+    own, shown = [source.paragraphs[n] for n in numbers], f"{source.title}\n{window.text}"
+    excerpt = Excerpt([p.text for p in own], (p.speaker for p in own), shown)
     for note in notes:
-        label = next((label for label in labels if note.quote.startswith(label)), "")
-        place, quote = find_quote(texts, note.quote.removeprefix(label)) or (0, "")
-        own, language = terms(note.content), language_of(note.content)
+        place, quote = excerpt.ground(f"{note.title}; {note.content}", note.quote) or (0, "")
+        language = language_of(note.content)
         if (
-            not (quote and note.title and own and len(note.content) <= _LONGEST_CONTENT)
-            or len(own & read_terms) < _MIN_SHARED_TERMS * len(own)
-            or figures(f"{note.title}; {note.content}") - read_figures
-            or language not in (language_of(quote), language_of(read))
+            not (quote and note.title and len(note.content) <= _LONGEST_CONTENT)
+            or excerpt.term_share(note.content) < _MIN_SHARED_TERMS
+            or language not in (language_of(quote), language_of(shown))
         ):
             yield None
             continue
         note_type = note.note_type.lower()
-        yield Draft(
+        yield NoteDraft(
             title=note.title[:_LONGEST_NAME],
             content=note.content,
             quote=quote,
-            paragraph=source.paragraphs[numbers[place]],
+            paragraph=own[place],
             position=numbers[place],
             worth=note.importance,
             note_type=cast("NoteType", note_type if note_type in get_args(NoteType) else "insight"),

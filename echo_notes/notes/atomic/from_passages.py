@@ -6,16 +6,17 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from echo_notes.core.lines import Kind, Line
+from echo_notes.core.resources import packaged_toml
 from echo_notes.core.strings import first_bytes, sentence_spans
 from echo_notes.core.transcript import Transcript
 from echo_notes.core.wording import wording
 from echo_notes.minutes.builtin import select_lines
-from echo_notes.notes.atomic.draft import Draft, NoteType, spread
+from echo_notes.notes.atomic.draft import NoteDraft, NoteType, spread
 from echo_notes.notes.atomic.sources.prose import ENDS_SENTENCE
-from echo_notes.notes.atomic.sources.source import Paragraph, Source, language_of
-from echo_notes.notes.atomic.wording import has_cue
+from echo_notes.notes.atomic.sources.source import Paragraph, SourceDocument, language_of
 from echo_notes.text.clarity import is_report
 from echo_notes.text.disfluencies import without_opener
+from echo_notes.text.lexicon import fold
 from echo_notes.text.sentences import line_of, read_sentences
 from echo_notes.text.terms import find_terms, terms, word_count
 
@@ -35,15 +36,15 @@ _BRACKETS = ("(", ")"), ("（", "）"), ("“", "”"), ("「", "」")
 _SPOKEN_TYPES: dict[Kind, NoteType] = {"decisions": "decision", "actions": "task", "risks": "quote"}
 
 
-def select_notes(source: Source, unread: Collection[int], most: int) -> list[Draft]:
-    """From the paragraphs with these numbers."""
+def select_notes(source: SourceDocument, unread: Collection[int], most: int) -> list[NoteDraft]:
+    """Choose up to `most` passages from the paragraphs with the `unread` numbers."""
     own = [(number, source.paragraphs[number]) for number in sorted(unread)]
     words = sum(word_count(paragraph.text) for _, paragraph in own)
     if source.transcript:
         found = [draft for draft in _spoken(source, source.transcript) if draft.position in unread]
     else:
         found = [
-            draft._replace(worth=draft.worth * _footing(source.paragraphs, pair[0]))
+            draft._replace(worth=draft.worth * _position_weight(source.paragraphs, pair[0]))
             for pair in own
             for draft in _passages(*pair)
         ]
@@ -55,8 +56,8 @@ def select_notes(source: Source, unread: Collection[int], most: int) -> list[Dra
     return [_described(draft, source, rarity) for draft in chosen]
 
 
-def _footing(paragraphs: Sequence[Paragraph], number: int) -> float:
-    """A section's first paragraph needs nothing before it. One after a listing explains that."""
+def _position_weight(paragraphs: Sequence[Paragraph], number: int) -> float:
+    """Weigh a paragraph by its place: high at a section's start, low after a listing."""
     own, before = paragraphs[number], paragraphs[max(0, number - 2) : number]
     if not before or before[-1].kind == "heading" or before[-1].heading != own.heading:
         return 2
@@ -65,16 +66,16 @@ def _footing(paragraphs: Sequence[Paragraph], number: int) -> float:
     return 0.6 if before[0].kind == "code" or not ENDS_SENTENCE.search(before[-1].text) else 1
 
 
-def _passages(number: int, paragraph: Paragraph) -> Iterator[Draft]:
+def _passages(number: int, paragraph: Paragraph) -> Iterator[NoteDraft]:
     text = paragraph.text
     if paragraph.kind == "row":
         values = [line.partition(": ")[2] or line for line in text.split("\n")]
         if len(terms(" ".join(values))) >= _FEWEST_TERMS - 1:
             name = next((value for value in values if any(map(str.isalpha, value))), values[0])
-            yield Draft(_title(name), text, max(values, key=len), paragraph, number, 1, "fact")
+            yield NoteDraft(_title(name), text, max(values, key=len), paragraph, number, 1, "fact")
     elif "\n" in text:
         lead = text.partition("\n")[0]
-        if len(terms(lead)) > 1 and _opens(lead) and not has_cue("points", text):
+        if len(terms(lead)) > 1 and _opens(lead) and not _has_cue("points", text):
             yield _passage(number, paragraph, text, 1)._replace(note_type="procedure")
     elif paragraph.kind == "prose" and not _LEADER.search(text):
         for start, end in _runs(text):
@@ -82,14 +83,18 @@ def _passages(number: int, paragraph: Paragraph) -> Iterator[Draft]:
 
 
 def _runs(text: str) -> Iterator[tuple[int, int]]:
-    """Sentences in a row, of which the first needs nothing before it."""
+    """Find runs of sentences whose first needs nothing before it."""
     spans, first = _sentences(text), 0
     while first < len(spans):
         start, words, after = spans[first][0], 0, first
         for span in spans[first:] if _opens(text[slice(*spans[first])]) else ():
             sentence = text[slice(*span)]
             words += word_count(sentence)
-            if words > _MOST_WORDS or has_cue("points", sentence) or has_cue("announces", sentence):
+            if (
+                words > _MOST_WORDS
+                or _has_cue("points", sentence)
+                or _has_cue("announces", sentence)
+            ):
                 break
             after += 1
         while after > first and not _closes(text[start : spans[after - 1][1]], len(spans) == 1):
@@ -103,7 +108,7 @@ def _runs(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _sentences(text: str) -> list[tuple[int, int]]:
-    """Writing has initials and numbered lines, whose full stops end nothing."""
+    """Split into sentences, but not at the full stop of an initial or a line's number."""
     spans: list[tuple[int, int]] = []
     for start, end in sentence_spans(text):
         is_open = spans and _NO_END.search(text[slice(*spans[-1])][-12:])
@@ -115,24 +120,24 @@ def _opens(sentence: str) -> bool:
     word = sentence.lstrip("\"'“‘「《¿¡")[:12].partition(" ")[0]
     is_mid_sentence = word.islower() and language_of(sentence) == "en"
     is_astray = is_mid_sentence or _SECTION_NUMBER.match(sentence)
-    return word[:1].isalnum() and not is_astray and not has_cue("continues", sentence)
+    return word[:1].isalnum() and not is_astray and not _has_cue("continues", sentence)
 
 
 def _closes(passage: str, is_whole: bool) -> bool:
-    """A list's item often has no full stop."""
+    """Whether a passage is complete. A whole paragraph, such as a list item, needs no full stop."""
     is_ended = ENDS_SENTENCE.search(passage) or (is_whole and passage[-1].isalnum())
     is_balanced = all(passage.count(left) == passage.count(right) for left, right in _BRACKETS)
     return bool(is_ended) and is_balanced and passage[-1] not in "?？"
 
 
-def _passage(number: int, paragraph: Paragraph, text: str, worth: float) -> Draft:
+def _passage(number: int, paragraph: Paragraph, text: str, worth: float) -> NoteDraft:
     opening = text[slice(*_sentences(text)[0])].partition("\n")[0]
-    is_definition = has_cue("defines", opening)
+    is_definition = _has_cue("defines", opening)
     factors = (
         (1.3, is_definition),
-        (0.7, has_cue("personal", text)),
-        (0.5, has_cue("assumes", opening)),
-        (0.4, has_cue("steps", opening)),
+        (0.7, _has_cue("personal", text)),
+        (0.5, _has_cue("assumes", opening)),
+        (0.4, _has_cue("steps", opening)),
         (0.6, "://" in text),
         (1.4, bool(terms(opening) & terms(paragraph.heading))),
         (0.3, sum(map(str.isalpha, text)) < _PROSE_LETTERS * len("".join(text.split()))),
@@ -140,13 +145,13 @@ def _passage(number: int, paragraph: Paragraph, text: str, worth: float) -> Draf
     )
     worth *= math.prod(factor for factor, applies in factors if applies)
     note_type: NoteType = "concept" if is_definition else "quote"
-    return Draft(_title(opening), text, text, paragraph, number, worth, note_type)
+    return NoteDraft(_title(opening), text, text, paragraph, number, worth, note_type)
 
 
-def _spoken(source: Source, transcript: Transcript) -> Iterator[Draft]:
+def _spoken(source: SourceDocument, transcript: Transcript) -> Iterator[NoteDraft]:
     numbers = {paragraph.place: number for number, paragraph in enumerate(source.paragraphs)}
     for note_type, line in _statements(transcript):
-        if len(terms(line.text)) < _FEWEST_TERMS - 1 or has_cue("continues", line.text):
+        if len(terms(line.text)) < _FEWEST_TERMS - 1 or _has_cue("continues", line.text):
             continue
         evidence = max(line.evidence, key=lambda one: len(one.quote))
         paragraph = source.paragraphs[number := numbers[evidence.utterance_id]]
@@ -156,11 +161,11 @@ def _spoken(source: Source, transcript: Transcript) -> Iterator[Draft]:
         )
         content = said if paragraph.speaker and len(speakers) == 1 else text
         worth = 1 if note_type == "quote" else 2
-        yield Draft(_title(text), content, evidence.quote, paragraph, number, worth, note_type)
+        yield NoteDraft(_title(text), content, evidence.quote, paragraph, number, worth, note_type)
 
 
 def _statements(transcript: Transcript) -> Iterator[tuple[NoteType, Line]]:
-    """Speech is seldom in whole paragraphs, so it is read by the sentence, as for minutes."""
+    """Select sentences as for minutes, since speech seldom comes in whole paragraphs."""
     lines = select_lines(transcript)
     for kind, note_type in _SPOKEN_TYPES.items():
         yield from ((note_type, line) for line in lines[kind])
@@ -179,19 +184,19 @@ def _title(sentence: str) -> str:
     return start[: (cuts or ends or [len(start)])[-1]] + "…"
 
 
-def _rarities(source: Source) -> dict[str, float]:
-    """Highest for a term that comes back, but not in every paragraph."""
+def _rarities(source: SourceDocument) -> dict[str, float]:
+    """Weigh each term: highest if it comes back, but not in every paragraph."""
     counts = Counter(term for paragraph in source.paragraphs for term in terms(paragraph.text))
     total = len(source.paragraphs)
     return {term: math.log(1 + total / n) * min(n, 3) ** 0.5 for term, n in counts.items()}
 
 
-def _density(draft: Draft, rarity: dict[str, float]) -> float:
+def _density(draft: NoteDraft, rarity: dict[str, float]) -> float:
     words = word_count(draft.content)
     return sum(rarity.get(term, 0) for term in terms(draft.content)) / (words + _FULL_WORDS)
 
 
-def _described(draft: Draft, source: Source, rarity: dict[str, float]) -> Draft:
+def _described(draft: NoteDraft, source: SourceDocument, rarity: dict[str, float]) -> NoteDraft:
     weights, spelled = dict[str, float](), dict[str, str]()
     for term in find_terms(draft.content):
         word = draft.content[term.start : term.end]
@@ -208,3 +213,8 @@ def _described(draft: Draft, source: Source, rarity: dict[str, float]) -> Draft:
         context=words[form].format(title=title, heading=heading),
         keywords=[spelled[stem] for stem in best],
     )
+
+
+def _has_cue(cue: str, text: str) -> bool:
+    cues = packaged_toml(__package__, "cues.toml")[language_of(text)]
+    return bool(re.search(cues[cue], fold(text)))

@@ -20,7 +20,7 @@ from echo_notes.vault.folder import Vault
 
 
 def write_notes(index: Index, pending: Pending) -> None:
-    """One that is there already may have been edited or moved since, and stays as it is."""
+    """Write the missing notes. One that exists may have been edited or moved, and stays."""
     atoms = read_atoms(index)
     for note in pending.unwritten:
         if note.id not in atoms:
@@ -42,7 +42,7 @@ def choose_neighbours(
 
 
 def link(vault: Vault, atoms: Mapping[str, Atom], neighbours: Mapping[str, list[str]]) -> int:
-    """Both ways, with one write a note. Returns the number of pairs."""
+    """Link neighbours both ways, with one write a note. Returns the number of pairs."""
     links: dict[str, dict[str, str]] = defaultdict(dict)
     for new, nearest in neighbours.items():
         for one, other in ((atoms[new], atoms[n]) for n in nearest if {new, n} <= atoms.keys()):
@@ -59,7 +59,7 @@ def link(vault: Vault, atoms: Mapping[str, Atom], neighbours: Mapping[str, list[
 
 
 def evolve(vault: Vault, atoms: Mapping[str, Atom], evolutions: list[Evolution]) -> list[str]:
-    """Returns the paths of the notes that changed."""
+    """Apply the evolutions, and return the paths of the notes that changed."""
     changed = [
         atom.path
         for change in evolutions
@@ -74,7 +74,7 @@ def _unless_written(new: str, text: str) -> str:
 
 
 def _change(vault: Vault, atom: Atom, change: Callable[[str], str]) -> bool | None:
-    """None if the note cannot be changed, which does not stop the others."""
+    """Update a note and say whether it changed. If that fails, warn and return None."""
     try:
         return update(vault.path(atom.path), change, create=False)
     except (EchoNotesError, FileNotFoundError, PermissionError) as error:

@@ -21,7 +21,7 @@ _KEYWORD_CANDIDATES = 60
 def find_neighbours(
     index: Index, atoms: Mapping[str, Atom], new: Sequence[str], settings: Settings
 ) -> dict[str, list[str]]:
-    """By id, nearest first. A link shows a title, so a private note gets only private ones."""
+    """Find each new note's nearest ids. Links show titles, so private pairs only with private."""
     vectors, siblings, found = _Vectors(index, settings), set(new), {}
     for own in new:
         nearest: list[str] = []

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.strings import clock, first_bytes, newline_of, one_line, splice
-from echo_notes.notes.atomic.draft import Draft
-from echo_notes.notes.atomic.sources.source import Source
+from echo_notes.notes.atomic.draft import NoteDraft
+from echo_notes.notes.atomic.sources.source import SourceDocument
 from echo_notes.notes.atomic.tags import MOST_TAGS
 from echo_notes.vault.atomic import LINK_LINE, part_span
 from echo_notes.vault.blocks import escape, unescape
@@ -28,7 +28,7 @@ from echo_notes.vault.properties import (
     write_properties,
 )
 
-Entry = dict[str, Any]
+HistoryEntry = dict[str, Any]
 """One change in `evolution_history`."""
 
 _SLUG_BYTES = 70
@@ -51,13 +51,15 @@ class Evolution(BaseModel):
     """Other notes from recordings that the model was shown, for `forget`."""
 
 
-def file_name(draft: Draft, now: datetime) -> str:
+def file_name(draft: NoteDraft, now: datetime) -> str:
     words = "-".join(re.findall(r"[^\W_]+", draft.title.lower()))
     slug = first_bytes(words, _SLUG_BYTES).strip("-")
     return f"{now:%Y%m%d-%H%M}-{slug or 'note'}-{draft.id[-6:]}.md"
 
 
-def new_note(vault: Vault, path: str, draft: Draft, source: Source, tags: list[str]) -> str:
+def new_note(
+    vault: Vault, path: str, draft: NoteDraft, source: SourceDocument, tags: list[str]
+) -> str:
     paragraph, second, created = draft.paragraph, _second(draft, source), timestamp()
     place = paragraph.place if second is None else clock(int(second))
     properties: dict[str, Value] = {
@@ -105,7 +107,7 @@ def quote_of(text: str) -> str:
 
 
 def with_links(text: str, links: Mapping[str, str], is_new: bool) -> str:
-    """`links` are Markdown, by the id of the note that each leads to."""
+    """Add links to a note. `links` holds Markdown, by the id of the note that each leads to."""
     properties, listed = read_properties(text), set(LINK_LINE.findall(text))
     known = as_list(properties.get("links"))
     added = [atom for atom in links if atom not in known]
@@ -118,12 +120,12 @@ def with_links(text: str, links: Mapping[str, str], is_new: bool) -> str:
 
 
 def evolved(text: str, change: Evolution) -> str:
-    """A context that the user has changed, in either of its two places, stays as it is."""
+    """Apply a change. A context that the user has edited, in either of its two places, stays."""
     properties = read_properties(text)
     history, current = _history(properties), context_of(properties)
     if any(e.get("related_note") == change.related_note and _is_ours(e) for e in history):
         return text
-    shown, entry = _shown_context(text), Entry()
+    shown, entry = _shown_context(text), HistoryEntry()
     # The plugin replaced contexts in the frontmatter alone.
     is_stale = any("+" in str(e.get("action")) for e in history) and not any(map(_is_ours, history))
     is_untouched = current == change.was and (shown in (current, "") or is_stale)
@@ -142,7 +144,7 @@ def evolved(text: str, change: Evolution) -> str:
 
 
 def without_notes(text: str, atoms: Collection[str]) -> str:
-    """Without its links to these notes, and with the context that it had before any of them."""
+    """Remove the links to these notes, and restore the context from before any of them."""
     properties = read_properties(text)
     history, kept, former, latest = _history(properties), [], None, None
     for entry in history:
@@ -167,7 +169,7 @@ def context_of(properties: Mapping[str, Any]) -> str:
     return one_line(str(properties.get("context", "")))
 
 
-def _second(draft: Draft, source: Source) -> float | None:
+def _second(draft: NoteDraft, source: SourceDocument) -> float | None:
     if not source.transcript:
         return None
     turn = source.transcript.utterances[draft.position]
@@ -175,7 +177,7 @@ def _second(draft: Draft, source: Source) -> float | None:
     return turn.time_span(start, start + len(draft.quote))[0]
 
 
-def _origin(vault: Vault, note: str, draft: Draft, source: Source) -> str:
+def _origin(vault: Vault, note: str, draft: NoteDraft, source: SourceDocument) -> str:
     if source.path:
         place = draft.paragraph.place
         fragment = f"#^{place}" if source.transcript else ""
@@ -202,7 +204,7 @@ def _with_link_lines(text: str, lines: str) -> str:
     start, end = span
     if _NO_LINKS.fullmatch(text, start, end):
         return splice(text, start, end, lines)
-    return splice(text, end, end, lines + "\n" * (start == end < len(text)))
+    return splice(text, end, end, f"{lines}\n" if start == end < len(text) else lines)
 
 
 def _shown_context(text: str) -> str:
@@ -211,23 +213,23 @@ def _shown_context(text: str) -> str:
 
 def _with_context(text: str, context: str, in_body: bool = True) -> str:
     if in_body and (span := part_span(text, "Context")):
-        text = splice(text, *span, escape(context) + "\n" * (1 + (span[0] == span[1])))
+        text = splice(text, *span, escape(context) + ("\n\n" if span[0] == span[1] else "\n"))
     return write_properties(text, {"context": context})
 
 
-def _is_ours(entry: Entry) -> bool:
+def _is_ours(entry: HistoryEntry) -> bool:
     return entry.get("action") == "update_neighbor"
 
 
-def _history(properties: Mapping[str, Any]) -> list[Entry]:
+def _history(properties: Mapping[str, Any]) -> list[HistoryEntry]:
     history = properties.get("evolution_history") or []
     if not (isinstance(history, list) and all(isinstance(entry, dict) for entry in history)):
         raise EchoNotesError("Its evolution_history is no list of entries. Mend or remove that.")
     return history
 
 
-def _with_history(text: str, history: Sequence[Entry]) -> str:
-    """Entries that only tell of a link are dropped in time. No other ever is."""
+def _with_history(text: str, history: Sequence[HistoryEntry]) -> str:
+    """Write the history, dropping only the oldest entries that merely record a link."""
     plain = [number for number, entry in enumerate(history) if entry.get("action") == "strengthen"]
     dropped = set(plain[:-_PLAIN_ENTRIES_KEPT])
     lines = "".join(f"\n  - {_dump(e)}" for n, e in enumerate(history) if n not in dropped)
@@ -236,8 +238,8 @@ def _with_history(text: str, history: Sequence[Entry]) -> str:
     )
 
 
-def _dump(entry: Entry) -> str:
-    """On one line, with no marker left whole."""
+def _dump(entry: HistoryEntry) -> str:
+    """Write an entry as one line of YAML, in which no comment marker stays whole."""
     line = yaml.safe_dump(
         entry,
         default_style='"',

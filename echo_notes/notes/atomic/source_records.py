@@ -33,7 +33,7 @@ class Pending(BaseModel):
     evolutions: list[Evolution] | None = None
 
 
-class Reading(Stored):
+class SourceRecord(Stored):
     recording_id: str = ""
     paragraphs: list[str] = []
     """The digest of each one that was read."""
@@ -45,14 +45,14 @@ def reading_file(vault: Vault, key: str) -> Path:
     return vault.path(f"{FOLDER}/{key}.json")
 
 
-def readings(vault: Vault) -> Iterator[tuple[str, Reading]]:
-    """Each with its source's key."""
+def readings(vault: Vault) -> Iterator[tuple[str, SourceRecord]]:
+    """Yield each source's key and record."""
     for file in sorted(vault.path(FOLDER).glob("*.json")):
-        if reading := read_stored(
-            file, Reading, "Restore it, or delete it. No note depends on it."
+        if record := read_stored(
+            file, SourceRecord, "Restore it, or delete it. No note depends on it."
         ):
-            yield file.stem, reading
+            yield file.stem, record
 
 
-def save_reading(vault: Vault, key: str, reading: Reading) -> None:
-    write_text(reading_file(vault, key), reading.model_dump_json() + "\n")
+def save_reading(vault: Vault, key: str, record: SourceRecord) -> None:
+    write_text(reading_file(vault, key), record.model_dump_json() + "\n")

@@ -4,16 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from echo_notes.core.strings import HAN
-from echo_notes.notes.atomic.draft import Draft
+from echo_notes.notes.atomic.draft import NoteDraft
 from echo_notes.search.store import Index
 from echo_notes.text.lexicon import fold, is_chinese
 from echo_notes.text.terms import stem
+from echo_notes.text.words import split_words
 
 MOST_TAGS = 12
 _MOST_OFFERED = 200
 _SOURCE_TAG = re.compile(r"(.+)/source/(?:conversation|file|article|clipboard|selection)")
-_WORD = re.compile(rf"[^\W_{HAN}]+")
 
 
 class Tags:
@@ -30,7 +29,7 @@ class Tags:
         }
 
     def named_in(self, text: str) -> list[str]:
-        """Those whose last part the text holds, in any inflection. Most used first."""
+        """Find the tags whose last part the text holds, in any inflection. Most used first."""
         folded, stems = fold(text), _stems(text)
 
         def is_named(tag: str, own: str) -> bool:
@@ -47,7 +46,7 @@ class Tags:
         written = (tag.lstrip("#").casefold() for tag in tags)
         return [tag for tag in dict.fromkeys(written) if tag in self._known]
 
-    def of(self, draft: Draft, source_type: str) -> list[str]:
+    def of(self, draft: NoteDraft, source_type: str) -> list[str]:
         category = "-".join(re.findall(r"[^\W_]+", draft.category.casefold()))[:40].strip("-")
         own = "", f"/source/{source_type}", f"/category/{category or 'general'}"
         subjects = self.known(draft.tags) or self.named_in(f"{draft.title}\n{draft.content}")
@@ -55,4 +54,5 @@ class Tags:
 
 
 def _stems(text: str) -> str:
-    return f" {' '.join(map(stem, _WORD.findall(fold(text))))} "
+    words = (word for word in split_words(fold(text)) if not is_chinese(word))
+    return f" {' '.join(map(stem, words))} "

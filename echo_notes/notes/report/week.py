@@ -18,12 +18,11 @@ from echo_notes.memory.session import reading
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.notes.wiki.health import check_links
 from echo_notes.notes.wiki.raw import INDEX_NAME, RawNote, Records, choose_raw, notes_in
-from echo_notes.search.briefing import Point, memory_point, minutes_points
-from echo_notes.search.library import Meeting, meetings
+from echo_notes.search.briefing import CitedPoint, memory_point, minutes_points
+from echo_notes.search.library import ListedMeeting, meetings
 from echo_notes.search.periods import Period, read_period
 from echo_notes.search.store import Index
 from echo_notes.vault.finding import title_of
-from echo_notes.vault.transcript_file import TranscriptFile
 
 EARLIER_WEEKS = 12
 """How far back open actions are carried over."""
@@ -38,7 +37,7 @@ class Day(BaseModel):
     messages: int
 
 
-class Page(BaseModel):
+class PageLink(BaseModel):
     path: str
     title: str
 
@@ -48,26 +47,26 @@ class Knowledge(Health):
     """Notes by folder."""
     refined: int = 0
     """Raw notes, in this week."""
-    unrefined: list[Page] = []
+    unrefined: list[PageLink] = []
 
 
 class Week(BaseModel):
-    """Open actions, what awaits review and the counts of files are as of the day it is made."""
+    """A week's contents. Open actions, pending reviews and file counts are as of `made_on`."""
 
     first: date
     last: date
     made_on: date
     usage: Usage
     days: list[Day] = []
-    meetings: list[Meeting] = []
-    decisions: list[Point] = []
-    actions: list[Point] = []
-    earlier_actions: list[Point] = []
-    learned: list[Point] = []
+    meetings: list[ListedMeeting] = []
+    decisions: list[CitedPoint] = []
+    actions: list[CitedPoint] = []
+    earlier_actions: list[CitedPoint] = []
+    learned: list[CitedPoint] = []
     """Approved memory that was said in this week."""
-    atomic_notes: list[Page] = []
-    pages: list[Page] = []
-    pending: list[Point] = []
+    atomic_notes: list[PageLink] = []
+    pages: list[PageLink] = []
+    pending: list[CitedPoint] = []
     inbox: str | None = None
     knowledge: Knowledge = Knowledge()
     private: bool = False
@@ -79,7 +78,7 @@ class Week(BaseModel):
 
 
 def find_week(given: str, today: date) -> Period:
-    """From Monday to Sunday."""
+    """Find the week that the user means, from Monday to Sunday."""
     typed = unicodedata.normalize("NFKC", given).strip().lower()
     try:
         if (ago := _WEEKS_AGO.get(typed.removesuffix(" week"))) is not None:
@@ -119,7 +118,7 @@ def gather(index: Index, settings: Settings, days: Period, today: date) -> Week:
 def _add_meetings(week: Week, index: Index) -> None:
     since = week.first - timedelta(weeks=EARLIER_WEEKS)
     for meeting in reversed(meetings(index, False, since, week.last)):
-        points = list(minutes_points(TranscriptFile(index.vault, meeting.transcript), meeting))
+        points = list(minutes_points(index.vault, meeting))
         actions = [point for kind, point in points if kind == "actions"]
         if week.holds(meeting.date):
             week.meetings.append(meeting)
@@ -130,7 +129,7 @@ def _add_meetings(week: Week, index: Index) -> None:
     decided = Counter(point.date for point in week.decisions)
     for day in (week.first + timedelta(number) for number in range(7)):
         held = [meeting.duration_s or 0 for meeting in week.meetings if meeting.date == str(day)]
-        counts = {"meetings": len(held), "minutes": max(bool(held), round(sum(held) / 60))}
+        counts = {"meetings": len(held), "minutes": max(1, round(sum(held) / 60)) if held else 0}
         messages = week.usage.messages_by_day.get(str(day), 0)
         week.days.append(Day(date=day, decisions=decided[str(day)], messages=messages, **counts))
 
@@ -154,15 +153,14 @@ def _add_knowledge(week: Week, index: Index, settings: Settings) -> None:
     vault, own, knowledge = index.vault, settings.upkeep, week.knowledge
     atoms = index.rows("SELECT path, heading, created FROM files WHERE atom NOT NULL ORDER BY path")
     week.atomic_notes = [
-        Page(path=atom["path"], title=atom["heading"])
+        PageLink(path=atom["path"], title=atom["heading"])
         for atom in atoms
         if week.holds(_local(atom["created"]))
     ]
     for name, found in check_links(vault, own):
         setattr(knowledge, name, found)
     for folder in own.raw_folder, own.wiki_folder, own.projects_folder:
-        notes = notes_in(vault, folder)
-        knowledge.files[folder] = len(notes) - (f"{folder}/{INDEX_NAME}" in notes)
+        knowledge.files[folder] = len(set(notes_in(vault, folder)) - {f"{folder}/{INDEX_NAME}"})
     records, files = Records(vault), set(vault.files)
     refined = [record for record in records.all.values() if week.holds(record.refined_at)]
     knowledge.refined = len(refined)
@@ -177,8 +175,8 @@ def _add_knowledge(week: Week, index: Index, settings: Settings) -> None:
             knowledge.unreadable.append(path)
 
 
-def _pages(paths: Iterable[str]) -> list[Page]:
-    return [Page(path=path, title=title_of(path)) for path in paths]
+def _pages(paths: Iterable[str]) -> list[PageLink]:
+    return [PageLink(path=path, title=title_of(path)) for path in paths]
 
 
 def _local(moment: str) -> str:

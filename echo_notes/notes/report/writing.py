@@ -3,7 +3,6 @@
 import posixpath
 import re
 from datetime import date
-from functools import partial
 from urllib.parse import quote
 
 from pydantic import BaseModel
@@ -20,13 +19,12 @@ from echo_notes.core.wording import LABELS, wording
 from echo_notes.core.writer import keep_revision, read_text, update
 from echo_notes.notes.report.week import EARLIER_WEEKS, Week, find_week, gather
 from echo_notes.notes.wiki.points import recording_code
-from echo_notes.search.refreshing import refresh
-from echo_notes.search.rendering import spoken_at
-from echo_notes.search.store import Index, passages_lock, with_index
+from echo_notes.search.refreshing import with_fresh_index
+from echo_notes.search.rendering import citing_templates
+from echo_notes.search.store import passages_lock
 from echo_notes.vault.blocks import (
     Block,
     bare_words,
-    escape,
     is_edited,
     resealed,
     seal,
@@ -35,19 +33,18 @@ from echo_notes.vault.blocks import (
 )
 from echo_notes.vault.finding import title_of
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.links import format_link, link_text
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
 from echo_notes.vault.properties import Bare, Value, write_properties
 
 # With this name it is neither searched, nor taken for the note of the recordings that it cites.
 BLOCK = Block("echo-memory-report")
-_MOST_LINES, _MOST_STANDING = 100, 20
+_MOST_LINES, _MOST_BACKLOG = 100, 20
 _FORMAT_VERSION = 1
 _MARKER = re.compile(r"<!-- echo-notes-report:(\d{1,9}) recordings=([\w,]*) -->")
 
 
 class Report(BaseModel):
-    """Paths are relative to the vault."""
+    """A written report. Paths are relative to the vault."""
 
     markdown: str
     html: str
@@ -55,7 +52,7 @@ class Report(BaseModel):
 
 
 def write_report(vault: Vault, settings: Settings, given: str, folder: str | None = None) -> Report:
-    """`forget` takes the same lock, so nothing is written that was read before it."""
+    """Write a week's report under the lock that `forget` takes, so nothing forgotten returns."""
     with holding(passages_lock(vault), "another command to update the index"):
         return _write_report(vault, settings, given, folder)
 
@@ -68,12 +65,7 @@ def _write_report(vault: Vault, settings: Settings, given: str, folder: str | No
         raise UsageError(f"{folder}: {error}.") from None
     base = f"{folder}/review-{days.first}-to-{days.last}"
     note, page = vault.confined(f"{base}.md"), vault.confined(f"{base}.html")
-
-    def read(index: Index) -> Week:
-        refresh(index, settings)
-        return gather(index, settings, days, today)
-
-    week = with_index(vault, read)
+    week = with_fresh_index(vault, settings, lambda index: gather(index, settings, days, today))
     pages = _pages(vault, f"{base}.md")
     codes = ",".join(sorted(map(recording_code, week.recordings)))
     marker = f"<!-- echo-notes-report:{_FORMAT_VERSION} recordings={codes} -->"
@@ -96,7 +88,7 @@ def _write_report(vault: Vault, settings: Settings, given: str, folder: str | No
 
 
 def recordings_in(text: str) -> set[str]:
-    """Codes of those that a report draws on."""
+    """Return the codes of the recordings that a report draws on."""
     return set(found[2].split(",")) if (found := _MARKER.search(text)) else set()
 
 
@@ -122,9 +114,6 @@ def _require_replaceable(text: str, is_shared: bool) -> None:
 
 
 def _pages(vault: Vault, note: str) -> Templates:
-    def link(path: str, title: str = "") -> str:
-        return format_link(vault, path, note, link_text(title or title_of(path)))
-
     def in_obsidian(path: str) -> str:
         name = quote(vault.root.name, errors="replace")
         return f"obsidian://open?vault={name}&file={quote(path, safe='')}"
@@ -133,12 +122,11 @@ def _pages(vault: Vault, note: str) -> Templates:
         relative = posixpath.relpath(f"/{recording}", f"/{posixpath.dirname(note)}")
         return f"./{quote(relative)}#t={int(second)}"
 
-    heard, language = partial(spoken_at, vault, note), vault.notes.label_language
-    words = wording("report", language)
-    pages = Templates(__package__)
-    pages.filters |= {"text": escape, "link": link, "title_of": title_of, "obsidian": in_obsidian}
+    language = vault.notes.label_language
+    words, pages = wording("report", language), citing_templates(__package__, vault, note)
+    pages.filters |= {"title_of": title_of, "obsidian": in_obsidian}
     pages.filters |= {"clock": lambda second: clock(int(second)), "number": "{:,}".format}
     pages.globals |= {"words": LABELS[language] | words, "language": language}
-    pages.globals |= {"heard": heard, "playing": playing, "earlier_weeks": EARLIER_WEEKS}
-    pages.globals |= {"most": _MOST_LINES, "most_standing": _MOST_STANDING}
+    pages.globals |= {"playing": playing, "earlier_weeks": EARLIER_WEEKS}
+    pages.globals |= {"most": _MOST_LINES, "most_backlog": _MOST_BACKLOG}
     return pages

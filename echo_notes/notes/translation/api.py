@@ -52,12 +52,10 @@ def translate(
 
 @explained()
 def translate_text(text: str, to: str | None = None, consent: bool = False) -> str:
-    """A selection in another language. It starts no engine, and stores nothing."""
+    """Translate a selection. It starts no engine, and stores nothing."""
     require_text(text)
-    plan = TranslationPlan(
-        _selection_translator(load_settings(), to, consent, "the selection"), text
-    )
-    run_directly(plan)
+    translator = _selection_translator(load_settings(), to, consent, "the selection")
+    run_directly(plan := TranslationPlan(translator, text))
     return plan.translated()
 
 
@@ -65,13 +63,12 @@ def translate_text(text: str, to: str | None = None, consent: bool = False) -> s
 def translate_lines(
     note: AnyPath, lines: str, to: str | None, vault: AnyPath | None, consent: bool
 ) -> str:
-    """Like `translate_text`. The rest of the note tells what is code, and who speaks."""
+    """Translate some lines of a note. The rest of it tells what is code, and who speaks."""
     settings = load_settings()
     original = _open(note, vault, settings)
     start, end = original.lines(lines)
-    translator = _selection_translator(settings, to, consent, original.path)._replace(
-        is_private=original.is_private()
-    )
+    translator = _selection_translator(settings, to, consent, original.path)
+    translator = translator._replace(is_private=original.is_private())
     run_directly(plan := TranslationPlan(translator, original.text, (start, end), original.names))
     whole = plan.translated()
     return whole[start : len(whole) - (len(original.text) - end)]

@@ -18,7 +18,7 @@ class Language(NamedTuple):
 
 
 def find_language(given: str) -> Language:
-    """One that is not listed goes to the model as it was typed."""
+    """Find a language by code or name. An unlisted one goes to the model as it was typed."""
     wanted = one_line(folded(given)).replace("_", "-")
     if not _NAME.fullmatch(wanted):
         raise UsageError(f"{given!r} is no language. Give a code or a name, such as zh or German.")

@@ -204,7 +204,7 @@ def plan_copy(original: Original, translator: Translator, force: bool) -> Iterat
 
 
 def recordings_behind(text: str) -> list[str]:
-    """Codes of those that a translation draws on."""
+    """Return the codes of the recordings that a translation draws on."""
     with suppress(EchoNotesError):
         return as_list(read_properties(text).get(SOURCES_KEY)) if SOURCES_KEY in text else []
     return []

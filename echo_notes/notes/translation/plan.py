@@ -40,7 +40,7 @@ class Translator(NamedTuple):
 
 
 class TranslationPlan(ListPlan[Window, _Lines]):
-    """The prose of a text, or that `within` two offsets. `names` stay as they are."""
+    """Translates the prose of a text, or that `within` two offsets. `names` stay as they are."""
 
     name, result_type, title = "translate", _Lines, "Translating"
 

@@ -71,7 +71,7 @@ class Prose(NamedTuple):
 
 
 def find_prose(text: str, within: Span, names: Iterable[str] = ()) -> list[Prose]:
-    """`names` are those of speakers, which stay wherever they stand."""
+    """Find the prose to translate. The speakers' `names` stay wherever they stand."""
     shown = _without_code(text)
     spelled = sorted({escape(name) for name in names if name}, key=len, reverse=True)
     kept = re.compile("|".join([_KEPT, *map(_whole, spelled)]))
@@ -88,7 +88,7 @@ def is_faithful(part: str, translation: str) -> bool:
 
 
 def with_translations(text: str, found: Sequence[Prose], translations: Iterator[str]) -> str:
-    """`translations` has one for each part, in order."""
+    """Put the translations into the text. There is one for each part, in order."""
     pieces, position = [], 0
     for prose in found:
         translated = [one_line(next(translations)) for _ in prose.parts]
@@ -99,7 +99,7 @@ def with_translations(text: str, found: Sequence[Prose], translations: Iterator[
 
 
 def _without_code(text: str) -> str:
-    """At the same offsets, with frontmatter, code, formulas and comments hidden."""
+    """Hide frontmatter, code, formulas and comments, keeping all offsets."""
 
     def hidden(part: str) -> str:
         return re.sub(r"[^\r\n]", _HIDDEN, part)
@@ -115,7 +115,7 @@ def _without_code(text: str) -> str:
 
 
 def _paragraphs(shown: str, within: Span) -> Iterator[Span]:
-    """Without the marks that open and close a line."""
+    """Find each paragraph's span, without the marks that open and close a line."""
     held: Span | None = None
     for line in _LINE.finditer(shown, *within):
         opening = _OPENING.match(shown, *line.span())
@@ -126,12 +126,14 @@ def _paragraphs(shown: str, within: Span) -> Iterator[Span]:
         if held and _runs_on(shown[slice(*held)][-80:], shown[held[1] : start], shown[start:end]):
             held = held[0], end
             continue
-        yield from [held] if held else []
+        if held:
+            yield held
         held = start, end
         if "|" in shown[start:end]:
             yield from (cell.span() for cell in _CELL.finditer(shown, start, end))
             held = None
-    yield from [held] if held else []
+    if held:
+        yield held
 
 
 def _runs_on(above: str, gap: str, line: str) -> bool:
@@ -142,7 +144,7 @@ def _runs_on(above: str, gap: str, line: str) -> bool:
 
 
 def _without_labels(shown: str, spans: list[Span]) -> list[Span]:
-    """Where most lines open like "Ana:", with few such names, those are speakers."""
+    """Leave out the speakers' labels, if most lines open like "Ana:" with few such names."""
     labels = [_SAID_BY.match(shown, *span) for span in spans]
     counts = Counter(label[0] for label in labels if label)
     if counts.total() < max(2, len(spans) / 2) or len(counts) > max(2, counts.total() - 1):
@@ -176,9 +178,11 @@ def _parts(masked: str) -> Iterator[str]:
 
 
 def _restored(prose: Prose, translation: str) -> str:
-    """The model's words stay text, but for the kinds of emphasis that the original has."""
+    """Fill in the placeholders, and escape all markup but the emphasis that the original has."""
     emphasis = set("*_~=") & set("".join(prose.parts))
-    text = re.sub(r"\\(.)", lambda mark: mark[int(mark[1] in emphasis)], escape(translation))
+    text = re.sub(
+        r"\\(.)", lambda mark: mark[1] if mark[1] in emphasis else mark[0], escape(translation)
+    )
     # A link's two ends pair up only in their own order, wherever the model has put them.
     ends = iter([own for own in prose.kept if _is_bracket(own)] if _is_tangled(prose, text) else [])
 
@@ -188,8 +192,9 @@ def _restored(prose: Prose, translation: str) -> str:
         before, after = text[found.start() - 1 : found.start()], text[found.end() :][:1]
         if _ENDS_AT_A_SPACE.match(kept):
             is_joined = after.strip() and after not in ".,;:!?)*"
-            return " " * bool(before.strip() and before not in "(*") + kept + " " * bool(is_joined)
-        return " " * (before == "!" and kept[0] == "[") + kept
+            kept = f"{kept} " if is_joined else kept
+            return f" {kept}" if before.strip() and before not in "(*" else kept
+        return f" {kept}" if before == "!" and kept[0] == "[" else kept
 
     return _PLACEHOLDER.sub(restored, text)
 

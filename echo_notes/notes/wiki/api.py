@@ -30,22 +30,24 @@ def maintain(
     A failure of the work is in the result's `error`. With nothing to refine, no engine starts.
     """
     wanted = [os.fspath(note) for note in notes]
-    call = _call(vault, wanted, preview, force)
-    if not call.paths:
-        report(f"There are no notes in {call.settings.upkeep.raw_folder}/. Put some there first.")
-    waiting, others = plan.survey(call)
+    request = _request(vault, wanted, preview, force)
+    if not request.paths:
+        report(
+            f"There are no notes in {request.settings.upkeep.raw_folder}/. Put some there first."
+        )
+    waiting, others = plan.find_unrefined(request)
     if not waiting and not blocks:
-        result = plan.settle(call, others)
+        result = plan.run_without_model(request, others)
         result.error = next((source.error for source in others if source.error), None)
-        result.exit_status = int(bool(result.error))
+        result.exit_status = 1 if result.error else 0
         return result
     if not blocks:
-        require_model(call.settings.chat, "Refining notes")
+        require_model(request.settings.chat, "Refining notes")
     from echo_notes.engine.launch import run_once
 
-    own = {"notes": list(call.paths) if wanted else None, "preview": preview, "force": force}
+    own = {"notes": list(request.paths) if wanted else None, "preview": preview, "force": force}
     parameters = own | {"blocks": list(blocks) or None, "consent": consent}
-    fields = run_once("maintain", "maintain", call.vault, parameters)
+    fields = run_once("maintain", "maintain", request.vault, parameters)
     outcome = Outcome.model_validate({"source": "."} | fields)
     result = outcome.maintenance or Maintenance(preview=preview)
     result.error, result.exit_status = outcome.error, outcome.exit_status
@@ -55,17 +57,17 @@ def maintain(
 @explained()
 def undo_maintenance(vault: AnyPath | None = None, preview: bool = False) -> Maintenance:
     """Take back the latest run on this machine. What the user has edited since stays."""
-    return plan.undo(_call(vault, [], preview))
+    return plan.undo(_request(vault, [], preview))
 
 
 @explained()
 def check_pages(vault: AnyPath | None = None) -> Health:
     """Broken links and orphans among the wiki and project pages. It writes nothing."""
-    call = _call(vault, [], preview=True)
-    return check_links(call.vault, call.settings.upkeep)
+    request = _request(vault, [], preview=True)
+    return check_links(request.vault, request.settings.upkeep)
 
 
-def _call(
+def _request(
     vault: AnyPath | None, wanted: list[str], preview: bool, force: bool = False
 ) -> plan.Call:
     settings = load_settings()

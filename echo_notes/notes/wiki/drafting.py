@@ -9,7 +9,6 @@ import orjson
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError, TransientError
-from echo_notes.core.evidence import find_quote
 from echo_notes.core.plans import ListPlan
 from echo_notes.core.settings import ChatSettings
 from echo_notes.core.strings import one_line, sentence_spans
@@ -19,11 +18,11 @@ from echo_notes.models.llm.client import ChatModel
 from echo_notes.models.llm.windows import Row, Window, pack
 from echo_notes.notes.wiki.pages import Pages
 from echo_notes.notes.wiki.points import headings, shown
-from echo_notes.notes.wiki.raw import Paragraph, RawNote
+from echo_notes.notes.wiki.raw import RawNote, RawParagraph
 from echo_notes.search.passages import plain_text
 from echo_notes.search.store import with_index
 from echo_notes.search.words import folded, phrase, query_terms
-from echo_notes.text.figures import figures
+from echo_notes.text.grounding import Excerpt
 from echo_notes.vault.finding import title_of
 from echo_notes.vault.properties import body_start
 
@@ -57,17 +56,12 @@ class _Reply(BaseModel):
     points: list[_Drafted]
 
 
-class Draft(NamedTuple):
+class PointDraft(NamedTuple):
     page: str
     section: str
     text: str
     quote: str
-    paragraph: Paragraph
-
-
-class Drafts(NamedTuple):
-    kept: list[Draft]
-    dropped: int
+    paragraph: RawParagraph
 
 
 @dataclass
@@ -98,7 +92,7 @@ class PageFinder:
         return offered
 
     def _related(self, text: str) -> list[str]:
-        """Those that the text names, those that share its words, and those of this run."""
+        """Find pages that the text names, that share its words, or that this run has written."""
         lowered = folded(text)
         named = [path for path in self.pages.texts if folded(title_of(path)) in lowered]
         named.sort(key=lambda path: -len(title_of(path)))
@@ -117,7 +111,7 @@ class PageFinder:
 
 
 class DraftPlan(ListPlan[Window, _Reply]):
-    """The paragraphs of a note that are not `seen`. Their neighbours go along as context."""
+    """Drafts points from the paragraphs that are not `seen`, with their neighbours as context."""
 
     name, result_type, title = "refine", _Reply, ""
 
@@ -153,22 +147,22 @@ class DraftPlan(ListPlan[Window, _Reply]):
             )
         return reply
 
-    def drafts(self) -> Drafts:
+    def drafts(self) -> tuple[list[PointDraft], int]:
+        """The points that the note bears out, and how many others there were."""
         drafts = [draft for pair in self.results for draft in self._checked(*pair)]
         kept = [draft for draft in drafts if draft and draft.paragraph.code not in self._seen]
-        return Drafts(kept, drafts.count(None))
+        return kept, drafts.count(None)
 
-    def _checked(self, window: Window, reply: _Reply) -> Iterator[Draft | None]:
+    def _checked(self, window: Window, reply: _Reply) -> Iterator[PointDraft | None]:
         own = [self.note.paragraphs[int(row.place) - 1] for row in window.rows]
-        said = figures(f"{title_of(self.note.path)}\n{window.text}", generous=True)
+        material = f"{title_of(self.note.path)}\n{window.text}"
+        excerpt = Excerpt([p.text for p in own], (p.lead for p in own), material)
         for point in reply.points:
-            quotes = point.quote, point.quote.partition(": ")[2]  # a model may copy the lead too
-            found = (find_quote([paragraph.text for paragraph in own], quote) for quote in quotes)
-            place, page = next(filter(None, found), None), self._finder.pages.aimed_at(point.page)
-            text = one_line(point.text)
-            if place and page and figures(text) <= said:
+            text, page = one_line(point.text), self._finder.pages.aimed_at(point.page)
+            number, quote = excerpt.ground(text, point.quote) or (0, "")
+            if quote and page:
                 section = one_line(point.section).strip("# ")[:_LONGEST_SECTION] or title_of(page)
-                yield Draft(page, section, text or place[1], place[1], own[place[0]])
+                yield PointDraft(page, section, text or quote, quote, own[number])
             else:
                 yield None
 

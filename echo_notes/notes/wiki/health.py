@@ -10,7 +10,7 @@ from echo_notes.core.maintenance import BrokenLink, Health
 from echo_notes.core.progress import warn
 from echo_notes.core.settings.features import UpkeepSettings
 from echo_notes.core.writer import is_revision, read_text, update
-from echo_notes.notes.wiki.journal import current_text, swap
+from echo_notes.notes.wiki.journal import current_text, replace_page
 from echo_notes.notes.wiki.pages import Pages
 from echo_notes.notes.wiki.points import MARK
 from echo_notes.notes.wiki.raw import INDEX_NAME, notes_in
@@ -19,7 +19,7 @@ from echo_notes.vault.finding import title_of
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.links import find_links, format_link, link_text, resolve
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, private_files
-from echo_notes.vault.properties import Bare, write_properties
+from echo_notes.vault.properties import Bare, Value, write_properties
 
 _LIST = Block("echo-notes-pages")
 _REPORT = "<!-- echo-memory-report:start"
@@ -27,7 +27,7 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+:\S", re.IGNORECASE)
 
 
 def check_links(vault: Vault, settings: UpkeepSettings) -> Health:
-    """Of the wiki and project pages. A link from any other note keeps one from being an orphan."""
+    """Find broken links on the wiki and project pages, and pages that no note links to."""
     pages = set(notes_in(vault, settings.wiki_folder, settings.projects_folder))
     health, reached = Health(), set[str]()
 
@@ -43,7 +43,8 @@ def check_links(vault: Vault, settings: UpkeepSettings) -> Health:
         try:
             text = read_text(vault.path(path))
         except (EchoNotesError, OSError):
-            health.unreadable += [path] if path in pages else []
+            if path in pages:
+                health.unreadable.append(path)
             continue
         if MARK in text or fold(posixpath.basename(path)) == INDEX_NAME:
             reached.add(path)  # the list of pages leads to it, unless it is private
@@ -57,22 +58,19 @@ def check_links(vault: Vault, settings: UpkeepSettings) -> Health:
 
 
 def tidy(vault: Vault, settings: UpkeepSettings) -> None:
-    """Pages that quote a private note become private, and the index lists the others."""
+    """Mark as private the pages that quote a private note, and list the others in the index."""
     pages = Pages(vault, settings)
     cited = {path for path, text in pages.texts.items() if MARK in text}
     private = private_files(vault, vault.files) if cited else set()
     quoting = {page for source in private for page in pages.citing(source)}
+    flag: dict[str, Value] = {HOLDS_PRIVATE_KEY: Bare("true")}
     try:
         for path in sorted(quoting - private):
-            update(vault.path(path), _flagged, create=False)
+            update(vault.path(path), lambda text: write_properties(text, flag), create=False)
         with about(pages.index):
             _list(vault, pages, sorted(cited - private - quoting, key=fold))
     except (EchoNotesError, OSError) as error:
         warn(explain(error))
-
-
-def _flagged(text: str) -> str:
-    return write_properties(text, {HOLDS_PRIVATE_KEY: Bare("true")})
 
 
 def _list(vault: Vault, pages: Pages, paths: list[str]) -> None:
@@ -86,7 +84,7 @@ def _list(vault: Vault, pages: Pages, paths: list[str]) -> None:
         update(vault.confined(pages.index), lambda text: _LIST.write(text, "\n\n".join(parts)))
     elif before and (span := _LIST.span(before)):
         rest = before[: span[0]].removesuffix("\n").removesuffix("\r") + before[span[1] :].lstrip()
-        swap(vault, pages.index, before, rest if rest.strip() else None)
+        replace_page(vault, pages.index, before, rest if rest.strip() else None)
     vault.forget_files()
 
 

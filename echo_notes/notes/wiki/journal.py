@@ -1,4 +1,4 @@
-"""What each run changed, saved before it writes, and the way back from there."""
+"""Saves what each run changes before it writes, and undoes a run from that."""
 
 import shutil
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from echo_notes.core.strings import fingerprint
 from echo_notes.core.writer import read_text, update
 from echo_notes.notes.wiki.pages import is_spent
 from echo_notes.notes.wiki.points import add_lines, find_points, remove_points, section_of, shown
-from echo_notes.notes.wiki.raw import Record
+from echo_notes.notes.wiki.raw import RefinementRecord
 from echo_notes.vault.folder import Vault
 
 KEPT_RUNS = 20
@@ -53,7 +53,7 @@ class Patch(BaseModel):
         )
 
     def undone(self, text: str | None) -> str | None:
-        """Byte for byte if the page is still as it was written; else point by point."""
+        """Undo the change: byte for byte if the page is as it was written, else point by point."""
         if fingerprint(text) == self.after:
             lines = (text or "").split("\n")
             for start, end, earlier in reversed(self.reverse):
@@ -68,11 +68,11 @@ class Patch(BaseModel):
         return None if self.is_new and left != text and is_spent(left) else left
 
 
-class Step(Stored):
+class JournalEntry(Stored):
     """The refining of one note."""
 
-    record: Record
-    earlier: Record | None
+    record: RefinementRecord
+    earlier: RefinementRecord | None
     patches: list[Patch]
 
 
@@ -81,7 +81,7 @@ class Journal:
         self._run = journal_folder(vault) / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
         self._steps = 0
 
-    def save(self, step: Step) -> None:
+    def save(self, step: JournalEntry) -> None:
         self._steps += 1
         write_stored(self._run / f"{self._steps:06}.json", step)
         for run in sorted(self._run.parent.iterdir())[:-KEPT_RUNS] if self._steps == 1 else ():
@@ -92,10 +92,10 @@ def journal_folder(vault: Vault) -> Path:
     return home_folder("maintain", vault.id)
 
 
-def steps_in(folder: Path) -> Iterator[tuple[Path, Step]]:
-    """Newest first."""
+def steps_in(folder: Path) -> Iterator[tuple[Path, JournalEntry]]:
+    """Read the steps saved under a folder, newest first."""
     for file in sorted(folder.rglob("[0-9]*.json"), reverse=True):
-        if step := read_stored(file, Step, "Delete it, and the rest can be undone."):
+        if step := read_stored(file, JournalEntry, "Delete it, and the rest can be undone."):
             yield file, step
 
 
@@ -113,7 +113,7 @@ def undo_last(vault: Vault, preview: bool) -> list[PageChange]:
             with about(patch.path):
                 undone = patch.undone(texts[patch.path])
                 if not preview:
-                    swap(vault, patch.path, texts[patch.path], undone)
+                    replace_page(vault, patch.path, texts[patch.path], undone)
             texts[patch.path] = undone
         if not preview:
             if step.earlier:
@@ -126,11 +126,13 @@ def undo_last(vault: Vault, preview: bool) -> list[PageChange]:
     for path in sorted(paths):
         kept = [own.shown for own in find_points(texts[path] or "") if _marker(own.line) in added]
         if kept or before[path] != texts[path]:
-            changes.append(described(path, before[path], texts[path], kept))
+            changes.append(describe_change(path, before[path], texts[path], kept))
     return changes
 
 
-def described(path: str, before: str | None, after: str | None, kept: list[str]) -> PageChange:
+def describe_change(
+    path: str, before: str | None, after: str | None, kept: list[str]
+) -> PageChange:
     old, new = (dict.fromkeys(p.line for p in find_points(text or "")) for text in (before, after))
     return PageChange(
         path=path,
@@ -153,7 +155,7 @@ class ChangedError(EchoNotesError):
         )
 
 
-def swap(vault: Vault, path: str, before: str | None, after: str | None) -> None:
+def replace_page(vault: Vault, path: str, before: str | None, after: str | None) -> None:
     """Write or delete a page only if it is still as it was read. None means no file."""
 
     def change(current: str) -> str:

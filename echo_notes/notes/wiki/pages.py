@@ -10,7 +10,7 @@ from echo_notes.core.errors import EchoNotesError, about
 from echo_notes.core.settings.features import UpkeepSettings
 from echo_notes.core.strings import first_bytes, one_line
 from echo_notes.core.writer import is_revision, read_text
-from echo_notes.notes.wiki.points import Point, find_points, is_bare
+from echo_notes.notes.wiki.points import WikiPoint, find_points, is_bare
 from echo_notes.notes.wiki.raw import INDEX_NAME, notes_in
 from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, title_of
@@ -75,8 +75,8 @@ class Pages:
     def citing(self, source: str) -> list[str]:
         return sorted(path for path in self._citing.get(source, ()) if path in self.texts)
 
-    def source_of(self, page: str, point: Point) -> str:
-        """Empty if its link is broken."""
+    def source_of(self, page: str, point: WikiPoint) -> str:
+        """Resolve a point's link to its source. Empty if the link is broken."""
         if (key := (point.source, posixpath.dirname(page))) not in self._sources:
             self._sources[key] = ""
             with suppress(EchoNotesError):
@@ -106,7 +106,7 @@ class Pages:
         return path
 
     def _is_inside(self, path: str) -> bool:
-        """A linked folder could lead into the raw notes, or out of the vault."""
+        """Whether a page is really in our folders. A symbolic link could lead anywhere."""
         real = Path(posixpath.realpath(self.vault.path(path)))
         return any(real.is_relative_to(self.vault.path(folder)) for folder in self.folders)
 
@@ -122,7 +122,7 @@ def _portable(name: str) -> str:
 
 
 def _as_on_disk(vault: Vault, folder: str) -> str:
-    """A vault that has `Wiki/` gets no `wiki/` beside it."""
+    """Spell a folder as the vault does, so that `Wiki/` gets no `wiki/` beside it."""
     if vault.path(folder).is_dir():
         return folder
     found = (path for path in vault.files if fold(path).startswith(f"{fold(folder)}/"))

@@ -13,21 +13,21 @@ from echo_notes.core.progress import report
 from echo_notes.core.settings import Settings
 from echo_notes.core.stored import write_stored
 from echo_notes.models.gate import Gate, require_model
-from echo_notes.notes.wiki.drafting import Draft, DraftPlan, NoteError, PageFinder
+from echo_notes.notes.wiki.drafting import DraftPlan, NoteError, PageFinder, PointDraft
 from echo_notes.notes.wiki.health import check_links, tidy
 from echo_notes.notes.wiki.journal import (
     ChangedError,
     Journal,
+    JournalEntry,
     Patch,
-    Step,
     current_text,
-    described,
-    swap,
+    describe_change,
+    replace_page,
     undo_last,
 )
 from echo_notes.notes.wiki.pages import PAGE_KEY, Pages, is_spent
 from echo_notes.notes.wiki.points import (
-    Point,
+    WikiPoint,
     add_lines,
     claims_of,
     digest,
@@ -35,7 +35,7 @@ from echo_notes.notes.wiki.points import (
     point_line,
     remove_points,
 )
-from echo_notes.notes.wiki.raw import RawNote, Record, Records
+from echo_notes.notes.wiki.raw import RawNote, Records, RefinementRecord
 from echo_notes.search.refreshing import refresh
 from echo_notes.search.store import with_index
 from echo_notes.vault.blocks import escape
@@ -53,24 +53,20 @@ class Call(NamedTuple):
     force: bool = False
 
 
-def lock_name(vault: Vault) -> str:
-    return f"maintain-{vault.id}"
-
-
-def survey(call: Call) -> tuple[list[RawNote], list[Refined]]:
-    """The notes that need a model, and how it stands with the others."""
-    records, private = Records(call.vault), private_files(call.vault, call.vault.files)
+def find_unrefined(request: Call) -> tuple[list[RawNote], list[Refined]]:
+    """Return the notes that need a model, and the status of the others."""
+    records, private = Records(request.vault), private_files(request.vault, request.vault.files)
     waiting, others, revisions = [], [], set[str]()
-    for path in call.paths:
+    for path in request.paths:
         try:
-            note = RawNote.read(call.vault, path)
+            note = RawNote.read(request.vault, path)
         except (EchoNotesError, OSError) as error:
-            others.append(_failed(call.vault, path, error))
+            others.append(_failed(request.vault, path, error))
             continue
-        is_redone = call.force and note.paragraphs
+        is_redone = request.force and note.paragraphs
         if (records.is_refined(note) and not is_redone) or note.revision in revisions:
             others.append(Refined(path=path, status="unchanged"))
-        elif path in private and not call.settings.chat.row.is_embedded:
+        elif path in private and not request.settings.chat.row.is_embedded:
             others.append(Refined(path=path, status="private"))
         else:
             waiting.append(note)
@@ -79,60 +75,65 @@ def survey(call: Call) -> tuple[list[RawNote], list[Refined]]:
 
 
 @contextmanager
-def plan_maintenance(call: Call, gate: Gate, result: Maintenance) -> Iterator["Refinement"]:
+def plan_maintenance(request: Call, gate: Gate, result: Maintenance) -> Iterator["Refinement"]:
     """Find the notes to refine. `result` is filled on the way, so it also tells of a failed run."""
-    with _alone(call, result):
-        waiting, result.sources = survey(call)
+    with _exclusive_run(request, result):
+        waiting, result.sources = find_unrefined(request)
         if waiting:
-            require_model(call.settings.chat, "Refining notes")
-        yield Refinement(call, gate, result, waiting)
+            require_model(request.settings.chat, "Refining notes")
+        yield Refinement(request, gate, result, waiting)
     if failed := sum(source.status == "failed" for source in result.sources):
         first = next(source.error for source in result.sources if source.error)
         raise EchoNotesError(f"Notes that could not be refined: {failed}. {first}")
 
 
-def settle(call: Call, others: list[Refined]) -> Maintenance:
-    """What is left of a run when no note needs a model."""
-    with _alone(call, result := Maintenance(sources=others)):
+def run_without_model(request: Call, others: list[Refined]) -> Maintenance:
+    """Tidy and check the pages, which is all that a run does when no note needs a model."""
+    with _exclusive_run(request, result := Maintenance(sources=others)):
         return result
 
 
-def undo(call: Call) -> Maintenance:
-    with _alone(call, result := Maintenance()):
-        result.pages = undo_last(call.vault, call.preview)
+def undo(request: Call) -> Maintenance:
+    with _exclusive_run(request, result := Maintenance()):
+        result.pages = undo_last(request.vault, request.preview)
     return result
 
 
 @contextmanager
-def _alone(call: Call, result: Maintenance) -> Iterator[None]:
-    result.preview = call.preview
-    with holding(lock(lock_name(call.vault)), "another `maintain`"):
-        call.vault.forget_files()
+def _exclusive_run(request: Call, result: Maintenance) -> Iterator[None]:
+    result.preview = request.preview
+    with holding(lock(f"maintain-{request.vault.id}"), "another `maintain`"):
+        request.vault.forget_files()
         try:
             yield
         finally:
-            call.vault.forget_files()
-            if not call.preview:
-                tidy(call.vault, call.settings.upkeep)
-            for name, found in check_links(call.vault, call.settings.upkeep):
+            request.vault.forget_files()
+            if not request.preview:
+                tidy(request.vault, request.settings.upkeep)
+            for name, found in check_links(request.vault, request.settings.upkeep):
                 setattr(result, name, found)
 
 
 class Refinement:
     """Refines raw notes one after another, since each may add to the pages of those before."""
 
-    def __init__(self, call: Call, gate: Gate, result: Maintenance, notes: list[RawNote]) -> None:
-        self._call, self._vault, self._gate, self._result = call, call.vault, gate, result
+    def __init__(
+        self, request: Call, gate: Gate, result: Maintenance, notes: list[RawNote]
+    ) -> None:
+        self._request, self._vault, self._gate, self._result = request, request.vault, gate, result
         self.notes = notes
         if not notes:
             return
-        with_index(call.vault, lambda index: refresh(index, call.settings))
-        self._pages, self._records = Pages(call.vault, call.settings.upkeep), Records(call.vault)
-        self._private = private_files(call.vault, call.vault.files)
+        with_index(request.vault, lambda index: refresh(index, request.settings))
+        self._pages, self._records = (
+            Pages(request.vault, request.settings.upkeep),
+            Records(request.vault),
+        )
+        self._private = private_files(request.vault, request.vault.files)
         cited = {page for path in self._private for page in self._pages.citing(path)}
-        withheld = set() if call.settings.chat.row.is_embedded else self._private | cited
+        withheld = set() if request.settings.chat.row.is_embedded else self._private | cited
         self._finder = PageFinder(self._pages, withheld)
-        self._journal = Journal(call.vault)
+        self._journal = Journal(request.vault)
         self._done = 0
         report("Refining notes", 0, len(notes))
 
@@ -140,9 +141,9 @@ class Refinement:
     def plan_note(self, note: RawNote) -> Iterator[DraftPlan]:
         """Plan one note's drafts. An error that concerns only this note goes into the result."""
         earlier = self._records.earlier(note)
-        seen = set(earlier.passages if earlier and not self._call.force else ())
+        seen = set(earlier.passages if earlier and not self._request.force else ())
         try:
-            yield DraftPlan(note, seen, self._finder, self._call.settings.chat, self._gate)
+            yield DraftPlan(note, seen, self._finder, self._request.settings.chat, self._gate)
         except NoteError as error:
             self._result.sources.append(_failed(self._vault, note.path, error))
         self._done += 1
@@ -158,8 +159,10 @@ class Refinement:
         self._result.sources.append(Refined(path=note.path, status="refined", dropped=dropped))
         return len(drafts)
 
-    def _apply(self, note: RawNote, earlier: Record | None, drafts: list[Draft]) -> None:
-        pages, by_page = self._pages, defaultdict[str, list[Draft]](list)
+    def _apply(
+        self, note: RawNote, earlier: RefinementRecord | None, drafts: list[PointDraft]
+    ) -> None:
+        pages, by_page = self._pages, defaultdict[str, list[PointDraft]](list)
         spelled: dict[str, str] = {}  # one new page, however the model spells it each time
         for draft in drafts:
             is_known = draft.page in pages.texts
@@ -180,8 +183,8 @@ class Refinement:
         before = {path: pages.texts.get(path) for path in dict.fromkeys([*cited, *by_page])}
         after = {path: self._patched(note, path, by_page[path], quoted) for path in before}
         changed = [path for path in before if before[path] != after[path]]
-        if not self._call.preview:
-            record = Record(
+        if not self._request.preview:
+            record = RefinementRecord(
                 path=note.path,
                 revision=note.revision,
                 passages=note.codes,
@@ -194,17 +197,19 @@ class Refinement:
             kept = [p.shown for p in self._own(note, path) if self._is_stale(note, p, edited=True)]
             pages.put(path, after[path])
             if path in changed or kept:
-                self._result.pages.append(described(path, before[path], after[path], kept))
+                self._result.pages.append(describe_change(path, before[path], after[path], kept))
         self._finder.recent += changed
 
-    def _own(self, note: RawNote, path: str) -> list[Point]:
+    def _own(self, note: RawNote, path: str) -> list[WikiPoint]:
         points = find_points(self._pages.texts.get(path, ""))
         return [point for point in points if self._pages.source_of(path, point) == note.path]
 
-    def _is_stale(self, note: RawNote, point: Point, edited: bool = False) -> bool:
+    def _is_stale(self, note: RawNote, point: WikiPoint, edited: bool = False) -> bool:
         return point.is_edited == edited and point.passage not in note.known
 
-    def _patched(self, note: RawNote, path: str, new: list[Draft], quoted: set[str]) -> str | None:
+    def _patched(
+        self, note: RawNote, path: str, new: list[PointDraft], quoted: set[str]
+    ) -> str | None:
         before, own = self._pages.texts.get(path), self._own(note, path)
         stale = {point for point in own if self._is_stale(note, point)}
         title = write_properties(f"# {escape(title_of(path))}\n", {PAGE_KEY: 1})
@@ -227,7 +232,11 @@ class Refinement:
         return None if text != before and is_spent(text) else text
 
     def _write(
-        self, note: RawNote, record: Record, earlier: Record | None, texts: dict[str, str | None]
+        self,
+        note: RawNote,
+        record: RefinementRecord,
+        earlier: RefinementRecord | None,
+        texts: dict[str, str | None],
     ) -> None:
         vault, read = self._vault, self._pages.texts
         if RawNote.read(vault, note.path).revision != note.revision:
@@ -237,11 +246,11 @@ class Refinement:
                 self._pages.read(path)
             raise ChangedError(moved[0])
         patches = [Patch.between(path, read.get(path), text) for path, text in texts.items()]
-        self._journal.save(Step(record=record, earlier=earlier, patches=patches))
+        self._journal.save(JournalEntry(record=record, earlier=earlier, patches=patches))
         written = []
         try:
             for path, text in texts.items():
-                swap(vault, path, read.get(path), text)
+                replace_page(vault, path, read.get(path), text)
                 written.append(path)
                 if current_text(vault, path) != text:
                     raise ChangedError(path)

@@ -1,7 +1,7 @@
 """A point is one line of a page: a claim, its quote, its source and a marker. No I/O."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from echo_notes.core.stored import require_known_format
@@ -23,7 +23,7 @@ _ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s")
 _LINK = re.compile(r"(?<!\\)\[\[[^\[\]]*\]\]|(?<!\\)\[(?:[^\[\]\\]|\\.)*\]\([^()]*\)")
 
 
-class Point(NamedTuple):
+class WikiPoint(NamedTuple):
     line: str
     """Without its line ending."""
     start: int
@@ -54,7 +54,7 @@ class Heading(NamedTuple):
 
 
 def digest(text: str) -> str:
-    """The same for texts that differ only in case, spacing, punctuation or Chinese script."""
+    """Digest a text, ignoring case, spacing, punctuation and Chinese script."""
     return fingerprint(re.findall(r"\d+(?:[.,]\d+)*|[^\W_]|[-+<>]\d", folded(text)))[:_DIGITS]
 
 
@@ -74,8 +74,17 @@ def shown(line: str) -> str:
     return _MARKER.sub("", line).strip()
 
 
-def find_points(text: str) -> list[Point]:
-    return list(_points(text)) if MARK in text else []
+def find_points(text: str) -> list[WikiPoint]:
+    points = []
+    for line in _LINE.finditer(text, body_start(text)) if MARK in text else ():
+        if marker := _MARKER.search(line[0]):
+            require_known_format(int(marker[1]), _FORMAT_VERSION)
+            fields = dict(field.partition("=")[::2] for field in marker[2].split())
+            passage, quote, code = (fields.get(name, "") for name in ("passage", "quote", "rec"))
+            own = line[0].rstrip("\r\n")
+            is_edited = fields.get("seal") != _seal(shown(own))
+            points.append(WikiPoint(own, *line.span(), passage, quote, code, is_edited))
+    return points
 
 
 def claims_of(text: str) -> set[str]:
@@ -85,7 +94,7 @@ def claims_of(text: str) -> set[str]:
 
 
 def headings(text: str) -> list[Heading]:
-    """Outside frontmatter, code and comments."""
+    """Find the headings outside frontmatter, code and comments."""
     seen = visible_text(text)
     lines = (line for line in _LINE.finditer(text, body_start(text)) if "#" in line[0][:4])
     found = ((line, _HEADING.match(line[0])) for line in lines)
@@ -101,7 +110,7 @@ def section_of(text: str, offset: int) -> str:
 
 
 def add_lines(text: str, section: str, lines: Iterable[str]) -> str:
-    """At the end of the section's own text. A missing section is made at the end of the page."""
+    """Add lines after a section's own text. A missing section is made at the end of the page."""
     found, new = headings(text), "".join(f"{line}\n" for line in lines)
     named = [own for own in found if digest(own.text) == digest(section)]
     heading = max(named, key=lambda own: own.level > 1, default=None)
@@ -112,12 +121,13 @@ def add_lines(text: str, section: str, lines: Iterable[str]) -> str:
         new = f"## {escape(section)}\n\n{new}"
     is_in_list = heading and _ITEM.match(above.rpartition("\n")[2])
     if above.strip("\ufeff"):
-        new = "\n" * ((text[end - 1] != "\n") + (not is_in_list)) + new
-    return splice(text, end, end, new + "\n" * (end < len(text) and end in following))
+        new = new if is_in_list else f"\n{new}"
+        new = new if text[end - 1] == "\n" else f"\n{new}"
+    return splice(text, end, end, f"{new}\n" if end in following else new)
 
 
-def remove_points(text: str, is_unwanted: Callable[[Point], bool]) -> str:
-    """With each heading under which nothing is left."""
+def remove_points(text: str, is_unwanted: Callable[[WikiPoint], bool]) -> str:
+    """Remove points, and each heading under which nothing is left."""
     for point in reversed([point for point in find_points(text) if is_unwanted(point)]):
         text = _without_empty_section(text[: point.start] + text[point.end :], point.start)
     return text
@@ -141,17 +151,6 @@ def _without_empty_section(text: str, offset: int) -> str:
     if following:
         return text[:start] + below
     return text[: text.find("\n", len(text[:start].rstrip())) + 1] if start else ""
-
-
-def _points(text: str) -> Iterator[Point]:
-    for line in _LINE.finditer(text, body_start(text)):
-        if marker := _MARKER.search(line[0]):
-            require_known_format(int(marker[1]), _FORMAT_VERSION)
-            fields = dict(field.partition("=")[::2] for field in marker[2].split())
-            codes = [fields.get(name, "") for name in ("passage", "quote", "rec")]
-            is_edited = fields.get("seal") != _seal(shown(line[0]))
-            own = line[0].rstrip("\r\n")
-            yield Point(own, line.start(), line.end(), codes[0], codes[1], codes[2], is_edited)
 
 
 def _seal(line: str) -> str:

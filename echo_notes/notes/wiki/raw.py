@@ -32,7 +32,7 @@ _LEAST_LIKENESS = 85
 _COMMENT = re.compile(r"<!--(?>(?:[^<-]|<(?!!--)|-(?!->))*)-->|%%(?>(?:[^%]|%(?!%))*)%%")
 
 
-class Paragraph(NamedTuple):
+class RawParagraph(NamedTuple):
     text: str
     lead: str = ""
     """The heading above it, or its speaker."""
@@ -43,8 +43,8 @@ class Paragraph(NamedTuple):
         return digest(self.text)
 
 
-class Record(Stored):
-    """Its file is named after the content, so a note that is moved or copied stays refined."""
+class RefinementRecord(Stored):
+    """What was refined of a note. It is filed by content, so a moved or copied note keeps it."""
 
     path: str
     revision: str
@@ -54,19 +54,19 @@ class Record(Stored):
     recording: str = ""
 
     def file(self, vault: Vault) -> Path:
-        return record_file(vault, self.revision)
+        return vault.path(f"{RECORDS_FOLDER}/{self.revision}.json")
 
 
 @dataclass(frozen=True)
 class RawNote:
     vault: Vault
     path: str
-    paragraphs: tuple[Paragraph, ...]
+    paragraphs: tuple[RawParagraph, ...]
     recording_id: str = ""
 
     @classmethod
     def read(cls, vault: Vault, path: str) -> "RawNote":
-        """What Echo Notes generated or translated has no paragraphs: it would only repeat."""
+        """Read a note. One that Echo Notes generated or translated only repeats, so it is empty."""
         with about(path):
             text = as_typed(read_text(vault.confined(path)))
             if len(text) > MAX_CHARACTERS or "\0" in text:
@@ -78,7 +78,7 @@ class RawNote:
         if is_transcript(path, properties):
             said = TranscriptFile(vault, path).read()
             turns = (
-                Paragraph(part.plain, said.speaker_name(turn.speaker_id) or "", turn.id)
+                RawParagraph(part.plain, said.speaker_name(turn.speaker_id) or "", turn.id)
                 for turn in said.utterances
                 for part in paragraphs(one_line(turn.text), "transcript", "")
             )
@@ -88,7 +88,7 @@ class RawNote:
         found = paragraphs(_COMMENT.sub("", text[body_start(text) :]), "note", "")
         if found and re.fullmatch(r"#+ .*", found[-1].text):
             found.pop()  # a heading with nothing under it
-        return cls(vault, path, tuple(Paragraph(p.plain, p.speaker or p.context) for p in found))
+        return cls(vault, path, tuple(RawParagraph(p.plain, p.speaker or p.context) for p in found))
 
     @cached_property
     def codes(self) -> list[str]:
@@ -110,7 +110,7 @@ class RawNote:
     def checkpoints(self) -> Checkpoints:
         return Checkpoints(self.recording_id or f"{self.vault.id} {self.path}", "maintain")
 
-    def link(self, page: str, paragraph: Paragraph) -> str:
+    def link(self, page: str, paragraph: RawParagraph) -> str:
         turn = f"#^{paragraph.turn}" if paragraph.turn else ""
         return format_link(self.vault, self.path, page, link_text(title_of(self.path)), turn)
 
@@ -119,36 +119,34 @@ class Records:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         files = sorted(vault.path(RECORDS_FOLDER).glob(f"{'?' * 16}.json"))
-        found = (read_stored(file, Record, "Delete it, and run `maintain`.") for file in files)
+        found = (
+            read_stored(file, RefinementRecord, "Delete it, and run `maintain`.") for file in files
+        )
         self.all = {record.revision: record for record in found if record}
 
     def is_refined(self, note: RawNote) -> bool:
         is_empty = not note.paragraphs and not self.earlier(note)
         return note.revision in self.all or is_empty
 
-    def earlier(self, note: RawNote) -> Record | None:
-        """Of the note before it was edited, and perhaps moved."""
+    def earlier(self, note: RawNote) -> RefinementRecord | None:
+        """Find the record of the note from before it was edited, and perhaps moved."""
         if own := self._by_path.get(note.path):
             return own
         shared = ((len(note.known.intersection(own.passages)), own) for own in self._left_behind)
         return next((own for count, own in shared if count > len(own.passages) / 2), None)
 
     @cached_property
-    def _by_path(self) -> dict[str, Record]:
+    def _by_path(self) -> dict[str, RefinementRecord]:
         return {own.path: own for own in sorted(self.all.values(), key=lambda own: own.refined_at)}
 
     @cached_property
-    def _left_behind(self) -> list[Record]:
+    def _left_behind(self) -> list[RefinementRecord]:
         files = set(self._vault.files)
         return [own for own in self.all.values() if own.path not in files]
 
 
-def record_file(vault: Vault, revision: str) -> Path:
-    return vault.path(f"{RECORDS_FOLDER}/{revision}.json")
-
-
 def notes_in(vault: Vault, *folders: str) -> list[str]:
-    """Without backups and sync-conflict copies."""
+    """List the notes in these folders, without backups and sync-conflict copies."""
     starts = tuple(f"{fold(folder)}/" for folder in folders)
     found = (path for path in vault.files if path.lower().endswith(".md"))
     found = (path for path in found if fold(path).startswith(starts))
@@ -156,7 +154,7 @@ def notes_in(vault: Vault, *folders: str) -> list[str]:
 
 
 def choose_raw(vault: Vault, settings: UpkeepSettings, wanted: Sequence[str]) -> list[str]:
-    """All, or those that paths and names mean. A name that fits none never means all."""
+    """Choose all raw notes, or those that paths and names mean. A miss never means all."""
     folder = settings.raw_folder
     index = fold(f"{folder}/{INDEX_NAME}")
     notes = [path for path in notes_in(vault, folder) if fold(path) != index]

@@ -1,18 +1,20 @@
 """The bytes of a file or a page as a source. No I/O."""
 
-import codecs
 import re
 import unicodedata
 import warnings
 from collections import defaultdict, deque
 from contextlib import suppress
 
+from charset_normalizer.utils import any_specified_encoding
+
+from echo_notes.core.decoding import decode
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.writer import as_typed
 from echo_notes.notes.atomic.sources import prose
 from echo_notes.notes.atomic.sources.pdf import read_pdf
 from echo_notes.notes.atomic.sources.records import read_csv, read_json
-from echo_notes.notes.atomic.sources.source import Paragraph, Source, letters
+from echo_notes.notes.atomic.sources.source import Paragraph, SourceDocument, letters
 from echo_notes.text.terms import word_count
 from echo_notes.vault.atomic import is_atomic, is_map
 from echo_notes.vault.privacy import is_private
@@ -20,19 +22,18 @@ from echo_notes.vault.properties import body_start, read_properties
 
 _FEWEST_ARTICLE_WORDS, _OPENING_LETTERS = 15, 24
 _HEADINGS = "h1", "h2", "h3", "h4", "h5", "h6"
-_CHARSET = re.compile(rb"(?i)<meta[^<>]{0,200}charset=[\"']?([\w-]+)")
 _HTML = re.compile(r"(?i)\s*<(?:!doctype html|html)")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
-def read_content(content: bytes, suffix: str = "", charset: str = "") -> Source:
-    """Without a suffix, the content itself says what it is."""
+def read_content(content: bytes, suffix: str = "", charset: str = "") -> SourceDocument:
+    """Read bytes as a source. Without a suffix, the content decides the format."""
     if suffix == ".pdf" or content.startswith(b"%PDF-"):
         return read_pdf(content)
     is_html = suffix in (".html", ".htm", ".xhtml")
-    if is_html and not charset and (declared := _CHARSET.search(content, 0, 4096)):
-        charset = declared[1].decode()
-    text = _decoded(content, charset)
+    if is_html and not charset:
+        charset = any_specified_encoding(content) or ""
+    text = unicodedata.normalize("NFC", as_typed(decode(content, charset)))
     if is_html or (not suffix and _HTML.match(text)):
         return _read_html(text)
     if suffix in (".csv", ".tsv"):
@@ -45,26 +46,13 @@ def read_content(content: bytes, suffix: str = "", charset: str = "") -> Source:
     return _read_note(text)
 
 
-def _decoded(content: bytes, charset: str) -> str:
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # As browsers do, since pages name the narrower set and use the wider.
-    wider = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252"}
-    for encoding in ["utf-16"] if is_wide else ["utf-8", wider.get(charset.lower(), charset)]:
-        with suppress(UnicodeError, LookupError):
-            if "\0" not in (text := content.decode(encoding or "utf-8")):
-                return unicodedata.normalize("NFC", as_typed(text))
-    raise EchoNotesError(
-        "Not UTF-8 text. Save it as UTF-8 text, Markdown, HTML, JSON, CSV or PDF, and try again."
-    )
-
-
-def _read_note(text: str) -> Source:
+def _read_note(text: str) -> SourceDocument:
     properties = read_properties(text)
     if is_atomic(properties) or is_map(properties):
         raise EchoNotesError("This is an atomic note or their map already. Give a source.")
     title, paragraphs = prose.read_markdown(text[body_start(text) :])
     paragraphs = prose.with_speakers(paragraphs)
-    return Source(
+    return SourceDocument(
         type="conversation" if any(paragraph.speaker for paragraph in paragraphs) else "file",
         title=prose.cleaned(str(properties.get("title", ""))) or title,
         private=is_private(text),
@@ -72,7 +60,7 @@ def _read_note(text: str) -> Source:
     )
 
 
-def _read_html(text: str) -> Source:
+def _read_html(text: str) -> SourceDocument:
     with warnings.catch_warnings(action="ignore"):  # of proxies, for a downloader that is not used
         import trafilatura
         from trafilatura.settings import Extractor
@@ -93,11 +81,11 @@ def _read_html(text: str) -> Source:
             "or JavaScript, copy its text in a browser and add --clipboard."
         )
     title = title or prose.cleaned(trafilatura.extract_metadata(text).title or "")
-    return Source(type="article", title=title, paragraphs=paragraphs)
+    return SourceDocument(type="article", title=title, paragraphs=paragraphs)
 
 
 def _with_headings(paragraphs: list[Paragraph], blocks: list[tuple[str, str]]) -> list[Paragraph]:
-    """A comment in a listing can come out as a heading, and a manual can lose all its own."""
+    """Correct the extracted headings: a comment can pass for one, and a manual can lose all."""
     real = {letters(text) for tag, text in blocks if tag in _HEADINGS}
     paragraphs = [p if letters(p.heading) in real else p._replace(heading="") for p in paragraphs]
     if any(paragraph.heading for paragraph in paragraphs):
@@ -116,7 +104,7 @@ def _with_headings(paragraphs: list[Paragraph], blocks: list[tuple[str, str]]) -
 
 
 def _with_listings(paragraphs: list[Paragraph], blocks: list[tuple[str, str]]) -> list[Paragraph]:
-    """They can come out as running text. A page that is nearly all `<pre>` is running text."""
+    """Mark listings that came out as running text, unless the page is nearly all `<pre>`."""
     listings = [text for tag, text in blocks if tag == "pre"]
     if sum(map(len, listings)) > 0.9 * sum(len(text) for _, text in blocks):
         return paragraphs

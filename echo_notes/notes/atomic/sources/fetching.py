@@ -7,7 +7,7 @@ import httpx
 
 from echo_notes.core.errors import EchoNotesError, UsageError, about
 from echo_notes.notes.atomic.sources.documents import read_content
-from echo_notes.notes.atomic.sources.source import Source
+from echo_notes.notes.atomic.sources.source import SourceDocument
 
 MAX_PAGE_BYTES, MAX_PDF_BYTES = 10_000_000, 100_000_000
 TIME_LIMIT_S = 120
@@ -25,7 +25,7 @@ _SUFFIXES = {
 _SAVE_IT = "Save its text from a browser, and add that."
 
 
-def fetch(address: str) -> Source:
+def fetch(address: str) -> SourceDocument:
     try:
         url = httpx.URL(address).copy_with(fragment=None)
     except httpx.InvalidURL:

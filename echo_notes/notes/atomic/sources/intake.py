@@ -10,7 +10,7 @@ from echo_notes.core.stored import read_stored, write_stored
 from echo_notes.core.strings import fingerprint
 from echo_notes.notes.atomic.sources.documents import read_content
 from echo_notes.notes.atomic.sources.prose import cleaned
-from echo_notes.notes.atomic.sources.source import Paragraph, Source, letters
+from echo_notes.notes.atomic.sources.source import Paragraph, SourceDocument, letters
 from echo_notes.vault.finding import frontmatter_of
 from echo_notes.vault.folder import Vault, as_text
 from echo_notes.vault.properties import read_properties
@@ -31,7 +31,7 @@ def require_file(file: Path) -> None:
         raise UsageError(f"{file}: Run `echo-notes process` on it, and add its transcript.")
 
 
-def from_file(file: Path) -> Source:
+def from_file(file: Path) -> SourceDocument:
     require_file(file)
     with about(file), file.open("rb") as opened:
         _require_size(file.stat().st_size)
@@ -40,13 +40,13 @@ def from_file(file: Path) -> Source:
     return source.model_copy(update={"title": title, "name": as_text(file.name)})
 
 
-def from_stream(stream: BinaryIO) -> Source:
+def from_stream(stream: BinaryIO) -> SourceDocument:
     with about("Standard input"):
         source = _read(stream)
     return source.model_copy(update={"type": "selection"} if source.type == "file" else {})
 
 
-def from_clipboard() -> Source:
+def from_clipboard() -> SourceDocument:
     import pyperclip
 
     try:
@@ -63,8 +63,8 @@ def from_clipboard() -> Source:
     return source.model_copy(update={"type": "clipboard"} if source.type == "file" else {})
 
 
-def stage(vault: Vault, source: Source) -> str:
-    """A run is given only a path, so the text waits in the vault until its notes are written."""
+def stage(vault: Vault, source: SourceDocument) -> str:
+    """Save a source in the vault until its notes are written, since a run gets only a path."""
     path = f"{STAGING}/{fingerprint(source.model_dump_json())}.json"
     write_stored(vault.path(path), source)
     return path
@@ -75,10 +75,10 @@ def unstage(vault: Vault, path: str) -> None:
         vault.path(path).unlink(missing_ok=True)
 
 
-def from_vault(vault: Vault, path: str) -> Source:
+def from_vault(vault: Vault, path: str) -> SourceDocument:
     file = vault.path(path)
     if _STAGED.fullmatch(path):
-        if staged := read_stored(file, Source, "Add the source again."):
+        if staged := read_stored(file, SourceDocument, "Add the source again."):
             return staged
         raise UsageError("That source no longer waits to be added. Add it again if need be.")
     require_file(file)
@@ -90,7 +90,7 @@ def from_vault(vault: Vault, path: str) -> Source:
     return from_file(file).model_copy(update={"path": path, "name": ""})
 
 
-def checked(source: Source) -> Source:
+def checked(source: SourceDocument) -> SourceDocument:
     if sum(len(paragraph.text) for paragraph in source.paragraphs) > MAX_CHARACTERS:
         raise EchoNotesError(f"It holds more than {MAX_CHARACTERS:,} characters. Split it.")
     start = letters("".join(paragraph.text for paragraph in source.paragraphs[:100]))
@@ -99,7 +99,7 @@ def checked(source: Source) -> Source:
     return source
 
 
-def _read(stream: BinaryIO, suffix: str = "") -> Source:
+def _read(stream: BinaryIO, suffix: str = "") -> SourceDocument:
     _require_size(len(content := stream.read(MAX_FILE_BYTES + 1)))
     try:
         return checked(read_content(content, suffix))
@@ -112,13 +112,13 @@ def _require_size(size: int) -> None:
         raise EchoNotesError(f"Too large: the limit is {MAX_FILE_BYTES // 10**6} MB. Split it.")
 
 
-def _from_transcript(file: TranscriptFile) -> Source:
+def _from_transcript(file: TranscriptFile) -> SourceDocument:
     transcript = file.read()
     turns = [
         Paragraph(turn.text, speaker=transcript.speaker_name(turn.speaker_id) or "", place=turn.id)
         for turn in transcript.utterances
     ]
-    return Source(
+    return SourceDocument(
         type="conversation",
         title=file.title,
         path=file.path,

@@ -14,7 +14,7 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.progress import warn
 from echo_notes.core.strings import join_lines
 from echo_notes.notes.atomic.sources import prose
-from echo_notes.notes.atomic.sources.source import Kind, Paragraph, Source
+from echo_notes.notes.atomic.sources.source import Kind, Paragraph, SourceDocument
 from echo_notes.text.terms import word_count
 
 if TYPE_CHECKING:
@@ -32,23 +32,18 @@ _NOTE_MARK = re.compile(r"[\d⁰¹²³⁴-⁹]{1,3}(?![\d.])|[*†‡]")
 _TYPESET = re.compile("[\ufb00-\ufb06\u2f00-\u2fdf]")
 
 
-class _Piece(NamedTuple):
+class _Text(NamedTuple):
+    """A run of text in one font, or a whole line."""
+
     text: str
     height: float
     """Above the foot of its page."""
     size: float
     is_monospaced: bool
+    page: int = 0
 
 
-class _Line(NamedTuple):
-    text: str
-    page: int
-    height: float
-    size: float
-    is_monospaced: bool
-
-
-def read_pdf(content: bytes) -> Source:
+def read_pdf(content: bytes) -> SourceDocument:
     title, pages = _pages(content)
     blank = [n for n, own in enumerate(pages, 1) if sum(word_count(x.text) for x in own) < 3]
     if len(blank) == len(pages):
@@ -59,10 +54,10 @@ def read_pdf(content: bytes) -> Source:
     if blank:
         warn(f"No text on {len(blank)} of {len(pages)} pages, from page {blank[0]} on.")
     paragraphs = _paragraphs(_without_running_heads(pages))
-    return Source(type="file", title=title, paragraphs=_under_headings(list(paragraphs)))
+    return SourceDocument(type="file", title=title, paragraphs=_under_headings(list(paragraphs)))
 
 
-def _pages(content: bytes) -> tuple[str, list[list[_Line]]]:
+def _pages(content: bytes) -> tuple[str, list[list[_Text]]]:
     import pypdf
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
@@ -81,23 +76,24 @@ def _pages(content: bytes) -> tuple[str, list[list[_Line]]]:
     return prose.cleaned(title), pages
 
 
-def _rows(page: "PageObject") -> list[list[_Piece]]:
-    rows: list[list[_Piece]] = [[]]
+def _rows(page: "PageObject") -> list[list[_Text]]:
+    rows: list[list[_Text]] = [[]]
 
     def take(text: str, user: list[float], own: list[float], font: Any, size: float) -> None:
         height = own[4] * user[1] + own[5] * user[3] + user[5]
         size *= math.hypot(own[2], own[3]) * math.hypot(user[2], user[3])
         is_monospaced = bool(font and _MONOSPACED.search(str(font.get("/BaseFont"))[-40:]))
         for number, part in enumerate(text.split("\n")):
-            rows.extend([[]] if number else [])
-            rows[-1].append(_Piece(part, height, round(abs(size), 1), is_monospaced))
+            if number:
+                rows.append([])
+            rows[-1].append(_Text(part, height, round(abs(size), 1), is_monospaced))
 
     page.extract_text(visitor_text=take)
     return rows
 
 
-def _lines(rows: list[list[_Piece]], page: int) -> Iterator[_Line]:
-    """Without the raised marks that lead to the page's footnotes."""
+def _lines(rows: list[list[_Text]], page: int) -> Iterator[_Text]:
+    """Join each row into a line, without the raised marks that lead to footnotes."""
     rows = [row for row in rows if any(piece.text.strip() for piece in row)]
     usual = _usual_size(piece for row in rows for piece in row)
     small = (row for row in rows if _usual_size(row) < _SMALLER * usual)
@@ -117,25 +113,26 @@ def _lines(rows: list[list[_Piece]], page: int) -> Iterator[_Line]:
         latin = [piece for piece in inked if piece.text.isascii()]
         is_code = inked[0].is_monospaced and all(piece.is_monospaced for piece in latin)
         is_code &= latin == inked or text[0] in "#$/"
-        yield from [_Line(text, page, longest.height, size, is_code)] if text else []
+        if text:
+            yield _Text(text, longest.height, size, is_code, page)
 
 
-def _usual_size(parts: Iterable[_Piece | _Line]) -> float:
+def _usual_size(parts: Iterable[_Text]) -> float:
     sizes = Counter[float]()
     for part in parts:
         sizes[part.size] += len(part.text.strip().encode())
     return max(sizes, key=lambda size: sizes[size], default=0)
 
 
-def _without_running_heads(pages: list[list[_Line]]) -> list[_Line]:
-    """Heads and page numbers would split a paragraph across pages."""
+def _without_running_heads(pages: list[list[_Text]]) -> list[_Text]:
+    """Drop running heads and page numbers, which would split a paragraph across pages."""
 
-    def shape(line: _Line) -> str:
+    def shape(line: _Text) -> str:
         return re.sub(r"\d+", "", line.text)
 
     edges = Counter(own for lines in pages for own in set(map(shape, lines[:1] + lines[-1:])))
 
-    def is_head(line: _Line) -> bool:
+    def is_head(line: _Text) -> bool:
         is_repeated = edges[shape(line)] > 2 and not prose.ENDS_SENTENCE.search(line.text)
         return line.text.isdigit() or is_repeated
 
@@ -147,8 +144,8 @@ def _without_running_heads(pages: list[list[_Line]]) -> list[_Line]:
     ]
 
 
-def _paragraphs(lines: list[_Line]) -> Iterator[tuple[Kind, str, int]]:
-    """Each with its page. Footnotes come after the paragraph that they break into."""
+def _paragraphs(lines: list[_Text]) -> Iterator[tuple[Kind, str, int]]:
+    """Join lines into paragraphs with their pages. A footnote follows the one it interrupts."""
     kinds = list(_kinds(lines))
     text = [line for line, kind in zip(lines, kinds, strict=True) if kind == "prose"]
     width = prose.full_width([line.text for line in text])
@@ -166,7 +163,7 @@ def _paragraphs(lines: list[_Line]) -> Iterator[tuple[Kind, str, int]]:
     return ((kind, joined, page) for _, kind, joined, page in sorted(found) if joined)
 
 
-def _kinds(lines: list[_Line]) -> Iterator[Kind]:
+def _kinds(lines: list[_Text]) -> Iterator[Kind]:
     # A typescript is monospaced throughout.
     is_typed = sum(len(x.text) * (1 if x.is_monospaced else -4) for x in lines) > 0
     usual = _usual_size(line for line in lines if is_typed or not line.is_monospaced)
@@ -186,7 +183,7 @@ def _kinds(lines: list[_Line]) -> Iterator[Kind]:
                 yield "heading" if line.size > _LARGER * usual else "prose"
 
 
-def _blocks(run: list[tuple[int, _Line]], gap: float) -> Iterator[list[tuple[int, _Line]]]:
+def _blocks(run: list[tuple[int, _Text]], gap: float) -> Iterator[list[tuple[int, _Text]]]:
     """Split at each blank space. A line with a formula in it needs some space too."""
     start = 0
     for number, ((_, above), (_, line)) in enumerate(pairwise(run), 1):
@@ -199,7 +196,7 @@ def _blocks(run: list[tuple[int, _Line]], gap: float) -> Iterator[list[tuple[int
 
 
 def _under_headings(found: Sequence[tuple[Kind, str, int]]) -> list[Paragraph]:
-    """Where no heading has larger type, they are guessed from the lines' lengths."""
+    """Give each paragraph its heading. Where none has larger type, short lines are taken."""
     short = [(kind, text) for kind, text, _ in found if word_count(text) <= _LONGEST_HEADING_WORDS]
     headings = {text for kind, text in short if kind == "heading"}
     if len(headings) < 2:

@@ -31,11 +31,11 @@ _LONGEST_ROW_WORDS = 200
 
 
 def cleaned(text: str) -> str:
-    return one_line(_CONTROL.sub(lambda mark: " " * mark[0].isspace(), text))
+    return one_line(_CONTROL.sub(lambda mark: " " if mark[0].isspace() else "", text))
 
 
 def read_markdown(text: str, heading: str = "") -> tuple[str, list[Paragraph]]:
-    """Its title, if it opens with a heading, and its paragraphs."""
+    """Return the title, if the text opens with a heading, and the paragraphs."""
     tree = SyntaxTreeNode(_MARKDOWN.parse(_COMMENT.sub("", text)))
     title, found = "", list[Paragraph]()
     for node in tree.children:
@@ -51,7 +51,7 @@ def read_markdown(text: str, heading: str = "") -> tuple[str, list[Paragraph]]:
 
 
 def with_speakers(paragraphs: list[Paragraph]) -> list[Paragraph]:
-    """In a pasted conversation, the same few names open paragraphs again and again."""
+    """Turn labels into speakers if the same few names open paragraphs again and again."""
     labels = [_LABEL.match(paragraph.text) for paragraph in paragraphs]
     names = [label[1] for label in labels if label]
     if not 1 < len(set(names)) <= len(names) / 2 or not any(labels[:2]):
@@ -65,7 +65,7 @@ def with_speakers(paragraphs: list[Paragraph]) -> list[Paragraph]:
 
 
 def unwrapped(lines: Sequence[str], width: float | None = None) -> Iterator[tuple[int, str]]:
-    """Paragraphs, each with its first line's number. `width` is that of a full line of print."""
+    """Join lines into paragraphs, each with its first line. `width` is a full printed line's."""
     ends = [bool(ENDS_SENTENCE.search(line)) for line in lines]
     is_one_a_line = width is None and sum(ends) > 0.7 * len(lines)
     full, start = width or full_width(lines), 0
@@ -92,7 +92,7 @@ def is_heading(text: str) -> bool:
 
 
 def row(fields: Sequence[tuple[str, str]], place: str = "") -> list[Paragraph]:
-    """A table's row or a record. One that holds long texts is read as those."""
+    """Read a table's row or a record as one paragraph, or as several if it holds long texts."""
     filled = [(cleaned(name), value) for name, value in fields if cleaned(value)]
     text = "\n".join(f"{name}: {cleaned(value)}".removeprefix(": ") for name, value in filled)
     if word_count(text) <= _LONGEST_ROW_WORDS:
@@ -104,7 +104,7 @@ def row(fields: Sequence[tuple[str, str]], place: str = "") -> list[Paragraph]:
 
 
 def _width(line: str) -> int:
-    """A Chinese character, three bytes, is as wide as two letters."""
+    """Measure a line. A Chinese character, three bytes, is as wide as two letters."""
     return (len(line) + len(line.encode())) // 2
 
 

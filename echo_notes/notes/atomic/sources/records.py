@@ -9,7 +9,7 @@ import orjson
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.notes.atomic.sources.prose import cleaned, read_markdown, row
-from echo_notes.notes.atomic.sources.source import Paragraph, Source
+from echo_notes.notes.atomic.sources.source import Paragraph, SourceDocument
 
 _SPEAKER_KEYS = "role", "sender", "author", "speaker", "from", "user"
 _TEXT_KEYS = "parts", "text", "content", "message", "value"
@@ -17,8 +17,8 @@ _MESSAGE_LISTS = "chat_messages", "messages", "conversation", "conversations"
 _NOT_SAID = "system", "developer", "tool", "function"
 
 
-def read_csv(text: str) -> Source:
-    """The first row names the columns."""
+def read_csv(text: str) -> SourceDocument:
+    """Read each row as a paragraph. The first row names the columns."""
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
     delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=delimiter != "\t")
@@ -32,16 +32,16 @@ def read_csv(text: str) -> Source:
     for number, cells in rows[1:]:
         names = rows[0][1] + [""] * len(cells)
         found += row(list(zip(names, cells, strict=False)), f"row {number}")
-    return Source(type="file", paragraphs=found)
+    return SourceDocument(type="file", paragraphs=found)
 
 
-def read_json(text: str) -> Source:
+def read_json(text: str) -> SourceDocument:
     data = _parsed(text)
     if talks := list(_conversations(data)):
-        found = [paragraph for talk in talks for paragraph in _said(*talk)]
+        found = [paragraph for talk in talks for paragraph in _message_paragraphs(*talk)]
         title = talks[0][0] if len(talks) == 1 else ""
-        return Source(type="conversation", title=title, paragraphs=found)
-    return Source(type="file", paragraphs=list(_records(data)))
+        return SourceDocument(type="conversation", title=title, paragraphs=found)
+    return SourceDocument(type="file", paragraphs=list(_records(data)))
 
 
 def _parsed(text: str) -> Any:
@@ -57,7 +57,7 @@ def _parsed(text: str) -> Any:
 
 
 def _conversations(data: Any) -> Iterator[tuple[str, list[Any]]]:
-    """Each with its title."""
+    """Find the lists of messages in an export, each with its title."""
     if isinstance(data, dict):
         title = cleaned(str(data.get("title") or data.get("name") or ""))
         lists = [_shown_branch(data), *(data.get(key) for key in _MESSAGE_LISTS)]
@@ -71,7 +71,7 @@ def _conversations(data: Any) -> Iterator[tuple[str, list[Any]]]:
 
 
 def _shown_branch(talk: dict[str, Any]) -> list[Any]:
-    """ChatGPT keeps a tree, in which a regenerated answer leaves the old one behind."""
+    """Follow the visible branch of ChatGPT's tree, which also keeps regenerated answers."""
     if not isinstance(mapping := talk.get("mapping"), dict):
         return []
     nodes, messages = dict(mapping), []
@@ -96,7 +96,7 @@ def _words(content: Any) -> str:
     return content if isinstance(content, str) else ""
 
 
-def _said(title: str, messages: list[Any]) -> Iterator[Paragraph]:
+def _message_paragraphs(title: str, messages: list[Any]) -> Iterator[Paragraph]:
     spoken = (message for message in messages if _speaker(message) not in _NOT_SAID)
     for number, message in enumerate(spoken, 1):
         speaker, place = _speaker(message), f"message {number}"

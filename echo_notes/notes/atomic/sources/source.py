@@ -1,7 +1,8 @@
 """A source as paragraphs, whatever form it came in. No I/O."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from echo_notes.core.stored import Stored
@@ -27,7 +28,7 @@ class Paragraph(NamedTuple):
     """Such as `page 3`, or the id of a transcript's turn."""
 
 
-class Source(Stored):
+class SourceDocument(Stored):
     type: SourceType
     title: str = ""
     path: str = ""
@@ -42,7 +43,7 @@ class Source(Stored):
 
     @property
     def key(self) -> str:
-        """The same for a later state of the same file or address."""
+        """An id that stays the same for a later state of the same file or address."""
         return fingerprint(self.path or self.url or self.name or digests(self.paragraphs))
 
     @property
@@ -55,18 +56,14 @@ def letters(text: str) -> str:
 
 
 def digests(paragraphs: Sequence[Paragraph]) -> list[str]:
-    """A short paragraph, such as "Agreed.", is the same one only after the same text."""
-
-    def each() -> Iterator[str]:
-        before = ""
-        for paragraph in paragraphs:
-            own = letters(paragraph.text)
-            yield fingerprint(own, before if len(own.encode()) < _TELLING_BYTES else "")
-            before = own
-
-    return list(each())
+    """Digest each paragraph. A short one, such as "Agreed.", is digested with the one before."""
+    pairs = pairwise(["", *(letters(paragraph.text) for paragraph in paragraphs)])
+    return [
+        fingerprint(own, before if len(own.encode()) < _TELLING_BYTES else "")
+        for before, own in pairs
+    ]
 
 
 def language_of(text: str) -> Literal["en", "zh"]:
-    """Chinese that names some English terms is Chinese. Any other language counts as English."""
+    """Choose Chinese if its characters outnumber the other words, and otherwise English."""
     return "zh" if len(HAN_CHARACTER.findall(text)) > len(_SPACED_WORD.findall(text)) else "en"

@@ -1,4 +1,4 @@
-"""A message's bearing on memory: candidates for the inbox, or the preview of a correction."""
+"""Works out which memories a message corrects, and from which day."""
 
 import unicodedata
 from collections.abc import Callable
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
 
 
-class Preview(NamedTuple):
+class CorrectionPreview(NamedTuple):
     changes: list[Change]
     entries: list[Entry]
     """Those that are changed; or, with no changes, those between which the words do not decide."""
@@ -32,8 +32,8 @@ def preview_correction(
     earlier: str,
     open_model: "Callable[[], ChatModel] | None",
     is_asked: bool,
-) -> Preview:
-    """A model chooses among what it may see. Private memory is matched by its words alone."""
+) -> CorrectionPreview:
+    """Find the changes that a message means. A provider's model is shown no private memory."""
     with open_memory(workspace, settings.memory, "look") as ledger:
         approved = {entry.id: entry for entry in ledger.entries() if entry.status == "approved"}
     user, changes = workspace.manifest.user.display_name, list[Change]()
@@ -49,13 +49,13 @@ def preview_correction(
     if not changes and unseen:
         meant = meant_by(text, earlier, unseen, user, is_asked)
         if meant.is_unclear:
-            return Preview([], meant.entries)
+            return CorrectionPreview([], meant.entries)
         changes = [change_of(entry, meant.action, one_line(text)) for entry in meant.entries]
     changes = with_forerunners(changes, approved)
-    return Preview(changes, [approved[change.memory_id] for change in changes])
+    return CorrectionPreview(changes, [approved[change.memory_id] for change in changes])
 
 
-def day_of_change(text: str, preview: Preview, today: date) -> str | None:
+def day_of_change(text: str, preview: CorrectionPreview, today: date) -> str | None:
     """The last day of the time at which the message says that it happened, if that is past.
 
     In "the launch is now on 3 June" the date is the new value, so only an end takes a bare date.
@@ -64,7 +64,7 @@ def day_of_change(text: str, preview: Preview, today: date) -> str | None:
     if not (named := find_period(text, today)) or has("still_to_come", text):
         return None
     spelled = text[named.start : named.end]
-    shape = f"{text[: named.start]}{'as of ' * named.is_as_of}DATE{text[named.end :]}"
+    shape = f"{text[: named.start]}{'as of ' if named.is_as_of else ''}DATE{text[named.end :]}"
     is_end = actions == {"close"} and not has("no_moment", shape)
     if actions == {"forget"} or not (is_end or has("from_then", shape)):
         return None

@@ -1,0 +1,59 @@
+"""Checks a model's claim against its source: the quote, the figures and the words."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from echo_notes.core.evidence import Evidence, find_quote
+from echo_notes.core.lines import Doubt
+from echo_notes.core.transcript import Transcript
+from echo_notes.text.figures import figures
+from echo_notes.text.number_words import MONTH, month_number
+from echo_notes.text.support import Support
+from echo_notes.text.terms import terms
+
+_LEAST_COVERAGE = 0.55
+
+
+class Grounding(NamedTuple):
+    """The words that a claim rests on, and what of it they do not bear out."""
+
+    evidence: tuple[Evidence, ...]
+    doubts: tuple[Doubt, ...]
+
+
+class Excerpt:
+    """Written passages, and the text in which a model was `shown` them under their `labels`."""
+
+    def __init__(self, passages: Sequence[str], labels: Iterable[str], shown: str) -> None:
+        self._passages, self._labels = passages, [f"{label}: " for label in labels if label]
+        self._figures, self._terms = figures(shown, generous=True), terms(shown)
+
+    def ground(self, claim: str, quote: str) -> tuple[int, str] | None:
+        """Find the quote's passage and spelling, unless the claim has a figure of its own."""
+        copied = next((label for label in self._labels if quote.startswith(label)), "")
+        found = find_quote(self._passages, quote.removeprefix(copied))
+        return found if figures(claim) <= self._figures else None
+
+    def term_share(self, claim: str) -> float:
+        """The share of a claim's terms that the model was shown, or 0 if it has none."""
+        own = terms(claim)
+        return len(own & self._terms) / max(1, len(own))
+
+
+def ground(claim: str, sources: Iterable[Transcript]) -> Grounding | None:
+    """Find the sentences of one source that cover the claim and leave the fewest doubts."""
+    found = []
+    for support in map(Support, sources):
+        passage = support.passage(claim, support.sentences)
+        if passage and passage.coverage >= _LEAST_COVERAGE:
+            found.append(Grounding(support.evidence(passage.cited), passage.doubts))
+    return min(found, key=lambda grounding: len(grounding.doubts), default=None)
+
+
+def translation_doubts(claim: str, source: str) -> tuple[Doubt, ...]:
+    """Check a claim in another language than its source. Only numbers can be compared."""
+    numbers = {figure for figure in figures(claim) if not isinstance(figure, str)}
+    # Chinese has a number where English has a month's name.
+    months = {month_number(match["month"]) for match in re.finditer(MONTH, source.lower())}
+    return ("figure",) if numbers - figures(source, generous=True) - months else ()
