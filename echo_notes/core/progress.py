@@ -31,7 +31,7 @@ class Pace:
         self._starts: dict[str, tuple[float, float]] = {}
 
     def minutes_left(self, progress: Progress) -> int | None:
-        """Rounded up. None until enough work has been timed, and at the end."""
+        """The minutes left, rounded up. None until enough work has been timed, and at the end."""
         text, done, total, _ = progress
         if done is None or not total or done >= total:
             self._starts.pop(text, None)

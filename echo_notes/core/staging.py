@@ -44,7 +44,7 @@ class Staging(NamedTuple):
 
 @contextmanager
 def staging(target: Path, was: bytes = b"") -> Iterator[Staging]:
-    """Errors name the target, since the user knows no other file."""
+    """Record one replacement. Errors name the target, the file that the user knows."""
     staged = Staging(target.absolute(), secrets.token_hex(6), _digest(was))
     with ExitStack() as cleanup:
         with suppress(OSError):  # a full home folder need not stop a write to another disk
@@ -58,7 +58,7 @@ def staging(target: Path, was: bytes = b"") -> Iterator[Staging]:
 
 
 def abandoned() -> Iterator[Staging]:
-    """Those whose process has died. Each is removed once the caller has seen it."""
+    """The replacements whose process has died. Each is removed once the caller has seen it."""
     for path in home_folder("staged").iterdir():
         with suppress(OSError), path.open("rb") as record:
             fcntl.flock(record, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -118,7 +118,7 @@ def is_revision(path: str) -> bool:
 
 
 def without_commands(text: str, suffix: str) -> str:
-    """Templater runs what follows its opening in any new note, whoever said it."""
+    """Disarm Templater's commands, which it would run in any new note, whoever said them."""
     return text.replace(_TEMPLATER, _HARMLESS.get(suffix.lower(), "< %"))
 
 
@@ -130,7 +130,7 @@ def _without_new_commands(path: Path, before: str, after: str) -> str:
 
 
 def _swap(target: Path, before: str | None, after: str) -> bool:
-    """False if an editor saved the file meanwhile. Their text then stands."""
+    """Put the new text in place. False if an editor saved the file first, whose text stays."""
     with staging(target, (before or "").encode()) as staged:
         with staged.new.open("xb") as new:
             if before is not None:

@@ -20,9 +20,8 @@ from echo_notes.core.settings.loading import load_settings
 from echo_notes.recording.dictation.markers import new_block
 from echo_notes.vault.forgotten import mark_forgotten
 from echo_notes.vault.recording import Recording
-from tests.support.browser import prefect_ui
 from tests.support.command import LIMIT_S, wait_for
-from tests.support.engine import api, runs_of
+from tests.support.engine import api, log_of, runs_of
 from tests.support.notes import write
 from tests.support.speech import speak, tone, write_audio
 from tests.support.speech_server import SpeechServer
@@ -205,9 +204,7 @@ def test_a_schedule_is_off_until_set_then_outlives_the_engine_and_fires(cli, vau
     newest = next(run["id"] for run in listed if run["flow"] == "sweep")
     assert f"{newest}  completed  sweep" in cli.run("tasks").stdout
     sweep = next(run for run in runs_of(vault) if run["auto_scheduled"])
-    with prefect_ui(engine := cli.json("engine", "open")) as page:
-        page.goto(f"{engine['url']}/runs/flow-run/{sweep['id']}")
-        page.get_by_text("Started 1 runs.").wait_for()
+    wait_for(lambda: "Started 1 runs." in str(log_of(sweep["id"])))
 
 
 def test_the_service_files_name_commands_that_exist():

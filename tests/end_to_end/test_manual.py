@@ -14,7 +14,8 @@ from typer.main import get_command
 
 from echo_notes.cli import app
 from echo_notes.core.settings import Settings
-from tests.support.command import LIMIT_S, PROGRAM
+from tests.support.command import LIMIT_S
+from tests.support.fork_server import PROGRAM
 from tests.support.speech import join, speak, write_audio
 
 ROOT = Path(__file__).parents[2]

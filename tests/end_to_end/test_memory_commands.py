@@ -6,7 +6,8 @@ import subprocess
 
 from echo_notes.engine.launch import Launcher
 from tests.support.chat_server import ChatServer
-from tests.support.command import PROGRAM, Command
+from tests.support.command import Command
+from tests.support.fork_server import PROGRAM
 from tests.support.loopback import error
 from tests.support.meeting import long_talk
 from tests.support.memory import MYSQL, POSTGRES, PRIYA, meeting, new_memory, page, showing, tick

@@ -2,7 +2,6 @@
 
 import base64
 import pickle
-import re
 from collections import Counter
 
 import orjson
@@ -178,10 +177,9 @@ def test_the_link_from_tasks_leads_to_retry_and_cancel_in_the_prefect_ui(cli, va
             def press(action):
                 page.get_by_role("button", name="Open menu").first.click()
                 page.get_by_role("menuitem", name=action).click()
-                page.get_by_role("button", name=re.compile(f"{action}|Confirm")).last.click()
+                page.get_by_role("alertdialog").get_by_role("button").last.click()
 
             page.get_by_text("process call.flac").first.wait_for()
-            page.screenshot(path="/tmp/w/ui.png")
             press("Retry")
             wait_for(lambda: len(speech.requests) == 5)
             page.reload()

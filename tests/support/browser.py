@@ -22,7 +22,8 @@ def _browser():
     """One for all tests of this process. Each page has a context, and so cookies, of its own."""
     with running_loop(None):
         playwright, path = sync_playwright().start(), shutil.which("chromium-headless-shell")
-        browser = playwright.chromium.launch(executable_path=path)
+        # Without a GPU, drawing Prefect's graph would take most of a core.
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-3d-apis"])
         return playwright, browser, asyncio.get_running_loop()
 
 
