@@ -64,19 +64,19 @@ def started(cli: Command, source: Path) -> tuple[Session, int, float]:
 def realtime(cli: Command, vault: Path, minutes: float = 10) -> None:
     reference = real_speech(source := vault.parent / "speech.wav", minutes * 60)
     session, pid, origin = started(cli, source)
-    looks, steps, memory = [], [], {}
+    looks, segments, memory = [], [], {}
     while (status := session.status()).state == "recording" or status.recogniser == "listening":
         text = (vault / session.transcript).read_text()
         guess = re.search(r"\[!info\] .*\n> (.*)", text)
         count = int(re.search(r"input=live(\d+)", text)[1])
         looks.append((time.monotonic() - origin, count, len(guess[1].split()) if guess else 0))
-        steps = session.steps() if count > len(steps) else steps
+        segments = session.segments() if count > len(segments) else segments
         if (minute := int(status.elapsed_s // 60)) not in memory:
             memory[minute] = resident_mb(pid)
         time.sleep(0.05)
-    words = [[word for phrase in step.phrases for word in phrase.words] for step in steps]
+    words = [[word for phrase in segment.phrases for word in phrase.words] for segment in segments]
     totals = np.cumsum([0, *map(len, words)])
-    ends = np.array([word.end_s for step in words for word in step])
+    ends = np.array([word.end_s for segment in words for word in segment])
     times, counts, guessed = np.array(looks).T
     definite = totals[counts.astype(int)]
     print(f"{ends[-1]:.0f} s of speech, {len(ends)} words")
@@ -88,7 +88,7 @@ def realtime(cli: Command, vault: Path, minutes: float = 10) -> None:
         print(f"{name}: median {middle:.1f} s, 95% {high:.1f} s, worst {worst:.1f} s; by fifth:")
         print("  median", *fifths, " worst", *(f"{p.max():.1f}" for p in np.array_split(lags, 5)))
     print("MB by minute (recorder, recogniser):", memory)
-    live_text = " ".join("".join(word.text for word in step) for step in words)
+    live_text = " ".join("".join(word.text for word in segment) for segment in words)
     print(f"WER of the live text: {word_error_rate(reference, live_text):.1f}%", flush=True)
     stopped = time.monotonic()
     [outcome] = cli.json("live", "stop")
@@ -160,7 +160,7 @@ def hurry(vault: Path, hours: float, speech_s: int) -> None:
     capture.record(lambda: None)
     capture.await_last_words()
     session.unfinished.unlink()
-    words = sum(len(phrase.words) for step in session.steps() for phrase in step.phrases)
+    words = sum(len(phrase.words) for segment in session.segments() for phrase in segment.phrases)
     print(f"{words} words in {session.duration_s:.0f} s, {session.failure=}")
 
 

@@ -16,7 +16,8 @@ from echo_notes.core.settings import NoteSettings
 from echo_notes.core.transcript import Phrase, Word, assemble
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.recording import Recording
-from echo_notes.vault.transcript_file import Heard, TranscriptFile
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import RawTranscript
 from echo_notes.web.rendering import link
 from tests.support.browser import App
 from tests.support.command import Command
@@ -41,7 +42,9 @@ def transcribed(vault: Vault, path: str, day: date, length_s: float) -> Transcri
     )
     recording = Recording.read(vault, path)
     transcript = assemble(recording.id, phrases, length_s, day.isoformat())
-    heard = Heard(audio_sha256=recording.sha256, provider="local", model="", transcript=transcript)
+    heard = RawTranscript(
+        audio_sha256=recording.sha256, provider="local", model="", transcript=transcript
+    )
     file = TranscriptFile(vault, recording.transcript_paths()[0])
     file.save(recording, heard)
     analysed(file)

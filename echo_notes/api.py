@@ -24,7 +24,7 @@ from echo_notes.speech.export import EXPORTS_KEY, Format, render
 from echo_notes.vault.folder import AnyPath, Vault, as_text, find_vault
 from echo_notes.vault.properties import as_list, read_properties, write_properties
 from echo_notes.vault.sources import (
-    Source,
+    InputFile,
     find_sources,
     find_transcripts,
     locate,
@@ -36,7 +36,7 @@ from echo_notes.vault.transcript_file import TranscriptFile
 if TYPE_CHECKING:
     from echo_notes.forgetting.forget import Forgetting
 
-_Batch = tuple[Vault, list[Source], Overrides]
+_Batch = tuple[Vault, list[InputFile], Overrides]
 
 
 @explained()
@@ -105,7 +105,7 @@ def submit(
     consent: bool = False,
 ) -> list[Outcome]:
     """Like `process`, but it only queues the runs for workers. Each outcome has its `run_id`."""
-    from echo_notes.engine.submitting import queue_recordings
+    from echo_notes.engine.submission import queue_recordings
 
     opened, sources, overrides = _find_recordings(paths, vault, audio, language, speakers)
     parameters = _parameters(force, (), consent, templates=list(templates) or None)
@@ -139,7 +139,7 @@ def analyze(
 ) -> Outcome:
     """Minutes for a transcript as it stands in the vault, edits included."""
     file = open_transcript(transcript, vault, load_settings())
-    batch = file.vault, [Source(file.path)], environment_overrides()
+    batch = file.vault, [InputFile(file.path)], environment_overrides()
     return _run("analyze", batch, force, blocks, consent, templates=list(templates) or None)[0]
 
 
@@ -165,7 +165,7 @@ def export(
     text = render(file.read(), format, file.title, _audio_url(file, target))
     if target:
         recording = file.vault.root / file.recording_path()
-        own = file.file, file.heard_file, file.digest_file, file.analysis_file, recording
+        own = file.file, file.raw_file, file.digest_file, file.analysis_file, recording
         if target.resolve() in [path.resolve() for path in own]:
             raise UsageError(f"{target}: The export would replace its source. Choose another name.")
         if file.vault.relative(target):

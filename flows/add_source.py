@@ -3,7 +3,7 @@ from typing import Annotated
 from prefect import flow
 from pydantic import Field
 
-from echo_notes.notes.atomic.adding_result import Added
+from echo_notes.core.outcome import AddedNotes
 from flows import parameters
 from tasks.atomic_notes import choose_notes, draft_notes, finish_notes, read_source, write_map
 from tasks.fan_out import fan_out
@@ -18,7 +18,7 @@ def add_source(
     blocks: parameters.Blocks = None,
     settings: parameters.RunSettings = None,
     consent: parameters.Consent = False,
-) -> Added:
+) -> AddedNotes:
     """Write atomic notes from a source, link them to their neighbours, and update the map."""
     with open_job(vault, source, settings, force, blocks, consent) as job, job.stage("chat"):
         addition = read_source(job, source)

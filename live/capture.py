@@ -15,8 +15,8 @@ from echo_notes.core.strings import clock
 from echo_notes.engine.launch import Launcher
 from echo_notes.recording.capture.control import PAUSE, RESUME, vault_of
 from echo_notes.recording.capture.file_tracking import follow_renames, link_both
-from echo_notes.recording.capture.live_transcript import Page, close_recording
-from echo_notes.recording.capture.session import MICROPHONE_LOCK, Session, State, Status, Step
+from echo_notes.recording.capture.live_transcript import LiveTranscript, close_recording
+from echo_notes.recording.capture.session import MICROPHONE_LOCK, Segment, Session, State, Status
 from echo_notes.recording.capture.webm import CLUSTER_S
 from echo_notes.recording.process import STOP, STOP_SIGNALS, notify_if_wanted, wait_while
 from echo_notes.vault.folder import Vault
@@ -35,7 +35,7 @@ class Capture:
         self, session: Session, vault: Vault, settings: LiveSettings, source: Source
     ) -> None:
         self._session, self._vault, self._settings = session, vault, settings
-        self._page, self.status = Page(session, vault), Status(pid=os.getpid())
+        self._page, self.status = LiveTranscript(session, vault), Status(pid=os.getpid())
         self._recogniser = RecogniserProcess(settings, session.language, session.sides)
         self.recorder = Recorder(
             source, vault.path(session.audio), session.sides, self._recogniser.feed
@@ -93,7 +93,7 @@ class Capture:
         events = self._recogniser.events(max(0.01, wait_s))
         for event in events:
             self._take(event)
-        is_definite = any(isinstance(event, Step) and event.phrases for event in events)
+        is_definite = any(isinstance(event, Segment) and event.phrases for event in events)
         if is_definite or time.monotonic() >= self._refreshed_at + REFRESH_S:
             self._refresh()
         if time.monotonic() > self._synced_at + _SYNC_S:
@@ -103,8 +103,8 @@ class Capture:
     def _take(self, event: Event) -> None:
         status = self.status
         match event:
-            case Step():
-                self._page.steps.append(event)
+            case Segment():
+                self._page.segments.append(event)
                 self._guesses.pop(event.side, None)
                 status.confirmed_s = max(status.confirmed_s, round(event.end_s, 1))
             case Interim(side, text):

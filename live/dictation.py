@@ -22,9 +22,8 @@ from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.strings import clock
 from echo_notes.engine.spawn import HUGE_PAGES
 from echo_notes.recording.capture.webm import make_seekable
-from echo_notes.recording.dictation.control import CANCEL
+from echo_notes.recording.dictation.control import CANCEL, Dictation
 from echo_notes.recording.dictation.entry import DictationResult
-from echo_notes.recording.dictation.session import Dictation
 from echo_notes.recording.process import STOP_SIGNALS, notify_if_wanted
 from echo_notes.vault.folder import registered_vault
 from live.child import Child

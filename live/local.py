@@ -9,9 +9,9 @@ from echo_notes.audio.chunks import MARGIN_FRAMES, SPEECH_ENDS, SPEECH_STARTS, C
 from echo_notes.audio.decode import Samples
 from echo_notes.audio.voice import FRAME_SAMPLES, score_frames
 from echo_notes.core.transcript import Phrase
-from echo_notes.recording.capture.session import Step
-from echo_notes.speech.whisper import SHORT_WINDOW_S, Window, load_whisper
-from echo_notes.speech.whisper_chunk import hear
+from echo_notes.recording.capture.session import Segment
+from echo_notes.speech.whisper import SHORT_WINDOW_S, AudioWindow, load_whisper
+from echo_notes.speech.whisper_chunk import transcribe_chunk
 from live.recogniser import AudioStream, Emit, Interim, Listening, retimed
 
 # Lengths are in frames of 32 ms.
@@ -46,7 +46,7 @@ class LocalLiveRecogniser:
             chunk, held = held.part(0, cut), _from_speech(held.part(cut, len(held.frames)))
             phrases = self._phrases(chunk, stream.start_s)
             end_s = round(stream.start_s + chunk.end_s, 3)
-            emit(Step(side=stream.side, start_s=confirmed_s, end_s=end_s, phrases=phrases))
+            emit(Segment(side=stream.side, start_s=confirmed_s, end_s=end_s, phrases=phrases))
             confirmed_s = end_s
 
         for block in stream.blocks(_LOOK_EVERY * FRAME_SAMPLES):
@@ -69,12 +69,12 @@ class LocalLiveRecogniser:
         if not stream.is_abandoned:
             if held.speech_s:
                 confirm(len(held.frames))
-            emit(Step(side=stream.side, start_s=confirmed_s, end_s=round(stream.end_s, 3)))
+            emit(Segment(side=stream.side, start_s=confirmed_s, end_s=round(stream.end_s, 3)))
 
     def _glance(self, chunk: Chunk) -> str:
         encoded = self._whisper.encode(chunk, _GLANCE_WINDOW_S)
         language = self._language or self._whisper.likeliest_language(encoded)[0]
-        return self._whisper.glance(Window(chunk, encoded, language))
+        return self._whisper.decode_quickly(AudioWindow(chunk, encoded, language))
 
     def _language_of(self, chunk: Chunk) -> str:
         """Detect the language. A word can sound like any, so leaving the last takes certainty."""
@@ -88,7 +88,7 @@ class LocalLiveRecogniser:
         if chunk.speech_s < _MIN_SPEECH_S:
             return ()
         self._language = self._language_of(chunk)
-        result = hear(self._whisper, chunk, self._language, window_s=SHORT_WINDOW_S)
+        result = transcribe_chunk(self._whisper, chunk, self._language, window_s=SHORT_WINDOW_S)
         return tuple(retimed(phrase, lambda s: s + offset_s) for phrase in result.phrases)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.core.strings import simplified
 from echo_notes.core.transcript import Phrase, Word
-from echo_notes.recording.capture.session import Step
+from echo_notes.recording.capture.session import Segment
 
 MAX_BACKLOG_S = 60
 Message = bytes | str
@@ -30,7 +30,7 @@ class Failed(NamedTuple):
     reason: str
 
 
-Event = Step | Interim | Listening | Failed
+Event = Segment | Interim | Listening | Failed
 Emit = Callable[[Event], None]
 
 

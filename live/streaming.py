@@ -14,8 +14,8 @@ from echo_notes.audio.decode import SAMPLE_RATE, in_blocks
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings import LiveSettings
 from echo_notes.models.providers.endpoint import Endpoint, open_endpoint
-from echo_notes.models.providers.replies import Reply
-from echo_notes.recording.capture.session import Step
+from echo_notes.models.providers.replies import HttpReply
+from echo_notes.recording.capture.session import Segment
 from live.agentplan import AgentPlan
 from live.agentplan_frames import MAX_PAYLOAD_BYTES
 from live.deepgram import Deepgram
@@ -50,7 +50,7 @@ class StreamingRecogniser:
                 protocol.read(socket.recv(self._settings.timeout_s))
             assert socket.response
             trace_id = next(iter(socket.response.headers.get_all(protocol.trace_header)), "")
-            emit(Listening(Reply(self._endpoint, 101, {"request-id": trace_id}, b"").trace_id))
+            emit(Listening(HttpReply(self._endpoint, 101, {"request-id": trace_id}, b"").trace_id))
             self._converse(socket, protocol, stream, emit)
 
     def try_key(self) -> None:
@@ -67,7 +67,9 @@ class StreamingRecogniser:
                 yield socket, protocol
         except InvalidStatus as refusal:
             response = refusal.response
-            Reply(self._endpoint, response.status_code, {}, bytes(response.body)).require_success()
+            HttpReply(
+                self._endpoint, response.status_code, {}, bytes(response.body)
+            ).require_success()
             raise EchoNotesError(f"{provider} has no WebSocket at live.base_url.") from None
         except TimeoutError:
             limit_s = self._settings.timeout_s
@@ -112,9 +114,9 @@ class StreamingRecogniser:
             if update.is_last and not stream.is_taken:
                 raise EchoNotesError(f"{self._endpoint.provider} ended the stream early.")
             if update.phrases or update.is_last:
-                step = _step(update, stream, confirmed_s)
-                confirmed_s = step.end_s
-                emit(step)
+                segment = _segment(update, stream, confirmed_s)
+                confirmed_s = segment.end_s
+                emit(segment)
             if update.is_last:
                 return
             emit(Interim(stream.side, update.guess))
@@ -142,7 +144,7 @@ def _send(socket: ClientConnection, protocol: ProviderProtocol, stream: AudioStr
             socket.send(message)
 
 
-def _step(update: Update, stream: AudioStream, confirmed_s: float) -> Step:
+def _segment(update: Update, stream: AudioStream, confirmed_s: float) -> Segment:
     def placed(second: float) -> float:
         return round(min(stream.start_s + second, stream.end_s), 3)
 
@@ -154,4 +156,4 @@ def _step(update: Update, stream: AudioStream, confirmed_s: float) -> Step:
         for phrase in update.phrases
     )
     end_s = stream.end_s if update.is_last else max(confirmed_s, placed(update.until_s))
-    return Step(side=stream.side, start_s=confirmed_s, end_s=round(end_s, 3), phrases=phrases)
+    return Segment(side=stream.side, start_s=confirmed_s, end_s=round(end_s, 3), phrases=phrases)

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from echo_notes.models.llm.windows import Window
+from echo_notes.models.llm.windows import TextWindow
 from echo_notes.notes.atomic.evolution import EvolutionPlan, Neighbourhood
 from echo_notes.notes.atomic.from_model import NotesPlan
 from echo_notes.notes.atomic.plan import Addition, open_addition
@@ -20,7 +20,7 @@ def read_source(job: Job, source: str) -> Addition:
 
 
 @part_task("draft notes", "draft notes from {label}")
-def draft_notes(plan: NotesPlan, window: Window) -> BaseModel:
+def draft_notes(plan: NotesPlan, window: TextWindow) -> BaseModel:
     """Have the model write notes from some paragraphs."""
     written = plan.do(window)
     log(f"Drafted {len(written.notes)} notes.")

@@ -9,8 +9,8 @@ from echo_notes.core.locks import holding, lock
 from echo_notes.core.progress import report
 from echo_notes.editing.terms import vault_terms
 from echo_notes.recording.capture.completion import Completion, MissedSpeechError, is_superseded
-from echo_notes.recording.capture.live_transcript import Page
-from echo_notes.recording.capture.session import read_session
+from echo_notes.recording.capture.live_transcript import LiveTranscript
+from echo_notes.recording.capture.session import Session
 from echo_notes.vault.calendar import name_after_event
 from echo_notes.vault.placement import link_from_note, locate_transcript
 from echo_notes.vault.recording import Recording
@@ -26,7 +26,7 @@ _OFFERED = "offered the offline provider"
 def complete_transcript(job: Job, name: str, source: str, note: str | None) -> TranscriptFile:
     """Run these stages, unless the transcript was finished so long ago that its session is gone."""
     job.outcome.note = note
-    if not (session := read_session(name)):
+    if not (session := Session.read(name)):
         return locate_transcript(Recording.read(job.vault, source, note))
     with job.stage("transcription"):
         own = lock(f"recording-{session.recording_id}")
@@ -34,14 +34,14 @@ def complete_transcript(job: Job, name: str, source: str, note: str | None) -> T
         if not session.folder.exists():
             raise EchoNotesError(f"{source} was forgotten. To have it again, process it yourself.")
         job.outcome.transcript = session.transcript
-        if is_superseded(page := Page(session, job.vault)):
+        if is_superseded(page := LiveTranscript(session, job.vault)):
             job.outcome.transcription = "reused"
         else:
             page = _transcribe_again(job, page)
         return link_note(job, page)
 
 
-def _transcribe_again(job: Job, page: Page) -> Page:
+def _transcribe_again(job: Job, page: LiveTranscript) -> LiveTranscript:
     terms = partial(vault_terms, job.vault, job.settings)
     completion = Completion(page, job.settings, job.gate, terms)
     with completion.showing_failure():
@@ -78,7 +78,7 @@ def find_speakers(completion: Completion) -> Completion:
 
 
 @stage_task("assemble")
-def assemble(job: Job, completion: Completion) -> Page:
+def assemble(job: Job, completion: Completion) -> LiveTranscript:
     """Save the second pass, or else the live text with its gaps filled."""
     completion.assemble()
     job.outcome.transcription = "written"
@@ -87,7 +87,7 @@ def assemble(job: Job, completion: Completion) -> Page:
 
 
 @stage_task("link note")
-def link_note(job: Job, page: Page) -> TranscriptFile:
+def link_note(job: Job, page: LiveTranscript) -> TranscriptFile:
     """Link the transcript from the recording's note, and give it its calendar event's title."""
     recording = page.recording()
     job.outcome.transcript, job.outcome.note = page.session.transcript, page.session.note

@@ -1,9 +1,9 @@
 """The stages after a meeting with the assistant. Each is noted in the meeting's record."""
 
 from echo_notes.core.locks import holding
-from echo_notes.recording.meeting.models import Models
-from echo_notes.recording.meeting.record import SUMMARY, Shelf
-from echo_notes.recording.meeting.state import read_running
+from echo_notes.recording.meeting.control import AssistantState
+from echo_notes.recording.meeting.models import MeetingModels
+from echo_notes.recording.meeting.record import SUMMARY, MeetingStore
 from echo_notes.recording.meeting.wrap_up import WrapUp
 from echo_notes.search.refreshing import refresh_written
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -14,10 +14,10 @@ from tasks.kinds import log, provider_task, stage_task
 @provider_task("settle names")
 def settle_names(job: Job, session: str, file: TranscriptFile) -> WrapUp:
     """Give the speakers the names that were said, invited or typed."""
-    meeting = Shelf(job.vault, job.settings.meeting.folder).find(session)
-    running = read_running(meeting.id)
+    meeting = MeetingStore(job.vault, job.settings.meeting.folder).find(session)
+    running = AssistantState.read(meeting.id)
     gate = running.gate(job.gate) if running else job.gate
-    wrap_up = WrapUp(meeting, file, Models(job.settings, gate, is_private=file.is_private))
+    wrap_up = WrapUp(meeting, file, MeetingModels(job.settings, gate, is_private=file.is_private))
     wrap_up.note_recording()
     wrap_up.settle_names()
     log(f"People who spoke and are named: {len(meeting.read().people or ())}.")
@@ -27,7 +27,7 @@ def settle_names(job: Job, session: str, file: TranscriptFile) -> WrapUp:
 @stage_task("write summary")
 def write_summary(job: Job, wrap_up: WrapUp) -> WrapUp:
     """Title the meeting and write its summary page."""
-    if running := read_running(wrap_up.meeting.id):
+    if running := AssistantState.read(wrap_up.meeting.id):
         with holding(running.owner, "the assistant's last research"):
             pass
     wrap_up.write_summary()
@@ -41,6 +41,6 @@ def roll_up(job: Job, wrap_up: WrapUp) -> None:
     """Add what the meeting decided to its project's context page."""
     wrap_up.roll_up()
     refresh_written(job.vault, [wrap_up.file.path])
-    if running := read_running(wrap_up.meeting.id):
+    if running := AssistantState.read(wrap_up.meeting.id):
         running.remove()
     log("The meeting is closed.")

@@ -37,7 +37,7 @@ def extract_memory(job: Job, file: TranscriptFile, is_asked_for: bool = False) -
 def update_memory_pages(job: Job) -> None:
     """Take in the user's ticks and mend the pages, if the vault has a memory."""
     if workspace := find_workspace(job.vault, job.settings.memory.folder):
-        with open_memory(workspace, job.settings.memory) as ledger:
+        with open_memory(workspace, job.settings.memory) as store:
             log("Memory's pages are brought up to date.")
-        for problem in *ledger.damage, *ledger.conflicts:
+        for problem in *store.damage, *store.conflicts:
             warn(problem)

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from echo_notes.minutes.digest.stored import Reading
+from echo_notes.minutes.digest.stored import StretchReading
 from echo_notes.minutes.plan import MinutesPlan, plan_minutes
 from echo_notes.minutes.template_choice import choose_templates
-from echo_notes.minutes.template_store import Shelf
+from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.vault.transcript_file import TranscriptFile
 from tasks.job import Job
 from tasks.kinds import log, part_task, provider_task, stage_task
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def plan_stretches(job: Job, file: TranscriptFile, names: list[str] | None = None) -> MinutesPlan:
     """Choose the templates, and cut what the model has yet to read into stretches."""
     job.outcome.transcript, settings = file.path, job.settings.analysis
-    chosen = [Shelf(job.vault).find(name) for name in names or ()]
+    chosen = [TemplateStore(job.vault).find(name) for name in names or ()]
     chosen = chosen or choose_templates(file, job.outcome.note, settings.default_template)
     templates = list(dict.fromkeys(chosen))
     forced = [template for template in templates if job.is_forced(f"analysis {template}")]
@@ -34,7 +34,7 @@ def plan_stretches(job: Job, file: TranscriptFile, names: list[str] | None = Non
 
 
 @part_task("read stretch", "read stretch {label}")
-def read_stretch(plan: "DigestPlan", stretch: "Stretch") -> Reading:
+def read_stretch(plan: "DigestPlan", stretch: "Stretch") -> StretchReading:
     """Ask the model what was discussed, decided and assigned in one stretch."""
     reading = plan.do(stretch)
     log(f"Drafted {sum(map(len, reading.drafts.values()))} lines from {stretch.size} words.")

@@ -4,7 +4,7 @@ import time
 
 from prefect.deployments import run_deployment
 
-from echo_notes.automation.discovery import Scout
+from echo_notes.automation.discovery import RecordingFinder
 from echo_notes.core.checkpoints import clear_older_than
 from echo_notes.core.progress import report
 from echo_notes.core.settings import Overrides
@@ -15,19 +15,19 @@ from tasks.kinds import log, stage_task
 @stage_task("queue recordings")
 def queue_recordings(job: Job, overrides: Overrides | None) -> None:
     """Give each recording that needs one a run of its own, which can be retried by itself."""
-    scout, queued = Scout(job.vault, job.settings, only_new=False), 0
+    finder, queued = RecordingFinder(job.vault, job.settings, only_new=False), 0
     for look in range(2):  # a file counts as whole once it has stayed the same between two looks
-        if look and scout.is_waiting:
+        if look and finder.is_waiting:
             time.sleep(job.settings.automation.settle_s)
-        for find in scout.look():
+        for ready in finder.scan():
             run_deployment(
                 "process/local",
-                parameters=find.parameters(job.vault) | {"settings": overrides},
-                flow_run_name=f"process {find.path}",
+                parameters=ready.parameters(job.vault) | {"settings": overrides},
+                flow_run_name=f"process {ready.path}",
                 timeout=0,
                 as_subflow=False,
             )
-            scout.settle(find)
+            finder.mark_done(ready)
             queued += 1
     report(f"Started {queued} runs.")
 

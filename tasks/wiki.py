@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel
 
-from echo_notes.core.maintenance import Maintenance
-from echo_notes.models.llm.windows import Window
+from echo_notes.core.outcome import Maintenance
+from echo_notes.models.llm.windows import TextWindow
 from echo_notes.notes.wiki.drafting import DraftPlan
-from echo_notes.notes.wiki.plan import Call, Refinement, plan_maintenance
+from echo_notes.notes.wiki.plan import MaintenanceRequest, Refinement, plan_maintenance
 from echo_notes.notes.wiki.raw import choose_raw
 from tasks.job import Job
 from tasks.kinds import log, part_task, stage_task
@@ -15,7 +15,7 @@ from tasks.kinds import log, part_task, stage_task
 def choose_raw_notes(job: Job, wanted: list[str] | None, preview: bool) -> Refinement:
     """Find the raw notes that have changed since they were refined."""
     paths = choose_raw(job.vault, job.settings.upkeep, wanted or [])
-    call = Call(job.vault, job.settings, paths, preview, job.is_forced("chat"))
+    call = MaintenanceRequest(job.vault, job.settings, paths, preview, job.is_forced("chat"))
     job.outcome.maintenance = Maintenance()
     refinement = job.hold(plan_maintenance(call, job.gate, job.outcome.maintenance))
     log(f"Of {len(paths)} raw notes, {len(refinement.notes)} are to be refined.")
@@ -23,7 +23,7 @@ def choose_raw_notes(job: Job, wanted: list[str] | None, preview: bool) -> Refin
 
 
 @part_task("draft points", "draft points from {label}")
-def draft_points(plan: DraftPlan, window: Window) -> BaseModel:
+def draft_points(plan: DraftPlan, window: TextWindow) -> BaseModel:
     """Have the model draft cited points from some paragraphs of a raw note."""
     reply = plan.do(window)
     log(f"Drafted {len(reply.points)} points.")

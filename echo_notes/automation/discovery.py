@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from echo_notes.automation.inventory import Candidate, Signature, Survey, signature
+from echo_notes.automation.inventory import Candidate, Inventory, Signature, signature
 from echo_notes.core.errors import EchoNotesError, UsageError, about, explain
 from echo_notes.core.home import home_folder
 from echo_notes.core.locks import lock
@@ -15,16 +15,17 @@ from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.writer import read_text
 from echo_notes.models.providers.endpoint import open_endpoint
-from echo_notes.recording.capture.session import sessions
+from echo_notes.recording.capture.session import Session
 from echo_notes.vault.finding import ID_LENGTH, transcripts_of
 from echo_notes.vault.folder import Vault, as_text
 from echo_notes.vault.forgotten import is_forgotten
-from echo_notes.vault.growth import is_growing
 from echo_notes.vault.importing import copy_into
 from echo_notes.vault.links import find_links, leads_to
+from echo_notes.vault.live_updates import is_live_draft
 from echo_notes.vault.placement import is_finished, locate_transcript
 from echo_notes.vault.recording import Recording, content_hash
-from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK, TranscriptFile
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import TRANSCRIPT_BLOCK
 
 
 class _Ledger(Stored):
@@ -48,7 +49,7 @@ class ReadyRecording(NamedTuple):
         return {"source": self.path, "note": self.note, "vault": vault.id, "background": True}
 
 
-class Scout:
+class RecordingFinder:
     def __init__(self, vault: Vault, settings: Settings, only_new: bool) -> None:
         self._vault, self._settings, self._only_new = vault, settings, only_new
         self.inbox = Path(settings.automation.inbox) if settings.automation.inbox else None
@@ -56,7 +57,7 @@ class Scout:
             raise UsageError(f"{self.inbox}: No such folder. Make it, or change automation.inbox.")
         if not settings.transcription.row.is_embedded:
             open_endpoint("transcription", settings.transcription)
-        self._survey = Survey(vault, self.inbox)
+        self._inventory = Inventory(vault, self.inbox)
         self._file = home_folder("automation") / f"{vault.id}.json"
         self._first_seen: dict[str, float] = {}
         self._skipped: set[str] = set()
@@ -64,16 +65,16 @@ class Scout:
         self.is_waiting = False
         """Whether a file has yet to prove whole, so that another look is due."""
         if only_new and self._ledger().before_watch is None:
-            held = (c for c in self._survey.candidates() if vault.relative(c.file))
+            held = (c for c in self._inventory.candidates() if vault.relative(c.file))
             self._record(before_watch={_key(candidate) for candidate in held})
 
-    def look(self) -> Iterator[ReadyRecording]:
+    def scan(self) -> Iterator[ReadyRecording]:
         """Yield the recordings that are ready. Call `mark_done` on each once it has its run."""
         ledger, automation, now = self._ledger(), self._settings.automation, time.monotonic()
         known = ledger.settled | self._skipped
         if self._only_new:
             known |= ledger.before_watch or set()
-        candidates = list(self._survey.candidates())
+        candidates = list(self._inventory.candidates())
         linked = {candidate.file for candidate in candidates if candidate.note and automation.links}
         fresh = {
             _key(candidate): candidate
@@ -93,23 +94,23 @@ class Scout:
             else:
                 try:
                     with about(name):
-                        find = self._examine(key, candidate)
+                        ready = self._examine(key, candidate)
                 except (EchoNotesError, OSError) as error:
                     self._skipped.add(key)
                     self._report_once(f"{explain(error)} It is looked at again when it changes.")
                     continue
-                if find:
-                    yield find
+                if ready:
+                    yield ready
 
-    def begin(self, find: ReadyRecording) -> None:
-        self._record(begun={find.keys[1]})
+    def begin(self, ready: ReadyRecording) -> None:
+        self._record(begun={ready.keys[1]})
 
-    def settle(self, find: ReadyRecording) -> None:
-        self._record(settled={find.keys[0]}, tried={find.keys[1]})
+    def mark_done(self, ready: ReadyRecording) -> None:
+        self._record(settled={ready.keys[0]}, tried={ready.keys[1]})
 
-    def skip(self, find: ReadyRecording) -> None:
+    def skip(self, ready: ReadyRecording) -> None:
         """Skip a recording that got no run, until the next `watch` or sweep."""
-        self._skipped.add(find.keys[0])
+        self._skipped.add(ready.keys[0])
 
     def _examine(self, key: str, candidate: Candidate) -> ReadyRecording | None:
         vault, note, inside = self._vault, candidate.note, self._vault.relative(candidate.file)
@@ -137,11 +138,11 @@ class Scout:
 
     def _is_live(self, path: str) -> bool:
         """Whether it is a live recording, here or on a synced machine. Those finish themselves."""
-        own = (s for s in sessions() if (s.vault, s.audio) == (self._vault.id, path))
+        own = (s for s in Session.read_all() if (s.vault, s.audio) == (self._vault.id, path))
         if any(session.journal.exists() for session in own):
             return True
         place = self._vault.path(Recording(self._vault, path, "", 0, 0).transcript_paths()[0])
-        return place.exists() and is_growing(TRANSCRIPT_BLOCK.read(read_text(place)) or "")
+        return place.exists() and is_live_draft(TRANSCRIPT_BLOCK.read(read_text(place)) or "")
 
     def _ledger(self) -> _Ledger:
         next_step = "Remove it. Finished recordings are not done again."

@@ -38,7 +38,7 @@ class _Note(NamedTuple):
     """The targets that are the audio of its dictations, under whatever name."""
 
 
-class Survey:
+class Inventory:
     def __init__(self, vault: Vault, inbox: Path | None) -> None:
         self._vault, self._inbox = vault, inbox
         self._notes: dict[str, _Note] = {}
@@ -46,7 +46,7 @@ class Survey:
     def candidates(self) -> Iterator[Candidate]:
         """Each recording once by itself, and once for each note that links to it."""
         vault = self._vault
-        vault.forget_files()
+        vault.clear_listing()
         self._notes = dict(self._read_notes())
         sources: dict[str, list[str]] = defaultdict(list)
         closed, dictated = set[str](), set()

@@ -6,29 +6,85 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 from typing import Any, Self
 
 from filelock import Timeout
 
-from echo_notes.automation.worker_preflight import require_fit, requirements_key
+from echo_notes.audio.formats import is_subtitles
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.outcome import Outcome
 from echo_notes.core.progress import answering, report, warn
-from echo_notes.core.settings.loading import load_settings
-from echo_notes.engine.client import UnreachableError
+from echo_notes.core.settings import Settings
+from echo_notes.core.settings.loading import environment_overrides, load_settings, merge
+from echo_notes.core.strings import fingerprint
+from echo_notes.engine.client import EngineClient, UnreachableError
 from echo_notes.engine.control import tied_keys
 from echo_notes.engine.liveness import owning, workers_runs
-from echo_notes.engine.pool import HEARTBEAT_S, KEY_REFUSED, WORKER, Pool
+from echo_notes.engine.pool import HEARTBEAT_S, KEY_REFUSED, PURPOSES, WORKER, Pool
+from echo_notes.engine.saved_blocks import block_documents, block_overrides
 from echo_notes.engine.sharing import pool_engine
+from echo_notes.engine.submission import REDACTS, redaction_mark
 from echo_notes.engine.supervisor import Supervisor
-from echo_notes.vault.folder import Vault, find_vault
+from echo_notes.memory.store.location import find_workspace
+from echo_notes.models.providers.endpoint import open_endpoint
+from echo_notes.vault.folder import Vault, find_vault, registered_vault
 
 Run = dict[str, Any]
 
 _AT_A_LOOK = 20
 _IDLE_S, _TROUBLED_S = 1, 5
+
+
+def requirements_key(run: dict[str, Any]) -> str:
+    """A digest of what a run needs. Runs with the same one get the same verdict."""
+    given, labels = run["parameters"], run["labels"]
+    own = [given.get(name) for name in ("vault", "blocks", "settings")]
+    is_text = is_subtitles(given.get("source") or "")
+    return fingerprint(own, labels.get("flow"), labels.get(REDACTS), is_text)
+
+
+def require_runnable(run: dict[str, Any], client: EngineClient) -> None:
+    given, flow = run["parameters"], run["labels"].get("flow")
+    if flow not in PURPOSES:
+        raise UsageError(f"Workers do only {', '.join(PURPOSES)}. Cancel the other runs.")
+    blocks = block_overrides(given.get("blocks") or (), partial(block_documents, client))
+    overrides = merge(merge(environment_overrides(), blocks), given.get("settings") or {})
+    settings = load_settings(overrides)
+    vault = _shared_vault(given.get("vault") or "", settings)
+    if (mark := run["labels"].get(REDACTS)) and mark != redaction_mark(settings):
+        raise UsageError(
+            "This machine's privacy.redact_terms differ from those of the machine that submitted "
+            "the work. Set the same terms here."
+        )
+    is_used = {
+        "transcription": not is_subtitles(given.get("source") or ""),
+        "analysis": flow == "analyze" or settings.analysis.enabled,
+        "memory": (flow == "extract_memory" or settings.memory.enabled)
+        and not settings.memory.row.is_embedded
+        and find_workspace(vault, settings.memory.folder),
+    }
+    for purpose in PURPOSES[flow]:
+        if is_used[purpose] and not (section := settings.section(purpose)).row.is_embedded:
+            open_endpoint(purpose, section)
+
+
+def _shared_vault(vault_id: str, settings: Settings) -> Vault:
+    try:
+        vault = registered_vault(vault_id, settings)
+    except UsageError:
+        vault = None
+    # The folder of a vault that is no longer mounted may be there, and empty.
+    if not vault or vault_id not in ("", vault.shared_id):
+        raise UsageError(
+            f"This machine does not have the vault {vault_id or 'that is the default'}. Mount it, "
+            "and name it with `echo-notes engine worker --vault FOLDER`."
+        )
+    if not os.access(vault.root, os.W_OK):
+        raise UsageError(f"{vault.root} is read-only here. Mount it writable.")
+    return vault
 
 
 class Worker:
@@ -96,7 +152,7 @@ class Worker:
             self._pool = Pool(engine)
             self._pool.deploy()
         self._refusals.clear()
-        for run in filter(self._is_fit_for, self._candidates()):
+        for run in filter(self._can_run, self._candidates()):
             # The lock comes first, so that a run is never claimed without a sign of life.
             with suppress(Timeout), owning(workers_runs(), run["id"], waits=False):
                 if self._claim(run):
@@ -111,11 +167,11 @@ class Worker:
         if len(due) == _AT_A_LOOK:  # these were all another's, or not for this machine
             yield from self._pool.waiting()
 
-    def _is_fit_for(self, run: Run) -> bool:
+    def _can_run(self, run: Run) -> bool:
         if (kind := requirements_key(run)) not in self._refusals:
             self._refusals[kind] = self._refused_keys.get(kind)
             try:
-                require_fit(run, self._pool.client)
+                require_runnable(run, self._pool.client)
             except UnreachableError:
                 raise
             except EchoNotesError as error:
@@ -156,7 +212,7 @@ class Worker:
         if self._pool.count("running"):
             return False
         self._refusals.clear()
-        return not any(map(self._is_fit_for, self._candidates()))
+        return not any(map(self._can_run, self._candidates()))
 
     def _reasons(self) -> list[str]:
         return sorted(set(filter(None, self._refusals.values())))

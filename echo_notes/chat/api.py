@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, get_args
 from echo_notes.chat import commands, notes
 from echo_notes.chat.conversation import Conversation, Reply, State, Step, Turn
 from echo_notes.chat.skills import Skill, read_skills
-from echo_notes.chat.store import Saved, Shelf
+from echo_notes.chat.store import ConversationStore, SavedConversation
 from echo_notes.chat.tools import call_tool
 from echo_notes.chat.turn_handler import RecallFactory, TurnHandler, open_model
 from echo_notes.core.errors import UsageError, explained, relative_message
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.strings import one_line
 from echo_notes.memory.extract.corrections import apply_changes
-from echo_notes.memory.extract.from_chat import Told
+from echo_notes.memory.extract.packaging import TypedMessage
 from echo_notes.memory.session import open_memory
 from echo_notes.memory.store.location import require_workspace
 from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.search.api import Recall
-from echo_notes.search.words import folded
+from echo_notes.search.keywords import folded
 from echo_notes.vault.folder import AnyPath, find_vault
 
 if TYPE_CHECKING:
@@ -51,12 +51,12 @@ class Chat:
     ) -> None:
         self.settings = settings = load_settings()
         self.vault = find_vault(vault, [Path()], settings)
-        self._store, self._consent = Shelf(self.vault, settings), consent
+        self._store, self._consent = ConversationStore(self.vault, settings), consent
         self._gate = Gate.asking(settings.privacy, consent)
         self._recalling = recalling or (lambda: nullcontext(self._recall))
 
     @explained()
-    def conversations(self, state: str = "active", words: str = "") -> list[Saved]:
+    def conversations(self, state: str = "active", words: str = "") -> list[SavedConversation]:
         """List conversations, the latest first, that hold all `words` in their title or turns."""
         if (state := state.strip().lower()) not in (choices := (*get_args(State), "all")):
             raise UsageError(f"There is no state {state!r}. Choose from {', '.join(choices)}.")
@@ -65,17 +65,17 @@ class Chat:
         return [own for own in found if not wanted or _holds(own.conversation, wanted)]
 
     @explained()
-    def open(self, id: str) -> Saved:
+    def open(self, id: str) -> SavedConversation:
         return self._store.find(id)
 
     @explained()
-    def rename(self, id: str, title: str) -> Saved:
+    def rename(self, id: str, title: str) -> SavedConversation:
         if not 0 < len(title := one_line(commands.storable(title))) <= LONGEST_TITLE:
             raise UsageError(f"Give a title of 1 to {LONGEST_TITLE} characters.")
         return self._store.change(self.open(id), lambda own: setattr(own, "title", title))
 
     @explained()
-    def move(self, id: str, state: State) -> Saved:
+    def move(self, id: str, state: State) -> SavedConversation:
         """Archive, delete or restore it. A deleted one can be restored too."""
         return self._store.change(self.open(id), lambda own: setattr(own, "state", state))
 
@@ -86,7 +86,7 @@ class Chat:
 
     @explained()
     def skills(self) -> dict[str, Skill]:
-        self.vault.forget_files()
+        self.vault.clear_listing()
         folder = self.settings.conversations.skills_folder
         return read_skills(self.vault, folder, commands.COMMANDS)
 
@@ -97,13 +97,13 @@ class Chat:
         id: str | None = None,
         attach: Sequence[str] = (),
         hear: OnText = _ignore,
-        on_saved: Callable[[Saved], None] = _ignore,
-    ) -> Saved:
+        on_saved: Callable[[SavedConversation], None] = _ignore,
+    ) -> SavedConversation:
         """Add a turn to this conversation, or to a new one. A failure stands in the turn's reply.
 
         The message is saved first. `hear` gets the reply piece by piece, and may raise to stop it.
         """
-        self.vault.forget_files()
+        self.vault.clear_listing()
         turn, skill = commands.read_message(text, self.skills)
         saved = self.open(id) if id else self._store.new(commands.first_title(turn))
         if saved.conversation.state == "deleted":
@@ -131,7 +131,7 @@ class Chat:
     @explained()
     def approve(
         self, id: str, step: str, only: Sequence[int] | None = None, hear: OnText = _ignore
-    ) -> Saved:
+    ) -> SavedConversation:
         """Do what a step previews. `only` are the numbers of those of a correction's changes."""
         saved = self.open(id)
         number, waiting = saved.conversation.find_step(step)
@@ -150,7 +150,7 @@ class Chat:
         return self._settle(saved, number, waiting, model, hear)
 
     @explained()
-    def decline(self, id: str, step: str, hear: OnText = _ignore) -> Saved:
+    def decline(self, id: str, step: str, hear: OnText = _ignore) -> SavedConversation:
         saved = self.open(id)
         number, waiting = saved.conversation.find_step(step)
         steps, waiting.status = saved.conversation.turns[number].reply.steps, "declined"
@@ -164,12 +164,12 @@ class Chat:
 
     def _reply(
         self,
-        saved: Saved,
+        saved: SavedConversation,
         number: int,
         skill: Skill | None,
         hear: OnText,
         resumed_model: "ChatModel | None",
-    ) -> Saved:
+    ) -> SavedConversation:
         """Produce a turn's reply. Whatever stops it, the part that was written is saved."""
         was_stopped = False
 
@@ -207,7 +207,7 @@ class Chat:
             saved = self._store.change(saved, lambda c: setattr(c.turns[number], "reply", reply))
         return saved
 
-    def _take_back(self, saved: Saved, turn: Turn, before: Conversation) -> None:
+    def _take_back(self, saved: SavedConversation, turn: Turn, before: Conversation) -> None:
         """Remove a message that may not be sent, and its conversation if that was new."""
 
         def change(conversation: Conversation) -> None:
@@ -218,7 +218,7 @@ class Chat:
         if not (saved := self._store.change(saved, change)).conversation.turns:
             self._store.erase(saved)
 
-    def _do(self, saved: Saved, turn: Turn, step: Step) -> str:
+    def _do(self, saved: SavedConversation, turn: Turn, step: Step) -> str:
         work, settings = step.work, self.settings
         if work.kind == "tool":
             return call_tool(settings.conversations, work.server, work.tool, work.arguments)
@@ -226,10 +226,12 @@ class Chat:
             notes.save(self.vault, settings, work)
             return ""
         changes = [own for n, own in enumerate(work.changes, 1) if n not in step.left_out]
-        told = Told(work.said, saved.page, work.day or turn.at, self._store.is_private(saved))
+        message = TypedMessage(
+            work.said, saved.page, work.day or turn.at, self._store.is_private(saved)
+        )
         workspace = require_workspace(self.vault, settings.memory.folder)
-        with open_memory(workspace, settings.memory) as ledger:
-            apply_changes(ledger, told, changes)
+        with open_memory(workspace, settings.memory) as store:
+            apply_changes(store, message, changes)
         return ""
 
     def _model_after(self, step: Step) -> "ChatModel | None":
@@ -238,8 +240,13 @@ class Chat:
         return open_model(self.settings, self._gate) if goes_on else None
 
     def _settle(
-        self, saved: Saved, number: int, step: Step, model: "ChatModel | None", hear: OnText
-    ) -> Saved:
+        self,
+        saved: SavedConversation,
+        number: int,
+        step: Step,
+        model: "ChatModel | None",
+        hear: OnText,
+    ) -> SavedConversation:
         """Save a step's result. After the last of a reply's tools, the model goes on."""
 
         def change(conversation: Conversation) -> None:

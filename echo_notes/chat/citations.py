@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Collection
 
+from echo_notes.search.citations import Citation, NumberedSources
 from echo_notes.search.claims import CODE, Claim, check_cited, cited_sentences
-from echo_notes.search.quoting import Citation, Sources
 
 _TOKEN = re.compile(r"(?P<ticks>`+)|\n|[\[【](?P<numbers>\d{1,3}(?: ?[,，、] ?\d{1,3}){0,9})[\]】]")
 _UNFINISHED = re.compile(r"(?:`{1,9}|[\[【][\d,，、 ]{0,60})\Z")
@@ -51,7 +51,7 @@ class Numbering:
 
 
 def check_citations(
-    sources: Sources, text: str, cited: dict[str, int]
+    sources: NumberedSources, text: str, cited: dict[str, int]
 ) -> tuple[list[Citation], list[Claim]]:
     """Return a citation for each cited source, and the sentences that theirs do not bear out."""
     given = {str(shown): number for number, shown in cited.items()}
@@ -70,7 +70,7 @@ def without_markers(text: str) -> str:
     return re.sub(f"{CODE}|{_MARKER}", lambda found: "" if found[1] else found[0], text)
 
 
-def _covering(sources: Sources, number: str, quotes: list[Citation]) -> Citation:
+def _covering(sources: NumberedSources, number: str, quotes: list[Citation]) -> Citation:
     """Cite a source from the first of its words that were used to the last, or else whole."""
     hit, text = sources.hits[number], sources.turns[number].text
     own = [c.quote for c in quotes if (c.path, c.line) == (hit.path, hit.line) and c.quote in text]

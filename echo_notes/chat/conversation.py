@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field, computed_field
 from echo_notes.core.errors import UsageError
 from echo_notes.core.stored import Stored
 from echo_notes.core.strings import fingerprint
-from echo_notes.memory.extract.corrections import Change
+from echo_notes.memory.extract.corrections import MemoryChange
 from echo_notes.search.answering import Answer
+from echo_notes.search.citations import Citation
 from echo_notes.search.claims import Claim
-from echo_notes.search.quoting import Citation
 
 State = Literal["active", "archived", "deleted"]
 
@@ -43,7 +43,7 @@ class NoteEdit(BaseModel):
 class Correction(BaseModel):
     kind: Literal["memory"] = "memory"
     said: str
-    changes: list[Change]
+    changes: list[MemoryChange]
     day: str | None = None
     """From which the changes hold, if that is before the message."""
 
@@ -66,7 +66,7 @@ class Step(BaseModel):
         return fingerprint(self.at, self.work.model_dump_json())[:8]
 
 
-class Source(BaseModel, frozen=True):
+class UsedFile(BaseModel, frozen=True):
     """A file of which a reply was given some words, whether it cites them or not."""
 
     path: str
@@ -90,7 +90,7 @@ class Reply(BaseModel):
     model: str = ""
     """Empty if no model wrote it."""
     tokens: int = 0
-    sources: list[Source] = []
+    sources: list[UsedFile] = []
     private: bool = False
 
     @property
@@ -145,7 +145,7 @@ class Conversation(Stored):
         )
 
 
-def drawing_on(turns: Sequence[Turn], is_meant: Callable[[Source], bool]) -> set[int]:
+def turns_using(turns: Sequence[Turn], is_meant: Callable[[UsedFile], bool]) -> set[int]:
     """The turns whose replies were given such a source, or a history that cites it."""
     found, is_in_history = set(), False
     for number, turn in enumerate(turns):

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from echo_notes.core.settings import Settings
 from echo_notes.core.strings import one_line
-from echo_notes.memory.extract.builtin.corrections import meant_by, nearest
+from echo_notes.memory.extract.builtin.corrections import match_correction, nearest
 from echo_notes.memory.extract.builtin.rules import has
-from echo_notes.memory.extract.corrections import Change, change_of, with_forerunners
+from echo_notes.memory.extract.corrections import MemoryChange, change_of, with_replaced_memories
 from echo_notes.memory.session import open_memory
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.workspace import Workspace
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class CorrectionPreview(NamedTuple):
-    changes: list[Change]
+    changes: list[MemoryChange]
     entries: list[Entry]
     """Those that are changed; or, with no changes, those between which the words do not decide."""
 
@@ -34,9 +34,9 @@ def preview_correction(
     is_asked: bool,
 ) -> CorrectionPreview:
     """Find the changes that a message means. A provider's model is shown no private memory."""
-    with open_memory(workspace, settings.memory, "look") as ledger:
-        approved = {entry.id: entry for entry in ledger.entries() if entry.status == "approved"}
-    user, changes = workspace.manifest.user.display_name, list[Change]()
+    with open_memory(workspace, settings.memory, "look") as store:
+        approved = {entry.id: entry for entry in store.entries() if entry.status == "approved"}
+    user, changes = workspace.manifest.user.display_name, list[MemoryChange]()
     unseen = [entry for entry in approved.values() if entry.is_shown]
     if open_model:
         from echo_notes.memory.extract.from_model import changes_meant
@@ -47,11 +47,11 @@ def preview_correction(
         if near := nearest(text, earlier, seen):
             changes = changes_meant(open_model(), user, text, earlier, near)
     if not changes and unseen:
-        meant = meant_by(text, earlier, unseen, user, is_asked)
+        meant = match_correction(text, earlier, unseen, user, is_asked)
         if meant.is_unclear:
             return CorrectionPreview([], meant.entries)
         changes = [change_of(entry, meant.action, one_line(text)) for entry in meant.entries]
-    changes = with_forerunners(changes, approved)
+    changes = with_replaced_memories(changes, approved)
     return CorrectionPreview(changes, [approved[change.memory_id] for change in changes])
 
 

@@ -12,12 +12,12 @@ from echo_notes.core.progress import warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.writer import read_text, update
 from echo_notes.memory.store.location import find_workspace
-from echo_notes.search.reading import read_document
+from echo_notes.search.documents import read_document
 from echo_notes.search.searcher import Hit
 from echo_notes.vault.blocks import appended
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.folder import Vault, fold
-from echo_notes.vault.links import format_link, resolve
+from echo_notes.vault.links import AmbiguousLinkError, format_link, resolve
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, SOURCES_KEY
 from echo_notes.vault.properties import Bare, read_properties, write_properties
 
@@ -31,9 +31,9 @@ def find_note(vault: Vault, given: str) -> str:
     try:
         inside = vault.relative(Path(name)) if Path(name).is_file() else None
         path = inside or resolve(vault, name, "page.md")
-    except (EchoNotesError, OSError) as error:
-        if "ambiguous" in str(error):
-            raise UsageError(str(error)) from None
+    except AmbiguousLinkError as error:
+        raise UsageError(str(error)) from None
+    except (EchoNotesError, OSError):
         raise UsageError(f"{name}: The vault has no such note. Check its name.") from None
     vault.confined(path)
     if not path.lower().endswith(".md"):

@@ -47,7 +47,7 @@ def as_page(vault: Vault, page: str, conversation: Conversation) -> str:
 def answer_of(vault: Vault, page: str, reply: Reply) -> str:
     if reply.answer:
         return as_markdown(vault, reply.answer, page).strip()
-    return "\n\n".join(filter(None, [inert(reply.text), footnotes(vault, page, reply)]))
+    return "\n\n".join(filter(None, [escape_reply(reply.text), footnotes(vault, page, reply)]))
 
 
 def footnotes(vault: Vault, page: str, reply: Reply) -> str:
@@ -96,7 +96,7 @@ def remarks(vault: Vault, reply: Reply) -> list[str]:
     return list(filter(None, [status, reply.error, proposed]))
 
 
-def inert(markdown: str, marker: str = "({})") -> str:
+def escape_reply(markdown: str, marker: str = "({})") -> str:
     """Escape links, pictures, HTML, tags and markers. Lists, bold and code stay."""
     lines, is_code = [], False
     for line in markdown.splitlines():

@@ -4,16 +4,15 @@ A tool runs unasked only when the model has seen nothing but the user's own word
 a note, an earlier reply or another tool can start one.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 import orjson
 
 from echo_notes.chat.citations import Numbering, check_citations
-from echo_notes.chat.conversation import Reply, Step, ToolUse, Turn
+from echo_notes.chat.conversation import Reply, Step, ToolUse, Turn, UsedFile, turns_using
 from echo_notes.chat.history import History, size_of, step_row, truncate
-from echo_notes.chat.privacy import PrivacyTracker
 from echo_notes.chat.skills import Skill
 from echo_notes.chat.tools import ServedTool, call_tool
 from echo_notes.core.errors import EchoNotesError, UsageError
@@ -23,17 +22,48 @@ from echo_notes.core.strings import one_line
 from echo_notes.core.templating import render_prompt
 from echo_notes.core.wording import wording
 from echo_notes.models.llm.client import ChatModel
-from echo_notes.models.llm.messages import Message, Spoken
+from echo_notes.models.llm.messages import ChatResponse, Message
 from echo_notes.search.answering import source_rows
-from echo_notes.search.quoting import Sources
+from echo_notes.search.citations import NumberedSources
+from echo_notes.search.keywords import folded, query_terms
 from echo_notes.search.searcher import Hit
-from echo_notes.search.words import folded, query_terms
+from echo_notes.search.store import with_index
 from echo_notes.vault.finding import title_of
 from echo_notes.vault.folder import Vault
 
 MOST_STEPS = 12
 _MOST_SOURCES, _MOST_HISTORY_BYTES, _OWN_MESSAGES = 999, 60_000, 4
 _ROW_BYTES, _FRAME_BYTES = 60, 200
+
+
+class PrivacyTracker:
+    def __init__(self, vault: Vault) -> None:
+        query = """SELECT path, private, recording_id FROM files
+            WHERE private OR recording_id NOT NULL"""
+        rows = with_index(vault, lambda index: index.rows(query))
+        self.private = {row["path"] for row in rows if row["private"]}
+        self._recordings = {row["path"]: row["recording_id"] for row in rows}
+
+    def record(self, reply: Reply, paths: Iterable[str], is_cited: bool) -> None:
+        """Record that a reply was given words of these files, for `forget` and for privacy."""
+        sources = {source.path: source for source in reply.sources}
+        for path in paths:
+            if is_cited or path not in sources:
+                recording_id = self._recordings.get(path)
+                sources[path] = UsedFile(path=path, recording_id=recording_id, is_cited=is_cited)
+        reply.sources = list(sources.values())
+        reply.private |= not self.private.isdisjoint(sources)
+
+    def private_turns(self, turns: Sequence[Turn]) -> set[int]:
+        """Find the turns whose replies were private, or drew on what has become private since."""
+        recordings = {self._recordings[path] for path in self.private} - {None}
+
+        def is_private(source: UsedFile) -> bool:
+            return source.path in self.private or source.recording_id in recordings
+
+        public = [number for number, turn in enumerate(turns) if not turn.reply.private]
+        since = turns_using([turns[number] for number in public], is_private)
+        return set(range(len(turns))).difference(public) | {public[place] for place in since}
 
 
 @dataclass
@@ -98,7 +128,7 @@ class ReplyWriter:
         room = self._room - size_of(earlier) - len(f"{summary}{reply.text}".encode())
         steps = [step_row(step, room // 2 // len(reply.steps)) for step in reply.steps]
         room -= len("".join(steps).encode())
-        sources = Sources(self.vault, _fitting(attached, found, self.turn.request, room))
+        sources = NumberedSources(self.vault, _fitting(attached, found, self.turn.request, room))
         self.tracker.record(reply, map(origin_of, sources.hits.values()), is_cited=False)
         material = render_prompt(
             __package__,
@@ -134,7 +164,7 @@ class ReplyWriter:
         if not (reply.text.strip() or reply.steps):
             raise EchoNotesError("The model only asked for a tool that it cannot have. Try again.")
 
-    def _uses(self, spoken: Spoken, tools: Sequence[ServedTool]) -> list[ToolUse]:
+    def _uses(self, spoken: ChatResponse, tools: Sequence[ServedTool]) -> list[ToolUse]:
         """Return the model's calls that name one of the tools and are new in this turn."""
         reply: Reply = self.turn.reply
         reply.tokens += spoken.input_tokens + spoken.output_tokens
@@ -152,7 +182,7 @@ def origin_of(hit: Hit) -> str:
     return hit.transcript or hit.path
 
 
-def _rows(sources: Sources) -> Iterator[str]:
+def _rows(sources: NumberedSources) -> Iterator[str]:
     for row, hit in zip(source_rows(sources), sources.hits.values(), strict=True):
         yield one_line(f"{row} (in: {title_of(origin_of(hit))})")
 

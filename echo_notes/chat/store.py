@@ -16,10 +16,9 @@ from echo_notes.core.settings import Settings
 from echo_notes.core.stored import parse_stored, write_stored
 from echo_notes.core.writer import read_text, update
 from echo_notes.memory.store.cache import signature
-from echo_notes.memory.store.formats import safe_name
-from echo_notes.memory.store.ledger import SHORTEST_ID
-from echo_notes.memory.store.workspace import RESTORE
-from echo_notes.vault.conflicts import original_of
+from echo_notes.memory.store.formats import RESTORE, safe_name
+from echo_notes.memory.store.memory_store import SHORTEST_ID
+from echo_notes.vault.finding import original_of
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, is_private
 
@@ -28,7 +27,7 @@ _NAME = re.compile(rf" ([0-9a-f]{{8}}){re.escape(SUFFIX)}$")
 _NAME_CHARACTERS = 40
 
 
-class Saved(NamedTuple):
+class SavedConversation(NamedTuple):
     path: str
     conversation: Conversation
 
@@ -37,13 +36,13 @@ class Saved(NamedTuple):
         return page_path(self.path)
 
 
-class Shelf:
+class ConversationStore:
     """Finds conversations anywhere in the vault. It renames none, since memory links to them."""
 
     def __init__(self, vault: Vault, settings: Settings) -> None:
         self.vault, self._folder = vault, settings.conversations.folder
 
-    def all(self) -> list[Saved]:
+    def all(self) -> list[SavedConversation]:
         """List all for reading only, the latest first. One that cannot be read is reported."""
         found = []
         for path in self.paths(with_copies=True):
@@ -51,17 +50,17 @@ class Shelf:
                 if original := original_of(path):
                     raise EchoNotesError(f"{path}: A sync conflict's copy of {original}, not read.")
                 made_from = signature(self.vault, [path])
-                found.append(Saved(path, _cached(self.vault.path(path), made_from)))
+                found.append(SavedConversation(path, _cached(self.vault.path(path), made_from)))
             except (EchoNotesError, OSError) as error:
                 warn(relative_message(error, self.vault.root))
         return sorted(found, key=lambda saved: saved.conversation.updated_at, reverse=True)
 
     def paths(self, with_copies: bool = False) -> list[str]:
-        self.vault.forget_files()
+        self.vault.clear_listing()
         files = (path for path in self.vault.files if path.endswith(".json"))
         return [path for path in files if _NAME.search((with_copies and original_of(path)) or path)]
 
-    def find(self, given: str) -> Saved:
+    def find(self, given: str) -> SavedConversation:
         """Find a conversation by its id, which may be cut short."""
         start = given.strip().lower()
         ids = {match[1]: path for path in self.paths() if (match := _NAME.search(path))}
@@ -71,15 +70,17 @@ class Shelf:
                 f"{given}: This is not the id of one conversation. "
                 "`echo-notes chat list` shows them."
             )
-        return Saved(fitting[0], read_conversation(self.vault.path(fitting[0])))
+        return SavedConversation(fitting[0], read_conversation(self.vault.path(fitting[0])))
 
-    def new(self, title: str) -> Saved:
+    def new(self, title: str) -> SavedConversation:
         """Start a conversation. Nothing is written until it is changed."""
         made = Conversation(id=secrets.token_hex(4), title=title)
         name = f"{made.created_at[:10]} {safe_name(title[:_NAME_CHARACTERS])} {made.id}"
-        return Saved(f"{self._folder}/{name}{SUFFIX}", made)
+        return SavedConversation(f"{self._folder}/{name}{SUFFIX}", made)
 
-    def change(self, saved: Saved, change: Callable[[Conversation], object]) -> Saved:
+    def change(
+        self, saved: SavedConversation, change: Callable[[Conversation], object]
+    ) -> SavedConversation:
         """Change it as it is on disk now, and mend its page."""
         file, conversation = self.vault.path(saved.path), saved.conversation
         with lock("writer"):
@@ -87,10 +88,10 @@ class Shelf:
                 conversation = read_conversation(file)
             change(conversation)
             write_stored(file, conversation)
-            self._write_page(saved := Saved(saved.path, conversation))
+            self._write_page(saved := SavedConversation(saved.path, conversation))
         return saved
 
-    def _write_page(self, saved: Saved) -> None:
+    def _write_page(self, saved: SavedConversation) -> None:
         page = self.vault.path(saved.page)
         try:
             update(page, lambda text: page_of(self.vault, saved.page, saved.conversation, text))
@@ -99,21 +100,23 @@ class Shelf:
         if page.exists() and not page.stat().st_size:
             page.unlink()
 
-    def erase(self, saved: Saved) -> None:
+    def erase(self, saved: SavedConversation) -> None:
         with lock("writer"):
             self._write_page(
-                Saved(saved.path, saved.conversation.model_copy(update={"state": "deleted"}))
+                SavedConversation(
+                    saved.path, saved.conversation.model_copy(update={"state": "deleted"})
+                )
             )
             self.vault.path(saved.path).unlink()
 
-    def is_private(self, saved: Saved) -> bool:
+    def is_private(self, saved: SavedConversation) -> bool:
         """Whether the user has marked its page, or one of its replies is private."""
         return is_private(self._page_text(saved))
 
-    def is_marked_private(self, saved: Saved) -> bool:
+    def is_marked_private(self, saved: SavedConversation) -> bool:
         return is_private(self._page_text(saved).replace(f"{HOLDS_PRIVATE_KEY}: true", ""))
 
-    def _page_text(self, saved: Saved) -> str:
+    def _page_text(self, saved: SavedConversation) -> str:
         page = self.vault.path(saved.page)
         return page.read_text("utf-8", "replace") if page.exists() else ""
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from echo_notes.chat import notes
 from echo_notes.chat.conversation import Conversation, Correction, Reply, Step, Summary, now
 from echo_notes.chat.history import History, plain_reply, truncate
-from echo_notes.chat.privacy import PrivacyTracker
+from echo_notes.chat.reply import PrivacyTracker
 from echo_notes.chat.skills import Skill
-from echo_notes.chat.store import Saved, Shelf
+from echo_notes.chat.store import ConversationStore, SavedConversation
 from echo_notes.core.errors import EchoNotesError, TooMuchError, TransientError, UsageError, explain
 from echo_notes.core.progress import warn
 from echo_notes.core.settings import Settings
@@ -21,7 +21,8 @@ from echo_notes.core.stored import DamagedError
 from echo_notes.core.wording import wording
 from echo_notes.memory.extract.builtin.corrections import action_of
 from echo_notes.memory.extract.from_agent import LONGEST_TEXT
-from echo_notes.memory.extract.from_chat import Told, remember
+from echo_notes.memory.extract.from_chat import remember
+from echo_notes.memory.extract.packaging import TypedMessage
 from echo_notes.memory.store.location import find_workspace, require_workspace
 from echo_notes.memory.store.workspace import Workspace
 from echo_notes.models.gate import Gate, WithheldError, require_model
@@ -39,11 +40,11 @@ _LINK = re.compile(r"\[\[[^\[\]\n]{1,300}\]\]")
 
 @dataclass
 class TurnHandler:
-    store: Shelf
+    store: ConversationStore
     settings: Settings
     gate: Gate
     recalling: RecallFactory
-    saved: Saved
+    saved: SavedConversation
     number: int
     skill: Skill | None
     hear: Callable[[str], None]
@@ -193,8 +194,10 @@ class TurnHandler:
             return None
 
     def _remember(self, workspace: Workspace, is_asked: bool) -> None:
-        told = Told(self.turn.request, self.saved.page, self.turn.at, self._is_marked_private)
-        entries = remember(workspace, self.settings.memory, self.gate, told, is_asked)
+        message = TypedMessage(
+            self.turn.request, self.saved.page, self.turn.at, self._is_marked_private
+        )
+        entries = remember(workspace, self.settings.memory, self.gate, message, is_asked)
         # The same words within one second are the same candidate, not a repeat of it.
         offered = {id for turn in self._earlier for id in turn.reply.proposed}
         pending = (entry.id for entry in entries if entry.status == "pending")

@@ -6,7 +6,7 @@ from datetime import date
 from pydantic import BaseModel
 
 from echo_notes.chat.conversation import Turn
-from echo_notes.chat.store import Shelf
+from echo_notes.chat.store import ConversationStore
 from echo_notes.core.settings import Settings
 from echo_notes.core.strings import one_line
 from echo_notes.vault.folder import Vault
@@ -37,7 +37,12 @@ def usage(vault: Vault, settings: Settings, first: date, last: date) -> Usage:
     def is_within(at: str) -> bool:
         return first.isoformat() <= at[:10] <= last.isoformat()
 
-    store, used, prompts, compactions = Shelf(vault, settings), list[list[Turn]](), [], 0
+    store, used, prompts, compactions = (
+        ConversationStore(vault, settings),
+        list[list[Turn]](),
+        [],
+        0,
+    )
     for saved in reversed(store.all()):
         conversation = saved.conversation
         own = [turn for turn in conversation.turns if is_within(turn.at)]

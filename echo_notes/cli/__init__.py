@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from echo_notes.cli import (
-    automation,
     chat,
     dictate,
     editing,
@@ -25,7 +24,7 @@ from echo_notes.cli import (
     web,
     zettel,
 )
-from echo_notes.cli.terminal import attending, show_notice
+from echo_notes.cli.terminal import reporting_to_terminal, show_notice
 from echo_notes.core.errors import explain
 
 app = typer.Typer(
@@ -49,7 +48,6 @@ app.add_typer(meeting.app, name="meeting")
 app.add_typer(chat.app, name="chat")
 app.add_typer(zettel.app, name="zettel")
 app.add_typer(upkeep.app)
-app.add_typer(automation.app)
 app.add_typer(memory.app, name="memory")
 app.add_typer(templates.app, name="templates")
 app.add_typer(providers.app, name="providers")
@@ -79,7 +77,7 @@ def options(
 
 def main() -> None:
     try:
-        with attending():
+        with reporting_to_terminal():
             app(prog_name="echo-notes")
     except Exception as cause:
         error = explain(cause)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from echo_notes.chat.api import Chat
-    from echo_notes.chat.store import Saved
+    from echo_notes.chat.store import SavedConversation
 
 
 class _DefaultToSay(TyperGroup):
@@ -191,7 +191,7 @@ def _open(vault: "Path | None", consent: bool = False) -> "Chat":
     return Chat(vault, consent)
 
 
-def _row(saved: "Saved") -> dict[str, Any]:
+def _row(saved: "SavedConversation") -> dict[str, Any]:
     own = saved.conversation
     named = own.model_dump(include={"id", "title", "state", "created_at"})
     return named | {"updated_at": own.updated_at, "turns": len(own.turns), "page": saved.page}

@@ -10,7 +10,7 @@ import typer
 from echo_notes.chat.api import Chat
 from echo_notes.chat.conversation import Conversation, Reply, Step
 from echo_notes.chat.page import footnotes, remarks, step_lines
-from echo_notes.chat.store import Saved
+from echo_notes.chat.store import SavedConversation
 from echo_notes.cli.terminal import show, show_notice, show_piece
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.wording import wording
@@ -82,7 +82,7 @@ class TerminalChat:
             show_notice(f"To go on: echo-notes chat --resume {conversation.id}")
         raise typer.Exit(int(self._has_failed))
 
-    def _follow(self, saved: Saved, number: int, shown: Reply) -> None:
+    def _follow(self, saved: SavedConversation, number: int, shown: Reply) -> None:
         """Print what the reply has gained since it was `shown`, and ask about what waits."""
         self._saved, self._number = saved, number
         reply, vault = saved.conversation.turns[number].reply, self._chat.vault
@@ -112,7 +112,7 @@ class TerminalChat:
             return self._ask(step, False)
         return self.decide(step.id, answer not in ("n", "no"), only or None)
 
-    def _keep(self, saved: Saved) -> None:
+    def _keep(self, saved: SavedConversation) -> None:
         self._saved = saved
 
     def _print_piece(self, text: str) -> None:

@@ -5,9 +5,15 @@ from typing import Annotated
 
 import typer
 
-from echo_notes.cli.hotkey import notifying_failure
 from echo_notes.cli.recordings import Blocks, Yes
-from echo_notes.cli.terminal import JsonOption, VaultOption, open_vault, show, show_notice
+from echo_notes.cli.terminal import (
+    JsonOption,
+    VaultOption,
+    notifying_failure,
+    open_vault,
+    show,
+    show_notice,
+)
 from echo_notes.core.errors import UsageError
 from echo_notes.core.progress import warn
 
@@ -36,6 +42,7 @@ def dictate(
 ) -> None:
     """Start a dictation, or stop it and get a tidy, linked note. Made for a hotkey."""
     from echo_notes.recording.dictation import control
+    from echo_notes.recording.process import StartRequest
 
     if sum(map(bool, (source, cancel, status, customize))) > 1:
         raise UsageError("Give only one of --source, --cancel, --status and --customize.")
@@ -43,7 +50,7 @@ def dictate(
         _customize(vault, as_json)
         return
     overrides = {} if limit is None else {"dictation": {"time_limit_s": limit}}
-    request = control.Request(vault, blocks or (), yes, overrides)
+    request = StartRequest(vault, blocks or (), yes, overrides)
     if source:
         result = control.from_file(source, request)
     elif status or cancel:

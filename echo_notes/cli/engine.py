@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from echo_notes.cli.recordings import report_at_once
+from echo_notes.cli.recordings import report_outcome
 from echo_notes.cli.terminal import JsonOption, VaultOption, show
 
 if TYPE_CHECKING:
@@ -33,8 +33,8 @@ def start(
     as_json: JsonOption = False,
 ) -> None:
     """Start the engine, unless it is running."""
+    from echo_notes.engine.configuration import host_in, use_postgres
     from echo_notes.engine.control import await_engine_end, start_engine, stop_engine
-    from echo_notes.engine.reconfiguring import host_in, use_postgres
 
     if postgres:
         use_postgres()
@@ -95,7 +95,7 @@ def worker(
 ) -> None:
     """Do the runs that `process --submit` queues, one at a time, until interrupted."""
     from echo_notes.automation.worker import Worker
-    from echo_notes.engine.reconfiguring import join
+    from echo_notes.engine.configuration import join
 
     if shared:
         join(shared)
@@ -104,7 +104,7 @@ def worker(
     with suppress(KeyboardInterrupt), Worker(vault) as own:
         for outcome in own.work(until_empty):
             has_failed |= bool(outcome.error)
-            report_at_once(outcome, as_json)
+            report_outcome(outcome, as_json)
         raise typer.Exit(int(has_failed))
 
 
@@ -124,7 +124,7 @@ def queue(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 @app.command()
 def unshare(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Stop using the shared folder on this machine."""
-    from echo_notes.engine.reconfiguring import leave
+    from echo_notes.engine.configuration import leave
 
     text = "This machine works alone again." if leave() else "This machine shares no folder."
     show(as_json, {"shared": None}, text)

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from echo_notes.cli.hotkey import notifying_failure
 from echo_notes.cli.recordings import Blocks, Yes, finish
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice
+from echo_notes.cli.terminal import JsonOption, VaultOption, notifying_failure, show, show_notice
 from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.progress import warn
 
@@ -49,8 +48,9 @@ def start(
 ) -> None:
     """Begin to record. Returns once the recording runs."""
     from echo_notes.recording.capture import control
+    from echo_notes.recording.process import StartRequest
 
-    _show_status(control.start(note, source, vault, blocks or (), yes), as_json)
+    _show_status(control.start(note, source, StartRequest(vault, blocks or (), yes)), as_json)
 
 
 @app.command()

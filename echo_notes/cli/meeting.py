@@ -7,15 +7,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from echo_notes.cli.hotkey import notifying_failure, tell_the_desktop
 from echo_notes.cli.live import Source
 from echo_notes.cli.recordings import Blocks, Yes, finish
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice, show_piece, table
+from echo_notes.cli.terminal import (
+    JsonOption,
+    VaultOption,
+    notifying_failure,
+    show,
+    show_notice,
+    show_piece,
+    table,
+    tell_the_desktop,
+)
 from echo_notes.core.errors import EchoNotesError, UsageError
 
 if TYPE_CHECKING:
     from echo_notes.recording.meeting.control import Call
-    from echo_notes.recording.meeting.record import Shelf
+    from echo_notes.recording.meeting.record import MeetingStore
 
 app = typer.Typer(help="Record a call, with an assistant beside you.", no_args_is_help=True)
 
@@ -50,10 +58,11 @@ def start(
 ) -> None:
     """Record both sides, and warm the assistant. Returns once the recording runs."""
     from echo_notes.recording.meeting import control
+    from echo_notes.recording.process import StartRequest
 
     with notifying_failure():
-        plan = control.Plan(project, title, code, in_person, source)
-        _show_status(control.start(plan, vault, blocks or (), yes), as_json)
+        plan = control.MeetingOptions(project, title, code, in_person, source)
+        _show_status(control.start(plan, StartRequest(vault, blocks or (), yes)), as_json)
 
 
 @app.command()
@@ -141,11 +150,11 @@ def list_meetings(
     """List the meetings, newest first."""
     from echo_notes.recording.meeting.record import GENERAL
 
-    shelf = _shelf(vault)
+    store = _store(vault)
     rows = [
         {"date": record.started_at[:10], "project": meeting.project, "folder": meeting.folder}
         | record.model_dump(include={"title", "transcript", "people"})
-        for meeting, record in shelf.meetings(project and (shelf.project_named(project) or GENERAL))
+        for meeting, record in store.meetings(project and (store.project_named(project) or GENERAL))
     ]
     show(as_json, rows, table(rows, "date", "project", "title", "folder") or "No meeting yet.")
 
@@ -167,19 +176,19 @@ def edit(
     from echo_notes.models.gate import Gate
     from echo_notes.recording.meeting import editing
 
-    shelf, settings = _shelf(vault, file), load_settings()
-    path = (shelf.vault.relative(file) if file.exists() else None) or file.as_posix()
+    store, settings = _store(vault, file), load_settings()
+    path = (store.vault.relative(file) if file.exists() else None) or file.as_posix()
     if applies and request:
         raise UsageError("Ask without --apply first, and look at the change.")
     diff: list[str] = []
     if not applies:
         gate = Gate.asking(settings.privacy, yes)
-        diff = editing.propose(shelf, settings, gate, path, request).diff
+        diff = editing.propose(store, settings, gate, path, request).diff
         if not as_json:
             show(False, None, "\n".join(diff) or "The model changed nothing.")
             applies = bool(diff) and progress.ask("Write this?")
     if applies:
-        editing.apply(shelf, path)
+        editing.apply(store, path)
     waiting = "Nothing is written yet. To write this, give the same file and --apply."
     done = f"Wrote {path}." if applies else waiting if diff else ""
     show(as_json, {"path": path, "diff": diff, "written": applies}, done)
@@ -190,17 +199,17 @@ def prompts(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Put the four intents' wording in the vault, for you to edit."""
     from echo_notes.recording.meeting.instructions import copy_intent_prompts
 
-    paths = copy_intent_prompts(_shelf(vault))
+    paths = copy_intent_prompts(_store(vault))
     show(as_json, paths, "\n".join(paths))
 
 
-def _shelf(vault: Path | None, near: Path = Path()) -> "Shelf":
+def _store(vault: Path | None, near: Path = Path()) -> "MeetingStore":
     from echo_notes.core.settings.loading import load_settings
-    from echo_notes.recording.meeting.record import Shelf
+    from echo_notes.recording.meeting.record import MeetingStore
     from echo_notes.vault.folder import find_vault
 
     settings = load_settings()
-    return Shelf(find_vault(vault, [near, Path()], settings), settings.meeting.folder)
+    return MeetingStore(find_vault(vault, [near, Path()], settings), settings.meeting.folder)
 
 
 def _ask(intent: str | None, question: str, as_json: bool) -> None:

@@ -28,7 +28,7 @@ def providers(
 ) -> None:
     if defer_to_subcommand(context):
         return
-    from echo_notes.models.providers.capabilities import capabilities
+    from echo_notes.models.providers.listing import capabilities
 
     rows = capabilities()
     parts = []

@@ -1,7 +1,9 @@
-"""`process`, `transcribe`, `analyze` and `export`."""
+"""`process`, `transcribe`, `analyze`, `export` and `watch`."""
 
 import json
+import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -151,7 +153,7 @@ def finish(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None:
     raise typer.Exit(2 if statuses == {2} else int(any(statuses)))
 
 
-def report_at_once(outcome: "echo_notes.Outcome", as_json: bool) -> None:
+def report_outcome(outcome: "echo_notes.Outcome", as_json: bool) -> None:
     """Print one outcome now, for a command that goes on running. JSON takes one line."""
     if as_json:
         print(json.dumps(outcome.model_dump(), ensure_ascii=False))
@@ -175,3 +177,14 @@ def report_outcomes(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None
             is_named = Path(outcome.source).name in outcome.error
             prefix = "" if is_named else f"{outcome.source}: "
             show_notice(f"Error: {prefix}{outcome.error}")
+
+
+@app.command()
+def watch(vault: VaultOption = None, as_json: JsonOption = False) -> None:
+    """Process new recordings and new links to recordings, until interrupted."""
+    from echo_notes.automation.watcher import watch_vault
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        for outcome in watch_vault(vault):
+            report_outcome(outcome, as_json)

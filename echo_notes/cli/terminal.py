@@ -4,12 +4,13 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.progress import Pace, Progress, answering, listening
 
 if TYPE_CHECKING:
@@ -30,6 +31,26 @@ Purpose = Annotated[str, typer.Argument(help="Such as transcription or analysis.
 
 _Listing = Callable[[Path | None, bool], None]
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+@contextmanager
+def notifying_failure(lead: str = "") -> Iterator[None]:
+    try:
+        yield
+    except (EchoNotesError, OSError) as error:
+        tell_the_desktop(f"{lead}{explain(error)}")
+        raise
+
+
+def tell_the_desktop(text: str) -> None:
+    from echo_notes.core.settings.loading import load_settings
+    from echo_notes.core.system import notify
+
+    is_wanted = True
+    with suppress(EchoNotesError):  # broken settings may be the very thing to tell
+        is_wanted = load_settings().live.notify
+    if is_wanted and not sys.stderr.isatty():
+        notify(text)
 
 
 def defer_to_subcommand(context: typer.Context) -> bool:
@@ -88,7 +109,7 @@ def open_vault(given: Path | None) -> "Vault":
 
 
 @contextmanager
-def attending() -> Iterator[None]:
+def reporting_to_terminal() -> Iterator[None]:
     """Show the library's progress, and put its questions to the user."""
     try:
         with listening(_display.update), answering(_confirm):

@@ -12,7 +12,7 @@ from echo_notes.cli.terminal import JsonOption, VaultOption, open_vault, show, s
 from echo_notes.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from echo_notes.core.maintenance import Health, Maintenance
+    from echo_notes.core.outcome import Health, Maintenance
 
 app = typer.Typer()
 

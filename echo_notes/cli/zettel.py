@@ -11,7 +11,7 @@ from echo_notes.core.errors import UsageError
 from echo_notes.engine.spawn import start_executor_early
 
 if TYPE_CHECKING:
-    from echo_notes.notes.atomic.adding_result import Added
+    from echo_notes.core.outcome import AddedNotes
 
 app = typer.Typer(help="Atomic notes from what you read and hear.", no_args_is_help=True)
 
@@ -65,7 +65,7 @@ def update_map(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     show(as_json, {"map": path}, path or _NO_NOTES)
 
 
-def _summary(added: "Added") -> str:
+def _summary(added: "AddedNotes") -> str:
     if not (added.notes or added.read):
         return "Nothing new: this was added before. --force reads it again."
     if not added.notes:

@@ -65,7 +65,7 @@ def find_quote(texts: Sequence[str], quote: str) -> tuple[int, str] | None:
     return next(((number, texts[number][start:end]) for number, start, end in places), None)
 
 
-def stands_in(utterance: Utterance, quote: str) -> bool:
+def holds_quote(utterance: Utterance, quote: str) -> bool:
     """Whether an utterance, which may have been edited, still holds a quote of any length."""
     return not _letters(quote)[1] or any(_places([_letters(utterance.text)], quote, least_bytes=1))
 

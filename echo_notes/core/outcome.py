@@ -4,9 +4,46 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from echo_notes.core.maintenance import Maintenance
-
 Work = Literal["written", "reused"]
+
+
+class Refined(BaseModel):
+    """A raw note."""
+
+    path: str
+    status: Literal["refined", "unchanged", "private", "failed"]
+    dropped: int = 0
+    """Points of the model whose quote or figures are not in the note."""
+    error: str | None = None
+
+
+class PageChange(BaseModel):
+    path: str
+    action: Literal["create", "edit", "delete"]
+    added: list[str] = []
+    removed: list[str] = []
+    kept: list[str] = []
+    """Lines that would have gone if the user had not edited them."""
+
+
+class BrokenLink(BaseModel):
+    path: str
+    line: int
+    target: str
+
+
+class Health(BaseModel):
+    broken_links: list[BrokenLink] = []
+    orphans: list[str] = []
+    unreadable: list[str] = []
+
+
+class Maintenance(Health):
+    preview: bool = False
+    sources: list[Refined] = []
+    pages: list[PageChange] = []
+    error: str | None = None
+    exit_status: int = 0
 
 
 class Indexed(BaseModel):
@@ -36,4 +73,24 @@ class Outcome(BaseModel):
     maintenance: Maintenance | None = None
     error: str | None = None
     exit_status: int = 0
+    run_id: str | None = None
+
+
+class AddedNotes(BaseModel):
+    """What adding a source did. Paths are relative to the vault."""
+
+    source: str
+    notes: list[str] = []
+    """With those of an interrupted run, which this one finished."""
+    links: int = 0
+    evolved: list[str] = []
+    """Older notes whose context or tags changed."""
+    paragraphs: int = 0
+    read: int = 0
+    """Paragraphs that had not been read before."""
+    model: str | None = None
+    """None where passages were selected."""
+    rejected: int = 0
+    """Notes by the model that the source does not bear out."""
+    map: str | None = None
     run_id: str | None = None

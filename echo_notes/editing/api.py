@@ -63,11 +63,11 @@ class Editor:
     def corrections(self) -> list[dict[str, Any]]:
         """Take in the edits made in the Markdown, and list them with the terms that they offer."""
         self._follow()
-        transcript, heard = self._file.read(), self._file.heard()
+        transcript, raw = self._file.read(), self._file.raw()
         known = set(map(fold, terms.vault_terms(self._file.vault, self._settings)))
         return [
             {**change._asdict(), "offer": None if fold(term or "") in known else term}
-            for change in (corrections(heard, transcript) if heard else [])
+            for change in (corrections(raw, transcript) if raw else [])
             for term in [terms.offered_term(change, transcript)]
         ]
 
@@ -90,12 +90,12 @@ class Editor:
                 "They are marked; `echo-notes analyze` writes new ones."
             )
         if workspace := find_workspace(self._file.vault, self._settings.memory.folder):
-            with open_memory(workspace, self._settings.memory) as ledger:
+            with open_memory(workspace, self._settings.memory) as store:
                 reopened = sum(
                     entry.reopened and entry.transcript == self._file.path
-                    for entry in map(ledger.stored, ledger.rows)
+                    for entry in map(store.stored, store.rows)
                 )
-            for problem in ledger.damage:
+            for problem in store.damage:
                 warn(problem)
             if reopened:
                 report(f"Memories back in the inbox, as their quote was corrected: {reopened}.")
@@ -113,7 +113,7 @@ def glossary(*new_terms: str, vault: AnyPath | None = None) -> dict[str, str]:
 @explained()
 def voices() -> list[dict[str, Any]]:
     """List the voice prints on this machine, with the transcript that taught each."""
-    from echo_notes.speech.speakers.prints import all_taught
+    from echo_notes.speech.speakers.prints import prints_by_file
 
     return [
         {
@@ -122,7 +122,7 @@ def voices() -> list[dict[str, Any]]:
             "transcript": taught.transcript,
             "file": str(file),
         }
-        for file, taught in all_taught()
+        for file, taught in prints_by_file()
         for own in taught.prints
     ]
 

@@ -31,7 +31,7 @@ class Speaker(BaseModel):
 
 
 def list_speakers(file: TranscriptFile) -> list[Speaker]:
-    from echo_notes.speech.speakers.learning import sample_of, write_clips
+    from echo_notes.speech.speakers.enrolment import sample_of, write_clips
 
     transcript, turns = file.read(), dict[str, list[Utterance]]()
     for utterance in transcript.utterances:
@@ -39,7 +39,7 @@ def list_speakers(file: TranscriptFile) -> list[Speaker]:
             turns.setdefault(name, []).append(utterance)
     samples = [sample_of(own) for own in turns.values()]
     clips = write_clips(file, transcript, samples) if samples else []
-    given, otherwise = given_names(file.heard(), transcript), "voice" if clips else "source"
+    given, otherwise = given_names(file.raw(), transcript), "voice" if clips else "source"
     return [
         Speaker(
             name=name,
@@ -83,8 +83,8 @@ def merge(file: TranscriptFile, speakers: Sequence[str]) -> None:
 
 def reset(file: TranscriptFile, speaker: str) -> None:
     """Undo names and merges: each of the speaker's turns gets back the label that it had."""
-    transcript, heard = file.read(), file.heard()
-    name, first = _find(transcript, speaker), heard.transcript if heard else transcript
+    transcript, raw = file.read(), file.raw()
+    name, first = _find(transcript, speaker), raw.transcript if raw else transcript
     originals = {u.id: first.speaker_name(u.speaker_id) for u in first.utterances}
     taken = {*transcript.speakers.values(), *first.speakers.values()}
     label = LABELS[file.vault.notes.label_language]["speaker"]

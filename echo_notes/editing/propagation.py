@@ -3,7 +3,7 @@
 from echo_notes.core.settings import Settings
 from echo_notes.minutes.revision import revise_minutes
 from echo_notes.speech.corrections import given_names
-from echo_notes.speech.speakers.places import prints_file
+from echo_notes.speech.speakers.paths import prints_file
 from echo_notes.vault.transcript_file import TranscriptFile
 
 
@@ -12,11 +12,11 @@ def follow_edits(file: TranscriptFile, settings: Settings, learns: bool = False)
 
     Unless `learns`, the names in a transcript that we did not write teach no voice.
     """
-    transcript, heard = file.read(), file.heard()
+    transcript, raw = file.read(), file.raw()
     flagged = revise_minutes(file, transcript)
-    is_named = (heard or learns) and given_names(heard, transcript)
+    is_named = (raw or learns) and given_names(raw, transcript)
     if is_named or prints_file(transcript.recording_id).exists():
-        from echo_notes.speech.speakers.learning import learn
+        from echo_notes.speech.speakers.enrolment import update_prints
 
-        learn(file, transcript, settings.speakers)
+        update_prints(file, transcript, settings.speakers)
     return flagged

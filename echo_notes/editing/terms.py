@@ -47,9 +47,9 @@ def vault_terms(vault: Vault, settings: Settings) -> dict[str, str]:
 
 
 def _approved_names(workspace: Workspace) -> list[str]:
-    with reading(workspace) as ledger:
-        approved = (row.id for row in ledger.rows.values() if row.status == "approved")
-        entries = [entry for entry in map(ledger.stored, approved) if not entry.private]
+    with reading(workspace) as store:
+        approved = (row.id for row in store.rows.values() if row.status == "approved")
+        entries = [entry for entry in map(store.stored, approved) if not entry.private]
     names = [entry.subject for entry in entries if not entry.filed_by_meeting]
     # An unnamed speaker's subject has the recording's name in brackets.
     return [workspace.manifest.user.display_name, *(n for n in names if n[-1] not in ")）")]
@@ -73,8 +73,8 @@ def offered_term(correction: Change, transcript: Transcript) -> str | None:
 
 def current_replacements(file: TranscriptFile) -> list[Change]:
     """List the glossary's replacements that the user has not edited away."""
-    transcript, heard = file.read(), file.heard()
-    return [own for own in (heard.replacements if heard else ()) if _place(transcript, own)]
+    transcript, raw = file.read(), file.raw()
+    return [own for own in (raw.replacements if raw else ()) if _place(transcript, own)]
 
 
 def undo_replacements(file: TranscriptFile, terms: Iterable[str]) -> list[Change]:

@@ -7,7 +7,7 @@ from echo_notes.core.errors import about
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.notes.atomic.catalogue import MAP_TITLE, map_without
 from echo_notes.notes.atomic.note import context_of, without_notes
-from echo_notes.notes.atomic.source_records import reading_file, readings, save_reading
+from echo_notes.notes.atomic.source_records import read_records, record_file, save_record
 from echo_notes.vault.atomic import is_atomic, may_be_atomic
 from echo_notes.vault.properties import read_properties
 
@@ -20,7 +20,7 @@ def removals(target: Target) -> Iterator[Removal]:
     vault = target.vault
     texts = {path: text for path, text in target.texts(".md") if may_be_atomic(text)}
     own = {path: atom for path, text in texts.items() if (atom := _own_id(target, path, text))}
-    known = dict(readings(vault))
+    known = dict(read_records(vault))
     read = {key for key, reading in known.items() if reading.recording_id in target.recording_ids}
     atoms = {*own.values(), *(atom for key in read for atom in known[key].atoms)}
     contexts = {}
@@ -35,11 +35,11 @@ def removals(target: Target) -> Iterator[Removal]:
         yield from edit(vault.path(path), partial(without_notes, atoms=atoms))
     for key, reading in known.items():
         if key in read:
-            yield deletion(reading_file(vault, key))
+            yield deletion(record_file(vault, key))
         elif reading.pending and reading.pending.evolutions and atoms:
             reading.pending.evolutions = None  # they may draw on these notes, and are asked again
-            save = partial(save_reading, vault, key, reading)
-            yield Removal("edit", reading_file(vault, key), save)
+            save = partial(save_record, vault, key, reading)
+            yield Removal("edit", record_file(vault, key), save)
     for folder in sorted({vault.path(path).parent for path in own}):
         for file in (folder / name for name in _PLUGIN_INDEXES):
             if file.is_file() and any(atom.encode() in file.read_bytes() for atom in atoms):

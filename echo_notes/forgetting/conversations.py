@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 from functools import partial
 
-from echo_notes.chat.conversation import Conversation, Reply, Source, drawing_on
+from echo_notes.chat.conversation import Conversation, Reply, UsedFile, turns_using
 from echo_notes.chat.page import BLOCK, page_of
-from echo_notes.chat.store import Shelf, page_path, read_conversation
+from echo_notes.chat.store import ConversationStore, page_path, read_conversation
 from echo_notes.core.stored import parse_stored
 from echo_notes.forgetting.target import Removal, Target, edit
-from echo_notes.vault.conflicts import original_of
+from echo_notes.vault.finding import original_of
 
 
 def removals(target: Target) -> Iterator[Removal]:
     """Clear the replies, in sync-conflict copies too. The user's own messages stay."""
     vault = target.vault
-    paths, files = Shelf(vault, target.settings).paths(with_copies=True), set(vault.files)
+    paths, files = (
+        ConversationStore(vault, target.settings).paths(with_copies=True),
+        set(vault.files),
+    )
     pages: dict[str, Conversation] = {}
     for path in sorted(paths, key=len, reverse=True):
         file = vault.path(path)
@@ -29,10 +32,10 @@ def removals(target: Target) -> Iterator[Removal]:
 
 
 def _clear(target: Target, conversation: Conversation) -> bool:
-    def is_meant(source: Source) -> bool:
+    def is_meant(source: UsedFile) -> bool:
         return source.path in target.transcripts or source.recording_id in target.recording_ids
 
-    numbers = drawing_on(conversation.turns, is_meant)
+    numbers = turns_using(conversation.turns, is_meant)
     for turn in (conversation.turns[number] for number in numbers):
         turn.reply = Reply(status="forgotten", tokens=turn.reply.tokens)
     if numbers and conversation.summary and min(numbers) < conversation.summary.turns:

@@ -13,9 +13,8 @@ from echo_notes.core.strings import fingerprint
 from echo_notes.forgetting import (
     atomic_notes,
     conversations,
-    exports,
     home_folder,
-    meetings,
+    live_sessions,
     memory,
     reports,
     transcripts,
@@ -33,14 +32,14 @@ RemovalFinder = Callable[[Target], Iterable[Removal]]
 
 STORES: list[RemovalFinder] = [
     memory.removals,
-    meetings.journals,
-    meetings.dictated_entries,
-    meetings.meeting_pages,
+    live_sessions.journals,
+    live_sessions.dictated_entries,
+    live_sessions.meeting_pages,
     atomic_notes.removals,
     conversations.removals,
     wiki.removals,
     reports.removals,
-    exports.removals,
+    transcripts.exports,
     home_folder.caches,
     home_folder.runs,
     transcripts.links_in_notes,
@@ -68,7 +67,7 @@ class Forgetting(BaseModel):
 
 
 def forget(vault: Vault, settings: Settings, path: str, audio: bool, confirm: bool) -> Forgetting:
-    vault.forget_files()
+    vault.clear_listing()
     target = find_target(vault, settings, path)
     with ExitStack() as held:
         for name in _locks(target) if confirm else ():
@@ -76,7 +75,7 @@ def forget(vault: Vault, settings: Settings, path: str, audio: bool, confirm: bo
         # Before memory's lock, which is the order in which an update of the index takes them.
         held.enter_context(holding(passages_lock(vault), "an update of the index"))
         held.enter_context(memory_lock(vault))
-        vault.forget_files()
+        vault.clear_listing()
         stores = [*STORES, transcripts.recordings] if audio else STORES
         removals = [removal for store in stores for removal in store(target)]
         _require_known(target, path, removals)

@@ -16,7 +16,7 @@ from echo_notes.forgetting.target import Removal, Target, deletion
 from echo_notes.forgetting.transcripts import former_paths
 from echo_notes.search.refreshing import refresh
 from echo_notes.search.store import Index, delete_index, index_file, index_folder, with_index
-from echo_notes.speech.speakers.places import voices_folder
+from echo_notes.speech.speakers.paths import voices_folder
 from echo_notes.vault.playable import copy_of
 
 

@@ -17,8 +17,8 @@ from echo_notes.memory.pages.lines import SHORT_ID, cites
 from echo_notes.memory.pages.page import BLOCKS, CONTEXT_BLOCK
 from echo_notes.memory.session import open_memory, reading
 from echo_notes.memory.store.cache import cache_folder
-from echo_notes.memory.store.ledger import Ledger
 from echo_notes.memory.store.location import find_workspace
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.package import REVIEW_SUFFIX, review_path
 from echo_notes.memory.store.subjects import recording_code
 from echo_notes.memory.store.system_files import with_json_changed
@@ -39,9 +39,9 @@ def removals(target: Target) -> Iterator[Removal]:
     if not (workspace := find_workspace(target.vault, target.settings.memory.folder)):
         return
     vault, files = target.vault, sorted(workspace.files())
-    with reading(workspace) as ledger:
-        own = _candidates(ledger, target, files)
-        ids = [row.id[:SHORT_ID] for row in ledger.rows.values() if row.package in own]
+    with reading(workspace) as store:
+        own = _candidates(store, target, files)
+        ids = [row.id[:SHORT_ID] for row in store.rows.values() if row.package in own]
     is_cited = cites(own, target.transcripts | target.recordings | former_paths(target))
     system, edits = f"{workspace.path('systemDir')}/", []
     for path in files:
@@ -69,12 +69,12 @@ def _rebuild(target: Target, workspace: Workspace | None) -> None:
         file.unlink()
     if not workspace:
         return
-    with open_memory(workspace, target.settings.memory, "rebuild") as ledger:
+    with open_memory(workspace, target.settings.memory, "rebuild") as store:
         pass
     pages = workspace.manifest.entity_index
     kept = {key: page for key, page in pages.items() if target.vault.path(page).exists()}
     workspace.change_manifest(lambda manifest: setattr(manifest, "entity_index", kept))
-    for problem in ledger.damage:
+    for problem in store.damage:
         warn(problem)
 
 
@@ -82,10 +82,10 @@ def _caches() -> list[Path]:
     return list(cache_folder().iterdir())
 
 
-def _candidates(ledger: Ledger, target: Target, files: list[str]) -> set[str]:
+def _candidates(store: MemoryStore, target: Target, files: list[str]) -> set[str]:
     """Find its packages, reviews and their copies. A damaged one is known by names in its text."""
-    workspace = ledger.workspace
-    transcripts = dict(ledger.cache.execute("SELECT path, transcript FROM packages"))
+    workspace = store.workspace
+    transcripts = dict(store.cache.execute("SELECT path, transcript FROM packages"))
     own = {path for path, transcript in transcripts.items() if transcript in target.transcripts}
     ids = [f'"{recording_id}"' for recording_id in target.recording_ids]
     names = [name for path in target.transcripts for name in (f'"{path}"', f"[[{path}]]")]

@@ -38,7 +38,7 @@ class Target:
         found = []
         for file in (TranscriptFile(self.vault, path) for path in sorted(self.transcripts)):
             with suppress(EchoNotesError, OSError):
-                found += [heard.transcript] if (heard := file.heard()) else []
+                found += [raw.transcript] if (raw := file.raw()) else []
             with suppress(EchoNotesError, OSError):
                 found.append(file.read())
         return found
@@ -117,5 +117,5 @@ def _identity(vault: Vault, transcript: str) -> _Identity:
     with suppress(EchoNotesError, OSError):
         return _Identity(file.recording_ids(), file.recording_path(), file.former_recording_path())
     with suppress(EchoNotesError, OSError):
-        return _Identity([heard.transcript.recording_id] if (heard := file.heard()) else [], "", "")
+        return _Identity([raw.transcript.recording_id] if (raw := file.raw()) else [], "", "")
     return _UNKNOWN

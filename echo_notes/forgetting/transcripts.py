@@ -1,27 +1,33 @@
-"""What forgetting removes of transcripts, minutes, links to them and the audio itself."""
+"""What forgetting removes of transcripts, minutes, exports and checkpoints."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import cast, get_args
 
 from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.strings import fingerprint
 from echo_notes.core.wording import LABELS
-from echo_notes.core.writer import is_revision, read_text
+from echo_notes.core.writer import as_typed, is_revision, read_text
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
+from echo_notes.speech.export import EXPORTS_KEY, Format, render
 from echo_notes.vault.blocks import bare_words
-from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.finding import (
     JSON_SUFFIXES,
     TRANSCRIPT_SUFFIX,
     base_of,
+    find_all_transcripts,
     frontmatter_of,
+    original_of,
     originals_first,
 )
 from echo_notes.vault.links import find_links, leads_to
 from echo_notes.vault.playable import is_copy_of
+from echo_notes.vault.properties import as_list
 from echo_notes.vault.recording import Recording
+from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import users_part
 
 _JSON = re.compile(r"\.(?:transcript|digest|analysis|actions)(?:\.backup-[\d-]+)?\.json$")
@@ -34,6 +40,8 @@ _OUR_LINK = re.compile(
     rf"(?P<link>\[\[[^\n|]*\|(?:{_ALIAS})\]\]|\[(?:{_ALIAS})\]\(\S*\))(?:\r?\n|\Z)",
     re.MULTILINE,
 )
+# The parts of a page that depend on the names of files.
+_NAMING = re.compile(r"(?s)<(title|h1|audio)\b.*?</\1>")
 
 
 def links_in_notes(target: Target) -> Iterator[Removal]:
@@ -62,17 +70,17 @@ def transcripts(target: Target) -> Iterator[Removal]:
     vault, kept = target.vault, list[str]()
     for path in sorted(_json_files(target)):
         yield Removal("delete", vault.path(path), partial(_delete, vault.path(path)))
-    removals = []
+    exports = []
     for path in sorted(target.transcripts | _backups(target), key=originals_first):
         if (file := vault.path(path)).is_file():
             with about(file):
                 own = users_part(read_text(file))
             if own and bare_words(own) not in kept:
                 kept.append(bare_words(own))
-                removals += edit(file, users_part)
+                exports += edit(file, users_part)
             else:
-                removals.append(Removal("delete", file, partial(_delete, file)))
-    yield from reversed(removals)
+                exports.append(Removal("delete", file, partial(_delete, file)))
+    yield from reversed(exports)
 
 
 def recordings(target: Target) -> Iterator[Removal]:
@@ -134,3 +142,38 @@ def _delete(file: Path) -> None:
     if file.name.startswith(f"{file.parent.name}."):
         with suppress(OSError):
             file.parent.rmdir()  # the transcript's own folder, once it is empty
+
+
+def exports(target: Target) -> Iterator[Removal]:
+    """Delete each file that `export` noted in the transcript, or would write just so."""
+    vault, noted = target.vault, set[str]()
+    for path in target.transcripts:
+        with suppress(EchoNotesError, OSError):
+            noted.update(as_list(TranscriptFile(vault, path).properties().get(EXPORTS_KEY)))
+
+    @cache
+    def rendered(format: Format) -> set[str]:
+        texts = (render(own, format, "", url) for own in target.speech for url in (None, "a"))
+        return set(map(_comparable, texts))
+
+    for path in vault.files:
+        suffix = path.rpartition(".")[2].lower()
+        format = cast("Format", suffix if suffix in get_args(Format) else "txt")
+        if suffix in (*get_args(Format), "md") and path not in target.recordings:
+            with suppress(EchoNotesError, OSError):
+                text = as_typed(read_text(vault.path(path)))
+                is_ours = fingerprint(text) in noted or (
+                    text.strip() and _comparable(text) in rendered(format)
+                )
+                if is_ours and not _is_a_source(target, path):
+                    yield deletion(vault.path(path))
+
+
+def _comparable(text: str) -> str:
+    return _NAMING.sub("", text).strip()
+
+
+def _is_a_source(target: Target, path: str) -> bool:
+    """Say whether a file was itself processed, as subtitles can be, and so is a recording."""
+    others = (TranscriptFile(target.vault, own) for own in find_all_transcripts(target.vault))
+    return any(own.recording_path() == path for own in others)

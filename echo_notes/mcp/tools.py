@@ -7,7 +7,7 @@ import orjson
 from pydantic import BaseModel, Field
 
 from echo_notes.core.errors import UsageError
-from echo_notes.memory.extract.from_agent import Proposed, propose
+from echo_notes.memory.extract.from_agent import AgentClaim, propose
 from echo_notes.memory.pages.context import Scope, make_context, shown_entries
 from echo_notes.memory.session import reading
 from echo_notes.memory.store.claim import MemoryType
@@ -116,8 +116,8 @@ class Tools:
         offset: Offset = 0,
     ) -> ResultPage:
         """List what the owner has approved and nothing has superseded, newest first."""
-        with reading(self._workspace()) as ledger:
-            entries = shown_entries(ledger, Scope(_listed(project), _listed(person)))
+        with reading(self._workspace()) as store:
+            entries = shown_entries(store, Scope(_listed(project), _listed(person)))
         shown = [entry.model_dump(include=_MEMORY_KEYS) for entry in entries if not entry.private]
         return page(shown, offset, limit)
 
@@ -133,8 +133,8 @@ class Tools:
         first, last = map(str, read_days(since, until))
         since, until = since and first, until and last
         scope = Scope(_listed(project), _listed(person), since, until, min(budget, MOST_CHARACTERS))
-        with reading(self._workspace()) as ledger:
-            return make_context(ledger, scope, preview=True).text
+        with reading(self._workspace()) as store:
+            return make_context(store, scope, preview=True).text
 
     def brief(self, name: str, since: Day = None, offset: Offset = 0) -> ResultPage:
         """Get a cited page on a person or project: meetings, decisions, open actions, questions."""
@@ -161,7 +161,7 @@ class Tools:
         if bool(path) != bool(quote):
             raise UsageError("Give both path and quote, or neither.")
         source = path and self._readable(path)
-        proposed = Proposed(subject_type, subject, predicate, value, memory_type, source, quote)
+        proposed = AgentClaim(subject_type, subject, predicate, value, memory_type, source, quote)
         entry = propose(self._workspace(), self._recall.settings.memory, proposed)
         return entry.model_dump(include={"id", "status", "quote", "speaker", "start_s"})
 

@@ -25,8 +25,8 @@ from echo_notes.memory.review.queue import ReviewQueue, review_queue
 from echo_notes.memory.review.suggestions import suggest
 from echo_notes.memory.session import Purpose, open_memory, reading
 from echo_notes.memory.store.entry import Entry, EntryStatus
-from echo_notes.memory.store.ledger import Ledger
 from echo_notes.memory.store.location import find_workspace, require_workspace
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.relations import RelationType
 from echo_notes.memory.store.reviews import Status
 from echo_notes.memory.store.status import ends_of, is_in_force
@@ -88,8 +88,8 @@ class Memory:
         """Return the file of one of the main pages, such as `inbox` or `timeline`."""
         if not (key := _PAGES.get(name.strip().lower())):
             raise UsageError(f"There is no page {name!r}. Choose from {', '.join(_PAGES)}.")
-        with self._open("look") as ledger:
-            return self.vault.path(ledger.workspace.path(key))
+        with self._open("look") as store:
+            return self.vault.path(store.workspace.path(key))
 
     def entries(
         self, status: str | None = None, projects: Sequence[str] = (), people: Sequence[str] = ()
@@ -99,38 +99,38 @@ class Memory:
         if status and (status := status.strip().lower()) not in choices:
             raise UsageError(f"There is no status {status!r}. Choose from {', '.join(choices)}.")
         wanted = choices if status == "all" else [status] if status else _REVIEWED_OR_DUE
-        with self._open("look") as ledger:
-            keys = subject_keys(ledger, projects, people)
-            found = (entry for entry in ledger.entries() if entry.status in wanted)
+        with self._open("look") as store:
+            keys = subject_keys(store, projects, people)
+            found = (entry for entry in store.entries() if entry.status in wanted)
             about = (entry for entry in found if not keys or entry.subject_key in keys)
             return sorted(about, key=lambda entry: entry.order)
 
     def up_next(self, id: str | None = None, after: str | None = None) -> ReviewQueue:
         """Return one pending candidate: this one, the one `after` that, or the first."""
-        with self._open("look") as ledger:
-            return review_queue(ledger, id, after)
+        with self._open("look") as store:
+            return review_queue(store, id, after)
 
     def known_on(self, day: str | None = None) -> list[Entry]:
         """List the approved entries that had been said by that day, superseded or not."""
-        with self._open("look") as ledger:
-            return known_on(ledger, day)
+        with self._open("look") as store:
+            return known_on(store, day)
 
     def decide(
         self, id: str, status: Status, was: str | None = None, value: str | None = None
     ) -> Entry:
         """Set a status. With `was`, raise unless the candidate is still pending with that value."""
-        with self._open() as ledger:
-            entry = ledger.find(id)
+        with self._open() as store:
+            entry = store.find(id)
             now = entry.status, entry.value
             if was is not None and now not in (("pending", was), (status, value or was)):
-                raise ConflictError(f"{ledger.workspace.words['statuses'][now[0]]} · {now[1]}")
-            decisions.decide(ledger, [Verdict(entry, status, value)])
-            return ledger.entry(entry.id)
+                raise ConflictError(f"{store.workspace.words['statuses'][now[0]]} · {now[1]}")
+            decisions.decide(store, [Verdict(entry, status, value)])
+            return store.entry(entry.id)
 
     def dismiss(self, later: str, earlier: str) -> None:
         """Never suggest a relation between these two again."""
-        with self._open() as ledger:
-            decisions.dismiss(ledger.workspace, ledger.find(later).id, ledger.find(earlier).id)
+        with self._open() as store:
+            decisions.dismiss(store.workspace, store.find(later).id, store.find(earlier).id)
 
     def approve(self, *ids: str, note: str | None = None) -> list[Entry]:
         """Approve candidates. An id may be cut short, as long as it fits only one."""
@@ -149,18 +149,18 @@ class Memory:
 
     def relate(self, source: str, type: RelationType, target: str, note: str = "") -> str:
         """Confirm that `source` supersedes (or whichever) `target`. Returns the relation's id."""
-        with self._open() as ledger:
-            return decisions.relate(ledger, ledger.find(source), type, ledger.find(target), note)
+        with self._open() as store:
+            return decisions.relate(store, store.find(source), type, store.find(target), note)
 
     def revoke(self, relation: str, note: str = "") -> str:
-        with self._open() as ledger:
-            return decisions.revoke(ledger, relation, note)
+        with self._open() as store:
+            return decisions.revoke(store, relation, note)
 
     def relations(self) -> list[dict[str, Any]]:
         """List relations as active, inactive (an end has changed), revoked or suggested."""
         found: list[tuple[str | None, ...]] = []
-        with self._open("look") as ledger:
-            for relation, source, target in ends_of(ledger.rows.values(), ledger.relations):
+        with self._open("look") as store:
+            for relation, source, target in ends_of(store.rows.values(), store.relations):
                 status = "active" if is_in_force(relation, source, target) else "inactive"
                 found.append(
                     (
@@ -171,28 +171,28 @@ class Memory:
                         target.id,
                     )
                 )
-            found += [(None, "suggested", *suggestion) for suggestion in suggest(ledger)]
+            found += [(None, "suggested", *suggestion) for suggestion in suggest(store)]
         keys = "id", "status", "source", "type", "target"
         return [dict(zip(keys, row, strict=True)) for row in found]
 
     def alias(self, name: str, *spellings: str) -> None:
         """File all that is about the other spellings of a person or project under `name`."""
-        with self._open() as ledger:
-            decisions.add_aliases(ledger, name, spellings)
+        with self._open() as store:
+            decisions.add_aliases(store, name, spellings)
 
     def unalias(self, *spellings: str) -> None:
-        with self._open() as ledger:
-            decisions.remove_aliases(ledger, spellings)
+        with self._open() as store:
+            decisions.remove_aliases(store, spellings)
 
     def aliases(self) -> dict[str, str]:
         """Return the preferred names by `type:spelling`."""
-        with self._open("look") as ledger:
-            return ledger.aliases.names
+        with self._open("look") as store:
+            return store.aliases.names
 
     def rebuild(self) -> dict[str, int]:
         """Write every view anew from the packages, reviews and relations. Returns counts."""
-        with self._open("rebuild") as ledger:
-            statuses = [ledger.status_of(row) for row in ledger.rows.values()]
+        with self._open("rebuild") as store:
+            statuses = [store.status_of(row) for row in store.rows.values()]
             return {status: statuses.count(status) for status in get_args(EntryStatus)}
 
     def context(
@@ -207,27 +207,27 @@ class Memory:
     ) -> ContextPackage:
         """Write approved memory as a package. A preview writes nothing and takes no ticks."""
         scope = Scope(projects, people, since, until, budget, include_private)
-        with self._open(None if preview else "look") as ledger:
-            return make_context(ledger, scope, preview)
+        with self._open(None if preview else "look") as store:
+            return make_context(store, scope, preview)
 
     def _decide(
         self, ids: Sequence[str], status: Status, value: str | None, note: str | None
     ) -> list[Entry]:
-        with self._open() as ledger:
-            entries = {entry.id: entry for entry in map(ledger.find, ids)}
-            decisions.decide(ledger, [Verdict(e, status, value, note) for e in entries.values()])
-            return list(map(ledger.entry, entries))
+        with self._open() as store:
+            entries = {entry.id: entry for entry in map(store.find, ids)}
+            decisions.decide(store, [Verdict(e, status, value, note) for e in entries.values()])
+            return list(map(store.entry, entries))
 
     @contextmanager
-    def _open(self, purpose: Purpose | None = "change") -> Iterator[Ledger]:
+    def _open(self, purpose: Purpose | None = "change") -> Iterator[MemoryStore]:
         with explained():
             workspace = require_workspace(self.vault, self._settings.folder)
             opened = open_memory(workspace, self._settings, purpose) if purpose else None
-            with opened or reading(workspace) as ledger:
-                yield ledger
-        for copy in ledger.conflicts:
+            with opened or reading(workspace) as store:
+                yield store
+        for copy in store.conflicts:
             warn(copy)
-        for problem in ledger.damage:
+        for problem in store.damage:
             self._on_damage(problem)
 
 

@@ -53,7 +53,7 @@ def read_closed(file: TranscriptFile) -> list[Line]:
     return _read_ticks(file).closed
 
 
-def settle(file: TranscriptFile, changes: Mapping[Line, bool] | None = None) -> list[Line]:
+def sync_ticks(file: TranscriptFile, changes: Mapping[Line, bool] | None = None) -> list[Line]:
     """Take in the ticks of the minutes and then `changes`, and return the closed actions."""
     ticks = _Ticks()
 
@@ -79,7 +79,7 @@ def settle(file: TranscriptFile, changes: Mapping[Line, bool] | None = None) -> 
 
 
 def done_actions(shown: ShownMinutes) -> set[Line]:
-    """What `settle` would find closed, without writing anything."""
+    """What `sync_ticks` would find closed, without writing anything."""
     closed = _updated_ticks(shown, _read_ticks(shown.file), {}).closed
     return {line for own in shown.lines("actions").values() for line in closed_among(own, closed)}
 

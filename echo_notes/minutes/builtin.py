@@ -11,10 +11,10 @@ from functools import lru_cache
 from echo_notes.core.lines import Kind, Line
 from echo_notes.core.transcript import Transcript
 from echo_notes.text import speech_acts
-from echo_notes.text.clarity import is_clear
 from echo_notes.text.due_dates import spoken_deadline, with_due
 from echo_notes.text.lexicon import expression, find, fold, has, is_chinese, opening
 from echo_notes.text.sentences import Sentence, line_of, read_sentences, replies
+from echo_notes.text.speech_acts import is_clear
 from echo_notes.text.terms import find_terms, overlap, terms
 
 # How far back a later word reaches. It keeps the work linear.
@@ -41,7 +41,7 @@ def select_lines(transcript: Transcript) -> dict[Kind, list[Line]]:
     """What was said outright, in the meeting's own words. There is no summary, nor topics."""
     lines: dict[Kind, list[Line]] = {"decisions": [], "actions": [], "risks": [], "questions": []}
     for found in find_outright(read_sentences(transcript), transcript.speakers):
-        line = line_of(transcript, [replace(found.sentence, text=found.text)])
+        line = line_of(transcript, replace(found.sentence, text=found.text))
         accepted = found.acceptance.evidence(transcript) if found.acceptance else ()
         line = Line(text=line.text, evidence=line.evidence + accepted, owner_id=found.owner_id)
         lines[found.kind].append(with_due(line, found.due, transcript.recorded_at))

@@ -28,7 +28,7 @@ class ItemCode(NamedTuple):
     """Shared by items that other minutes would put in its place: a line's kind and its quote."""
 
 
-class Edits(NamedTuple):
+class UserEdits(NamedTuple):
     own: list[Line]
     """The lines in the user's words."""
     removed: set[str]
@@ -92,8 +92,8 @@ def our_entries(shown: ShownMinutes, template_id: str) -> list[PageEntry]:
     return [own for own, code in zip(entries, _codes(entries), strict=True) if code.words in ours]
 
 
-def users_edits(shown: ShownMinutes) -> Edits:
-    edits = Edits([], set())
+def users_edits(shown: ShownMinutes) -> UserEdits:
+    edits = UserEdits([], set())
     for key in shown.by_template:
         if is_edited(item_block(key).read(shown.text) or ""):
             entries, known = _on_page(shown, key)

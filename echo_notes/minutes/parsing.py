@@ -16,11 +16,17 @@ from echo_notes.core.strings import sentence_spans
 from echo_notes.core.transcript import Transcript
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text
-from echo_notes.minutes.line_parsing import Citation, Statement, has_links, read_statement
-from echo_notes.minutes.markdown_items import MarkdownItem, read_items
+from echo_notes.minutes.line_parsing import (
+    Citation,
+    MarkdownItem,
+    Statement,
+    has_links,
+    read_items,
+    read_statement,
+)
 from echo_notes.minutes.stored import SavedAnalyses, item_block, read_analyses
 from echo_notes.minutes.template import parse_template
-from echo_notes.minutes.template_store import BUILT_IN, Shelf
+from echo_notes.minutes.template_store import BUILT_IN, TemplateStore
 from echo_notes.text.terms import overlap, terms
 from echo_notes.vault.blocks import bare_words, same_typography, sealed_input
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -119,7 +125,7 @@ class ShownMinutes:
 
     def _kind_of(self, template_id: str, heading: str) -> Kind | None:
         with suppress(EchoNotesError, OSError):
-            for own in Shelf(self.file.vault).load(template_id).sections:
+            for own in TemplateStore(self.file.vault).load(template_id).sections:
                 if bare_words(own.heading).casefold() == heading:
                     return own.kind
         return _usual_kinds().get(heading)

@@ -18,7 +18,7 @@ from echo_notes.minutes.digest.stored import Digest
 from echo_notes.minutes.page import Event, is_current, record_event, save_analysis, written_by
 from echo_notes.minutes.stored import Analysis
 from echo_notes.minutes.template import Template
-from echo_notes.minutes.template_store import Shelf
+from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.models.gate import Gate
 from echo_notes.vault.properties import timestamp
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -45,7 +45,7 @@ class MinutesPlan:
     def write(self, template_id: str) -> Work:
         """Write one template's minutes under the transcript, or keep those that are there."""
         if not (template := self._outdated.pop(template_id, None)):
-            self._keep(Shelf(self.file.vault).load(template_id))
+            self._keep(TemplateStore(self.file.vault).load(template_id))
             return "reused"
         digest, transcript = self.digest, self._transcript
         with self._noting_failure([template_id]):
@@ -70,7 +70,7 @@ class MinutesPlan:
         """Choose the minutes to write and plan their digest, whose lock goes into `held`."""
         for template_id in self.templates:
             with suppress(EchoNotesError):  # `write` meets it again, and the other templates go on
-                template = Shelf(self.file.vault).load(template_id)
+                template = TemplateStore(self.file.vault).load(template_id)
                 if self._is_outdated(template) or template_id in forced:
                     self._outdated[template_id] = template
         if not (self._outdated and self._settings.has_model):

@@ -2,23 +2,29 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
-from echo_notes.core.evidence import Evidence, Quotes, cite, stands_in
+from echo_notes.core.evidence import Evidence, Quotes, cite, holds_quote
 from echo_notes.core.lines import Line
 from echo_notes.core.locks import lock
 from echo_notes.core.transcript import Transcript
-from echo_notes.core.writer import read_text
+from echo_notes.core.writer import read_text, update
 from echo_notes.minutes.corrections import (
     Replacement,
     corrected_span,
     replacements,
     sentences_around,
 )
+from echo_notes.minutes.merge import our_entries, recoded
 from echo_notes.minutes.page import redraw
-from echo_notes.minutes.quote_repair import mend_minutes
-from echo_notes.minutes.stored import Analysis, read_analyses
+from echo_notes.minutes.parsing import ShownMinutes
+from echo_notes.minutes.rendering import page_parts
+from echo_notes.minutes.stored import Analysis, SavedAnalyses, item_block, read_analyses
 from echo_notes.text.due_dates import with_due
-from echo_notes.vault.transcript_file import TranscriptFile, is_edited_transcript
+from echo_notes.text.figures import figures, has_figures_of
+from echo_notes.vault.blocks import resealed
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import is_edited_transcript
 
 _WORDED = "text", "topic", "owner", "due"
 
@@ -28,7 +34,7 @@ def revise_minutes(file: TranscriptFile, transcript: Transcript) -> int:
     with lock("writer"):
         if not (saved := read_analyses(file).by_template):
             return 0
-        heard = file.heard()
+        heard = file.raw()
         reviser = Reviser(transcript, heard.transcript if heard else None)
         revised = {key: reviser.analysis(analysis) for key, analysis in saved.items()}
         if revised != saved:
@@ -134,13 +140,13 @@ class Reviser:
         if turn:
             was = sentences_around(quote, self._heard.get(turn.id, ""))
             now = sentences_around(quote, turn.text)
-            if now and stands_in(turn, quote) and was in (None, now):
+            if now and holds_quote(turn, quote) and was in (None, now):
                 return evidence.model_copy(update={"speaker_id": turn.speaker_id}), []
             if span := corrected_span(was := was or quote, turn.text):
                 said = cite(self._transcript, turn, *span)
                 said = said.model_copy(update={"start_s": evidence.start_s})
                 return said, list(replacements(was, said.quote))
-            if stands_in(turn, quote):
+            if holds_quote(turn, quote):
                 return evidence.model_copy(update={"speaker_id": turn.speaker_id}), []
         return (moved, []) if (moved := self._quotes.locate(quote)) else None
 
@@ -158,3 +164,34 @@ def renamed(text: str, names: Mapping[str, str], evidence: Sequence[Evidence] = 
         return text
     choices = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
     return re.sub(rf"(?a)(?<!\w)(?:{choices})(?!\w)", lambda label: names[label[0]], text)
+
+
+def mend_minutes(file: TranscriptFile) -> None:
+    update(file.file, partial(_mended, file), create=False)
+
+
+def _mended(file: TranscriptFile, text: str) -> str:
+    shown = ShownMinutes(file, text, SavedAnalyses())
+    for key in shown.by_template:
+        before = after = item_block(key).read(text) or ""
+        for entry in our_entries(shown, key):
+            if entry.line and entry.line.evidence and not entry.line.doubts:
+                after = after.replace(entry.item.text, _row(shown, entry.line, entry.item.text), 1)
+        text = item_block(key).write(text, resealed(before, recoded(shown, key, before, after, ())))
+    return text
+
+
+def _row(shown: ShownMinutes, line: Line, row: str) -> str:
+    """The row with each figure or name as the turn has it now, or else marked as unverified."""
+    cited, words = {said.utterance_id for said in line.evidence}, line.text
+    turns = " ".join(own.text for own in shown.transcript.utterances if own.id in cited)
+    named = " ".join([turns, *shown.transcript.names.values()])
+    for change in replacements(line.text, line.evidence[0].quote):
+        is_figure = figures(change.old) and figures(change.new) and not has_figures_of(turns, words)
+        is_name = change.before and change.old.istitle() and change.new.istitle()
+        if (is_figure and change.old not in turns) or (is_name and change.old not in named):
+            words, row = change.applied(words), change.in_markdown.applied(row)
+    if has_figures_of(turns, words):
+        return row
+    marked = line.model_copy(update={"doubts": ("corrected",)})
+    return f"{row}{page_parts(shown.file, {}).mark(marked)}"

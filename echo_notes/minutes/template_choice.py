@@ -8,11 +8,10 @@ from echo_notes.core.progress import report, warn
 from echo_notes.core.strings import HAN, simplified
 from echo_notes.core.writer import read_text
 from echo_notes.minutes.template import Template
-from echo_notes.minutes.template_store import Shelf
+from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.vault.folder import fold
-from echo_notes.vault.links import find_links, leads_to
+from echo_notes.vault.links import find_links, find_tags, leads_to
 from echo_notes.vault.properties import as_list, body_start, read_properties
-from echo_notes.vault.tags import find_tags
 from echo_notes.vault.transcript_file import TranscriptFile
 
 _KEYS = ("echo_notes_analysis_template", "echo_notes_template", "analysis_template")
@@ -21,7 +20,7 @@ _LINES_EACH_SIDE = 3
 
 def choose_templates(file: TranscriptFile, note: str | None, default: str) -> list[str]:
     """Ids from the first rule that matches an enabled template."""
-    store = Shelf(file.vault)
+    store = TemplateStore(file.vault)
     enabled = [template for template in store.readable() if template.enabled]
     note = note or file.source_note()
     text = read_text(file.vault.path(note)) if note else ""
@@ -45,7 +44,7 @@ def _named(properties: dict[str, object]) -> list[str]:
     return [name for key in _KEYS for name in as_list(properties.get(key))]
 
 
-def _usable(store: Shelf, names: list[str]) -> Iterator[str]:
+def _usable(store: TemplateStore, names: list[str]) -> Iterator[str]:
     for name in names:
         try:
             template = store.load(store.find(name))

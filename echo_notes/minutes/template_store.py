@@ -17,7 +17,7 @@ from echo_notes.core.writer import (
     write_text,
 )
 from echo_notes.minutes.template import Template, parse_template
-from echo_notes.vault.conflicts import original_of
+from echo_notes.vault.finding import original_of
 from echo_notes.vault.folder import Vault, as_text, fold, slug
 from echo_notes.vault.properties import Bare, write_properties
 
@@ -29,7 +29,7 @@ BUILT_IN = (
 
 
 @dataclass(frozen=True)
-class Shelf:
+class TemplateStore:
     vault: Vault
 
     def ids(self) -> list[str]:

@@ -16,7 +16,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self
 
 import orjson
 from filelock import FileLock
@@ -97,17 +97,23 @@ class ProcessState(Stored):
             raise
 
 
-def open_vault_and_settings(
-    vault: Path | None, blocks: Sequence[str], given: Overrides, *near: Path
-) -> "tuple[Vault, Settings, Overrides]":
-    """The vault and settings for a new process, and the overrides that it loads them from."""
-    from echo_notes.core.settings.loading import environment_overrides, load_settings, merge
-    from echo_notes.engine.saved_blocks import block_overrides
-    from echo_notes.vault.folder import find_vault
+class StartRequest(NamedTuple):
+    """What the user has chosen for a new process."""
 
-    overrides = merge(merge(block_overrides(blocks), environment_overrides()), given)
-    settings = load_settings(overrides)
-    return find_vault(vault, near, settings), settings, overrides
+    vault: Path | None = None
+    blocks: Sequence[str] = ()
+    consent: bool = False
+    overrides: Overrides = {}
+
+    def open(self, *near: Path) -> "tuple[Vault, Settings, Overrides]":
+        """Find the vault, and load the settings. The process loads them from the overrides."""
+        from echo_notes.core.settings.loading import environment_overrides, load_settings, merge
+        from echo_notes.engine.saved_blocks import block_overrides
+        from echo_notes.vault.folder import find_vault
+
+        given = merge(block_overrides(self.blocks), environment_overrides())
+        settings = load_settings(overrides := merge(given, self.overrides))
+        return find_vault(self.vault, near, settings), settings, overrides
 
 
 def run_capture(*arguments: str) -> dict[str, Any]:

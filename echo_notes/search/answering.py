@@ -9,11 +9,11 @@ from echo_notes.core.settings import ChatSettings
 from echo_notes.models.gate import Gate
 from echo_notes.models.llm.windows import fitting
 from echo_notes.models.retry import with_retries
+from echo_notes.search.citations import Citation, NumberedSources
 from echo_notes.search.claims import Claim, DraftClaim, check_draft
 from echo_notes.search.corpus import Filters
-from echo_notes.search.quoting import Citation, Sources
+from echo_notes.search.keywords import best_span, folded, shared_terms
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
-from echo_notes.search.words import best_span, folded, shared_terms
 
 MOST_QUOTES, MOST_SOURCES, MOST_CLAIMS = 5, 16, 6
 _NEAREST = 3
@@ -66,13 +66,13 @@ def answer(
         question=question,
         found=any(_is_answer(hit, asked.terms) for hit in relevant),
         as_of=None if until == until.max else until.isoformat(),
-        quotes=_quotes(Sources(searcher.vault, current[:MOST_QUOTES]), asked.terms),
-        history=_quotes(Sources(searcher.vault, past[-MOST_QUOTES:]), asked.terms),
+        quotes=_quotes(NumberedSources(searcher.vault, current[:MOST_QUOTES]), asked.terms),
+        history=_quotes(NumberedSources(searcher.vault, past[-MOST_QUOTES:]), asked.terms),
     )
     offered = [hit for hit in hits if not is_history(hit)][:MOST_SOURCES]
     if chat.provider == "builtin" or not offered:
         return result
-    sources = Sources(searcher.vault, offered)
+    sources = NumberedSources(searcher.vault, offered)
     said = _ask(sources, asked.text, chat, gate)
     result.claims = [claim for one in said if (claim := check_draft(sources, one))]
     result.found = any(not claim.doubts for claim in result.claims)
@@ -93,7 +93,7 @@ def chat_sources(
     return distinct(list({(hit.path, hit.line, hit.text): hit for hit in found}.values()))
 
 
-def source_rows(sources: Sources) -> Iterator[str]:
+def source_rows(sources: NumberedSources) -> Iterator[str]:
     """Format each source as a numbered line for a model."""
     for number, hit in sources.hits.items():
         until = hit.superseded_on and f"held until {hit.superseded_on}"
@@ -146,11 +146,13 @@ def _relevant(hits: list[Hit], terms: list[str]) -> list[Hit]:
     return kept or near[:_NEAREST]
 
 
-def _quotes(sources: Sources, terms: list[str]) -> list[Citation]:
+def _quotes(sources: NumberedSources, terms: list[str]) -> list[Citation]:
     return [sources.span(n, *best_span(turn.text, terms)) for n, turn in sources.turns.items()]
 
 
-def _ask(sources: Sources, question: str, chat: ChatSettings, gate: Gate) -> list[DraftClaim]:
+def _ask(
+    sources: NumberedSources, question: str, chat: ChatSettings, gate: Gate
+) -> list[DraftClaim]:
     from echo_notes.core.templating import render_prompt
     from echo_notes.models.llm.client import ChatModel
 

@@ -9,7 +9,7 @@ from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.writer import write_text
 from echo_notes.models.gate import Gate
 from echo_notes.search.corpus import KINDS, Filters
-from echo_notes.search.library import LibraryPage, ListedMeeting, Wanted, library, meetings
+from echo_notes.search.library import LibraryPage, LibraryQuery, ListedMeeting, library, meetings
 from echo_notes.search.passages import Kind
 from echo_notes.search.periods import read_days
 from echo_notes.search.refreshing import with_fresh_index
@@ -112,7 +112,7 @@ class Recall:
         return self._from_index(lambda index: meetings(index, self._withholds_private, *days))
 
     @explained()
-    def library(self, wanted: Wanted) -> LibraryPage:
+    def library(self, wanted: LibraryQuery) -> LibraryPage:
         """List a page of transcripts, and of recordings that have none yet. Private ones too."""
         return self._from_index(lambda index: library(index, wanted))
 

@@ -19,9 +19,9 @@ from echo_notes.memory.store.formats import normal_name
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.minutes.action_status import distinct, done_actions
 from echo_notes.minutes.parsing import ShownMinutes
+from echo_notes.search.keywords import folded, phrase
 from echo_notes.search.library import ListedMeeting, meetings
 from echo_notes.search.store import Index
-from echo_notes.search.words import folded, phrase
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.transcript_file import TranscriptFile
 
@@ -117,9 +117,9 @@ def _spellings_and_entries(
     """Return the name's spellings, the preferred first, and all approved entries, oldest first."""
     if not (workspace := find_workspace(index.vault, settings.memory.folder)):
         return [name], []
-    with reading(workspace) as ledger:
-        aliases = {key.partition(":")[2]: own for key, own in ledger.aliases.names.items()}
-        entries = [entry for entry in ledger.entries() if entry.status == "approved"]
+    with reading(workspace) as store:
+        aliases = {key.partition(":")[2]: own for key, own in store.aliases.names.items()}
+        entries = [entry for entry in store.entries() if entry.status == "approved"]
     name = aliases.get(normal_name(name), name)
     others = [other for other, own in aliases.items() if normal_name(own) == normal_name(name)]
     return [name, *others], sorted(entries, key=lambda entry: entry.order)

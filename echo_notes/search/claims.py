@@ -9,8 +9,8 @@ from echo_notes.core.evidence import Evidence, Quotes, cite
 from echo_notes.core.lines import Doubt
 from echo_notes.core.strings import one_line, sentence_spans
 from echo_notes.models.llm.answers import OneLine
-from echo_notes.search.quoting import Citation, Sources
-from echo_notes.search.words import best_span, query_terms
+from echo_notes.search.citations import Citation, NumberedSources
+from echo_notes.search.keywords import best_span, query_terms
 from echo_notes.text.grounding import Grounding, ground, translation_doubts
 from echo_notes.text.lexicon import is_chinese
 
@@ -35,7 +35,7 @@ class DraftClaim(BaseModel):
     text: OneLine = ""
 
 
-def check_draft(sources: Sources, draft: DraftClaim) -> Claim | None:
+def check_draft(sources: NumberedSources, draft: DraftClaim) -> Claim | None:
     """Check a claim of `ask`. The model's source number and quote only say where to look."""
     named = [number for number in sources.turns if number == draft.source.strip("[] ")]
     quoted = Quotes(sources.transcript(*named)).locate(draft.quote)
@@ -48,7 +48,7 @@ def check_draft(sources: Sources, draft: DraftClaim) -> Claim | None:
     return _claim(sources, draft.text, ground(draft.text, each))
 
 
-def check_cited(sources: Sources, sentence: str, numbers: list[str]) -> Claim | None:
+def check_cited(sources: NumberedSources, sentence: str, numbers: list[str]) -> Claim | None:
     """Check a sentence against the sources that it cites. None if they do not support it."""
     named = sources.transcript(*numbers)
     for turn in named.utterances:
@@ -69,12 +69,12 @@ def cited_sentences(reply: str, marker: str) -> Iterator[tuple[str, list[str]]]:
                 yield one_line(re.sub(marker, "", sentence)), named
 
 
-def _translated(sources: Sources, text: str, quote: Evidence) -> Claim:
+def _translated(sources: NumberedSources, text: str, quote: Evidence) -> Claim:
     doubts = translation_doubts(text, sources.turns[quote.utterance_id].text)
     return Claim(text=text, citations=[sources.citation(quote)], doubts=doubts, translated=True)
 
 
-def _claim(sources: Sources, text: str, grounding: Grounding | None) -> Claim | None:
+def _claim(sources: NumberedSources, text: str, grounding: Grounding | None) -> Claim | None:
     if not grounding:
         return None
     citations = dict.fromkeys(map(sources.citation, grounding.evidence))

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from echo_notes.search.encoder import Floats
+from echo_notes.search.keywords import folded
 from echo_notes.search.passages import Kind
 from echo_notes.search.store import Index
-from echo_notes.search.words import folded
 from echo_notes.vault.folder import fold
 
 Mask = NDArray[np.bool_]

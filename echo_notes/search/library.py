@@ -9,8 +9,8 @@ import orjson
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.search.keywords import folded
 from echo_notes.search.store import Index
-from echo_notes.search.words import folded
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.finding import originals_first
 from echo_notes.vault.recording import with_same_content
@@ -19,7 +19,7 @@ from echo_notes.vault.turns import is_numbered
 
 State = Literal["new", "transcribing", "transcribed", "done", "failed"]
 """`new` has no transcript, and `transcribed` no minutes."""
-A_PAGE = 50
+PAGE_SIZE = 50
 _TRANSCRIPTS = """SELECT transcript, title, date, time, recording, duration_s, speakers, state,
     recording_id FROM files
     WHERE kind = 'transcript' AND NOT (private AND ?) AND date BETWEEN ? AND ?
@@ -42,7 +42,7 @@ class ListedMeeting(BaseModel):
         return self.date[:7]
 
 
-class Wanted(NamedTuple):
+class LibraryQuery(NamedTuple):
     words: str = ""
     """All of them are in the title or in the recording's path."""
     speaker: str = ""
@@ -67,7 +67,7 @@ def meetings(
     return list(map(_meeting, _transcripts(index, withholds_private, since, until)))
 
 
-def library(index: Index, wanted: Wanted) -> LibraryPage:
+def library(index: Index, wanted: LibraryQuery) -> LibraryPage:
     rows = _transcripts(index, False, date.min, date.max)
     rows += [_new(index, path) for path in _without_transcript(index, rows)]
     rows.sort(key=lambda row: (row["date"], row["time"]), reverse=True)
@@ -80,9 +80,9 @@ def library(index: Index, wanted: Wanted) -> LibraryPage:
         if all(word in folded(f"{row['title']} {row['recording']}") for word in words)
     ]
     names = {name for own in {row["speakers"] for row in rows} for name in own.splitlines()}
-    start = (wanted.page - 1) * A_PAGE
+    start = (wanted.page - 1) * PAGE_SIZE
     return LibraryPage(
-        shown=list(map(_meeting, matching[start : start + A_PAGE])),
+        shown=list(map(_meeting, matching[start : start + PAGE_SIZE])),
         matching=len(matching),
         total=len(rows),
         speakers=sorted((name for name in names if not is_numbered(name)), key=str.casefold),

@@ -5,14 +5,14 @@ from itertools import groupby
 
 from echo_notes.core.strings import one_line
 from echo_notes.memory.store.entry import Entry
-from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.search.passages import LONGEST_PASSAGE, Document, Passage
 
 
-def memory_documents(ledger: Ledger) -> Iterator[tuple[str, Document]]:
-    approved = (entry for entry in ledger.entries() if entry.status == "approved")
+def memory_documents(store: MemoryStore) -> Iterator[tuple[str, Document]]:
+    approved = (entry for entry in store.entries() if entry.status == "approved")
     for review, found in groupby(approved, lambda entry: entry.review):
-        entries, file = list(found), ledger.workspace.vault.path(review)
+        entries, file = list(found), store.workspace.vault.path(review)
         lines = file.read_bytes().decode(errors="replace").split("\n") if file.exists() else []
         first = entries[0]
         document = Document(

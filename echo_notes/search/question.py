@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from echo_notes.core.errors import UsageError
 from echo_notes.core.strings import one_line, well_formed
+from echo_notes.search.keywords import folded, query_terms, vocabulary
 from echo_notes.search.periods import Period, find_period
-from echo_notes.search.words import folded, query_terms, vocabulary
 
 MAX_QUERY_CHARACTERS = 4_000
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from echo_notes.search.corpus import Corpus, Mask
 from echo_notes.search.encoder import Floats
+from echo_notes.search.keywords import any_form, phrase, vocabulary
 from echo_notes.search.question import ParsedQuery
 from echo_notes.search.store import Index
-from echo_notes.search.words import any_form, phrase, vocabulary
 from echo_notes.text.number_words import WEEKDAYS
 
 Scores = NDArray[np.float64]

@@ -16,11 +16,10 @@ from echo_notes.core.progress import report, warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.writer import is_revision
+from echo_notes.search.documents import read_document
 from echo_notes.search.passages import Document
-from echo_notes.search.reading import read_document
 from echo_notes.search.store import Index, passages_lock, with_index
-from echo_notes.vault.conflicts import original_of
-from echo_notes.vault.finding import frontmatter_of
+from echo_notes.vault.finding import frontmatter_of, original_of
 from echo_notes.vault.folder import Vault, visible_entries
 from echo_notes.vault.forgotten import drop_forgotten_copies, forgotten_codes, is_marker
 from echo_notes.vault.privacy import private_files
@@ -34,7 +33,7 @@ _LINKED_FOLDER = Document(problem="It is a link to a folder, which is not follow
 def refresh(index: Index, settings: Settings) -> int:
     """Update the passages of changed files. Returns how many were read or dropped."""
     with holding(passages_lock(index.vault), "another command to update the index"):
-        index.vault.forget_files()
+        index.vault.clear_listing()
         found = dict(_signatures(index.vault))
         state = fingerprint(
             list(found.items()), settings.memory.folder, settings.notes.templates_folder
@@ -176,9 +175,9 @@ def _put_memory(index: Index, settings: Settings) -> None:
     documents: dict[str, Document] = {}
     try:
         if workspace := find_workspace(index.vault, settings.memory.folder):
-            with reading(workspace) as ledger:
-                documents = {f"/{path}": own for path, own in memory_documents(ledger)}
-            for problem in ledger.damage:
+            with reading(workspace) as store:
+                documents = {f"/{path}": own for path, own in memory_documents(store)}
+            for problem in store.damage:
                 warn(problem)
     except (EchoNotesError, OSError) as error:
         warn(f"Memory is not searched. {explain(error)}")

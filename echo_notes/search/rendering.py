@@ -8,7 +8,7 @@ from echo_notes.core.templating import Templates
 from echo_notes.core.wording import LABELS
 from echo_notes.search.answering import Answer
 from echo_notes.search.briefing import Brief, CitedPoint
-from echo_notes.search.quoting import Citation
+from echo_notes.search.citations import Citation
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.citations import Moment, moment_link
 from echo_notes.vault.finding import title_of

@@ -14,8 +14,8 @@ from echo_notes.core.home import home_folder
 from echo_notes.core.locks import lock
 from echo_notes.core.progress import report
 from echo_notes.core.strings import fingerprint
+from echo_notes.search.keywords import indexed
 from echo_notes.search.passages import Document, Passage
-from echo_notes.search.words import indexed
 from echo_notes.vault.folder import Vault
 
 T = TypeVar("T")

@@ -20,7 +20,7 @@ from echo_notes.core.settings.loading import load_settings, settings_path
 from echo_notes.engine.control import running_engine
 from echo_notes.memory.session import reading
 from echo_notes.memory.store.location import find_workspace
-from echo_notes.minutes.template_store import Shelf
+from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.models.keys import key_source
 from echo_notes.models.llm.model_files import ready_file
 from echo_notes.models.providers.endpoint import open_endpoint
@@ -87,9 +87,9 @@ def _vault(given: Path | None, settings: Settings) -> Iterator[Finding]:
     yield from _folder(vault.root)
     yield from _templates(vault, settings.analysis.default_template)
     if workspace := find_workspace(vault, settings.memory.folder):
-        with reading(workspace) as ledger:
-            yield from (("failed", problem) for problem in ledger.damage)
-            yield from (("warning", copy) for copy in ledger.conflicts)
+        with reading(workspace) as memory_store:
+            yield from (("failed", problem) for problem in memory_store.damage)
+            yield from (("warning", copy) for copy in memory_store.conflicts)
     if (plugin := Plugin.installed_in(vault.root)) and plugin.automation_warning:
         yield "warning", plugin.automation_warning
     yield _play_links(vault)
@@ -103,10 +103,10 @@ def _play_links(vault: Vault) -> Finding:
 
 
 def _templates(vault: Vault, default: str) -> Iterator[Finding]:
-    shelf = Shelf(vault)
-    for name in dict.fromkeys([default, *shelf.files()]):
+    store = TemplateStore(vault)
+    for name in dict.fromkeys([default, *store.files()]):
         try:
-            shelf.load(shelf.find(name))
+            store.load(store.find(name))
         except EchoNotesError as error:
             yield "failed", str(error)
 
@@ -145,10 +145,13 @@ def _speakers(settings: SpeakerSettings) -> Iterator[Finding]:
     if not (settings.enabled and settings.model):
         yield "ok", "CAM++, from the model hub on first use" if settings.enabled else "off"
         return
-    from echo_notes.speech.speakers.encoder import load_encoder
+    from echo_notes.speech.speakers.encoder import SpeakerModelError, load_voice_encoder
 
-    problem = load_encoder(settings.model)
-    yield ("warning", problem) if isinstance(problem, str) else ("ok", settings.model)
+    try:
+        load_voice_encoder(settings.model)
+        yield "ok", settings.model
+    except SpeakerModelError as error:
+        yield "warning", str(error)
 
 
 def _microphone() -> Iterator[Finding]:

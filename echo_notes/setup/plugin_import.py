@@ -7,7 +7,7 @@ from echo_notes.core.progress import ask, report, warn
 from echo_notes.core.settings.loading import flatten, load_settings, save_setting
 from echo_notes.core.strings import one_line
 from echo_notes.minutes.template import HEADING, parse_template
-from echo_notes.minutes.template_store import BUILT_IN, Shelf, id_for
+from echo_notes.minutes.template_store import BUILT_IN, TemplateStore, id_for
 from echo_notes.setup.plugin import Plugin, PluginProvider, PluginTemplate
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.properties import Bare, Value, body_start, write_properties
@@ -28,10 +28,10 @@ def take_over(vault: Vault, plugin: Plugin, language: str | None, adopt_provider
         "privacy.redact": "true" if plugin.redact_transcript_before_analysis else "",
     }
     _save(wanted)
-    shelf = Shelf(Vault(vault.root, load_settings().notes))
+    store = TemplateStore(Vault(vault.root, load_settings().notes))
     for template in plugin.analysis_templates:
-        if (template_id := id_for(template.id)) not in shelf.files():
-            shelf.save(template_id, _as_markdown(template, shelf))
+        if (template_id := id_for(template.id)) not in store.files():
+            store.save(template_id, _as_markdown(template, store))
             report(f"From the plugin: the template {template_id}")
     for purpose, chosen in plugin.providers().items():
         _offer(purpose, chosen, adopt_providers)
@@ -81,14 +81,14 @@ def _offer(purpose: str, chosen: PluginProvider, agreed: bool) -> None:
         )
 
 
-def _as_markdown(template: PluginTemplate, shelf: Shelf) -> str:
+def _as_markdown(template: PluginTemplate, store: TemplateStore) -> str:
     """Convert a template. Its prompts become the task, above sections that we can check."""
     template_id = id_for(template.id)
-    ours = shelf.shipped(template_id if template_id in BUILT_IN else "new")
+    ours = store.shipped(template_id if template_id in BUILT_IN else "new")
     prompts = f"{template.system_prompt}\n\n{template.custom_prompt}".strip()
     sections = ours[next(HEADING.finditer(ours)).start() :]
     if template_id not in BUILT_IN and (headings := HEADING.findall(prompts)):
-        sections = _sections(headings, shelf)
+        sections = _sections(headings, store)
     known = parse_template(template_id, ours)
     task = re.sub("(?m)^", "> ", "\n".join(prompts.splitlines())) if prompts else known.task
     properties: dict[str, Value] = {
@@ -101,11 +101,11 @@ def _as_markdown(template: PluginTemplate, shelf: Shelf) -> str:
     return write_properties(f"{ours[: body_start(ours)]}{task}\n\n{sections}", properties)
 
 
-def _sections(headings: list[str], shelf: Shelf) -> str:
+def _sections(headings: list[str], store: TemplateStore) -> str:
     kinds = {
         section.heading.casefold(): f"<!-- kind: {section.kind} -->\n"
         for language in ("en", "zh")
-        for section in parse_template("", shelf.shipped("work-minutes", language)).sections
+        for section in parse_template("", store.shipped("work-minutes", language)).sections
     }
     distinct = {one_line(heading).casefold(): one_line(heading) for heading in headings}
     return "\n".join(f"## {heading}\n{kinds.get(key, '')}" for key, heading in distinct.items())

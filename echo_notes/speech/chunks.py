@@ -19,23 +19,25 @@ from echo_notes.models.providers.endpoint import open_endpoint
 from echo_notes.speech.chinese import change_in_script, phrase_in_script
 from echo_notes.speech.corrections import with_users_changes
 from echo_notes.speech.glossary.matching import Glossary
-from echo_notes.speech.recogniser import LocalRecogniser, Recognised, Recogniser
+from echo_notes.speech.local import LocalRecogniser
+from echo_notes.speech.recogniser import Recognised, Recogniser
 from echo_notes.speech.remote import RemoteRecogniser
-from echo_notes.speech.speakers.encoder import VoiceEncoder, load_encoder
-from echo_notes.speech.speakers.labelling import LabelledPhrases, Speakers
+from echo_notes.speech.speakers.encoder import SpeakerModelError, VoiceEncoder, load_voice_encoder
+from echo_notes.speech.speakers.labelling import LabelledPhrases, SpeakerLabeller
 from echo_notes.speech.speakers.prints import known_voices
 from echo_notes.vault.dates import recorded_at
 from echo_notes.vault.privacy import is_any_private
 from echo_notes.vault.recording import Recording
-from echo_notes.vault.transcript_file import Heard, TranscriptFile
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import RawTranscript
 
 
 def voice_encoder(settings: SpeakerSettings, recording: Recording) -> VoiceEncoder | None:
-    encoder = load_encoder(settings.model) if settings.enabled else None
-    if isinstance(encoder, str):
-        report(f"{recording.path}: Voices are not told apart. {encoder}")
+    try:
+        return load_voice_encoder(settings.model) if settings.enabled else None
+    except SpeakerModelError as error:
+        report(f"{recording.path}: Voices are not told apart. {error}")
         return None
-    return encoder
 
 
 class ChunkPlan(Plan[Chunk, Recognised]):
@@ -90,7 +92,7 @@ class RecordingPlan(ChunkPlan):
         self._labels = LABELS[recording.vault.notes.label_language]
         self._shows_draft = shows_draft and file.properties().get("status") != "done"
         self._count, self._encoder = speakers.count, voice_encoder(speakers, recording)
-        self._speakers = Speakers(self._encoder, self._labels["speaker"])
+        self._speakers = SpeakerLabeller(self._encoder, self._labels["speaker"])
         self._labelled = LabelledPhrases([], {})
         self._replacements: list[Change] = []
         self._trace_ids: list[str] = []
@@ -126,7 +128,7 @@ class RecordingPlan(ChunkPlan):
             )
         return found
 
-    def assemble(self) -> Heard:
+    def assemble(self) -> RawTranscript:
         """The whole transcript, with known voices named and the user's earlier changes kept."""
         self._recording.require_unchanged()
         if self._warnings and not self._speakers.phrases:
@@ -156,8 +158,8 @@ class RecordingPlan(ChunkPlan):
     def _report(self, total_s: float | None) -> None:
         report(f"Transcribing {self._recording.name}", self._done_s, total_s)
 
-    def _with_provenance(self, phrases: list[Phrase]) -> Heard:
-        return Heard(
+    def _with_provenance(self, phrases: list[Phrase]) -> RawTranscript:
+        return RawTranscript(
             audio_sha256=self._recording.sha256,
             provider=self._settings.provider,
             model=self._settings.model_name,

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.strings import separator, tokens
 from echo_notes.core.transcript import Change, Phrase, Transcript, Word, assemble
-from echo_notes.vault.transcript_file import Heard, TranscriptFile
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import RawTranscript
 from echo_notes.vault.turns import is_numbered
 
 Span = tuple[float, float]
@@ -26,7 +27,7 @@ class _SpeakerWord(NamedTuple):
     language: str | None
 
 
-def corrections(heard: Heard, shown: Transcript) -> list[Change]:
+def corrections(heard: RawTranscript, shown: Transcript) -> list[Change]:
     """List the user's changes of words: those carried over earlier, and those made since."""
     now = {utterance.id: utterance for utterance in shown.utterances}
     found = list(heard.corrections)
@@ -36,22 +37,22 @@ def corrections(heard: Heard, shown: Transcript) -> list[Change]:
     return sorted([*found, *(Change(u.start_s, u.end_s, "", u.text) for u in now.values())])
 
 
-def given_names(heard: Heard | None, shown: Transcript) -> set[str]:
+def given_names(heard: RawTranscript | None, shown: Transcript) -> set[str]:
     """Find the speaker names that the user gave, not those that were recognised or imported."""
     own = set(heard.transcript.speakers.values()) - set(heard.given_names) if heard else set()
     return {name for name in shown.speakers.values() if not is_numbered(name)} - own
 
 
 def with_users_changes(
-    file: TranscriptFile, new: Heard, known: Mapping[str, str], may_merge: bool = True
-) -> Heard:
+    file: TranscriptFile, new: RawTranscript, known: Mapping[str, str], may_merge: bool = True
+) -> RawTranscript:
     """Apply to `new` the words and speakers that the user has put into `file`.
 
     `known` has names for the voices that they left alone. Unless `may_merge`, a name goes to one
     new voice only.
     """
     with suppress(EchoNotesError):  # what cannot be read is kept as a backup by the writer
-        former = file.heard()
+        former = file.raw()
         is_same = former and (former.audio_sha256 == new.audio_sha256 or file.is_cut_off(former))
         if former and is_same and file.file.exists():
             return _carry_over(former, file.read(), new, known, may_merge)
@@ -61,8 +62,12 @@ def with_users_changes(
 
 
 def _carry_over(
-    former: Heard, shown: Transcript, new: Heard, known: Mapping[str, str], may_merge: bool
-) -> Heard:
+    former: RawTranscript,
+    shown: Transcript,
+    new: RawTranscript,
+    known: Mapping[str, str],
+    may_merge: bool,
+) -> RawTranscript:
     changes = corrections(former, shown)
     edited, entries = _speaker_words(shown), _speaker_words(new.transcript)
     for span in _joined((change.start_s, change.end_s) for change in changes):
@@ -201,7 +206,7 @@ def _touches(change: Change, others: Iterable[Change]) -> bool:
     return any(change.start_s < other.end_s and other.start_s < change.end_s for other in others)
 
 
-def _speaker_edits(former: Heard, shown: Transcript) -> tuple[set[str], set[Span]]:
+def _speaker_edits(former: RawTranscript, shown: Transcript) -> tuple[set[str], set[Span]]:
     """Find the names that whole voices were given, and the turns that went to another voice."""
     before = former.transcript
     originals = {u.id: before.speaker_name(u.speaker_id) for u in before.utterances}

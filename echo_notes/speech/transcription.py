@@ -20,7 +20,8 @@ from echo_notes.speech.subtitles import parse_subtitles
 from echo_notes.vault.dates import recorded_at
 from echo_notes.vault.placement import follow_move, is_finished, locate_transcript
 from echo_notes.vault.recording import Recording
-from echo_notes.vault.transcript_file import Heard, TranscriptFile
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import RawTranscript
 
 if TYPE_CHECKING:
     from echo_notes.speech.chunks import RecordingPlan
@@ -79,7 +80,7 @@ def plan_transcription(
         holding(lock(f"recording-{recording.id}"), "another command on this recording"),
         holding(lock(f"place-{place}"), "another command on this transcript"),
     ):
-        recording.vault.forget_files()
+        recording.vault.clear_listing()
         file = locate_transcript(recording)
         follow_move(file, recording)
         if not force and (reused := _reuse(recording, file, settings.transcription)):
@@ -103,21 +104,21 @@ def plan_transcription(
 def _reuse(
     recording: Recording, file: TranscriptFile, settings: TranscriptionSettings
 ) -> Transcription | None:
-    if not is_finished(file, recording) or _has_other_language(heard := file.heard(), settings):
+    if not is_finished(file, recording) or _has_other_language(heard := file.raw(), settings):
         return None
     _mention_other_model(file, settings)
     checkpoints = Checkpoints(recording.id, "transcription")
-    checkpoints.clear_if_spent(lambda: file.heard_file.stat().st_mtime)
+    checkpoints.clear_if_spent(lambda: file.raw_file.stat().st_mtime)
     reused = Transcription(recording, file, "reused")
     reused.damage = heard.damage if heard else None
     return reused
 
 
-def _import_subtitles(recording: Recording) -> Heard:
+def _import_subtitles(recording: Recording) -> RawTranscript:
     phrases = parse_subtitles(read_text(recording.file))
     duration_s = max((phrase.words[-1].end_s for phrase in phrases), default=0.0)
     date = recorded_at(recording.file, {}, recording.note_file)
-    return Heard(
+    return RawTranscript(
         audio_sha256=recording.sha256,
         provider=SUBTITLE_PROVIDER,
         model=recording.path.rpartition(".")[2].lower(),
@@ -125,7 +126,7 @@ def _import_subtitles(recording: Recording) -> Heard:
     )
 
 
-def _has_other_language(heard: Heard | None, settings: TranscriptionSettings) -> bool:
+def _has_other_language(heard: RawTranscript | None, settings: TranscriptionSettings) -> bool:
     """Tell whether the settings now fix a language that the transcript was not made in."""
     if (
         not heard

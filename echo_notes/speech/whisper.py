@@ -46,7 +46,7 @@ _ANTI_LOOP_OPTIONS = {"repetition_penalty": 1.2}, {"no_repeat_ngram_size": 4}
 _UNSPACED = ("zh", "yue")
 
 
-class Window(NamedTuple):
+class AudioWindow(NamedTuple):
     chunk: Chunk
     encoded: Encoded
     language: str
@@ -140,7 +140,7 @@ class Whisper:
         (odds,) = self._odds([encoded])
         return max(odds.items(), key=itemgetter(1))
 
-    def glance(self, window: Window) -> str:
+    def decode_quickly(self, window: AudioWindow) -> str:
         """Decode greedily and without times, which is quick enough for a live preview."""
         (result,) = self._generate(
             [window], tokens_a_second=16, beam_size=1, no_repeat_ngram_size=4
@@ -148,7 +148,7 @@ class Whisper:
         text = self._tokenizer(window.language).decode(result.sequences_ids[0])
         return without_loops(text.replace("\ufffd", "").strip())
 
-    def decode(self, windows: Sequence[Window]) -> list[Hypothesis]:
+    def decode(self, windows: Sequence[AudioWindow]) -> list[Hypothesis]:
         """Decode windows of one length together, which reads the weights once for all."""
         return [
             self._hypothesis(window, result)
@@ -156,7 +156,7 @@ class Whisper:
         ]
 
     def likelihoods(
-        self, window: Window, hint: str, texts: Sequence[Sequence[str]]
+        self, window: AudioWindow, hint: str, texts: Sequence[Sequence[str]]
     ) -> Iterator[list[float]]:
         """Score each piece of each text by its log probability, after `hint` as a prompt."""
         tokenizer = self._tokenizer(window.language)
@@ -180,7 +180,7 @@ class Whisper:
         return Tokenizer(self._model.hf_tokenizer, self.is_multilingual, "transcribe", language)
 
     def _generate(
-        self, windows: Sequence[Window], tokens_a_second: float = 30, **options: float
+        self, windows: Sequence[AudioWindow], tokens_a_second: float = 30, **options: float
     ) -> Any:
         tokenizers = [self._tokenizer(window.language) for window in windows]
         longest_s = max(window.chunk.length_s for window in windows)
@@ -195,7 +195,7 @@ class Whisper:
             return_no_speech_prob=True,
         )
 
-    def _hypothesis(self, window: Window, result: Any) -> Hypothesis:
+    def _hypothesis(self, window: AudioWindow, result: Any) -> Hypothesis:
         tokenizer = self._tokenizer(window.language)
         tokens = _spoken_tokens(result.sequences_ids[0], tokenizer, window)
         for options in _ANTI_LOOP_OPTIONS:
@@ -227,7 +227,7 @@ class Whisper:
         return hypothesis
 
 
-def _spoken_tokens(generated: list[int], tokenizer: Tokenizer, window: Window) -> list[int]:
+def _spoken_tokens(generated: list[int], tokenizer: Tokenizer, window: AudioWindow) -> list[int]:
     """Keep the text's tokens, without segments that start after the audio has ended."""
     tokens: list[int] = []
     for before, token in zip([tokenizer.eot, *generated], generated, strict=False):

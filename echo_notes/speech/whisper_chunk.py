@@ -14,7 +14,13 @@ from echo_notes.speech.glossary.matching import Glossary, replaced
 from echo_notes.speech.glossary.rescoring import confirmed_matches
 from echo_notes.speech.languages import choose_languages, pack, split_at_pauses
 from echo_notes.speech.recogniser import Doubt, Recognised
-from echo_notes.speech.whisper import FULL_WINDOW_S, SHORT_WINDOW_S, Hypothesis, Whisper, Window
+from echo_notes.speech.whisper import (
+    FULL_WINDOW_S,
+    SHORT_WINDOW_S,
+    AudioWindow,
+    Hypothesis,
+    Whisper,
+)
 
 DECODED_TOGETHER = 2
 """More would be a little faster, and with `small` each takes 110 MB more for each worker."""
@@ -22,7 +28,7 @@ _PAUSE_FRAMES = 6
 _LEAST_FOR_A_GUESS_S = 3
 
 
-def hear(
+def transcribe_chunk(
     whisper: Whisper,
     chunk: Chunk,
     language: str,
@@ -66,10 +72,12 @@ def _placed(chunk: Chunk, word: Word) -> Word:
     return Word(word.text, *chunk.place(start_s, word.end_s))
 
 
-def _windows(whisper: Whisper, chunk: Chunk, language: str, window_s: int) -> list[Window]:
+def _windows(whisper: Whisper, chunk: Chunk, language: str, window_s: int) -> list[AudioWindow]:
     if not whisper.is_multilingual:
         language = "en"
-    windows = [Window(part, whisper.encode(part, window_s), language) for part in chunk.parts()]
+    windows = [
+        AudioWindow(part, whisper.encode(part, window_s), language) for part in chunk.parts()
+    ]
     if language != "auto":
         return windows
     pieces: list[list[Chunk]] = []
@@ -88,15 +96,15 @@ def _windows(whisper: Whisper, chunk: Chunk, language: str, window_s: int) -> li
             for name, piece in zip(spoken, own, strict=True):
                 apart.setdefault(name, []).append(piece)
     return pure + [
-        Window(packed, whisper.encode(packed, window_s), name)
+        AudioWindow(packed, whisper.encode(packed, window_s), name)
         for name, parts in apart.items()
         for packed in pack(parts)
     ]
 
 
 def _decode_in_batches(
-    whisper: Whisper, windows: list[Window]
-) -> Iterator[tuple[Window, Hypothesis]]:
+    whisper: Whisper, windows: list[AudioWindow]
+) -> Iterator[tuple[AudioWindow, Hypothesis]]:
     for _, run in groupby(windows, lambda window: len(window.encoded)):
         alike = list(run)
         for start in range(0, len(alike), DECODED_TOGETHER):
@@ -104,9 +112,9 @@ def _decode_in_batches(
             yield from zip(batch, whisper.decode(batch), strict=True)
 
 
-def _redo_dropped(whisper: Whisper, window: Window, hypothesis: Hypothesis) -> None:
+def _redo_dropped(whisper: Whisper, window: AudioWindow, hypothesis: Hypothesis) -> None:
     def transcribe_again(part: Chunk) -> list[Word]:
-        alone = Window(part, whisper.encode(part, SHORT_WINDOW_S), window.language)
+        alone = AudioWindow(part, whisper.encode(part, SHORT_WINDOW_S), window.language)
         (again,) = whisper.decode([alone])
         is_unsure = again.is_guesswork and part.length_s < _LEAST_FOR_A_GUESS_S
         return [] if again.is_looping or is_unsure else again.words

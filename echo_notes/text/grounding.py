@@ -9,7 +9,7 @@ from echo_notes.core.lines import Doubt
 from echo_notes.core.transcript import Transcript
 from echo_notes.text.figures import figures
 from echo_notes.text.number_words import MONTH, month_number
-from echo_notes.text.support import Support
+from echo_notes.text.support import SupportFinder
 from echo_notes.text.terms import terms
 
 _LEAST_COVERAGE = 0.55
@@ -44,7 +44,7 @@ class Excerpt:
 def ground(claim: str, sources: Iterable[Transcript]) -> Grounding | None:
     """Find the sentences of one source that cover the claim and leave the fewest doubts."""
     found = []
-    for support in map(Support, sources):
+    for support in map(SupportFinder, sources):
         passage = support.passage(claim, support.sentences)
         if passage and passage.coverage >= _LEAST_COVERAGE:
             found.append(Grounding(support.evidence(passage.cited), passage.doubts))

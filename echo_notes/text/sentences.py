@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from echo_notes.core.evidence import Evidence, cite
 from echo_notes.core.lines import Line
-from echo_notes.core.strings import separator
 from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.text.clauses import LONGEST_WORDS, statement_spans
 from echo_notes.text.disfluencies import tidy, without_opener
 from echo_notes.text.lexicon import has, is_chinese
 from echo_notes.text.terms import is_english, terms, word_count
+from echo_notes.text.words import capitalised
 
 SENTENCE_END = re.compile(r"[.!?。！？।؟][\"'”’)」]*$")
 
@@ -67,17 +67,10 @@ def replies(sentences: Sequence[Sentence], sentence: Sentence, count: int = 3) -
     return list(sentences[sentence.position + 1 : sentence.position + 1 + count])
 
 
-def line_of(transcript: Transcript, said: Sequence[Sentence]) -> Line:
-    """One line of minutes from a sentence and those that complete it."""
-    text = ""
-    for sentence in said:
-        piece = sentence.text if text else without_opener(sentence.text)
-        if piece.split()[0].islower():
-            piece = piece[0].upper() + piece[1:]
-        if text and not SENTENCE_END.search(text):
-            text += "。" if is_chinese(text) else "."
-        text += separator(text, piece) + piece
-    return Line(text=text, evidence=sum((sentence.evidence(transcript) for sentence in said), ()))
+def line_of(transcript: Transcript, sentence: Sentence) -> Line:
+    """A line of minutes in the words of one sentence."""
+    text = capitalised(without_opener(sentence.text))
+    return Line(text=text, evidence=sentence.evidence(transcript))
 
 
 def _grouped_spans(transcript: Transcript) -> list[list[Span]]:

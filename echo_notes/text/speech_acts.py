@@ -1,12 +1,16 @@
-"""What a single sentence does: decide, propose, promise or ask. Context is not looked at."""
+"""What a single sentence does, such as decide or promise, and whether it is clear on its own."""
 
 import re
 from collections.abc import Iterator
 
 from echo_notes.text.lexicon import find, has, is_chinese
+from echo_notes.text.terms import find_terms, word_count
 
 _QUESTION_MARK = re.compile(r"[?？؟][!！\"'”’)」]*$")
 _COMMA = re.compile("[,，;；:：]")
+_LONGEST_WORDS = 30
+_NO_REPORT = "point", "hedge", "condition", "musing", "dependent", "chatter", "small_talk"
+_BROKEN_OFF = re.compile(r"\.\.\.|…| - |@|--|(?<![\w'’.-])[b-hj-z](?![\w'’.-])")
 
 
 def is_question(text: str) -> bool:
@@ -55,3 +59,21 @@ def find_affirmed(cue: str, text: str, unless: str | None = None) -> Iterator[re
 
 def _objects_or_asks(text: str) -> bool:
     return has("rejection", text) or is_question(text)
+
+
+def is_report(text: str) -> bool:
+    """Whether it is a whole, clear statement about the subject, with no doubt or condition."""
+    is_statement = text.endswith((".", "。", "।")) and not is_question(text)
+    return is_statement and is_clear(text) and not any(has(cue, text) for cue in _NO_REPORT)
+
+
+def is_clear(text: str) -> bool:
+    """Whether the words are fluent and point at nothing outside themselves."""
+    if not text or word_count(text) > _LONGEST_WORDS or _BROKEN_OFF.search(text):
+        return False
+    if has("pointer", text) or has("rambling", text) or has("dangling", text[-20:]):
+        return False
+    if sum(1 for _ in find("padding", text)) > 1:
+        return False
+    first_noun = next((term.start for term in find_terms(text) if term.noun), len(text))
+    return all(pronoun.start() > first_noun for pronoun in find("pronoun", text))

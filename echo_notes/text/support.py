@@ -40,7 +40,7 @@ class SupportingSentences(NamedTuple):
     doubts: tuple[Doubt, ...]
 
 
-class Support:
+class SupportFinder:
     """Searches one transcript for the sentences that bear out a line."""
 
     def __init__(self, transcript: Transcript) -> None:

@@ -1,13 +1,13 @@
 """The calendar event at a recording's time, from an .ics file."""
 
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.decoding import decode
+from echo_notes.core.errors import EchoNotesError, about, explain
 from echo_notes.core.progress import warn
 from echo_notes.core.settings.features import CalendarSettings
 from echo_notes.core.strings import one_line
@@ -114,13 +114,9 @@ def _unfolded(file: Path) -> str:
         raise EchoNotesError(
             f"{file}: Larger than the limit of {MAX_TEXT_BYTES // 10**6} MB. Export fewer years."
         )
-    content = file.read_bytes()
-    try:
-        if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-            content = content.decode("utf-16").encode()
-        return re.sub(rb"\r?\n[ \t]", b"", content).decode("utf-8-sig").strip()
-    except UnicodeDecodeError:
-        raise EchoNotesError(f"{file}: Not UTF-8 text. Export it again, as UTF-8.") from None
+    content = re.sub(rb"\r?\n[ \t](?=[\x80-\xbf])", b"", file.read_bytes())
+    with about(file):
+        return re.sub(r"\r?\n[ \t]", "", decode(content)).strip()
 
 
 def _near(text: str, first: datetime, last: datetime) -> str:

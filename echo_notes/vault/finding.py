@@ -1,20 +1,19 @@
-"""Finds transcripts whatever their users have named them, and the JSON files they left behind."""
+"""Finds transcripts under any name, their sync-conflict copies and their JSON files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 
 from echo_notes.core.locks import lock
 from echo_notes.core.writer import is_revision
-from echo_notes.vault.conflicts import original_of
 from echo_notes.vault.folder import Vault
 
 TRANSCRIPT_SUFFIX = ".transcript.md"
-HEARD_SUFFIX = ".transcript.json"
+RAW_SUFFIX = ".transcript.json"
 DIGEST_SUFFIX = ".digest.json"
 ANALYSIS_SUFFIX = ".analysis.json"
 ACTIONS_SUFFIX = ".actions.json"
-JSON_SUFFIXES = DIGEST_SUFFIX, ANALYSIS_SUFFIX, ACTIONS_SUFFIX, HEARD_SUFFIX
+JSON_SUFFIXES = DIGEST_SUFFIX, ANALYSIS_SUFFIX, ACTIONS_SUFFIX, RAW_SUFFIX
 """The times are last, since they are what a second try would start from."""
 ID_LENGTH = 20
 EMPTIED_TYPE = "forgotten-transcript"
@@ -25,6 +24,15 @@ _RECORDING_ID = re.compile(rb"^echo_recording_id: *[\"']?(\w+)", re.MULTILINE)
 _TYPE = re.compile(rb"^type: *[\"']?audio-transcript", re.MULTILINE)
 _EMPTIED = re.compile(rb"^type: *[\"']?" + EMPTIED_TYPE.encode(), re.MULTILINE)
 _AUDIO_HASH = re.compile(rb'"audio_sha256": *"(\w+)"')
+# Syncthing, Dropbox, Nextcloud, Obsidian Sync and Nutstore say what the copy is.
+_LABELLED = re.compile(
+    r"\.sync-conflict-\d{8}[\w-]*"
+    r"| ?[(（][^()（）]*(?:conflicted copy|SFConflict|冲突副本|冲突版本)[^()（）]*[)）]"
+    r"|[-_]conflict-\d{8}[\w-]*|-冲突-[^.]*",
+    re.IGNORECASE,
+)
+# iCloud and Google Drive only number it, as users do with files of their own.
+_NUMBERED = re.compile(r" (?:\d{1,2}|\(\d{1,2}\)|copy)(?=\.\w+$)")
 
 
 def base_of(transcript: str) -> str:
@@ -74,7 +82,7 @@ def transcripts_of(vault: Vault, recording_id: str) -> list[str]:
     return [path for path, own in find_all_transcripts(vault).items() if own == recording_id]
 
 
-def reunite(vault: Vault) -> None:
+def reattach_json_files(vault: Vault) -> None:
     """Move JSON files to their transcripts, which Obsidian renames and moves without them."""
     for former, base in list(_moves(vault)):
         with lock("writer"):
@@ -82,14 +90,14 @@ def reunite(vault: Vault) -> None:
                 source, target = vault.path(former + suffix), vault.path(base + suffix)
                 if source.exists() and not target.exists():
                     source.rename(target)
-        vault.forget_files()
+        vault.clear_listing()
 
 
 def orphaned_json_files(vault: Vault) -> dict[str, str]:
     """Map the base of the JSON files that have no transcript beside them to their recording id."""
     files, found = set(vault.files), {}
-    for path in (path for path in vault.files if path.endswith(HEARD_SUFFIX)):
-        base = path.removesuffix(HEARD_SUFFIX)
+    for path in (path for path in vault.files if path.endswith(RAW_SUFFIX)):
+        base = path.removesuffix(RAW_SUFFIX)
         named = [own for own in (base + TRANSCRIPT_SUFFIX, f"{base}.md") if own in files]
         if any(_TYPE.search(frontmatter_of(vault, own)) for own in named):
             continue
@@ -103,7 +111,7 @@ def _moves(vault: Vault) -> Iterator[tuple[str, str]]:
         return
     files = set(vault.files)
     for path, own in find_distinct_transcripts(vault).items():
-        if (base := base_of(path)) + HEARD_SUFFIX not in files:
+        if (base := base_of(path)) + RAW_SUFFIX not in files:
             yield from [(former, base) for former, its in left.items() if its == own][:1]
 
 
@@ -113,3 +121,16 @@ def _head(vault: Vault, path: str) -> bytes:
             with vault.path(path).open("rb") as file:
                 return file.read(_HEAD_BYTES)
     return b""
+
+
+def original_of(path: str, others: Container[str] = ()) -> str | None:
+    """Return the file of which this may be a sync tool's copy.
+
+    A numbered name counts if that file is among `others`. A name only hints, so whoever deletes a
+    copy must first see from its content that it is one.
+    """
+    folder, slash, name = path.rpartition("/")
+    if _LABELLED.search(name):
+        return folder + slash + _LABELLED.sub("", name)
+    plain = folder + slash + _NUMBERED.sub("", name)
+    return plain if plain != path and plain in others else None

@@ -75,7 +75,7 @@ class Vault:
         """List the files under a folder, bypassing the cached listing."""
         return set(_paths(self.path(folder), f"{folder}/"))
 
-    def forget_files(self) -> None:
+    def clear_listing(self) -> None:
         """Drop the cached listing, since another command may have added files."""
         for cached in "files", "_by_name", "_by_size":
             self.__dict__.pop(cached, None)

@@ -70,7 +70,7 @@ def drop_forgotten_copies(vault: Vault) -> None:
             shutil.rmtree(file)
         else:
             file.unlink(missing_ok=True)
-            vault.forget_files()
+            vault.clear_listing()
 
 
 def _migrate_markers(vault: Vault) -> None:
@@ -88,4 +88,4 @@ def _write(vault: Vault, code: str) -> None:
     values: dict[str, Value] = {"echo_forgotten": _FORMAT_VERSION, "created": Bare(timestamp())}
     text = write_properties(f"{LABELS[vault.notes.label_language]['forgotten']}\n", values)
     write_unless_there(vault.path(f"{FOLDER}/echo-forgotten-{code}.md"), text)
-    vault.forget_files()
+    vault.clear_listing()

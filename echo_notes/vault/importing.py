@@ -29,7 +29,7 @@ def copy_into(vault: Vault, outside: Path) -> str:
     It completes an earlier import that was cut off.
     """
     sha256, size = content_hash(outside), outside.stat().st_size
-    vault.forget_files()
+    vault.clear_listing()
     if known := recordings_with(vault, sha256[:ID_LENGTH], size):
         return known[0]
     base, extension = posixpath.splitext(safe_name(as_text(outside.name)))
@@ -44,7 +44,7 @@ def copy_into(vault: Vault, outside: Path) -> str:
     copy_file(outside, vault.path(path))
     if not plays_in_obsidian(path):
         convert(vault.path(path), vault.path(path + PLAYABLE_SUFFIX), sha256[:ID_LENGTH])
-    vault.forget_files()
+    vault.clear_listing()
     return path
 
 

@@ -1,4 +1,4 @@
-"""Links in notes: finding, resolving, writing and inserting them."""
+"""Links and tags in notes: finding both, and resolving, writing and inserting links."""
 
 import posixpath
 import re
@@ -13,7 +13,7 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.strings import clock, one_line, splice
 from echo_notes.vault.blocks import escape, unescape
 from echo_notes.vault.folder import Vault, fold
-from echo_notes.vault.properties import body_start
+from echo_notes.vault.properties import as_list, body_start, read_properties
 
 _LINK = re.compile(
     r"(?<!\\)\[\[(?P<wiki>(?:[^\[\]\n]|\[[^\[\]\n]*\])+)\]\]"
@@ -21,6 +21,7 @@ _LINK = re.compile(
     r"\(\s*+(?P<markdown><[^<>\n]*>|(?>(?:\\[()]|[^()\n]|\([^()\n]*\))*))"
     r"(?: +\"[^\"\n]*\")? *\)"
 )
+_INLINE_TAG = re.compile(r"(?<![\x21-\x7e])#([\w/-]+)")
 _TITLE = re.compile(r" (?:\"[^\"]*\"|'[^']*')$")
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://|mailto:|data:\w+/", re.IGNORECASE)
 _OPENER = re.compile(r"(?<!\\)(?:<!--|%%|`+)")
@@ -68,11 +69,15 @@ def possible_targets(vault: Vault, target: str, note: str) -> list[str]:
     return [own for own in namesakes if "/" not in target or fold(own) in found]
 
 
+class AmbiguousLinkError(EchoNotesError):
+    """Several files have the name that a link gives."""
+
+
 def resolve(vault: Vault, target: str, note: str) -> str:
     """The file that a link in `note` leads to."""
     matches = _matches(vault, target, note)
     if len(matches) > 1:
-        raise EchoNotesError(
+        raise AmbiguousLinkError(
             f"The link to {target} is ambiguous: {', '.join(matches[:5])}. Add the folder to it."
         )
     if not matches:
@@ -210,3 +215,13 @@ def _blank(text: str, spans: list[tuple[int, int]]) -> str:
         parts += [text[position:start], "\n" * (end - start)]
         position = end
     return "".join([*parts, text[position:]])
+
+
+def find_tags(text: str) -> set[str]:
+    """Return a note's tags without the `#`, folded to lower case."""
+    properties = read_properties(text)
+    listed = [tag for key in ("tags", "tag") for tag in as_list(properties.get(key))]
+    spaced = [part for tag in listed for part in tag.split()]
+    return {
+        fold(tag.lstrip("#")) for tag in listed + spaced + _INLINE_TAG.findall(visible_text(text))
+    }

@@ -13,19 +13,20 @@ from echo_notes.vault.finding import (
     TRANSCRIPT_SUFFIX,
     find_all_transcripts,
     frontmatter_of,
-    reunite,
+    reattach_json_files,
 )
 from echo_notes.vault.links import format_link, insert_below
 from echo_notes.vault.privacy import PRIVATE_KEY, is_private
 from echo_notes.vault.properties import Bare, read_properties, write_properties
 from echo_notes.vault.recording import Recording, content_hash
-from echo_notes.vault.transcript_file import ANALYSIS_BLOCK, TRANSCRIPT_BLOCK, TranscriptFile
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import ANALYSIS_BLOCK, TRANSCRIPT_BLOCK
 from echo_notes.vault.transcript_writer import source_properties
 
 
 def locate_transcript(recording: Recording) -> TranscriptFile:
     """Find the recording's transcript wherever it is, or else the place for a new one."""
-    reunite(vault := recording.vault)
+    reattach_json_files(vault := recording.vault)
     places = [TranscriptFile(vault, path) for path in recording.transcript_paths()]
     for place in places:
         if _describes(place.properties(), recording):
@@ -110,7 +111,7 @@ def link_from_note(transcript: TranscriptFile, recording: Recording) -> None:
 
 def _keep_private(transcript: TranscriptFile) -> None:
     """Write down that it is private, so that it stays so if its note is changed or deleted."""
-    transcript.vault.forget_files()
+    transcript.vault.clear_listing()
     if not is_private(read_text(transcript.file)) and transcript.is_private():
         flag = {PRIVATE_KEY: Bare("true")}
         update(transcript.file, lambda text: write_properties(text, flag), create=False)
@@ -140,8 +141,8 @@ def _is_whole(transcript: TranscriptFile) -> bool:
     properties = transcript.properties()
     if "echo_recording_id" not in properties or str(properties.get("status")).lower() != "done":
         return False
-    heard = transcript.heard()
-    return not (heard and heard.damage)
+    raw = transcript.raw()
+    return not (raw and raw.damage)
 
 
 def _holds(path: str, recording: Recording) -> bool:

@@ -13,18 +13,23 @@ from echo_notes.core.errors import EchoNotesError, UsageError, about, explain
 from echo_notes.core.settings import Settings
 from echo_notes.core.writer import is_revision, read_text
 from echo_notes.vault.atomic import may_be_atomic
-from echo_notes.vault.conflicts import original_of
-from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, find_all_transcripts, reunite
+from echo_notes.vault.finding import (
+    TRANSCRIPT_SUFFIX,
+    find_all_transcripts,
+    original_of,
+    reattach_json_files,
+)
 from echo_notes.vault.folder import AnyPath, Vault, as_text, find_vault, fold, walk
 from echo_notes.vault.forgotten import holds_forgotten
 from echo_notes.vault.importing import copy_into
 from echo_notes.vault.links import Link, find_links, resolve
 from echo_notes.vault.privacy import private_files
 from echo_notes.vault.properties import read_properties
-from echo_notes.vault.transcript_file import TranscriptFile, is_transcript
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import is_transcript
 
 
-class Source(NamedTuple):
+class InputFile(NamedTuple):
     path: str
     note: str | None = None
     error: EchoNotesError | None = None
@@ -42,7 +47,7 @@ def open_transcript(
     transcript: AnyPath, vault: AnyPath | None, settings: Settings
 ) -> TranscriptFile:
     advice = "Give the .transcript.md file that `process` wrote."
-    return reunited(*find_note(transcript, vault, settings, "transcript", advice))
+    return open_with_json_files(*find_note(transcript, vault, settings, "transcript", advice))
 
 
 def find_note(
@@ -60,15 +65,15 @@ def find_note(
     return opened, inside
 
 
-def reunited(vault: Vault, transcript: str) -> TranscriptFile:
+def open_with_json_files(vault: Vault, transcript: str) -> TranscriptFile:
     """Open a transcript, fetching its JSON files if it was moved without them."""
     file = TranscriptFile(vault, transcript)
-    if not file.heard_file.exists() and "echo_recording_id" in file.properties():
-        reunite(vault)
+    if not file.raw_file.exists() and "echo_recording_id" in file.properties():
+        reattach_json_files(vault)
     return file
 
 
-def find_sources(vault: Vault, paths: list[Path], audio: str | None = None) -> list[Source]:
+def find_sources(vault: Vault, paths: list[Path], audio: str | None = None) -> list[InputFile]:
     """Every recording once for each note that links to it. Files from outside are copied in."""
     found = [
         source._replace(in_folder=file is not path)
@@ -83,25 +88,25 @@ def find_sources(vault: Vault, paths: list[Path], audio: str | None = None) -> l
     return [source for source in distinct if source.note or source.path not in linked]
 
 
-def unnamed_private(vault: Vault, sources: list[Source]) -> set[str]:
+def unnamed_private(vault: Vault, sources: list[InputFile]) -> set[str]:
     """Return the private files that a folder brought in. A yes to the command is no yes to them."""
     paths = {source.path for source in sources if source.in_folder}
     return paths and paths & private_files(vault, vault.files)
 
 
-def find_transcripts(vault: Vault, paths: list[Path]) -> list[Source]:
-    reunite(vault)
+def find_transcripts(vault: Vault, paths: list[Path]) -> list[InputFile]:
+    reattach_json_files(vault)
     found, known = [], find_all_transcripts(vault)
     for path in paths:
         for file in walk(path) if path.is_dir() else [path]:
             inside = vault.relative(file)
             is_named = file is path and inside and inside.endswith(TRANSCRIPT_SUFFIX)
             if inside and file.is_file() and (inside in known or is_named):
-                found.append(Source(inside, in_folder=file is not path))
+                found.append(InputFile(inside, in_folder=file is not path))
             elif file is path:
                 cause = "Not a transcript of this vault" if file.exists() else "No such file"
                 error = UsageError(f"{file}: {cause}. Give a {TRANSCRIPT_SUFFIX} file or a folder.")
-                found.append(Source(inside or as_text(str(file)), error=error))
+                found.append(InputFile(inside or as_text(str(file)), error=error))
     return list(dict.fromkeys(found))
 
 
@@ -122,7 +127,7 @@ def _legible_properties(text: str) -> dict[str, object]:
     return {}
 
 
-def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Iterator[Source]:
+def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Iterator[InputFile]:
     """Yield a file's recordings. An unsuitable file is an error only if it was named."""
     inside = vault.relative(file)
     try:
@@ -139,12 +144,12 @@ def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Ite
             elif named or (is_original(file.name) and _is_chosen(file.name, audio)):
                 if not file.is_file():
                     raise EchoNotesError("Not a regular file. Save the recording to a file first.")
-                yield Source(inside or _import(vault, file))
+                yield InputFile(inside or _import(vault, file))
     except (EchoNotesError, OSError) as error:
-        yield Source(inside or as_text(str(file)), error=explain(error))
+        yield InputFile(inside or as_text(str(file)), error=explain(error))
 
 
-def _linked(vault: Vault, note: str, audio: str | None, named: bool) -> Iterator[Source]:
+def _linked(vault: Vault, note: str, audio: str | None, named: bool) -> Iterator[InputFile]:
     text = read_text(vault.path(note))
     if not named and not (is_recording(text, anywhere=True) and is_source(note, text)):
         return
@@ -161,9 +166,9 @@ def _linked(vault: Vault, note: str, audio: str | None, named: bool) -> Iterator
     for link in {link.target: link for link in chosen}.values():
         try:
             with about(note):
-                yield Source(resolve(vault, link.target, note), note)
+                yield InputFile(resolve(vault, link.target, note), note)
         except EchoNotesError as error:
-            yield Source(link.target, note, error)
+            yield InputFile(link.target, note, error)
 
 
 def _is_chosen(target: str, audio: str | None) -> bool:

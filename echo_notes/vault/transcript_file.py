@@ -19,23 +19,20 @@ from echo_notes.vault.dates import find_date
 from echo_notes.vault.finding import (
     ANALYSIS_SUFFIX,
     DIGEST_SUFFIX,
-    HEARD_SUFFIX,
+    RAW_SUFFIX,
     TRANSCRIPT_SUFFIX,
     base_of,
     title_of,
 )
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.growth import Growth
 from echo_notes.vault.links import find_links, resolve
+from echo_notes.vault.live_updates import LiveUpdate
 from echo_notes.vault.privacy import is_any_private
-from echo_notes.vault.properties import (
-    read_properties,
-)
+from echo_notes.vault.properties import read_properties
 from echo_notes.vault.recording import Recording, begins_with, recordings_with
-from echo_notes.vault.transcript_format import ANALYSIS_BLOCK as ANALYSIS_BLOCK
 from echo_notes.vault.transcript_format import (
     SPEECH_BLOCKS,
-    Heard,
+    RawTranscript,
     is_legacy,
     is_transcript,
     is_unfinished,
@@ -43,9 +40,6 @@ from echo_notes.vault.transcript_format import (
     spoken_part,
     without_sources,
 )
-from echo_notes.vault.transcript_format import TRANSCRIPT_BLOCK as TRANSCRIPT_BLOCK
-from echo_notes.vault.transcript_format import is_edited_transcript as is_edited_transcript
-from echo_notes.vault.transcript_format import with_quotable_turns as with_quotable_turns
 from echo_notes.vault.transcript_writer import raw_json, write_note
 from echo_notes.vault.turns import TITLE, parse_turns
 
@@ -64,8 +58,8 @@ class TranscriptFile:
         return title_of(self.path)
 
     @property
-    def heard_file(self) -> Path:
-        return self.vault.path(base_of(self.path) + HEARD_SUFFIX)
+    def raw_file(self) -> Path:
+        return self.vault.path(base_of(self.path) + RAW_SUFFIX)
 
     @property
     def analysis_file(self) -> Path:
@@ -135,18 +129,18 @@ class TranscriptFile:
         size = str(self.properties().get("source_audio_size", ""))
         return size.isdecimal() and begins_with(recording, int(size), known_hash)
 
-    def is_cut_off(self, heard: Heard) -> bool:
+    def is_cut_off(self, raw: RawTranscript) -> bool:
         """Say whether this was recognised in the first bytes of what is now a longer recording."""
         path = self.find_recording()
-        return path is not None and self.covers_start_of(self.vault.path(path), heard.audio_sha256)
+        return path is not None and self.covers_start_of(self.vault.path(path), raw.audio_sha256)
 
     def is_legacy(self) -> bool:
         with about(self.file):
             return is_legacy(read_text(self.file))
 
-    def heard(self) -> Heard | None:
+    def raw(self) -> RawTranscript | None:
         next_step = "Restore it, or remove it to go on with times rounded to the second."
-        return read_stored(self.heard_file, Heard, next_step)
+        return read_stored(self.raw_file, RawTranscript, next_step)
 
     def read(self) -> Transcript:
         """The transcript as the user has edited it."""
@@ -168,9 +162,9 @@ class TranscriptFile:
                     "its recording."
                 )
         recording_id = str(properties.get("echo_recording_id", ""))
-        heard = self.heard()
-        if heard and heard.transcript.recording_id == recording_id:
-            transcript = heard.transcript
+        raw = self.raw()
+        if raw and raw.transcript.recording_id == recording_id:
+            transcript = raw.transcript
         else:
             transcript = Transcript(recording_id=recording_id or fingerprint(self.path))
         clues = (properties.get("recorded_at"), self.title, properties.get("transcribed_at"))
@@ -178,32 +172,34 @@ class TranscriptFile:
         recorded_at = next(filter(None, dates), transcript.recorded_at)
         return parse_turns(body, transcript).model_copy(update={"recorded_at": recorded_at})
 
-    def save(self, recording: Recording, heard: Heard, growth: Growth | None = None) -> None:
+    def save(
+        self, recording: Recording, raw: RawTranscript, live: LiveUpdate | None = None
+    ) -> None:
         """Write the finished transcript. Its times go first, so that `done` implies both."""
         self.require_replaceable()
-        write_text(self.heard_file, raw_json(heard))
-        warnings = filter(None, [heard.damage, *heard.warnings])
+        write_text(self.raw_file, raw_json(raw))
+        warnings = filter(None, [raw.damage, *raw.warnings])
         notices = [f"> [!warning] {warning}" for warning in warnings]
-        write_note(self.path, recording, heard, "done", notices, growth=growth)
+        write_note(self.path, recording, raw, "done", notices, live=live)
 
     def save_draft(
         self,
         recording: Recording,
-        heard: Heard,
+        raw: RawTranscript,
         notice: str,
         error: str = "",
-        growth: Growth | None = None,
+        live: LiveUpdate | None = None,
     ) -> None:
         labels = LABELS[self.vault.notes.label_language]
         notices = [f"> {notice}", *([labels["error"], escape(error)] if error else [])]
         write_note(
             self.path,
             recording,
-            heard,
+            raw,
             "failed" if error else "transcribing",
             notices,
             error,
-            growth,
+            live,
         )
 
     def edit_turns(self, change: Callable[[str], str]) -> None:
@@ -222,7 +218,7 @@ class TranscriptFile:
         if self.file.exists():
             self.is_legacy()
         try:
-            self.heard()
+            self.raw()
         except DamagedError:
-            report(f"{self.heard_file} was damaged; kept as {keep_revision(self.heard_file).name}.")
-            self.heard_file.unlink()
+            report(f"{self.raw_file} was damaged; kept as {keep_revision(self.raw_file).name}.")
+            self.raw_file.unlink()

@@ -65,13 +65,13 @@ def _time_range(utterance: Utterance) -> str:
     return f"{clock(utterance.start_s)}-{clock(utterance.end_s)}"
 
 
-def parse_turns(body: str, heard: Transcript) -> Transcript:
-    """The transcript as the Markdown has it now, with the exact times of what was `heard`."""
-    by_id = {utterance.id: utterance for utterance in heard.utterances}
-    by_label = {_label_times(utterance): utterance for utterance in heard.utterances}
+def parse_turns(body: str, raw: Transcript) -> Transcript:
+    """The transcript as the Markdown has it now, with the exact times of the `raw` one."""
+    by_id = {utterance.id: utterance for utterance in raw.utterances}
+    by_label = {_label_times(utterance): utterance for utterance in raw.utterances}
     turns = _spoken_turns(body)
     originals = [by_id.get(turn.id or "") or by_label.get(turn.times or (-1, -1)) for turn in turns]
-    speaker_ids = _speaker_ids(turns, originals, heard)
+    speaker_ids = _speaker_ids(turns, originals, raw)
     utterances: dict[str, Utterance] = {}
     kept_ids = {None, *speaker_ids.values()}
     end_s = 0.0
@@ -94,7 +94,7 @@ def parse_turns(body: str, heard: Transcript) -> Transcript:
             language=original.language if original else None,
             words=words,
         )
-    return heard.model_copy(
+    return raw.model_copy(
         update={
             "utterances": tuple(utterances.values()),
             "speakers": {speaker_id: name for name, speaker_id in speaker_ids.items()},
@@ -104,7 +104,7 @@ def parse_turns(body: str, heard: Transcript) -> Transcript:
                 if original and original.speaker_id not in kept_ids
                 if utterance.speaker_id
             },
-            "duration_s": heard.duration_s
+            "duration_s": raw.duration_s
             or max((u.end_s for u in utterances.values()), default=0.0),
         }
     )
@@ -308,11 +308,11 @@ def _read_label(line: str) -> _Turn | None:
 
 
 def _speaker_ids(
-    turns: list[_Turn], originals: Iterable[Utterance | None], heard: Transcript
+    turns: list[_Turn], originals: Iterable[Utterance | None], raw: Transcript
 ) -> dict[str, str]:
     """Map names to speaker ids. A speaker whose turns were all renamed keeps their id."""
     shown = {turn.name for turn in turns}
-    ids = {name: speaker_id for speaker_id, name in heard.speakers.items() if name in shown}
+    ids = {name: speaker_id for speaker_id, name in raw.speakers.items() if name in shown}
     for turn, original in zip(turns, originals, strict=True):
         if turn.name and turn.name not in ids:
             former = original.speaker_id if original else None

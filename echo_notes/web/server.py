@@ -1,4 +1,4 @@
-"""Runs the app on loopback: one for each vault, at the address that it had before."""
+"""Puts the app together and runs it on loopback: one for each vault, at a lasting address."""
 
 import secrets
 import signal
@@ -7,14 +7,88 @@ from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlencode
 
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
 from filelock import Timeout
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.errors import ConflictError, EchoNotesError, UsageError, relative_message
 from echo_notes.core.home import home_folder
 from echo_notes.core.locks import lock
+from echo_notes.core.progress import addressing
 from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.core.system import listen
 from echo_notes.vault.folder import Vault
+from echo_notes.web.guard import Guard
+from echo_notes.web.rendering import problem, refusal
+from echo_notes.web.routes import (
+    activity,
+    chat,
+    files,
+    library,
+    live,
+    meeting,
+    memory,
+    recording,
+    review,
+    search,
+    settings,
+    tasks,
+)
+from echo_notes.web.state import AppState, RequestListener
+
+_ROUTES = (
+    *(activity, chat, files, library, live, meeting),
+    *(memory, recording, review, search, settings, tasks),
+)
+
+
+def create_app(vault: Vault, port: int, token: str) -> FastAPI:
+    state = AppState(vault.root)
+    app = FastAPI(openapi_url=None, lifespan=state.lifespan)
+    app.state.shared = state
+    for module in _ROUTES:
+        app.include_router(module.router)
+    app.mount("/static", StaticFiles(packages=[("echo_notes.web", "static")]))
+    app.add_exception_handler(RequestValidationError, lambda r, _: refusal(r, "malformed", 400))
+    app.add_exception_handler(HTTPException, lambda r, _: refusal(r, "no_page", 404))
+    app.add_middleware(_RequestMiddleware, state=state)
+    app.add_middleware(Guard, port=port, token=token)
+    return app
+
+
+class _RequestMiddleware:
+    """Collects each request's progress, and turns its error into a response without a traceback."""
+
+    def __init__(self, app: ASGIApp, state: AppState) -> None:
+        self._app, self._state = app, state
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request = Request(scope)
+        request.state.listener = listener = RequestListener("x-consent" in request.headers)
+        self._state.requests.add(listener)
+        try:
+            with addressing(listener):
+                await self._app(scope, receive, send)
+        except Exception as error:
+            await self._failure(request, error, listener)(scope, receive, send)
+        finally:
+            self._state.requests.discard(listener)
+
+    def _failure(self, request: Request, error: Exception, listener: RequestListener) -> Response:
+        message = relative_message(error, self._state.root)
+        if isinstance(error, ConflictError):
+            return problem(request, 409, message, current=error.current)
+        if listener.question:
+            return problem(request, 428, message, question=listener.question)
+        status = 400 if isinstance(error, UsageError) else 422
+        return problem(request, 404 if isinstance(error, FileNotFoundError) else status, message)
 
 
 class Address(Stored):
@@ -54,8 +128,6 @@ def _run(
     vault: Vault, address: Address, listener: socket.socket, announce: Callable[[Address], None]
 ) -> None:
     import uvicorn
-
-    from echo_notes.web.app import create_app
 
     app = create_app(vault, address.port, address.token)
     # No access log: an address holds the token, a query or a file's name.

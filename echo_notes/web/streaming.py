@@ -24,7 +24,7 @@ def streamed(request: Request, work: Callable[[Send], None]) -> StreamingRespons
 
     `static/stream.js` reads the events. The key `done` is kept for the last one.
     """
-    attendant, context, has_left = request.state.attendant, copy_context(), Event()
+    listener, context, has_left = request.state.listener, copy_context(), Event()
 
     async def lines() -> AsyncIterator[bytes]:
         loop, events = asyncio.get_running_loop(), asyncio.Queue[dict[str, object]]()
@@ -38,10 +38,10 @@ def streamed(request: Request, work: Callable[[Send], None]) -> StreamingRespons
             with suppress(ReaderLeftError):
                 try:
                     work(send)
-                    send({"done": True, "notices": attendant.notices})
+                    send({"done": True, "notices": listener.notices})
                 except Exception as error:
-                    message = relative_message(error, request.app.state.site.root)
-                    send({"done": False, "error": message, "question": attendant.question})
+                    message = relative_message(error, request.app.state.shared.root)
+                    send({"done": False, "error": message, "question": listener.question})
 
         Thread(target=context.run, args=(run,), daemon=True).start()
         try:

@@ -12,7 +12,7 @@ from importlib.resources import files
 import pytest
 from typer.main import get_command
 
-from echo_notes.automation.discovery import Scout
+from echo_notes.automation.discovery import RecordingFinder
 from echo_notes.cli import app
 from echo_notes.core.checkpoints import clear_older_than
 from echo_notes.core.progress import listening
@@ -30,17 +30,17 @@ from tests.support.stages import transcribed
 SCHEDULED = {"sweep", "apply_inbox", "clear_checkpoints", "index", "report"}
 
 
-def scout(vault, only_new=True, **sections):
+def finder(vault, only_new=True, **sections):
     automation = {"settle_s": 0} | sections.pop("automation", {})
-    return Scout(vault, load_settings({"automation": automation, **sections}), only_new)
+    return RecordingFinder(vault, load_settings({"automation": automation, **sections}), only_new)
 
 
-def taken(scout):
-    """Every find, as if each got its run."""
+def taken(finder):
+    """Every ready recording, as if each got its run."""
     found = []
-    while find := next(scout.look(), None):
-        scout.settle(find)
-        found.append((find.path, find.note))
+    while ready := next(finder.scan(), None):
+        finder.mark_done(ready)
+        found.append((ready.path, ready.note))
     return found
 
 
@@ -50,7 +50,7 @@ def record(vault, path, hertz=440):
 
 def test_watch_takes_what_is_new_once_and_the_sweep_takes_the_rest(vault):
     record(vault, "old.wav", 300), record(vault, "linked later.wav", 400)
-    watcher = scout(vault)
+    watcher = finder(vault)
     assert taken(watcher) == []
     record(vault, "new.WAV", 500), record(vault, "码头 [1].m4a", 600)
     write(vault, "Day.md", "![[linked later.wav]]\n```\n![[old.wav]]\n```\n[[old.wav#t=1|00:01]]")
@@ -64,8 +64,8 @@ def test_watch_takes_what_is_new_once_and_the_sweep_takes_the_rest(vault):
     expected = {("linked later.wav", "Day.md"), ("new.WAV", None), ("码头 [1].m4a", None)}
     assert set(taken(watcher)) == expected
     vault.path("new.WAV").rename(vault.path("renamed.wav"))
-    assert taken(scout(vault)) == []
-    assert taken(scout(vault, only_new=False)) == [("old.wav", None)]
+    assert taken(finder(vault)) == []
+    assert taken(finder(vault, only_new=False)) == [("old.wav", None)]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_watch_takes_what_is_new_once_and_the_sweep_takes_the_rest(vault):
     ],
 )
 def test_a_flagged_note_keeps_its_recording_out_also_for_other_notes(vault, note):
-    watcher = scout(vault)
+    watcher = finder(vault)
     record(vault, "a.wav")
     write(vault, "Private.md", note), write(vault, "Open.md", "![[a.wav]]")
     assert taken(watcher) == []
@@ -89,22 +89,22 @@ def test_a_flagged_note_keeps_its_recording_out_also_for_other_notes(vault, note
 def test_a_forgotten_recording_is_not_taken(vault):
     record(vault, "a.wav", 300), record(vault, "b.wav", 400)
     mark_forgotten(vault, Recording.read(vault, "b.wav").id)
-    assert taken(scout(vault, only_new=False)) == [("a.wav", None)]
+    assert taken(finder(vault, only_new=False)) == [("a.wav", None)]
 
 
 def test_confirmation_mode_stops_only_uploads(vault):
     record(vault, "a.wav")
     asking = {"only_new": False, "privacy": {"confirm_uploads": True}}
     with SpeechServer("ollama") as server:
-        assert taken(scout(vault, transcription=server.settings(), **asking)) == []
-    assert taken(scout(vault, **asking)) == [("a.wav", None)]
+        assert taken(finder(vault, transcription=server.settings(), **asking)) == []
+    assert taken(finder(vault, **asking)) == [("a.wav", None)]
 
 
 @pytest.mark.parametrize("suffix", [".m4a", ".wav", ".ogg"])
 def test_a_file_from_the_inbox_is_taken_only_when_whole(vault, tmp_path, suffix):
     whole = write_audio(tmp_path / f"whole{suffix}", tone(4)).read_bytes()
     (inbox := tmp_path / "inbox").mkdir()
-    watcher, said = scout(vault, automation={"inbox": str(inbox)}), []
+    watcher, said = finder(vault, automation={"inbox": str(inbox)}), []
     with listening(lambda progress: said.append(progress.text)):
         for part in b"", whole[: len(whole) // 2]:
             (inbox / f"memo{suffix}").write_bytes(part)
@@ -119,16 +119,16 @@ def test_a_file_from_the_inbox_is_taken_only_when_whole(vault, tmp_path, suffix)
 def test_a_run_that_watch_did_not_see_end_is_taken_again(vault, tmp_path):
     (inbox := tmp_path / "inbox").mkdir()
     write_audio(inbox / "memo.ogg", speak("Good morning."))
-    watcher = scout(vault, automation={"inbox": str(inbox)})
-    watcher.begin(find := next(watcher.look()))
+    watcher = finder(vault, automation={"inbox": str(inbox)})
+    watcher.begin(ready := next(watcher.scan()))
     with SpeechServer("ollama") as server:
-        transcribed(vault, find.path, **server.settings())
-    assert taken(scout(vault, automation={"inbox": str(inbox)})) == [(find.path, None)]
-    assert taken(scout(vault, automation={"inbox": str(inbox)})) == []
+        transcribed(vault, ready.path, **server.settings())
+    assert taken(finder(vault, automation={"inbox": str(inbox)})) == [(ready.path, None)]
+    assert taken(finder(vault, automation={"inbox": str(inbox)})) == []
 
 
 def test_a_file_must_stay_the_same_for_a_while(vault, monkeypatch):
-    watcher, start = scout(vault, automation={"settle_s": 5}), time.monotonic()
+    watcher, start = finder(vault, automation={"settle_s": 5}), time.monotonic()
     for passed_s, hertz, expected in (0, 300, 0), (4, 400, 0), (8, None, 0), (10, None, 1):
         monkeypatch.setattr("time.monotonic", lambda passed_s=passed_s: start + passed_s)
         if hertz:

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from echo_notes.chat.api import Chat
 from echo_notes.chat.citations import Numbering
 from echo_notes.chat.commands import LONGEST_MESSAGE
-from echo_notes.chat.page import inert
+from echo_notes.chat.page import escape_reply
 from echo_notes.chat.usage import usage
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.progress import listening
@@ -93,7 +93,7 @@ def test_numbering_does_not_depend_on_how_the_reply_is_cut(pieces):
     st.lists(st.sampled_from([*"[]()!<>*`~#:\n\\ 1x", "- ", "```", "<!--", "    "]), max_size=40)
 )
 def test_a_models_text_becomes_no_link_picture_or_marker(pieces):
-    text = inert("".join(pieces))
+    text = escape_reply("".join(pieces))
     tokens = MarkdownIt().parse(text)
     kinds = {own.type for token in tokens for own in [token, *(token.children or ())]}
     assert not kinds & {"link_open", "image", "html_block", "html_inline"}

@@ -9,8 +9,8 @@ import pytest
 
 from echo_notes.chat.api import Chat
 from echo_notes.chat.corrections import CorrectionPreview, day_of_change
-from echo_notes.memory.extract.builtin.corrections import action_of, meant_by
-from echo_notes.memory.extract.corrections import Change
+from echo_notes.memory.extract.builtin.corrections import action_of, match_correction
+from echo_notes.memory.extract.corrections import MemoryChange
 from echo_notes.memory.store.entry import Entry
 from tests.support.chat_server import ChatServer, prompt_of
 from tests.support.conversations import chat_model, reply_of
@@ -81,7 +81,7 @@ def test_plain_words_find_the_memories_that_they_mean(text, earlier, expected):
         Entry.model_construct(id=number, **dict(zip(keys, row, strict=True)))
         for number, row in enumerate(KNOWN)
     ]
-    meant = meant_by(text, earlier, entries, "Ana")
+    meant = match_correction(text, earlier, entries, "Ana")
     found = "unclear" if meant.is_unclear else (meant.action, [own.id for own in meant.entries])
     assert (action_of(text) and found) == expected
 
@@ -108,7 +108,7 @@ def test_plain_words_find_the_memories_that_they_mean(text, earlier, expected):
 )
 def test_a_correction_holds_from_the_time_that_it_names(text, day):
     entry = Entry.model_construct(id="a", observed_at="2026-03-02", start_s=0)
-    preview = CorrectionPreview([Change.model_construct(action=action_of(text))], [entry])
+    preview = CorrectionPreview([MemoryChange.model_construct(action=action_of(text))], [entry])
     assert day_of_change(text, preview, date(2026, 7, 15)) == day
 
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from echo_notes.cli.terminal import attending
+from echo_notes.cli.terminal import reporting_to_terminal
 from echo_notes.core import progress
 from echo_notes.core.progress import Pace, Progress, report
 from echo_notes.web.jobs import Job
@@ -37,7 +37,7 @@ def test_work_from_checkpoints_does_not_count_towards_the_pace(at):
 
 def test_the_terminal_and_a_job_of_the_web_app_show_it(at, capsys):
     job = Job("analyze", "call", list)
-    with attending():
+    with reporting_to_terminal():
         for done in 0, 1:
             at(90 * done)
             report("Reading a call", done, 5)

@@ -12,8 +12,7 @@ import pytest
 
 from echo_notes.audio.decode import probe
 from echo_notes.core.locks import is_held
-from echo_notes.recording.dictation.control import status
-from echo_notes.recording.dictation.session import dictations
+from echo_notes.recording.dictation.control import Dictation, status
 from tests.support.chat_server import ChatServer
 from tests.support.command import Command, wait_for
 from tests.support.notes import files_holding, write
@@ -29,7 +28,7 @@ def command(vault, monkeypatch):
     """Dictation needs no engine."""
     monkeypatch.delenv("DISPLAY", raising=False)
     yield Command(vault.root)
-    for dictation in dictations():
+    for dictation in Dictation.read_all():
         if is_held(dictation.owner):
             with suppress(ProcessLookupError):
                 os.killpg(dictation.pid, signal.SIGKILL)
@@ -105,12 +104,14 @@ def test_a_limit_a_cancel_and_a_crash_with_ollama_and_no_display(command, vault,
 
         command.run("dictate", env=env)
         pulse.play(speech, "room").wait()
-        crashed = dictations()[-1]
+        crashed = Dictation.read_all()[-1]
         os.killpg(crashed.pid, signal.SIGKILL)
         wait_for(lambda: "cut short" in (status().error or ""))
 
         assert "interrupted dictation" in command.run("dictate", "--limit", 1, env=env).stderr
-        wait_for(lambda: [each.result.state for each in dictations()] == ["written", "empty"])
+        wait_for(
+            lambda: [each.result.state for each in Dictation.read_all()] == ["written", "empty"]
+        )
     heard = [request for request in ollama.requests if request.json["messages"]]
     assert seconds_of(heard[-1]) > 2.5
     assert len(files_holding(vault.root, "budget on Wednesday")) == 1

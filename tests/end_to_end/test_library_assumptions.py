@@ -15,7 +15,7 @@ from echo_notes.core.settings import ChatSettings, Settings
 from echo_notes.models import hub
 from echo_notes.models.keys import known_keys, save_key
 from echo_notes.models.providers.endpoint import Endpoint, open_endpoint
-from echo_notes.models.providers.replies import Reply
+from echo_notes.models.providers.replies import HttpReply
 from echo_notes.speech.convert import SOURCE_FILES, convert
 from tests.support.speech import speak, write_audio
 from tests.support.stages import transcribed
@@ -74,7 +74,7 @@ def test_listing_keys_asks_once_to_unlock(monkeypatch):
 def test_each_vendors_word_for_too_much_divides_the_work(provider, status, said):
     body = json.dumps({"error": {"message": said}}).encode()
     with pytest.raises(TooMuchError):
-        Reply(Endpoint("analysis", provider, "m", ""), status, {}, body).require_success()
+        HttpReply(Endpoint("analysis", provider, "m", ""), status, {}, body).require_success()
 
 
 def test_a_language_that_only_newer_whispers_have_is_a_wrong_call(vault):

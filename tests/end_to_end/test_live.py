@@ -15,7 +15,7 @@ import soundfile
 from echo_notes.audio.decode import Decoding, probe
 from echo_notes.core.locks import is_held
 from echo_notes.recording.capture.control import describe, latest
-from echo_notes.recording.capture.session import sessions
+from echo_notes.recording.capture.session import Session
 from tests.support.command import Command, wait_for
 from tests.support.engine import runs_of
 from tests.support.live_servers import AgentPlanServer, DeepgramServer, sentence
@@ -33,7 +33,7 @@ DECISION = "We decided to move the launch to the second week of June."
 @pytest.fixture(autouse=True)
 def no_recording_outlives_its_test(home):
     yield
-    for session in sessions():
+    for session in Session.read_all():
         if is_held(session.owner):
             with suppress(ProcessLookupError):
                 os.killpg(session.status().pid, signal.SIGKILL)
@@ -215,7 +215,7 @@ def test_a_private_note_is_recorded_without_the_provider(vault, tmp_path):
         said = cli.run("live", "start", "Diary", "--source", source, env=server.environment())
         wait_for(lambda: status()["elapsed_s"] > 0.5)
     assert "Diary.md is private" in said.stderr and server.streams == []
-    assert sessions()[-1].settings["live"]["provider"] == "local"
+    assert Session.read_all()[-1].settings["live"]["provider"] == "local"
 
 
 def test_a_start_that_cannot_record_says_why_and_leaves_nothing(vault, tmp_path):
@@ -234,7 +234,7 @@ def test_a_start_that_cannot_record_says_why_and_leaves_nothing(vault, tmp_path)
         (["start", tmp_path / "text.wav"], {"ECHO_NOTES_VAULT": str(vault.root)}, 2, "--source"),
     ]:
         assert cause in cli.run("live", *arguments, status=exit_status, env=env).stderr
-    assert not vault.files and not sessions()
+    assert not vault.files and not Session.read_all()
     assert "Only `live` needs it" in cli.run("doctor", env=no_portaudio).stdout
 
 

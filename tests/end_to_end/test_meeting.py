@@ -12,9 +12,8 @@ import pytest
 from playwright.sync_api import expect
 
 from echo_notes.core.locks import is_held
-from echo_notes.recording.capture.session import sessions
-from echo_notes.recording.meeting.control import current
-from echo_notes.recording.meeting.state import read_running
+from echo_notes.recording.capture.session import Session
+from echo_notes.recording.meeting.control import AssistantState, current
 from tests.support.assistant import Program
 from tests.support.browser import App, button
 from tests.support.chat_server import ChatServer
@@ -37,7 +36,7 @@ REPLIES = {
 @pytest.fixture(autouse=True)
 def no_recording_outlives_its_test(home):
     yield
-    for session in sessions():
+    for session in Session.read_all():
         if is_held(session.owner):
             with suppress(ProcessLookupError):
                 os.killpg(session.status().pid, signal.SIGKILL)
@@ -65,7 +64,7 @@ def test_a_call_outlasts_its_program_and_a_failed_step_is_retried(cli, vault, ho
         assert "Participant 1 is Ana" in cli.run("meeting", "name", "1", "Ana").stdout
 
         psutil.Process(program.logged("text")[-1]["pid"]).parent().kill()
-        wait_for(lambda: not is_held(read_running(current().meeting.id).owner))
+        wait_for(lambda: not is_held(AssistantState.read(current().meeting.id).owner))
         assert "in June" in cli.json("meeting", "ask", "And", "then?", env=env)["text"]
         assert "Ana: We agreed" in program.logged("text")[-1]["text"]
         program.behave("crashed")
@@ -118,8 +117,8 @@ def test_the_window_streams_and_a_summary_is_edited_after_a_preview(cli, vault):
             button(page, "Stop").click()
             button(page, "Yes").click()
             expect(page.locator("main")).to_contain_text("No meeting is running")
-            wait_for(lambda: not is_held(sessions()[-1].owner))
-            assert sessions()[-1].status().state == "done"
+            wait_for(lambda: not is_held(Session.read_all()[-1].owner))
+            assert Session.read_all()[-1].status().state == "done"
 
             page.goto("/meeting")
             page.get_by_role("link", name="Ship item").click()

@@ -58,7 +58,7 @@ class Life:
         return Memory(self.vault.root)
 
     def file(self, animal):
-        self.vault.forget_files()
+        self.vault.clear_listing()
         paths = {own: path for path, own in find_distinct_transcripts(self.vault).items()}
         return TranscriptFile(self.vault, paths[self.ids[animal]])
 

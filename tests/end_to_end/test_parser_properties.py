@@ -11,16 +11,15 @@ from markdown_it import MarkdownIt
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.progress import listening
 from echo_notes.core.transcript import Phrase, Transcript, Word, assemble
-from echo_notes.minutes.template_store import Shelf
+from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.speech.glossary.terms import read_glossary
 from echo_notes.speech.subtitles import parse_subtitles
 from echo_notes.vault.blocks import Block, escape
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.links import find_links, format_link, insert_below, resolve
+from echo_notes.vault.links import find_links, find_tags, format_link, insert_below, resolve
 from echo_notes.vault.properties import read_properties, write_properties
-from echo_notes.vault.tags import find_tags
 from echo_notes.vault.turns import TITLE, parse_turns, render_turns, with_speaker, with_text
 from tests.support.notes import saved_transcript, write
 
@@ -225,11 +224,18 @@ def test_without_its_title_a_transcript_has_the_same_words(vault, title):
 
 
 def test_a_transcript_and_a_template_with_old_mac_line_ends(vault):
-    file, template = saved_transcript(vault, "Ana: Hello."), Shelf(vault).editable("study-notes")
-    before = file.read(), find_all_transcripts(vault), Shelf(vault).load("study-notes")
+    file, template = (
+        saved_transcript(vault, "Ana: Hello."),
+        TemplateStore(vault).editable("study-notes"),
+    )
+    before = file.read(), find_all_transcripts(vault), TemplateStore(vault).load("study-notes")
     for path in file.file, template:
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
-    assert (file.read(), find_all_transcripts(vault), Shelf(vault).load("study-notes")) == before
+    assert (
+        file.read(),
+        find_all_transcripts(vault),
+        TemplateStore(vault).load("study-notes"),
+    ) == before
 
 
 @pytest.mark.parametrize("run", ["a", " ", " _", "[", "](", "`", "%%", "<!--", "#t=", "^a ", "<v "])

@@ -12,7 +12,7 @@ import pytest
 
 import echo_notes
 from echo_notes.api import submit
-from echo_notes.automation.worker_preflight import require_fit
+from echo_notes.automation.worker import require_runnable
 from echo_notes.core.checkpoints import checkpoint_root
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.home import home_folder
@@ -21,15 +21,15 @@ from echo_notes.core.settings import TranscriptionSettings
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.stored import write_stored
 from echo_notes.engine.client import EngineClient, UnreachableError
+from echo_notes.engine.configuration import host_in, join, leave
 from echo_notes.engine.control import running_engine, start_engine, stop_engine
 from echo_notes.engine.liveness import MOST_INTERRUPTIONS, owning, workers_runs
 from echo_notes.engine.pool import Pool
 from echo_notes.engine.postgres import stop_postgres
-from echo_notes.engine.reconfiguring import host_in, join, leave
 from echo_notes.engine.sharing import announcement_path, host_lock, pool_engine
 from echo_notes.engine.slots import limited_by, provider_slot
 from echo_notes.engine.state import RELEASE, EngineState, results_folder, state_path
-from echo_notes.engine.submitting import REDACTS, carried_settings, redaction_mark
+from echo_notes.engine.submission import REDACTS, carried_settings, redaction_mark
 from echo_notes.vault.folder import IDENTITY, Vault, registered_vault
 from tests.support.command import LIMIT_S, Command, wait_for
 from tests.support.engine import await_state
@@ -179,15 +179,15 @@ def test_a_worker_refuses_a_run_whose_vault_or_redaction_it_lacks(vault, move_to
     assert "Quokka" not in json.dumps(run)
     move_to("worker")
     with pytest.raises(UsageError, match="does not have the vault"):
-        require_fit(run, None)
+        require_runnable(run, None)
     vault.register()
     with pytest.raises(UsageError, match="redact_terms differ"):
-        require_fit(run, None)
+        require_runnable(run, None)
     echo_notes.config("privacy.redact_terms", "Quokka Ltd")
-    require_fit(run, None)
+    require_runnable(run, None)
     vault.path(IDENTITY).unlink()
     with pytest.raises(UsageError, match="does not have the vault"):
-        require_fit(run, None)
+        require_runnable(run, None)
 
 
 def test_a_run_carries_its_providers_but_not_this_machines_model_or_looser_privacy(move_to):

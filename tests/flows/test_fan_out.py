@@ -5,7 +5,8 @@ from threading import Event
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.transcript import Phrase, spread
-from echo_notes.speech.recogniser import LocalRecogniser, Recognised
+from echo_notes.speech.local import LocalRecogniser
+from echo_notes.speech.recogniser import Recognised
 from tests.support.command import LIMIT_S, wait_for
 from tests.support.loopback import error
 from tests.support.meeting import SENTENCES, six_sentences

@@ -10,8 +10,8 @@ from echo_notes.core.settings.loading import save_setting
 from echo_notes.core.stored import write_stored
 from echo_notes.core.writer import keep_revision
 from echo_notes.search.api import Recall
-from echo_notes.speech.speakers.places import voices_folder
-from echo_notes.speech.speakers.prints import Taught
+from echo_notes.speech.speakers.paths import voices_folder
+from echo_notes.speech.speakers.prints import RecordingPrints
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.forgotten import is_forgotten
 from echo_notes.vault.sources import find_sources
@@ -70,7 +70,9 @@ def fill_every_store(vault):
     checkpoint.write_text(MARKER)
     assert MARKER in Recall(vault.root).search(MARKER)[0].text
     voices = voices_folder(file.read().recording_id)
-    write_stored(voices / "prints.json", Taught(transcript=MARKER, prints=[], made_from={}))
+    write_stored(
+        voices / "prints.json", RecordingPrints(transcript=MARKER, prints=[], made_from={})
+    )
     return memory, file, package
 
 
@@ -101,7 +103,7 @@ def test_the_recording_stays_unless_asked_and_folders_pass_it_over(vault, home):
     recording_id = file.read().recording_id
     assert echo_notes.forget(file.file, confirm=True).kept == [AUDIO]
     assert files_holding(vault.root, MARKER) == [vault.path(AUDIO)]
-    vault.forget_files()
+    vault.clear_listing()
     assert is_forgotten(vault, recording_id)
     assert AUDIO not in [source.path for source in find_sources(vault, [vault.root])]
     assert [source.path for source in find_sources(vault, [vault.path(AUDIO)])] == [AUDIO]

@@ -5,7 +5,7 @@ import pytest
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings.loading import load_settings
-from echo_notes.recording.capture.session import Step
+from echo_notes.recording.capture.session import Segment
 from echo_notes.setup.doctor import check_setup
 from live.recogniser import AudioStream, Interim
 from live.streaming import StreamingRecogniser
@@ -34,7 +34,7 @@ def recognise(events, start_s=0.0):
 
 
 def phrases(events):
-    return [phrase for event in events if isinstance(event, Step) for phrase in event.phrases]
+    return [phrase for event in events if isinstance(event, Segment) for phrase in event.phrases]
 
 
 def texts(events):

@@ -88,13 +88,13 @@ def test_the_users_own_lines_and_marks_stay_on_the_page(vault, memory, file):
 def test_a_renamed_transcript_keeps_its_actions_ticks_and_times(vault, memory, file, name):
     tick(file.file, "send the quote")
     memory.entries()
-    heard = file.heard()
+    heard = file.raw()
     vault.path("Elsewhere").mkdir()
     file.file.rename(vault.path(name))
     memory.rebuild()
     assert boxes(page(vault, "actions")) == {"quote": [True], "migration": [False]}
-    assert TranscriptFile(vault, name).heard() == heard
-    vault.forget_files()
+    assert TranscriptFile(vault, name).raw() == heard
+    vault.clear_listing()
     assert transcripts_of(vault, heard.transcript.recording_id) == [name]
     assert {entry.transcript for entry in memory.entries()} == {name}
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from echo_notes.minutes.digest.checks import DraftChecker
 from echo_notes.minutes.digest.owners import split_task
 from echo_notes.minutes.digest.queries import Query
-from echo_notes.minutes.digest.stored import DraftLine, Reading
+from echo_notes.minutes.digest.stored import DraftLine, StretchReading
 from echo_notes.minutes.digest.stretches import Stretch, plan_stretches
 from echo_notes.text.sentences import read_sentences
 from tests.support.meeting import long_talk
@@ -155,7 +155,7 @@ def drafted_as(kind, drafts, talk):
     checks = DraftChecker(transcript := transcript_of(*talk))
     stretch = Stretch(tuple(checks.sentences), transcript.speakers)
     held = {"topics": (), "decisions": (), "actions": ()} | drafts
-    reading = Reading(of="", start=stretch.start, speakers=transcript.speakers, drafts=held)
+    reading = StretchReading(of="", start=stretch.start, speakers=transcript.speakers, drafts=held)
     return [line.text for line in checks.lines(Query(kind), stretch, reading)]
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from echo_notes.automation.edit_sync import Follower
+from echo_notes.automation.watcher import EditSync
 from echo_notes.core.settings import Settings
 from echo_notes.core.strings import one_line
 from echo_notes.minutes.line_parsing import read_statement
@@ -136,10 +136,10 @@ def test_a_correction_that_does_not_fit_a_line_marks_it(file, monkeypatch):
 
 def test_watch_follows_a_correction_once_the_typing_has_stopped(file):
     correct(file, "green", "blue")
-    patient = Follower(file.vault, Settings(automation={"settle_s": 3600}))
+    patient = EditSync(file.vault, Settings(automation={"settle_s": 3600}))
     patient.follow()
     assert patient.is_waiting and "green" in texts(file, "decisions")[1]
-    Follower(file.vault, Settings(automation={"settle_s": 0})).follow()
+    EditSync(file.vault, Settings(automation={"settle_s": 0})).follow()
     assert "blue" in texts(file, "decisions")[1]
 
 

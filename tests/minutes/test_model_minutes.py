@@ -7,7 +7,7 @@ import pytest
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.minutes.page import shown_minutes
 from echo_notes.minutes.rendering import without_possible
-from echo_notes.vault.finding import reunite
+from echo_notes.vault.finding import reattach_json_files
 from echo_notes.vault.transcript_file import TranscriptFile
 from tests.support.chat_server import ChatServer, prompt_of
 from tests.support.loopback import KEY, error
@@ -153,8 +153,8 @@ def test_a_new_name_or_a_move_needs_no_new_reading(vault):
         file.file.write_text(file.file.read_text().replace("**Ben", "**Carl"))
         moved = TranscriptFile(vault, "Launch.transcript.md")
         file.file.rename(moved.file)
-        vault.forget_files()
-        reunite(vault)
+        vault.clear_listing()
+        reattach_json_files(vault)
         assert analysed(moved, **server.settings()) == "written"
     assert len(stretches_read(server)) == 1 and "(Owner: Carl;" in moved.file.read_text()
 

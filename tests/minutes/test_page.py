@@ -21,12 +21,13 @@ from echo_notes.minutes.page import (
 )
 from echo_notes.minutes.rendering import without_possible
 from echo_notes.minutes.revision import revise_minutes
-from echo_notes.minutes.template_store import Shelf
+from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.search.api import Recall
-from echo_notes.search.reading import read_document
+from echo_notes.search.documents import read_document
 from echo_notes.vault.blocks import Block, is_edited
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK, TranscriptFile, is_edited_transcript
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import TRANSCRIPT_BLOCK, is_edited_transcript
 from echo_notes.web.markdown import as_html
 from tests.support.notes import saved_transcript
 
@@ -89,7 +90,7 @@ _Work minutes, written by Qwen3-4B (local) on 2 June 2026._
 
 
 def write_minutes(file, **changes):
-    transcript, template = file.read(), Shelf(file.vault).load("work-minutes")
+    transcript, template = file.read(), TemplateStore(file.vault).load("work-minutes")
     quotes = "tests are late", "move the launch", "release notes by Friday", "order a banner"
     late, move, notes, banner = map(Quotes(transcript).locate, quotes)
 
@@ -128,7 +129,7 @@ def write_minutes(file, **changes):
         ],
     )
     save_analysis(file, transcript, template, analysis.model_copy(update=changes))
-    file.vault.forget_files()
+    file.vault.clear_listing()
     return file
 
 
@@ -173,7 +174,7 @@ def test_the_page_reads_as_minutes_and_each_citation_previews_its_words(file):
     assert page_of(file) == PAGE
     assert previews(file) == {f"t{n * 10000}": own.split(": ")[1] for n, own in enumerate(TALK)}
     assert "\n**Ana (00:00-00:08)** [[meeting.vtt#t=0|▶]]\n\nThe tests" in text_of(file)
-    assert written_by(file, Shelf(file.vault).load("work-minutes")) == "local"
+    assert written_by(file, TemplateStore(file.vault).load("work-minutes")) == "local"
 
 
 def test_builtin_minutes_have_the_files_title_and_say_what_they_are(file):
@@ -230,7 +231,7 @@ def test_what_is_only_possible_is_not_searched_in_a_failed_transcript(file, vaul
 
 def test_the_web_app_folds_the_callout_and_plays_both_kinds_of_link(file, vault):
     vault.path("meeting.vtt").rename(vault.path("call.ogg"))
-    vault.forget_files()
+    vault.clear_listing()
     html = as_html(vault, file.path, shown_minutes(file))
     assert re.search(
         r"(?s)<details>\s*<summary>Possibly also</summary>.*zeppelin.*</details>", html
@@ -280,7 +281,7 @@ def test_turns_without_ids_are_cited_by_their_second_and_left_as_they_are(vault)
     assert TRANSCRIPT_BLOCK.read(text_of(file)) == before
     edit(file, 'path: "meeting.vtt"', 'path: ""')
     vault.path("meeting.vtt").unlink()
-    vault.forget_files()
+    vault.clear_listing()
     rename(write_minutes(file), "Ana", "Ann")
     assert "September. — Ann 00:00\n" in page_of(file)
 

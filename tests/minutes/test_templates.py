@@ -3,7 +3,7 @@ import pytest
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.minutes.template import parse_template
 from echo_notes.minutes.template_choice import choose_templates
-from echo_notes.minutes.template_store import BUILT_IN, Shelf
+from echo_notes.minutes.template_store import BUILT_IN, TemplateStore
 from tests.support.notes import saved_transcript, write
 from tests.support.stages import analysed, lines_of
 
@@ -23,7 +23,8 @@ def chosen(vault, note):
 @pytest.mark.parametrize("template_id", BUILT_IN)
 def test_each_template_is_alike_in_both_languages_and_works_without_a_model(vault, template_id):
     en, zh = (
-        parse_template(template_id, Shelf(vault).shipped(template_id, x)) for x in ("en", "zh")
+        parse_template(template_id, TemplateStore(vault).shipped(template_id, x))
+        for x in ("en", "zh")
     )
     assert [s.kind for s in en.sections] == [s.kind for s in zh.sections]
     assert en.name.isascii() and not zh.name.isascii()
@@ -52,14 +53,14 @@ def test_choice_goes_by_frontmatter_then_tags_then_keywords(vault, note, expecte
 
 
 def test_a_disabled_template_is_not_chosen(vault):
-    Shelf(vault).enable("sales-minutes", False)
+    TemplateStore(vault).enable("sales-minutes", False)
     assert chosen(vault, "sales call ![[meeting.vtt]]") == ["work-minutes"]
 
 
 def test_an_edited_template_redoes_the_minutes(vault):
     file = saved_transcript(vault, *TALK)
     analysed(file)
-    path = Shelf(vault).editable("work-minutes")
+    path = TemplateStore(vault).editable("work-minutes")
     assert analysed(file) == "reused"
     edited = path.read_text() + "\n## Money\n<!-- kind: decisions -->\n"
     path.write_bytes(b"\xef\xbb\xbf" + edited.replace("\n", "\r\n").encode())
@@ -70,7 +71,7 @@ def test_an_edited_template_redoes_the_minutes(vault):
 def test_a_broken_template_is_named_and_stops_no_other(vault):
     write(vault, "Echo Notes/Templates/mine.md", "No sections here.")
     with pytest.raises(EchoNotesError, match=r"mine\.md: This template has no section"):
-        Shelf(vault).load("mine")
+        TemplateStore(vault).load("mine")
     assert chosen(vault, "![[meeting.vtt]]") == ["work-minutes"]
 
 
@@ -82,5 +83,7 @@ def test_the_command_adds_disables_and_restores(cli, vault):
     assert not listed["sales-minutes"]["enabled"]
     backup = cli.json("templates", "restore", "sales-minutes")["backup"]
     assert "enabled: false" in (vault.root / backup).read_text()
-    assert Shelf(vault).load("sales-minutes").enabled and len(Shelf(vault).ids()) == 12
+    assert (
+        TemplateStore(vault).load("sales-minutes").enabled and len(TemplateStore(vault).ids()) == 12
+    )
     assert "your own" in cli.run("templates", "restore", "board-会议", status=2).stderr

@@ -52,7 +52,7 @@ def test_a_transcript_stays_private_after_its_note_is_gone(vault):
     note = write(vault, "Diary.md", "#echo-notes-private\n![[a.vtt]]\n")
     file = transcribed(vault, "a.vtt", "Diary.md").file
     note.unlink()
-    vault.forget_files()
+    vault.clear_listing()
     with ChatServer() as server:
         with pytest.raises(WithheldError):
             analysed(file, gate=BACKGROUND, **server.settings())

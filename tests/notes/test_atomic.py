@@ -97,7 +97,7 @@ def model(monkeypatch, embedder):
 
 
 def assert_linked_both_ways(vault):
-    vault.forget_files()
+    vault.clear_listing()
     notes = atomic_notes(vault)
     by_id = {note["id"]: path for path, note in notes.items()}
     assert len(by_id) == len(notes)

@@ -9,8 +9,8 @@ from echo_notes.core.settings.loading import load_settings
 from echo_notes.engine.launch import Launcher
 from echo_notes.notes.report.api import report
 from echo_notes.notes.report.week import find_week
-from echo_notes.notes.translation.languages import find_language
 from echo_notes.notes.translation.notes import Original
+from echo_notes.notes.translation.plan import find_language
 from echo_notes.notes.wiki.pages import Pages
 from echo_notes.search.api import Recall
 from echo_notes.vault.privacy import is_private
@@ -100,14 +100,14 @@ def test_forget_reaches_reports_pages_undo_and_translations(vault, home, monkeyp
         maintained(vault)
         server.answer, week = shout, report(vault=vault.root).markdown
         for path in file.path, week, week.replace(".md", ".de.md"), answered, "wiki/Databases.md":
-            vault.forget_files()
+            vault.clear_listing()
             original = Original.read(vault, path)
             translator = original.translator(find_language("de"), load_settings().chat, OPEN_GATE)
             write_copy(original, translator, force=False)
     note = vault.path(week)
     note.write_text(f"{note.read_text()}\nMy thoughts.\n")
     assert len(files_holding(vault.root, "ZEBRAFISH")) == 5
-    vault.forget_files()
+    vault.clear_listing()
     assert not [hit for hit in Recall(vault.root).search("Zebrafish", 50) if ".de." in hit.path]
     assert "wiki/Databases.de.md" in Pages(vault, load_settings().upkeep).closed
     assert {".md", ".html"} == {f.suffix for f in files_holding(vault.path("outputs"), "Zebrafish")}

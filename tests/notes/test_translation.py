@@ -8,8 +8,8 @@ from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.models.gate import WithheldError
 from echo_notes.notes.translation.api import translate, translate_lines, translate_text
-from echo_notes.notes.translation.languages import find_language
 from echo_notes.notes.translation.notes import Original
+from echo_notes.notes.translation.plan import find_language
 from echo_notes.notes.translation.prose import find_prose, with_translations
 from echo_notes.search.api import Recall
 from echo_notes.vault.finding import find_all_transcripts
@@ -45,7 +45,7 @@ def server(monkeypatch):
 
 
 def prepared(vault, path, gate=AGREEING):
-    vault.forget_files()
+    vault.clear_listing()
     original = Original.read(vault, path)
     chat = load_settings().chat
     return original, original.translator(find_language("Chinese"), chat, gate)
@@ -81,7 +81,7 @@ def test_a_transcript_keeps_its_speakers_times_and_citations(vault, server):
     assert len(labels) == 2 and set(labels) <= set(copy.splitlines())
     for link in "#t=", "[[#^t", " ^t":
         assert copy.count(link) == before.count(link) > 0
-    vault.forget_files()
+    vault.clear_listing()
     assert list(find_all_transcripts(vault)) == [file.path]
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from echo_notes.core.errors import EchoNotesError, UsageError
-from echo_notes.core.maintenance import Maintenance
+from echo_notes.core.outcome import Maintenance
 from echo_notes.core.settings.features import UpkeepSettings
 from echo_notes.notes.wiki import plan
 from echo_notes.notes.wiki.api import check_pages, maintain, undo_maintenance

@@ -16,10 +16,11 @@ from echo_notes.core.stored import DamagedError
 from echo_notes.core.transcript import Phrase, Word, spread
 from echo_notes.recording.capture.control import new_session
 from echo_notes.recording.capture.file_tracking import link_both
-from echo_notes.recording.capture.live_transcript import Page, close_recording
-from echo_notes.recording.capture.session import Step
+from echo_notes.recording.capture.live_transcript import LiveTranscript, close_recording
+from echo_notes.recording.capture.session import Segment
 from echo_notes.recording.capture.webm import RATE, Spool, WebmWriter, make_seekable
-from echo_notes.speech.recogniser import LocalRecogniser, Recognised
+from echo_notes.speech.local import LocalRecogniser
+from echo_notes.speech.recogniser import Recognised
 from live.local import LocalLiveRecogniser
 from live.recogniser import AudioStream, Interim
 from live.recorder import Recorder
@@ -44,7 +45,7 @@ def seconds(file):
 
 def said(start_s, text, speaker=None, side=0):
     phrase = Phrase(words=spread(text, start_s, start_s + 0.9), speaker=speaker)
-    return Step(side=side, start_s=start_s, end_s=start_s + 1, phrases=(phrase,))
+    return Segment(side=side, start_s=start_s, end_s=start_s + 1, phrases=(phrase,))
 
 
 def new_page(vault, note=None, samples=SECOND):
@@ -56,17 +57,17 @@ def new_page(vault, note=None, samples=SECOND):
     spool.close()
     session.inode = spool.inode
     session.save()
-    return Page(session, vault)
+    return LiveTranscript(session, vault)
 
 
-def add(page, *steps, guess=""):
-    page.steps += steps
+def add(page, *segments, guess=""):
+    page.segments += segments
     page.show(["Recording"], [guess])
 
 
 def finished(page):
     close_recording(page.session, page.vault)
-    (page := Page(page.session, page.vault)).finish()
+    (page := LiveTranscript(page.session, page.vault)).finish()
     return [utterance.text for utterance in page.file.read().utterances]
 
 
@@ -138,15 +139,15 @@ def test_the_local_recogniser_guesses_first_and_confirms_at_a_pause():
         stream.put(samples[: 2 * speech.RATE])
         assert "decided" in wait_for(lambda: [e for e in events if isinstance(e, Interim)])[0].text
         stream.put(speech.join(samples[2 * speech.RATE :], speech.silence(1)))
-        [step] = wait_for(lambda: [e for e in events if isinstance(e, Step)])
+        [segment] = wait_for(lambda: [e for e in events if isinstance(e, Segment)])
         stream.put(speech.hiss(3))
     finally:
         stream.close()
         thread.join()
-    [phrase] = [phrase for e in events if isinstance(e, Step) for phrase in e.phrases]
+    [phrase] = [phrase for e in events if isinstance(e, Segment) for phrase in e.phrases]
     assert "second week of June" in "".join(word.text for word in phrase.words)
     assert 100 <= phrase.words[0].start_s < 101 and events[-1].end_s == round(stream.end_s, 3)
-    assert step.phrases == (phrase,) and phrase.language == "en"
+    assert segment.phrases == (phrase,) and phrase.language == "en"
 
 
 @pytest.mark.parametrize("is_edited", [False, True])
@@ -160,7 +161,7 @@ def test_the_job_refines_the_text_but_after_an_edit_only_fills_the_gap(vault, is
         edit(page.file.file, "Could warning.", "Hello all.")
     close_recording(page.session, vault)
     options = load_settings({"live": {"language": "en"}})
-    completed_live(Page(page.session, vault), options)
+    completed_live(LiveTranscript(page.session, vault), options)
     text = " ".join(utterance.text for utterance in page.file.read().utterances)
     assert text.lower().startswith("hello all." if is_edited else "good morning")
     assert "budget is ready" in text and not page.session.journal.exists()
@@ -183,7 +184,9 @@ def test_the_job_tells_the_other_sides_voices_apart(vault, monkeypatch):
     page = new_page(vault, samples=np.repeat(both, RATE // speech.RATE, axis=0))
     close_recording(page.session, vault)
     options = load_settings({"live": {"language": "en"}})
-    completed_live(Page(page.session, vault), options.model_copy(update={"speakers": speakers}))
+    completed_live(
+        LiveTranscript(page.session, vault), options.model_copy(update={"speakers": speakers})
+    )
     transcript = page.file.read()
     names = [transcript.speaker_name(turn.speaker_id) for turn in transcript.utterances]
     assert [name for name, _ in groupby(names)] == [*["Participant 1", "Participant 2"] * 2, "You"]
@@ -253,8 +256,8 @@ def test_a_journal_that_a_crash_cut_goes_on_and_a_damaged_one_is_reported(vault)
     add(page := new_page(vault), said(0, "First.", "a"))
     with page.session.journal.open("ab") as journal:
         journal.write(b'{"side":0,"sta')
-    add(page := Page(page.session, vault), said(1, "Second.", "b"))
-    assert len(page.session.steps()) == 2
+    add(page := LiveTranscript(page.session, vault), said(1, "Second.", "b"))
+    assert len(page.session.segments()) == 2
     page.session.journal.write_text("{}\n")
     with pytest.raises(DamagedError):
-        Page(page.session, vault)
+        LiveTranscript(page.session, vault)

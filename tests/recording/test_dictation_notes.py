@@ -15,10 +15,9 @@ from echo_notes.recording.dictation.names import VaultNames
 from echo_notes.recording.dictation.page import DictationNote
 from echo_notes.recording.dictation.pipeline import DictationPipeline
 from echo_notes.recording.dictation.templates import copy_for_editing
-from echo_notes.vault.links import find_links
+from echo_notes.vault.links import find_links, find_tags
 from echo_notes.vault.privacy import is_private
 from echo_notes.vault.properties import read_properties
-from echo_notes.vault.tags import find_tags
 from tests.support.chat_server import ChatServer, prompt_of
 from tests.support.loopback import error
 from tests.support.memory import edit
@@ -42,7 +41,7 @@ def dictate(vault, tmp_path):
             server.words = lambda request: said
             sections["dictation"] = {"keep_audio": False} | sections.get("dictation", {})
             settings = Settings(transcription=server.settings(), **sections)
-            vault.forget_files()
+            vault.clear_listing()
             return DictationPipeline(vault, settings, agreed, AT).write(
                 Decoding(probe(file)), lambda: file
             )
@@ -61,7 +60,7 @@ def tidy_model(content, title="Send the budget", kind="task", tags=("Finance", "
 
 
 def linked(vault, text, **options):
-    vault.forget_files()
+    vault.clear_listing()
     found = VaultNames(vault, Settings()).notes_in(text, **options)
     return [(text[mention.start : mention.end], mention.target) for mention in found]
 

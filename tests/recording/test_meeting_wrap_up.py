@@ -12,7 +12,7 @@ from echo_notes.forgetting.forget import forget
 from echo_notes.recording.meeting import context, editing
 from echo_notes.recording.meeting.instructions import context_files
 from echo_notes.recording.meeting.pages import WORDS, add_to_chat
-from echo_notes.recording.meeting.record import Shelf, SpeakerName
+from echo_notes.recording.meeting.record import MeetingStore, SpeakerName
 from echo_notes.recording.meeting.wrap_up import WrapUp, title_of
 from echo_notes.speech.corrections import given_names
 from echo_notes.vault.blocks import escape
@@ -56,7 +56,7 @@ def test_without_a_model_it_is_named_summed_up_and_rolled_up(vault):
     lines = "You: Welcome.", "Participant 1: Hi, I'm Ben.", f"Participant 2: I'm Dora. {JUNE}"
     meeting, file = closed(vault, *lines, names=names, attendees=("Ben Okri",), title="A/B: plan")
     assert list(file.read().speakers.values()) == ["You", "Ben Okri", "Carla"]
-    assert given_names(file.heard(), file.read()) == {"Carla"}
+    assert given_names(file.raw(), file.read()) == {"Carla"}
     assert meeting.folder == "Meetings/Apollo/A B plan-20260601"
     assert (
         "quokka in June. — Carla [[first/first.transcript#^t2"
@@ -111,7 +111,7 @@ def test_an_edit_sends_nothing_of_a_meeting_that_was_flagged_later(vault, server
     write(vault, "Diary.md", "#echo-notes-private\n![[first.vtt]]")
     server.answer = lambda *_: {"edits": [{"old": "", "new": "Due in May."}]}
     models = models_with(chat=server.settings())
-    propose = partial(editing.propose, meeting.shelf, models.settings, models.gate)
+    propose = partial(editing.propose, meeting.store, models.settings, models.gate)
     with pytest.raises(EchoNotesError, match="is private"):
         propose(meeting.path("summary.md"), "Shorter.")
     assert "+Due in May." in propose(CONTEXT, "It is due in May.").diff
@@ -165,12 +165,12 @@ def test_forgetting_reaches_the_meeting_its_project_and_later_chats(vault, home)
 @pytest.fixture
 def propose(vault, server):
     """Has the model propose one replacement in the project's context file."""
-    shelf, models = Shelf(vault, "Meetings"), models_with(chat=server.settings())
+    store, models = MeetingStore(vault, "Meetings"), models_with(chat=server.settings())
     write(vault, CONTEXT, "Due in\r\nMay.\r\n\r\n<!-- PEOPLE:START -->\r\nOwner: Ana\r\n")
 
     def propose(old, new, path=CONTEXT):
         server.answer = lambda *_: {"edits": [{"old": old, "new": new}]}
-        return editing.propose(shelf, models.settings, models.gate, path, "It is June.")
+        return editing.propose(store, models.settings, models.gate, path, "It is June.")
 
     return propose
 
@@ -193,7 +193,7 @@ def test_an_edit_is_shown_first_and_keeps_what_changed_meanwhile(vault, propose)
     assert {"-May.", "+June."} <= set(propose("in\nMay", "in\nJune").diff)
     assert snapshot(vault.root) == before
     file.write_bytes(file.read_bytes().replace(b"Ana", b"Ben"))
-    editing.apply(Shelf(vault, "Meetings"), CONTEXT)
+    editing.apply(MeetingStore(vault, "Meetings"), CONTEXT)
     assert file.read_bytes().startswith(b"Due in\r\nJune.\r\n") and b"Ben" in file.read_bytes()
 
 
@@ -201,7 +201,7 @@ def test_an_edit_is_refused_if_its_passage_changed_after_the_preview(vault, prop
     propose("May", "July")
     edit(vault.path(CONTEXT), "May", "August")
     with pytest.raises(EchoNotesError, match="changed after the preview"):
-        editing.apply(Shelf(vault, "Meetings"), CONTEXT)
+        editing.apply(MeetingStore(vault, "Meetings"), CONTEXT)
 
 
 def test_a_private_context_file_is_not_sent_for_an_edit(vault, propose):
@@ -211,12 +211,12 @@ def test_a_private_context_file_is_not_sent_for_an_edit(vault, propose):
 
 
 def test_projects_are_found_in_any_case_and_stay_in_their_folder(vault):
-    shelf = new_meeting(vault, "Apollo 阿波罗").shelf
-    assert shelf.project_named(" apollo 阿波罗 ") == "Apollo 阿波罗"
-    assert shelf.project_named("general") is None
+    store = new_meeting(vault, "Apollo 阿波罗").store
+    assert store.project_named(" apollo 阿波罗 ") == "Apollo 阿波罗"
+    assert store.project_named("general") is None
     for name in "../up", ".hidden", "a/b", "???":
         with pytest.raises(UsageError):
-            shelf.project_named(name)
+            store.project_named(name)
 
 
 def test_forgetting_reaches_a_chat_that_cites_a_deleted_transcript(vault, home):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from echo_notes.core.errors import UsageError
-from echo_notes.recording.meeting.state import AssistantState
+from echo_notes.recording.meeting.control import AssistantState
 from echo_notes.recording.process import start_process
 
 CHILD = """

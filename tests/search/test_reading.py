@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from echo_notes.core.errors import UsageError
+from echo_notes.search.documents import read_document
+from echo_notes.search.keywords import any_form, query_terms
 from echo_notes.search.passages import LONGEST_PASSAGE, paragraphs, split_long
 from echo_notes.search.periods import find_period, read_period
 from echo_notes.search.question import understand
-from echo_notes.search.reading import read_document
-from echo_notes.search.words import any_form, query_terms
 from tests.support.notes import saved_transcript, write
 from tests.support.stages import analysed
 

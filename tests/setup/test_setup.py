@@ -7,7 +7,7 @@ import pytest
 import echo_notes
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.progress import answering, listening
-from echo_notes.minutes.template_store import Shelf
+from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.models.keys import find_key, keys_for_engine
 from echo_notes.setup.doctor import check_setup
 from tests.support import keyring_file
@@ -162,7 +162,9 @@ def test_init_takes_the_plugins_layout_but_not_its_addresses(vault, home):
     assert (settings["transcription.provider"], settings["analysis.base_url"]) == ("local", "")
     said = " ".join(notice.text for notice in notices)
     assert "would overwrite" in said and "--adopt-providers" in said and KEY not in said
-    board, study = map(Shelf(vault).load, (settings["analysis.default_template"], "study-notes"))
+    board, study = map(
+        TemplateStore(vault).load, (settings["analysis.default_template"], "study-notes")
+    )
     assert [(s.heading, s.kind) for s in board.sections] == [
         *(("Decisions", "decisions"), ("Votes", None))
     ]

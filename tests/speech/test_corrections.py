@@ -10,7 +10,7 @@ from echo_notes.core.transcript import Phrase, Word, assemble
 from echo_notes.speech.corrections import with_users_changes
 from echo_notes.vault.placement import locate_transcript
 from echo_notes.vault.recording import Recording
-from echo_notes.vault.transcript_file import Heard
+from echo_notes.vault.transcript_format import RawTranscript
 from tests.support.memory import (
     POSTGRES,
     PRIYA,
@@ -44,7 +44,9 @@ def recognised(vault, *turns, late_s=0.0, known=None, may_merge=True):
         words = [Word(f" {w}", at, at + 0.4) for w, at in zip(text.split(), starts, strict=True)]
         phrases.append(Phrase(words=tuple(words), speaker=name))
     transcript = assemble(recording.id, phrases, 60)
-    heard = Heard(audio_sha256=recording.sha256, provider="local", model="m", transcript=transcript)
+    heard = RawTranscript(
+        audio_sha256=recording.sha256, provider="local", model="m", transcript=transcript
+    )
     file = locate_transcript(recording)
     file.save(recording, with_users_changes(file, heard, known or {}, may_merge))
     return file
@@ -112,7 +114,7 @@ def test_names_merges_and_moved_turns_outlive_other_numbering(vault):
         names = [turn.partition(":")[0] for turn in turns_of(file)]
         assert names == ["Ana", "Speaker 1", "Ana", "Speaker 1", "Chen"]
         assert file.read().speaker_name(ids["Speaker 1"]) == "Ana"
-    assert file.heard().given_names == ("Ana", "Chen")
+    assert file.raw().given_names == ("Ana", "Chen")
 
 
 def test_a_given_count_parts_what_one_name_covered(vault):

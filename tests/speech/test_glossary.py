@@ -123,7 +123,7 @@ def test_whisper_takes_the_term_that_was_said_and_none_of_ten_thousand_others(va
     path = write_audio(vault.path("a.wav"), sound).name
     file = transcribed(vault, path, terms=terms, model="tiny").file
     assert text_of(file) == "Please send the contract to Peter Schoeffer before Friday."
-    assert [change.text for change in file.heard().replacements] == ["Schoeffer"]
+    assert [change.text for change in file.raw().replacements] == ["Schoeffer"]
 
 
 def test_one_corrected_chinese_character_offers_the_whole_name(vault):

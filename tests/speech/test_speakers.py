@@ -12,9 +12,10 @@ from echo_notes.core.progress import listening
 from echo_notes.core.settings import SpeakerSettings
 from echo_notes.core.settings.loading import save_setting
 from echo_notes.core.transcript import Phrase, Word
-from echo_notes.speech.recogniser import LocalRecogniser, Recognised
+from echo_notes.speech.local import LocalRecogniser
+from echo_notes.speech.recogniser import Recognised
 from echo_notes.speech.speakers.encoder import VoiceEncoder
-from echo_notes.speech.speakers.places import prints_file
+from echo_notes.speech.speakers.paths import prints_file
 from tests.support.loopback import KEY, Response
 from tests.support.meeting import SENTENCES
 from tests.support.memory import edit

@@ -8,7 +8,7 @@ from echo_notes.audio.chunks import speech_chunks
 from echo_notes.audio.decode import Decoding, probe
 from echo_notes.core.errors import UsageError
 from echo_notes.core.settings import TranscriptionSettings
-from echo_notes.speech.recogniser import LocalRecogniser
+from echo_notes.speech.local import LocalRecogniser
 from echo_notes.speech.whisper import Whisper
 from tests.support.speech import RATE, hiss, join, music, silence, speak, write_audio
 

@@ -10,10 +10,10 @@ from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.transcript import Phrase, spread
 from echo_notes.models.gate import Gate
 from echo_notes.recording.capture.control import new_session
-from echo_notes.recording.capture.session import Status, Step
+from echo_notes.recording.capture.session import Segment, Status
 from echo_notes.recording.meeting.assistant import Assistant
-from echo_notes.recording.meeting.models import Models
-from echo_notes.recording.meeting.record import Record, Shelf
+from echo_notes.recording.meeting.models import MeetingModels
+from echo_notes.recording.meeting.record import MeetingRecord, MeetingStore
 
 
 class Program:
@@ -45,13 +45,13 @@ class Program:
 
 def models_with(**sections):
     settings = load_settings(sections)
-    return Models(settings, Gate(settings.privacy))
+    return MeetingModels(settings, Gate(settings.privacy))
 
 
 def new_meeting(vault, project="Apollo", session="1", **fields):
     own = {"recording": "", "transcript": "", "started_at": "2026-06-01T10:00:00"} | fields
-    record = Record(id=secrets.token_hex(6), session=session, **own)
-    return Shelf(vault, "Meetings").add(project, record)
+    record = MeetingRecord(id=secrets.token_hex(6), session=session, **own)
+    return MeetingStore(vault, "Meetings").add(project, record)
 
 
 class Call:
@@ -75,7 +75,7 @@ class Call:
         """The voice `me` is the microphone."""
         start_s, self.second = self.second, self.second + 4
         phrase = Phrase(words=spread(text, start_s, self.second - 0.5), speaker=voice)
-        step = Step(side=voice != "me", start_s=start_s, end_s=self.second, phrases=(phrase,))
+        step = Segment(side=voice != "me", start_s=start_s, end_s=self.second, phrases=(phrase,))
         with self.session.journal.open("a") as journal:
             journal.write(f"{step.model_dump_json()}\n")
 

@@ -12,7 +12,7 @@ SENTENCES = [
 def six_sentences(vault, path="call.flac"):
     """With the settings `SIX_CHUNKS`, a chunk each."""
     write_audio(vault.path(path), join(*map(speak, SENTENCES), pause_s=2))
-    vault.forget_files()
+    vault.clear_listing()
     return path
 
 

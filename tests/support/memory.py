@@ -7,7 +7,7 @@ from echo_notes.core.evidence import cite
 from echo_notes.core.settings import Settings
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.memory.api import Memory
-from echo_notes.memory.extract.packaging import Packer
+from echo_notes.memory.extract.packaging import PackageWriter
 from echo_notes.memory.session import open_memory
 from echo_notes.memory.store.claim import Claim, Proposal
 from echo_notes.memory.store.formats import plugin_fingerprint
@@ -74,7 +74,7 @@ def proposed(vault, day, *facts, title="Weekly", note=None, may_be_private=True)
         for start in [said.text.index(fact.value)]
     ]
     private = may_be_private and file.is_private()  # which reads every note
-    packer = Packer(workspace, origin, plugin_fingerprint(file.path), private)
+    packer = PackageWriter(workspace, origin, plugin_fingerprint(file.path), private)
     packer.store(Proposal(claims), "builtin", "test")
     return file
 

@@ -4,14 +4,14 @@ from echo_notes.core.transcript import assemble
 from echo_notes.speech.subtitles import parse_subtitles
 from echo_notes.vault.placement import locate_transcript
 from echo_notes.vault.recording import Recording
-from echo_notes.vault.transcript_file import Heard
+from echo_notes.vault.transcript_format import RawTranscript
 
 
 def write(vault, path, content):
     file = vault.path(path)
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(content if isinstance(content, bytes) else content.encode())
-    vault.forget_files()
+    vault.clear_listing()
     return file
 
 
@@ -36,12 +36,12 @@ def saved_transcript(vault, *lines, path="meeting.vtt", recorded_at="2026-06-01"
     transcript = transcript_of(*lines).model_copy(
         update={"recording_id": recording.id, "recorded_at": recorded_at}
     )
-    heard = Heard(
+    heard = RawTranscript(
         audio_sha256=recording.sha256, provider="subtitles", model="vtt", transcript=transcript
     )
     file = locate_transcript(recording)
     file.save(recording, heard)
-    vault.forget_files()
+    vault.clear_listing()
     return file
 
 

@@ -16,14 +16,14 @@ def notes(vault):
 
 def move(vault, old, new):
     """A file or a folder, with each link to it rewritten."""
-    vault.forget_files()
+    vault.clear_listing()
     moved = {p: new + p[len(old) :] for p in vault.files if p == old or p.startswith(f"{old}/")}
     moved |= {p.removesuffix(".md"): to.removesuffix(".md") for p, to in moved.items()}
     vault.path(new).parent.mkdir(parents=True, exist_ok=True)
     vault.path(old).rename(vault.path(new))
     for note in notes(vault):
         _rewrite(note, lambda text: _LINK.sub(lambda n: f"[[{moved.get(n[1], n[1])}", text))
-    vault.forget_files()
+    vault.clear_listing()
     return new
 
 
@@ -31,7 +31,7 @@ def duplicate(vault, path):
     stem, extension = posixpath.splitext(path)
     copy = next(p for n in range(1, 99) if not vault.path(p := f"{stem} {n}{extension}").exists())
     shutil.copy(vault.path(path), vault.path(copy))
-    vault.forget_files()
+    vault.clear_listing()
     return copy
 
 
@@ -55,7 +55,7 @@ def sync(vault, root):
     """To another computer, with the default settings: neither JSON nor hidden folders."""
     (root / ".obsidian").mkdir(parents=True, exist_ok=True)
     other = Vault(root.resolve(), vault.notes)
-    vault.forget_files()
+    vault.clear_listing()
     carried = [path for path in vault.files if not path.endswith(".json")]
     for path in set(other.files).difference(carried):
         if not path.endswith(".json"):
@@ -63,13 +63,13 @@ def sync(vault, root):
     for path in carried:
         other.path(path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(vault.path(path), other.path(path))
-    other.forget_files()
+    other.clear_listing()
     return other
 
 
 def dead_links(vault):
     """Run logs are history, and may name what is gone."""
-    vault.forget_files()
+    vault.clear_listing()
     files = set(vault.files)
     return [
         (note.name, target)

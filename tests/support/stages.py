@@ -6,7 +6,7 @@ from echo_notes.memory.extract.plan import plan_extraction
 from echo_notes.minutes.plan import plan_minutes
 from echo_notes.minutes.stored import read_analyses
 from echo_notes.models.gate import Gate
-from echo_notes.notes.translation.notes import Replacement, plan_copy
+from echo_notes.notes.translation.notes import InPlaceTranslation, plan_copy
 from echo_notes.recording.capture.completion import Completion
 from echo_notes.search.indexing import plan_index
 from echo_notes.speech.transcription import plan_transcription
@@ -28,7 +28,7 @@ def transcribed(
         plan.find_speakers()
         plan.assemble()
     link_from_note(plan.file, recording)
-    vault.forget_files()
+    vault.clear_listing()
     return plan
 
 
@@ -71,7 +71,7 @@ def write_copy(original, translator, force):
 
 
 def replace_original(original, translator, lines):
-    replacement = Replacement(original, translator, lines)
+    replacement = InPlaceTranslation(original, translator, lines)
     run_directly(replacement.passages)
     return replacement.write()
 

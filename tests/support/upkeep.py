@@ -3,7 +3,7 @@
 import json
 import re
 
-from echo_notes.core.maintenance import Maintenance
+from echo_notes.core.outcome import Maintenance
 from echo_notes.core.plans import run_directly
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.notes.wiki import plan
@@ -38,8 +38,10 @@ def chat_model(monkeypatch, answer):
 
 def maintained(vault, *wanted, result=None, **options):
     settings, result = load_settings(), result or Maintenance()
-    vault.forget_files()
-    call = plan.Call(vault, settings, choose_raw(vault, settings.upkeep, wanted), **options)
+    vault.clear_listing()
+    call = plan.MaintenanceRequest(
+        vault, settings, choose_raw(vault, settings.upkeep, wanted), **options
+    )
     with plan.plan_maintenance(call, OPEN_GATE, result) as refinement:
         for note in refinement.notes:
             with refinement.plan_note(note) as drafts:

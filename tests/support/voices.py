@@ -5,7 +5,7 @@ import os
 import pytest
 
 from echo_notes.core.settings import SpeakerSettings
-from echo_notes.speech.speakers.encoder import load_encoder
+from echo_notes.speech.speakers.encoder import SpeakerModelError, load_voice_encoder
 from tests.support.speech import join, speak, write_audio
 
 # Read before any test, since each starts without the environment's settings.
@@ -25,7 +25,9 @@ REVIEW = [
 
 def speaker_settings(**settings):
     """Skips the test where the model is not to be had."""
-    if isinstance(problem := load_encoder(_MODEL), str):
+    try:
+        load_voice_encoder(_MODEL)
+    except SpeakerModelError as problem:
         pytest.skip(f"No speaker model; name one in ECHO_NOTES_SPEAKERS__MODEL. {problem}")
     return SpeakerSettings(model=_MODEL, **settings)
 
@@ -33,5 +35,5 @@ def speaker_settings(**settings):
 def conversation(vault, path, turns, pause_s=0.5):
     sounds = (speak(text, voice) for voice, text in turns)
     write_audio(vault.path(path), join(*sounds, pause_s=pause_s))
-    vault.forget_files()
+    vault.clear_listing()
     return path

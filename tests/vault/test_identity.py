@@ -12,7 +12,7 @@ import echo_notes
 from echo_notes.memory.api import Memory
 from echo_notes.notes.report.api import report
 from echo_notes.search.api import Recall
-from echo_notes.search.library import Wanted
+from echo_notes.search.library import LibraryQuery
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.forgotten import holds_forgotten
 from echo_notes.vault.importing import copy_into
@@ -20,7 +20,7 @@ from echo_notes.vault.placement import locate_transcript
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.sources import find_sources
 from echo_notes.vault.transcript_file import TranscriptFile
-from echo_notes.vault.transcript_format import Heard
+from echo_notes.vault.transcript_format import RawTranscript
 from tests.support import obsidian
 from tests.support.memory import MYSQL, POSTGRES, approved, edit, meeting, new_memory, page
 from tests.support.notes import files_holding, saved_transcript, transcript_of, vtt, write
@@ -55,7 +55,7 @@ def test_the_users_text_around_a_transcript_outlasts_forgetting_and_a_new_transc
     assert file.file.read_text().endswith(
         "tags: [pets]\ntype: forgotten-transcript\n---\n\nMy own thoughts.\n"
     )
-    vault.forget_files()
+    vault.clear_listing()
     assert find_all_transcripts(vault) == {}
     assert transcribed(vault, "meeting.vtt").file == file
     assert "My own thoughts." in file.file.read_text() and SAID in file.file.read_text()
@@ -64,9 +64,9 @@ def test_the_users_text_around_a_transcript_outlasts_forgetting_and_a_new_transc
 def test_a_recording_is_known_under_any_name(vault):
     file = saved_transcript(vault, f"Ana: {SAID}")
     shutil.copy(vault.path("meeting.vtt"), vault.path("again.vtt"))
-    assert Recall(vault.root).library(Wanted()).total == 1
+    assert Recall(vault.root).library(LibraryQuery()).total == 1
     vault.path("meeting.vtt").rename(vault.path("renamed.vtt"))
-    assert Recall(vault.root).library(Wanted()).total == 1
+    assert Recall(vault.root).library(LibraryQuery()).total == 1
     assert echo_notes.forget(file.file).kept == ["again.vtt", "renamed.vtt"]
     echo_notes.forget(file.file, audio=True, confirm=True)
     assert files_holding(vault.root, "zebrafish") == []
@@ -98,7 +98,8 @@ def test_an_import_gets_a_name_that_links_and_a_form_that_plays(vault, tmp_path)
     said = transcript_of(f"Ana: {SAID}").model_copy(update={"recording_id": recording.id})
     file = locate_transcript(recording)
     file.save(
-        recording, Heard(audio_sha256=recording.sha256, provider="", model="", transcript=said)
+        recording,
+        RawTranscript(audio_sha256=recording.sha256, provider="", model="", transcript=said),
     )
     assert f"![[{path}.playable.flac]]" in file.file.read_text()
     echo_notes.forget(file.file, audio=True, confirm=True)
@@ -136,7 +137,7 @@ def test_decisions_and_forgetting_travel_both_ways_in_markdown(vault, home, tmp_
     assert not any("Postgres" in hit.text for hit in Recall(vault.root).search("Postgres"))
     assert files_holding(vault.root, "Postgres") == [vault.path("Weekly 2026-03-02.vtt")]
     assert files_holding(home, "Postgres") == []
-    vault.forget_files()
+    vault.clear_listing()
     assert holds_forgotten(vault, "Weekly 2026-03-02.vtt")
 
 

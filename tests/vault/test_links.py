@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, format_link, insert_below, resolve
-from echo_notes.vault.sources import Source, find_sources
+from echo_notes.vault.sources import InputFile, find_sources
 from tests.support.notes import write
 
 names = st.text(st.sampled_from("aZ 会é[]()#^|%&'\"<>`\\.-_?*:"), min_size=1, max_size=12).filter(
@@ -27,7 +27,7 @@ names = st.text(st.sampled_from("aZ 会é[]()#^|%&'\"<>`\\.-_?*:"), min_size=1, 
 def test_each_link_syntax_leads_to_the_recording(vault, link):
     write(vault, "audio/My call.m4a", b"x")
     note = write(vault, "notes/Note.md", link)
-    assert find_sources(vault, [note]) == [Source("audio/My call.m4a", "notes/Note.md")]
+    assert find_sources(vault, [note]) == [InputFile("audio/My call.m4a", "notes/Note.md")]
 
 
 @pytest.mark.parametrize(

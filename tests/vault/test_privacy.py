@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 import echo_notes
-from echo_notes.automation.inventory import Survey
+from echo_notes.automation.inventory import Inventory
 from echo_notes.chat.api import Chat
 from echo_notes.core.settings import PrivacySettings
 from echo_notes.models.gate import Gate, WithheldError
@@ -45,7 +45,7 @@ def test_a_link_protects_each_file_that_it_could_mean(vault, link, form):
 def test_a_link_in_a_property_keeps_automation_out(vault):
     write(vault, "call.m4a", b"sound")
     write(vault, "Day.md", '---\necho_notes_disable_automation: true\naudio: "[[call.m4a]]"\n---\n')
-    assert {own.is_closed for own in Survey(vault, None).candidates()} == {True}
+    assert {own.is_closed for own in Inventory(vault, None).candidates()} == {True}
 
 
 def test_the_question_names_what_is_private(vault, monkeypatch):

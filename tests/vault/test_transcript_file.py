@@ -183,7 +183,7 @@ def test_broken_markers_stop_the_write(vault):
 
 @pytest.mark.parametrize(("text", "cause"), [("{", "damaged"), ('{"version": 99}', "newer")])
 def test_damaged_or_newer_times_are_reported(vault, text, cause):
-    (file := imported(vault)).heard_file.write_text(text)
+    (file := imported(vault)).raw_file.write_text(text)
     with pytest.raises(EchoNotesError, match=cause):
         file.read()
 

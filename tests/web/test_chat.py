@@ -80,7 +80,7 @@ def test_a_conversation_in_the_browser(vault, home, tmp_path, monkeypatch, reque
         button(page, "Save").click()
         expect(page.locator("h1")).to_have_text("Money")
         button(page, "Archive").click()
-        expect(page.get_by_text("None here.")).to_be_visible()
+        expect(page.get_by_text("There are no conversations here.")).to_be_visible()
         page.get_by_label("Which conversations").select_option("archived")
         page.get_by_role("link", name="Money").click()
         button(page, "Restore").click()

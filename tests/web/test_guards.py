@@ -18,7 +18,7 @@ from echo_notes.vault.blocks import escape
 from echo_notes.vault.playable import playable
 from echo_notes.web.markdown import as_html
 from echo_notes.web.rendering import words
-from echo_notes.web.uploads import MAX_UPLOAD_BYTES
+from echo_notes.web.routes.library import MAX_UPLOAD_BYTES
 from tests.support.browser import App
 from tests.support.notes import saved_transcript, snapshot, write
 from tests.support.speech import tone, write_audio

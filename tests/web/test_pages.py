@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from echo_notes.core.settings.loading import load_settings
-from echo_notes.minutes.template_store import Shelf
+from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.vault.transcript_file import TranscriptFile
 from tests.support import keyring_file
 from tests.support.browser import App, await_playing, button
@@ -224,12 +224,12 @@ def test_a_corrected_quote_is_flagged_and_a_week_is_reported_and_forgotten(cli, 
     file = meeting(vault, "2026-03-02", POSTGRES)
     edit(file.file, "Postgres", "Quokka")
     with App(cli).page("/review", viewport={"width": 360, "height": 700}) as page:
-        expect(page.locator(".candidate .notice")).to_contain_text("no longer says this")
+        expect(page.locator(".candidate .notice")).to_contain_text("no longer in the transcript")
 
         page.goto("/")
         page.get_by_text("Weekly report").click()
         assert page.locator("#report > div").bounding_box()["x"] >= 0
-        page.get_by_label("The week of").fill("2026-03-04")
+        page.get_by_label("Choose any day of the week").fill("2026-03-04")
         button(page, "Open").click()
         expect(page.locator(".prose")).to_contain_text("2026-03-02 to 2026-03-08")
 
@@ -282,7 +282,7 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
         button(page.locator("li", has_text="room"), "Use as the microphone").click()
         wait_for(lambda: "room" in load_settings().live.microphone)
         page.goto("/live")
-        page.get_by_label("A note to link it from").fill("Standup")
+        page.get_by_label("Add a link to the transcript in this note").fill("Standup")
         held = []
         page.route("**/live/start", lambda route: held.append(route))
         button(page, "Start recording").click()
@@ -290,7 +290,7 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
             page.wait_for_event("response", lambda response: response.url.endswith("/live/now"))
         assert page.locator("form[aria-busy]").count() == 1
         held[0].continue_()
-        expect(page.get_by_text("Its text follows")).to_be_visible()
+        expect(page.get_by_text("The text will appear as soon as")).to_be_visible()
         pulse.play(sound, "room")
         wait_for(lambda: page.locator("meter").evaluate("meter => meter.value") > -40)
         expect(page.get_by_role("log")).to_contain_text("September")
@@ -329,7 +329,7 @@ def test_settings_are_saved_and_a_key_is_never_shown(cli, vault, tmp_path):
         button(page, "Add").click()
         page.get_by_role("textbox", name="board").fill("Be brief.\n## Votes\n")
         button(page, "Save").click()
-        wait_for(lambda: Shelf(vault).load("board").sections[0].heading == "Votes")
+        wait_for(lambda: TemplateStore(vault).load("board").sections[0].heading == "Votes")
 
         page.goto("/settings/automation")
         page.get_by_label("while this app runs").check()

@@ -6,12 +6,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.memory.extract.packaging import Told, store_message_claims
+from echo_notes.memory.extract.packaging import TypedMessage, store_message_claims
 from echo_notes.memory.review.decisions import Verdict, decide, relate
 from echo_notes.memory.store.claim import Claim
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import normal_name
-from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.relations import HIDING, RelationType
 
 Action = Literal["supersede", "close", "forget"]
@@ -19,7 +19,7 @@ MOST_CHANGES = 12
 _RELATIONS: dict[Action, RelationType] = {"supersede": "supersedes", "close": "invalidates"}
 
 
-class Change(BaseModel):
+class MemoryChange(BaseModel):
     """A change to one approved memory, with the value that it had when the preview was made."""
 
     action: Action
@@ -31,8 +31,8 @@ class Change(BaseModel):
     """Empty if it is to be forgotten."""
 
 
-def change_of(entry: Entry, action: Action, value: str) -> Change:
-    return Change(
+def change_of(entry: Entry, action: Action, value: str) -> MemoryChange:
+    return MemoryChange(
         action=action,
         memory_id=entry.id,
         subject=entry.subject,
@@ -42,10 +42,12 @@ def change_of(entry: Entry, action: Action, value: str) -> Change:
     )
 
 
-def with_forerunners(changes: Sequence[Change], approved: dict[str, Entry]) -> list[Change]:
+def with_replaced_memories(
+    changes: Sequence[MemoryChange], approved: dict[str, Entry]
+) -> list[MemoryChange]:
     """Also forget what each forgotten memory had replaced, which would otherwise come back."""
 
-    def whole(change: Change) -> Iterator[Change]:
+    def whole(change: MemoryChange) -> Iterator[MemoryChange]:
         yield change
         for link in approved[change.memory_id].relations if change.action == "forget" else ():
             if link.is_source and link.type in HIDING:
@@ -54,25 +56,27 @@ def with_forerunners(changes: Sequence[Change], approved: dict[str, Entry]) -> l
     return list({own.memory_id: own for change in changes for own in whole(change)}.values())
 
 
-def apply_changes(ledger: Ledger, told: Told, changes: Sequence[Change]) -> None:
+def apply_changes(
+    store: MemoryStore, message: TypedMessage, changes: Sequence[MemoryChange]
+) -> None:
     """Apply all changes, or none if a memory is no longer as the preview showed it."""
     forgotten = {change.memory_id for change in changes if change.action == "forget"}
-    targets = [(change, _as_shown(ledger, change)) for change in changes]
+    targets = [(change, _as_shown(store, change)) for change in changes]
     replaced = [(change, entry) for change, entry in targets if entry.id not in forgotten]
     if replaced:
-        claims = [_claim(ledger, told, change, entry) for change, entry in replaced]
-        made = store_message_claims(ledger, told, claims, "user", "correction")
-        decide(ledger, [Verdict(entry, "approved") for entry in made])
+        claims = [_claim(store, message, change, entry) for change, entry in replaced]
+        made = store_message_claims(store, message, claims, "user", "correction")
+        decide(store, [Verdict(entry, "approved") for entry in made])
         ids = {_statement_key(entry, entry.value): entry.id for entry in made}
         for change, entry in replaced:
-            source = ledger.entry(ids[_statement_key(entry, change.value)])
-            relate(ledger, source, _RELATIONS[change.action], entry)
-    decide(ledger, [Verdict(entry, "rejected") for _, entry in targets if entry.id in forgotten])
+            source = store.entry(ids[_statement_key(entry, change.value)])
+            relate(store, source, _RELATIONS[change.action], entry)
+    decide(store, [Verdict(entry, "rejected") for _, entry in targets if entry.id in forgotten])
 
 
-def _as_shown(ledger: Ledger, change: Change) -> Entry:
-    if change.memory_id in ledger.rows:
-        entry = ledger.entry(change.memory_id)
+def _as_shown(store: MemoryStore, change: MemoryChange) -> Entry:
+    if change.memory_id in store.rows:
+        entry = store.entry(change.memory_id)
         stands = entry.is_shown or (change.action == "forget" and entry.status == "approved")
         if stands and entry.value == change.was:
             return entry
@@ -81,7 +85,7 @@ def _as_shown(ledger: Ledger, change: Change) -> Entry:
     )
 
 
-def _claim(ledger: Ledger, told: Told, change: Change, entry: Entry) -> Claim:
+def _claim(store: MemoryStore, message: TypedMessage, change: MemoryChange, entry: Entry) -> Claim:
     return Claim(
         subject_type=entry.subject_type,
         subject_name=entry.subject,
@@ -90,7 +94,7 @@ def _claim(ledger: Ledger, told: Told, change: Change, entry: Entry) -> Claim:
         value=change.value,
         memory_type="fact",
         confidence=1,
-        evidence=told.as_evidence(ledger.workspace),
+        evidence=message.as_evidence(store.workspace),
         topic=entry.topic,
     )
 

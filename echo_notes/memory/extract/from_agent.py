@@ -8,13 +8,13 @@ from echo_notes.core.evidence import Evidence
 from echo_notes.core.settings import MemorySettings
 from echo_notes.core.strings import one_line
 from echo_notes.core.writer import read_text, update
-from echo_notes.memory.extract.packaging import Packer, one_turn, package_id
+from echo_notes.memory.extract.packaging import PackageWriter, one_turn, package_id
 from echo_notes.memory.session import open_memory
 from echo_notes.memory.store.cache import column
 from echo_notes.memory.store.claim import Claim, MemoryType, Proposal, SubjectType
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import plugin_fingerprint
-from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.origin import Origin, read_origin
 from echo_notes.memory.store.workspace import Workspace
 from echo_notes.vault.blocks import escape
@@ -27,7 +27,7 @@ LONGEST_TEXT = 2_000
 _PROVIDER = "agent"
 
 
-class Proposed(NamedTuple):
+class AgentClaim(NamedTuple):
     subject_type: SubjectType
     subject: str
     predicate: str
@@ -38,7 +38,7 @@ class Proposed(NamedTuple):
     quote: str | None = None
 
 
-def propose(workspace: Workspace, settings: MemorySettings, proposed: Proposed) -> Entry:
+def propose(workspace: Workspace, settings: MemorySettings, proposed: AgentClaim) -> Entry:
     """Store a claim as a pending entry. The same claim twice gives the same entry."""
     subject, predicate, value = texts = [one_line(text) for text in proposed[1:4]]
     if not all(0 < len(text) <= LONGEST_TEXT for text in texts):
@@ -46,10 +46,10 @@ def propose(workspace: Workspace, settings: MemorySettings, proposed: Proposed) 
             f"Give a subject, a predicate and a value of 1 to {LONGEST_TEXT} characters."
         )
     code = plugin_fingerprint(proposed.subject_type, *texts, proposed.source or "")
-    with open_memory(workspace, settings) as ledger:
+    with open_memory(workspace, settings) as store:
         query = "SELECT r.id FROM rows r JOIN packages p ON p.path = r.package WHERE p.id = ?"
-        if not column(ledger.cache, query, package_id(code)):
-            _require_room(ledger)
+        if not column(store.cache, query, package_id(code)):
+            _require_room(store)
             origin, evidence = _evidence(workspace, proposed, f"{subject} · {predicate}: {value}")
             claim = Claim(
                 subject_type=proposed.subject_type,
@@ -61,21 +61,23 @@ def propose(workspace: Workspace, settings: MemorySettings, proposed: Proposed) 
                 confidence=0.5,
                 evidence=evidence,
             )
-            packer = Packer(workspace, origin, code, origin.file.is_private())
-            packer.store(Proposal([claim]), _PROVIDER, "proposal")
-            ledger.refresh()
-        return ledger.entry(column(ledger.cache, query, package_id(code))[0])
+            writer = PackageWriter(workspace, origin, code, origin.file.is_private())
+            writer.store(Proposal([claim]), _PROVIDER, "proposal")
+            store.refresh()
+        return store.entry(column(store.cache, query, package_id(code))[0])
 
 
-def _require_room(ledger: Ledger) -> None:
-    runs = ledger.workspace.manifest.runs.values()
+def _require_room(store: MemoryStore) -> None:
+    runs = store.workspace.manifest.runs.values()
     proposals = {run.candidate_path for run in runs if run.provider == _PROVIDER}
-    own = (row for row in ledger.rows.values() if row.package in proposals)
+    own = (row for row in store.rows.values() if row.package in proposals)
     if sum(row.status == "pending" for row in own) >= MOST_PENDING:
         raise EchoNotesError(f"{MOST_PENDING} proposals wait. Their owner must review some first.")
 
 
-def _evidence(workspace: Workspace, proposed: Proposed, statement: str) -> tuple[Origin, Evidence]:
+def _evidence(
+    workspace: Workspace, proposed: AgentClaim, statement: str
+) -> tuple[Origin, Evidence]:
     vault, quote = workspace.vault, proposed.quote or ""
     if proposed.source in find_all_transcripts(vault):
         origin = read_origin(TranscriptFile(vault, proposed.source))

@@ -4,7 +4,7 @@ from echo_notes.core.lines import Line
 from echo_notes.core.transcript import Transcript
 from echo_notes.memory.extract.builtin import select_claims
 from echo_notes.memory.extract.builtin.rules import Language, predicate
-from echo_notes.memory.extract.builtin.selection import worded
+from echo_notes.memory.extract.builtin.selection import predicate_text
 from echo_notes.memory.extract.builtin.subjects import named_project
 from echo_notes.memory.store.claim import Claim, Proposal
 from echo_notes.minutes.digest.stored import Digest
@@ -35,7 +35,7 @@ def _claim(line: Line, key: str, language: Language) -> Claim:
         subject_type=kind.subject_type,
         subject_name=subject,
         category=kind.category,
-        predicate=worded(key, line.text, subject, language),
+        predicate=predicate_text(key, line.text, subject, language),
         value=line.text,
         memory_type=kind.memory_type,
         confidence=kind.confidence,

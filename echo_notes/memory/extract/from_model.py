@@ -9,7 +9,7 @@ from echo_notes.core.evidence import Quotes
 from echo_notes.core.strings import one_line
 from echo_notes.core.templating import render_prompt
 from echo_notes.core.transcript import Transcript
-from echo_notes.memory.extract.corrections import MOST_CHANGES, Action, Change, change_of
+from echo_notes.memory.extract.corrections import MOST_CHANGES, Action, MemoryChange, change_of
 from echo_notes.memory.store.claim import Category, Claim, MemoryType, SubjectType
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.system_files import Manifest
@@ -87,7 +87,7 @@ def claims_in_one_turn(model: ChatModel, manifest: Manifest, speech: Transcript)
 
 def changes_meant(
     model: ChatModel, user: str, text: str, earlier: str, entries: Sequence[Entry]
-) -> list[Change]:
+) -> list[MemoryChange]:
     """Ask the model which entries a correction changes. It sees as many as fit, best first."""
     instructions = render_prompt(__package__, "correction", user=user)
     ending = f"\nBefore: {one_line(earlier)}\n\nMessage: {one_line(text)}"

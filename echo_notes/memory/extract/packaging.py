@@ -11,7 +11,7 @@ from echo_notes.core.transcript import Transcript, Utterance, Word
 from echo_notes.memory.store.claim import Claim, Proposal
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import normal_name, plugin_fingerprint
-from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.origin import Origin
 from echo_notes.memory.store.package import Assertion, Package, PackageSource, write_package
 from echo_notes.memory.store.reviews import save_decisions
@@ -45,7 +45,7 @@ def package_id(code: str) -> str:
     return f"memory-{code[:16]}"
 
 
-class Packer:
+class PackageWriter:
     def __init__(self, workspace: Workspace, origin: Origin, code: str, private: bool) -> None:
         """`code` is the fingerprint of the extraction's input."""
         assert origin.transcript
@@ -153,7 +153,7 @@ def one_turn(text: str, at: str, speakers: dict[str, str]) -> Transcript:
     return Transcript(recording_id="", recorded_at=at, speakers=speakers, utterances=(turn,))
 
 
-class Told(NamedTuple):
+class TypedMessage(NamedTuple):
     text: str
     page: str
     """The note in which it stands."""
@@ -169,13 +169,15 @@ class Told(NamedTuple):
 
 
 def store_message_claims(
-    ledger: Ledger, told: Told, claims: Sequence[Claim], provider: str, model: str
+    store: MemoryStore, message: TypedMessage, claims: Sequence[Claim], provider: str, model: str
 ) -> list[Entry]:
     """Store claims as one pending package. The same claims and message give the same package."""
-    workspace = ledger.workspace
-    code = plugin_fingerprint(told.page, told.at, *(claim.model_dump_json() for claim in claims))
-    file = TranscriptFile(workspace.vault, told.page)
-    origin = Origin(file, transcript=told.as_speech(workspace), recorded_at=told.at)
-    Packer(workspace, origin, code, told.private).store(Proposal(claims), provider, model)
-    ledger.refresh()
-    return list(ledger.entries(workspace.manifest.runs[code].candidate_path))
+    workspace = store.workspace
+    code = plugin_fingerprint(
+        message.page, message.at, *(claim.model_dump_json() for claim in claims)
+    )
+    file = TranscriptFile(workspace.vault, message.page)
+    origin = Origin(file, transcript=message.as_speech(workspace), recorded_at=message.at)
+    PackageWriter(workspace, origin, code, message.private).store(Proposal(claims), provider, model)
+    store.refresh()
+    return list(store.entries(workspace.manifest.runs[code].candidate_path))

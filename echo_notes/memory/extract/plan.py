@@ -11,7 +11,7 @@ from echo_notes.core.progress import report, warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.settings.providers import CHAT
 from echo_notes.core.strings import fingerprint
-from echo_notes.memory.extract.packaging import Packer
+from echo_notes.memory.extract.packaging import PackageWriter
 from echo_notes.memory.session import add_missing_reviews, open_memory
 from echo_notes.memory.store.cache import column
 from echo_notes.memory.store.claim import Proposal
@@ -79,14 +79,14 @@ class Extraction:
             self._write_package(self._package_code)
             self._package_code, work = None, "written"
         recording_id = self.transcript.recording_id
-        with open_memory(self._workspace, self._settings.memory) as ledger:
+        with open_memory(self._workspace, self._settings.memory) as store:
             # Not of one that held decisions: that review is missing, and must be restored.
             undecided = """SELECT path FROM packages WHERE transcript = ?
                 AND path NOT IN (SELECT package FROM rows WHERE status != 'pending')"""
-            add_missing_reviews(ledger, column(ledger.cache, undecided, self._origin.file.path))
-            own = (row for row in ledger.rows.values() if row.recording_id == recording_id)
-            pending = sum(ledger.status_of(row) == "pending" for row in own)
-        for problem in *ledger.damage, *ledger.conflicts:
+            add_missing_reviews(store, column(store.cache, undecided, self._origin.file.path))
+            own = (row for row in store.rows.values() if row.recording_id == recording_id)
+            pending = sum(store.status_of(row) == "pending" for row in own)
+        for problem in *store.damage, *store.conflicts:
             warn(problem)
         return Extracted(work, pending)
 
@@ -117,8 +117,8 @@ class Extraction:
 
             proposal = Proposal(select_claims(self.transcript, language))
         model = self.digest.model if self.digest else self._model
-        packer = Packer(self._workspace, self._origin, code, file.is_private())
-        count, dropped = packer.store(proposal, self._provider, model)
+        writer = PackageWriter(self._workspace, self._origin, code, file.is_private())
+        count, dropped = writer.store(proposal, self._provider, model)
         self._log("done", count=count, rejected=proposal.rejected, dropped=dropped)
         if dropped:
             report(

@@ -1,7 +1,8 @@
 """The page that lists the actions of all minutes. Its ticks and theirs are kept in step."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,24 +11,70 @@ from echo_notes.core.lines import Line
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text, update
-from echo_notes.memory.pages.action_marks import BOX, Addition, read_additions
-from echo_notes.memory.pages.lines import EntryFormatter
+from echo_notes.memory.pages.lines import INDENT, EntryFormatter
 from echo_notes.memory.pages.page import ACTIONS_BLOCK, GeneratedPage, with_strays
 from echo_notes.memory.store.cache import column, memoised, signature
-from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.subjects import resolve, speaker_subject
-from echo_notes.minutes.action_status import closed_among, closed_path, closes, distinct, settle
+from echo_notes.minutes.action_status import closed_among, closed_path, closes, distinct, sync_ticks
 from echo_notes.minutes.parsing import ShownMinutes
 from echo_notes.minutes.revision import follow_corrections
-from echo_notes.vault.blocks import escape
+from echo_notes.vault.blocks import bare_words, escape
 from echo_notes.vault.citations import Moment
 from echo_notes.vault.finding import ANALYSIS_SUFFIX, base_of
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import is_unfinished
 
+# The id ends in the state that was written, so that a box which differs from it is the user's.
+BOX = re.compile(
+    r"^\s*[-*+] +\[(?P<mark>.?)\](?P<text>.*)\^(?P<key>\w+-\d+-\w+)-(?P<state>open|done)\b",
+    re.MULTILINE,
+)
+_DAY = re.compile(r"^\d{4}-\d\d-\d\d · ")
 MOST_DONE = 200
 _SAME_SPOT_S = 10
 _STATE_QUERY = "SELECT signature FROM memos WHERE name = 'actions'"
+
+
+@dataclass
+class Addition:
+    mark: str = " "
+    text: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def open_mark(self) -> str:
+        return " " if closes(self.mark) else self.mark or " "
+
+    def lines_below(self, written: str) -> list[str]:
+        """Return the notes, led by the user's wording of the action if it is not the `written`."""
+        typed, own = (
+            _DAY.sub("", text.rsplit(" — ", 1)[0].strip()) for text in (self.text, written)
+        )
+        return [
+            *([INDENT + typed] if bare_words(typed) not in ("", bare_words(own)) else []),
+            *self.notes,
+        ]
+
+
+class Additions(NamedTuple):
+    items: dict[str, Addition]
+    strays: list[str]
+
+
+def read_additions(body: str, words: dict[str, str]) -> Additions:
+    own = {bare_words(words[key]) for key in ("guide", "open", "done", "empty")}
+    lines = [line.rstrip() for line in body.split("\n") if line.strip()]
+    found, above = Additions({}, []), None
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if box := BOX.match(line):
+            above = found.items[box["key"]] = Addition(box["mark"], box["text"])
+        elif above and line[0].isspace():
+            above.notes.append(line)
+        else:
+            above, is_owner = None, line.startswith("### ") and BOX.match(following)
+            found.strays.extend([] if is_owner or bare_words(line) in own else [line])
+    return found
 
 
 class _Action(NamedTuple):
@@ -46,22 +93,22 @@ class _Action(NamedTuple):
 
 
 class ActionsPage:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._workspace = ledger, ledger.workspace
-        self._vault, self._path = ledger.workspace.vault, ledger.workspace.path("actions")
+    def __init__(self, store: MemoryStore) -> None:
+        self._store, self._workspace = store, store.workspace
+        self._vault, self._path = store.workspace.vault, store.workspace.path("actions")
         self._by_transcript: dict[str, list[_Action]] = {}
         self._has_changed = False
 
     def take_ticks(self) -> bool:
         """Carry ticks from the page to the minutes and back, and say whether there were any."""
-        for path in self._ledger.transcripts:
-            with self._ledger.noting_damage():
+        for path in self._store.transcripts:
+            with self._store.noting_damage():
                 self._by_transcript[path] = self._cached(path)
         file = self._vault.path(self._path)
         with about(file):
             ticks = self._ticks(read_text(file) if file.exists() else "")
         for action, is_done in ticks.items():
-            with self._ledger.noting_damage():
+            with self._store.noting_damage():
                 path = action.transcript
                 self._by_transcript[path] = list(self._read(path, {action.key: is_done}))
         return self._has_changed
@@ -69,7 +116,7 @@ class ActionsPage:
     @property
     def is_behind(self) -> bool:
         """Whether the minutes or the page have changed since it was written."""
-        return self._state != column(self._ledger.cache, _STATE_QUERY)
+        return self._state != column(self._store.cache, _STATE_QUERY)
 
     @property
     def _state(self) -> list[str]:
@@ -85,7 +132,7 @@ class ActionsPage:
         still_open = [action for action in by_date if not action.done]
         still_open.sort(key=lambda action: (not action.owner, action.owner.casefold()))
         private = any(
-            not self._ledger.private.isdisjoint((action.transcript, action.recording))
+            not self._store.private.isdisjoint((action.transcript, action.recording))
             for action in actions
         )
 
@@ -112,7 +159,7 @@ class ActionsPage:
             )
 
         update(self._vault.path(self._path), change)
-        self._ledger.cache.execute("REPLACE INTO memos VALUES ('actions', ?, '')", self._state)
+        self._store.cache.execute("REPLACE INTO memos VALUES ('actions', ?, '')", self._state)
 
     def _actions(self) -> list[_Action]:
         found = (action for actions in self._by_transcript.values() for action in actions)
@@ -131,9 +178,9 @@ class ActionsPage:
     def _cached(self, path: str) -> list[_Action]:
         file = TranscriptFile(self._vault, path)
         watched = [path, base_of(path) + ANALYSIS_SUFFIX, closed_path(file)]
-        made_from = f"{self._ledger.setting} {signature(self._vault, watched)}"
+        made_from = f"{self._store.setting} {signature(self._vault, watched)}"
         rows = memoised(
-            self._ledger.cache, f"actions {path}", made_from, lambda: list(self._read(path, {}))
+            self._store.cache, f"actions {path}", made_from, lambda: list(self._read(path, {}))
         )
         return list(map(_Action._make, rows))
 
@@ -149,7 +196,7 @@ class ActionsPage:
         keys = {line: _key(transcript.recording_id, line) for line in lines}
         before = signature(self._vault, [closed_path(file)])
         wanted = {line: changes[key] for line, key in keys.items() if key in changes}
-        closed = settle(file, wanted)
+        closed = sync_ticks(file, wanted)
         self._has_changed |= before != signature(self._vault, [closed_path(file)])
         done = {line for own in by_template.values() for line in closed_among(own, closed)}
         workspace, formatter = self._workspace, EntryFormatter(self._workspace, self._path)
@@ -157,7 +204,7 @@ class ActionsPage:
         for line in lines:
             if owner := transcript.speaker_name(line.owner_id) or line.owner or "":
                 subject = speaker_subject(workspace, owner, file.title, transcript.recording_id)
-                owner = resolve(workspace, self._ledger.aliases, subject).name
+                owner = resolve(workspace, self._store.aliases, subject).name
             deadline = line.deadline or ""
             due = deadline and workspace.words["actions"]["due"].format(due=escape(deadline))
             sources = [

@@ -14,7 +14,7 @@ from echo_notes.memory.pages.page import CONTEXT_BLOCK, GeneratedPage
 from echo_notes.memory.store.claim import SubjectType
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import plugin_fingerprint, plugin_length
-from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.subjects import Subject, resolve
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.dates import find_date
@@ -46,14 +46,14 @@ class ContextPackage(BaseModel):
     omitted_private: int
 
 
-def make_context(ledger: Ledger, scope: Scope, preview: bool) -> ContextPackage:
-    workspace, words = ledger.workspace, ledger.workspace.words["context"]
+def make_context(store: MemoryStore, scope: Scope, preview: bool) -> ContextPackage:
+    workspace, words = store.workspace, store.workspace.words["context"]
     scope = _checked(scope)
-    if ledger.unread:
+    if store.unread:
         raise EchoNotesError(
-            f"No package was made, as it might hold withdrawn memory. {ledger.damage[0]}"
+            f"No package was made, as it might hold withdrawn memory. {store.damage[0]}"
         )
-    matching = shown_entries(ledger, scope)
+    matching = shown_entries(store, scope)
     entries = [entry for entry in matching if scope.include_private or not entry.private]
     folder = workspace.path("contextPackagesDir")
     formatter = EntryFormatter(workspace, f"{folder}/package.md")
@@ -102,15 +102,13 @@ def make_context(ledger: Ledger, scope: Scope, preview: bool) -> ContextPackage:
     )
 
 
-def subject_keys(ledger: Ledger, projects: Sequence[str], people: Sequence[str]) -> set[str]:
+def subject_keys(store: MemoryStore, projects: Sequence[str], people: Sequence[str]) -> set[str]:
     named: list[tuple[SubjectType, Sequence[str]]] = [("project", projects), ("person", people)]
-    known, keys = {row.subject for row in ledger.rows.values()}, set()
+    known, keys = {row.subject for row in store.rows.values()}, set()
     for kind, names in named:
         for name in names:
             spellings = name, _PROJECT_WORD.sub("", name.strip())
-            own = [
-                resolve(ledger.workspace, ledger.aliases, Subject(kind, s)).key for s in spellings
-            ]
+            own = [resolve(store.workspace, store.aliases, Subject(kind, s)).key for s in spellings]
             keys.add(key := next((key for key in own if key in known), own[0]))
             if key not in known:
                 report(
@@ -119,11 +117,11 @@ def subject_keys(ledger: Ledger, projects: Sequence[str], people: Sequence[str])
     return keys
 
 
-def shown_entries(ledger: Ledger, scope: Scope) -> list[Entry]:
+def shown_entries(store: MemoryStore, scope: Scope) -> list[Entry]:
     """List the approved entries in scope that nothing hides, newest first."""
-    keys = subject_keys(ledger, scope.projects, scope.people)
+    keys = subject_keys(store, scope.projects, scope.people)
     found = []
-    for entry in ledger.entries():
+    for entry in store.entries():
         if not entry.is_shown or (keys and entry.subject_key not in keys):
             continue
         if not scope.include_private:
@@ -136,11 +134,11 @@ def shown_entries(ledger: Ledger, scope: Scope) -> list[Entry]:
     return sorted(found, key=lambda entry: entry.last_said.order, reverse=True)
 
 
-def known_on(ledger: Ledger, day: str | None) -> list[Entry]:
+def known_on(store: MemoryStore, day: str | None) -> list[Entry]:
     """List approved entries said by that day, oldest first. `hidden` means superseded by then."""
     last, found = _day(day) or "9999", []
-    for row in ledger.rows.values():
-        if row.status == "approved" and (entry := ledger.entry(row.id)).first_said.day <= last:
+    for row in store.rows.values():
+        if row.status == "approved" and (entry := store.entry(row.id)).first_said.day <= last:
             entry.relations = [link for link in entry.relations if link.other.day <= last]
             entry.hidden = bool(entry.superseded_on)
             found.append(entry)

@@ -15,7 +15,7 @@ from echo_notes.memory.review.decisions import Verdict, decide, dismiss, relate
 from echo_notes.memory.review.suggestions import Suggestion, suggest
 from echo_notes.memory.store.cache import column
 from echo_notes.memory.store.entry import Entry
-from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.relations import RelationType
 from echo_notes.memory.store.status import lapsed
 from echo_notes.vault.blocks import bare_words, escape, same_typography
@@ -24,12 +24,12 @@ MOST_SUGGESTIONS = 30
 
 
 class Inbox:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._workspace = ledger, ledger.workspace
-        self._path, self._words = ledger.workspace.path("inbox"), ledger.workspace.words["inbox"]
-        self._file = ledger.workspace.vault.path(self._path)
+    def __init__(self, store: MemoryStore) -> None:
+        self._store, self._workspace = store, store.workspace
+        self._path, self._words = store.workspace.path("inbox"), store.workspace.words["inbox"]
+        self._file = store.workspace.vault.path(self._path)
         query = "SELECT text FROM lines WHERE page = ?"
-        self._as_written = set(column(ledger.cache, query, self._path))
+        self._as_written = set(column(store.cache, query, self._path))
         self._problems: list[str] = []
         self._answers: list[Marks] = []
         self._spent: set[str] = set()
@@ -47,8 +47,8 @@ class Inbox:
                 verdicts.setdefault(verdict.entry.candidate, {})[marks.text] = verdict
         taken = 0
         for of_one_package in verdicts.values():
-            with self._ledger.noting_damage():
-                decide(self._ledger, of_one_package.values())
+            with self._store.noting_damage():
+                decide(self._store, of_one_package.values())
                 self._spent.update(of_one_package)
                 taken += len(of_one_package)
         self._answers = [marks for marks in items if marks.choices]
@@ -61,10 +61,10 @@ class Inbox:
         return len(answers) - len(self._answers)
 
     def write(self) -> None:
-        ledger, words = self._ledger, self._words
+        store, words = self._store, self._words
         title = self._workspace.words["titles"]["inbox"]
         page = GeneratedPage(self._path, INBOX_BLOCK, title, has_manual_notes=False)
-        lines, suggestions = read_lines(ledger, self._path), suggest(ledger)
+        lines, suggestions = read_lines(store, self._path), suggest(store)
         listed = [line.text.partition("\n")[0].rpartition("^")[2] for line in lines]
 
         def change(text: str) -> str:
@@ -84,7 +84,7 @@ class Inbox:
                 line for marks in gone if marks.id not in kept for line in self._unsaved(marks)
             ]
             problems = [
-                f"> - {escape(p)}" for p in [*self._problems, *ledger.damage, *ledger.conflicts]
+                f"> - {escape(p)}" for p in [*self._problems, *store.damage, *store.conflicts]
             ]
             parts = [
                 words["guide"],
@@ -104,8 +104,8 @@ class Inbox:
         return read_marks(INBOX_BLOCK.read(text) or "", self._workspace.words, self._as_written)
 
     def _entry(self, entry_id: str) -> Entry | None:
-        is_known = column(self._ledger.cache, "SELECT 1 FROM entries WHERE id = ?", entry_id)
-        return self._ledger.stored(entry_id) if is_known else None
+        is_known = column(self._store.cache, "SELECT 1 FROM entries WHERE id = ?", entry_id)
+        return self._store.stored(entry_id) if is_known else None
 
     def _verdict(self, marks: Marks) -> Verdict | None:
         if not (entry := self._entry(marks.id)):
@@ -146,7 +146,7 @@ class Inbox:
         elif [entry.status for entry in ends] == ["approved"] * 2 and self._is_open(marks.pair):
             type = cast("RelationType", marks.choices[0])
             try:
-                relate(self._ledger, ends[0], type, ends[1], marks.note or "")
+                relate(self._store, ends[0], type, ends[1], marks.note or "")
                 self._spent.add(marks.text)
                 return True
             except UsageError as error:
@@ -155,11 +155,11 @@ class Inbox:
 
     def _is_open(self, pair: list[str]) -> bool:
         """Whether both are still candidates for memory, and nothing is settled between them."""
-        rows = [self._ledger.rows.get(entry_id) for entry_id in pair]
+        rows = [self._store.rows.get(entry_id) for entry_id in pair]
         keys = {row.key for row in rows if row and row.status != "rejected"}
         relations = [
             relation
-            for relation in self._ledger.relations
+            for relation in self._store.relations
             if {relation.source, relation.target} == keys
         ]
         return len(keys) == 2 and (not relations or bool(lapsed(filter(None, rows), relations)))
@@ -176,7 +176,7 @@ class Inbox:
         formatter, words = EntryFormatter(self._workspace, self._path), self._words
         for pair_id, suggestion in shown.items():
             marks = by_id.get(pair_id, Marks(pair_id, ""))
-            ends = [self._ledger.stored(end) for end in (suggestion.later, suggestion.earlier)]
+            ends = [self._store.stored(end) for end in (suggestion.later, suggestion.earlier)]
             later, earlier = (
                 f"{formatter.statement(end)} ({formatter.link(end.transcript, end.day)})"
                 for end in ends

@@ -14,7 +14,7 @@ from echo_notes.memory.pages.page import page_title
 from echo_notes.memory.store.cache import column
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import normal_name
-from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.package import review_path
 from echo_notes.vault.blocks import escape
 
@@ -32,27 +32,27 @@ class PageLine(NamedTuple):
     text: str
 
 
-def update_lines(ledger: Ledger) -> None:
+def update_lines(store: MemoryStore) -> None:
     """Bring the lines up to date, and mark the pages whose lines changed as stale."""
-    cache = ledger.cache
+    cache = store.cache
     found = cache.execute("SELECT path, signature, drawn FROM packages")
     packages = {path: (stored, drawn) for path, stored, drawn in found}
     depends_on: defaultdict[str, list[object]] = defaultdict(list)
-    for entry_id, effects in sorted(ledger.effects.items()):
+    for entry_id, effects in sorted(store.effects.items()):
         others = [
-            (packages[ledger.rows[other].package][0], ledger.effects_on(other).hidden)
+            (packages[store.rows[other].package][0], store.effects_on(other).hidden)
             for other in effects.others
         ]
-        depends_on[ledger.rows[entry_id].package].append((entry_id, effects, others))
+        depends_on[store.rows[entry_id].package].append((entry_id, effects, others))
     for path, (stored, drawn) in packages.items():
         made_from = fingerprint(stored, depends_on.get(path))
         if made_from != drawn or not stored:
-            _replace(ledger, path, set(_lines(ledger, path)))
+            _replace(store, path, set(_lines(store, path)))
             cache.execute("UPDATE packages SET drawn = ? WHERE path = ?", (made_from, path))
 
 
-def _replace(ledger: Ledger, package: str, lines: set[PageLine]) -> None:
-    cache = ledger.cache
+def _replace(store: MemoryStore, package: str, lines: set[PageLine]) -> None:
+    cache = store.cache
     query = f"SELECT {', '.join(PageLine._fields)} FROM lines WHERE package = ?"
     former = set(map(PageLine._make, cache.execute(query, (package,))))
     cache.executemany("REPLACE INTO stale VALUES (?, ?)", {line[:2] for line in lines ^ former})
@@ -62,28 +62,28 @@ def _replace(ledger: Ledger, package: str, lines: set[PageLine]) -> None:
     )
 
 
-def _lines(ledger: Ledger, package: str) -> Iterator[PageLine]:
-    entries = list(ledger.entries(package))
-    yield _meeting_header(ledger, package, entries)
+def _lines(store: MemoryStore, package: str) -> Iterator[PageLine]:
+    entries = list(store.entries(package))
+    yield _meeting_header(store, package, entries)
     for rank, entry in enumerate(entries):
         if entry.status == "pending":
-            yield _inbox_line(ledger, entry, rank)
+            yield _inbox_line(store, entry, rank)
         elif entry.is_shown:
             first, texts = entry.first_said, dict[str, str]()
-            for page, section, heading in _places(ledger, entry):
+            for page, section, heading in _places(store, entry):
                 if (folder := posixpath.dirname(page)) not in texts:
-                    texts[folder] = EntryFormatter(ledger.workspace, page).entry(entry)
+                    texts[folder] = EntryFormatter(store.workspace, page).entry(entry)
                 private = entry.touches_private
                 month = first.day[:7]
                 yield PageLine(page, month, section, heading, first.order, private, texts[folder])
 
 
-def _places(ledger: Ledger, entry: Entry) -> Iterator[tuple[str, str, str]]:
+def _places(store: MemoryStore, entry: Entry) -> Iterator[tuple[str, str, str]]:
     """Yield the page, section and heading of each place where an approved entry appears."""
-    workspace, day = ledger.workspace, entry.first_said.day
+    workspace, day = store.workspace, entry.first_said.day
     category = workspace.words["categories"][entry.category]
     name = escape(entry.subject)
-    for meeting in {_meeting(ledger, said.candidate) for said in [entry, *entry.also_said]}:
+    for meeting in {_meeting(store, said.candidate) for said in [entry, *entry.also_said]}:
         yield meeting, entry.subject_key, f"### {name}"
     yield workspace.path("timelineAggregation"), day, f"### {escape(day)}"
     topic = entry.topic or category
@@ -103,14 +103,14 @@ def _places(ledger: Ledger, entry: Entry) -> Iterator[tuple[str, str, str]]:
         yield page, entry.subject_key, f"### {link}"
 
 
-def _meeting(ledger: Ledger, package: str) -> str:
-    return str(column(ledger.cache, "SELECT meeting FROM packages WHERE path = ?", package)[0])
+def _meeting(store: MemoryStore, package: str) -> str:
+    return str(column(store.cache, "SELECT meeting FROM packages WHERE path = ?", package)[0])
 
 
-def _meeting_header(ledger: Ledger, package: str, entries: list[Entry]) -> PageLine:
+def _meeting_header(store: MemoryStore, package: str, entries: list[Entry]) -> PageLine:
     query = "SELECT meeting, transcript, private FROM packages WHERE path = ?"
-    page, transcript, private = ledger.cache.execute(query, (package,)).fetchone()
-    words, formatter = ledger.workspace.words, EntryFormatter(ledger.workspace, page)
+    page, transcript, private = store.cache.execute(query, (package,)).fetchone()
+    words, formatter = store.workspace.words, EntryFormatter(store.workspace, page)
     links = [
         formatter.link(transcript, words["entry"]["transcript"]),
         formatter.link(package, words["entry"]["candidate"]),
@@ -120,8 +120,8 @@ def _meeting_header(ledger: Ledger, package: str, entries: list[Entry]) -> PageL
     return PageLine(page, "", "", "", package, private, item(" · ".join(links), []))
 
 
-def _inbox_line(ledger: Ledger, entry: Entry, rank: int) -> PageLine:
-    workspace = ledger.workspace
+def _inbox_line(store: MemoryStore, entry: Entry, rank: int) -> PageLine:
+    workspace = store.workspace
     page, words = workspace.path("inbox"), workspace.words
     formatter = EntryFormatter(workspace, page)
     quote = formatter.quote(entry) + (words["inbox"]["reopened"] if entry.reopened else "")

@@ -18,10 +18,10 @@ from echo_notes.memory.pages.page import (
     page_title,
 )
 from echo_notes.memory.store.cache import column
-from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.workspace import PROFILE_FOLDERS
 from echo_notes.vault.blocks import escape
-from echo_notes.vault.conflicts import original_of
+from echo_notes.vault.finding import original_of
 from echo_notes.vault.properties import Bare, Value
 
 ENTRIES_A_PAGE = 1000
@@ -36,9 +36,9 @@ AGGREGATIONS = {
 _MONTH = re.compile(r"\d{4}-\d\d")
 
 
-def mark_all_stale(ledger: Ledger) -> None:
+def mark_all_stale(store: MemoryStore) -> None:
     """Mark as stale every view that exists or should exist."""
-    workspace, files = ledger.workspace, ledger.workspace.files()
+    workspace, files = store.workspace, store.workspace.files()
     folders = tuple(f"{workspace.path(key)}/" for key in ("meetingsDir", *PROFILE_FOLDERS.values()))
     pages = [
         *map(workspace.path, ["soul", *AGGREGATIONS]),
@@ -49,31 +49,31 @@ def mark_all_stale(ledger: Ledger) -> None:
             if path.startswith(folders) and path.endswith(".md") and not original_of(path, files)
         ),
     ]
-    ledger.cache.executemany("REPLACE INTO stale VALUES (?, '')", [(page,) for page in pages])
-    ledger.cache.execute("REPLACE INTO stale SELECT DISTINCT page, month FROM lines")
+    store.cache.executemany("REPLACE INTO stale VALUES (?, '')", [(page,) for page in pages])
+    store.cache.execute("REPLACE INTO stale SELECT DISTINCT page, month FROM lines")
 
 
-def write_views(ledger: Ledger) -> None:
+def write_views(store: MemoryStore) -> None:
     """Write the stale views. One that cannot be written is reported and stays stale."""
-    workspace, cache = ledger.workspace, ledger.cache
+    workspace, cache = store.workspace, store.cache
     stale: defaultdict[str, set[str]] = defaultdict(set)
     for path, month in cache.execute("SELECT page, month FROM stale"):
         stale[path].add(month)
     stale.pop(workspace.path("inbox"), None)
     for path in sorted(stale):
-        with ledger.noting_damage():
-            _write_view(ledger, path, stale[path])
+        with store.noting_damage():
+            _write_view(store, path, stale[path])
             cache.execute("DELETE FROM stale WHERE page = ?", (path,))
-    with ledger.noting_damage():
-        _write_home(ledger)
+    with store.noting_damage():
+        _write_home(store)
 
 
-def read_lines(ledger: Ledger, page: str, month: str | None = None) -> list[PageLine]:
+def read_lines(store: MemoryStore, page: str, month: str | None = None) -> list[PageLine]:
     query = f"SELECT {', '.join(PageLine._fields)} FROM lines WHERE page = ?"
     found = (
-        ledger.cache.execute(query, (page,))
+        store.cache.execute(query, (page,))
         if month is None
-        else ledger.cache.execute(f"{query} AND month = ?", (page, month))
+        else store.cache.execute(f"{query} AND month = ?", (page, month))
     )
     return sorted(map(PageLine._make, found), key=lambda line: (line.section, line.position))
 
@@ -87,14 +87,14 @@ def sections(lines: Iterable[PageLine]) -> list[str]:
     return list(filter(None, parts))
 
 
-def _write_view(ledger: Ledger, path: str, months: set[str]) -> None:
-    workspace, words = ledger.workspace, ledger.workspace.words
+def _write_view(store: MemoryStore, path: str, months: set[str]) -> None:
+    workspace, words = store.workspace, store.workspace.words
     if key := next((key for key in AGGREGATIONS if workspace.path(key) == path), None):
-        _write_aggregation(ledger, key, months)
+        _write_aggregation(store, key, months)
         return
-    lines, heading = read_lines(ledger, path), words["headings"]["profile"]
+    lines, heading = read_lines(store, path), words["headings"]["profile"]
     page = GeneratedPage(path, PROFILE_BLOCK, page_title(path))
-    transcripts = column(ledger.cache, "SELECT transcript FROM packages WHERE meeting = ?", path)
+    transcripts = column(store.cache, "SELECT transcript FROM packages WHERE meeting = ?", path)
     if path == workspace.path("soul"):
         user = workspace.manifest.user
         facts = words["soul"]["facts"].format(
@@ -107,11 +107,11 @@ def _write_view(ledger: Ledger, path: str, months: set[str]) -> None:
         page = GeneratedPage(path, MEETING_BLOCK, page.title, properties)
         heading = words["headings"]["meeting"]
     is_fixed = path in (workspace.path("soul"), *workspace.user_profiles.values())
-    _write(ledger, page, heading, lines, keep_empty=is_fixed)
+    _write(store, page, heading, lines, keep_empty=is_fixed)
 
 
-def _write_aggregation(ledger: Ledger, key: str, stale_months: set[str]) -> None:
-    workspace, words = ledger.workspace, ledger.workspace.words
+def _write_aggregation(store: MemoryStore, key: str, stale_months: set[str]) -> None:
+    workspace, words = store.workspace, store.workspace.words
     properties: dict[str, Value] = {
         "echo_memory_type": Bare("aggregation"),
         "echo_memory_aggregation": Bare(AGGREGATIONS[key]),
@@ -119,7 +119,7 @@ def _write_aggregation(ledger: Ledger, key: str, stale_months: set[str]) -> None
     page = GeneratedPage(workspace.path(key), AGGREGATION_BLOCK, words["titles"][key], properties)
     heading, file = words["headings"]["aggregation"], workspace.vault.path(page.path)
     query = "SELECT month, count(*) FROM lines WHERE page = ? GROUP BY month ORDER BY month DESC"
-    counts = dict(ledger.cache.execute(query, (page.path,)))
+    counts = dict(store.cache.execute(query, (page.path,)))
     is_divided = sum(counts.values()) > ENTRIES_A_PAGE and all(map(_MONTH.fullmatch, counts))
     named = (part.stem.removeprefix(f"{file.stem} ") for part in file.parent.glob("*.md"))
     existing, wanted = set(filter(_MONTH.fullmatch, named)), set(counts if is_divided else ())
@@ -129,10 +129,10 @@ def _write_aggregation(ledger: Ledger, key: str, stale_months: set[str]) -> None
         return page._replace(path=path, title=f"{page.title} {month}")
 
     for month in sorted((existing ^ wanted) | (stale_months & wanted)):
-        lines = read_lines(ledger, page.path, month) if month in wanted else []
-        _write(ledger, part(month), heading, lines, keep_empty=False)
+        lines = read_lines(store, page.path, month) if month in wanted else []
+        _write(store, part(month), heading, lines, keep_empty=False)
     if not is_divided:
-        _write(ledger, page, heading, read_lines(ledger, page.path), keep_empty=True)
+        _write(store, page, heading, read_lines(store, page.path), keep_empty=True)
         return
     formatter = EntryFormatter(workspace, page.path)
     index = (
@@ -144,10 +144,10 @@ def _write_aggregation(ledger: Ledger, key: str, stale_months: set[str]) -> None
 
 
 def _write(
-    ledger: Ledger, page: GeneratedPage, heading: str, lines: list[PageLine], keep_empty: bool
+    store: MemoryStore, page: GeneratedPage, heading: str, lines: list[PageLine], keep_empty: bool
 ) -> None:
-    workspace, file = ledger.workspace, ledger.workspace.vault.path(page.path)
-    if ledger.unread and file.exists() and cites(ledger.unread)(read_text(file)):
+    workspace, file = store.workspace, store.workspace.vault.path(page.path)
+    if store.unread and file.exists() and cites(store.unread)(read_text(file)):
         raise EchoNotesError(f"{page.path}: Left as it is, as it draws on a damaged review.")
     body = "\n\n".join([heading, *(sections(lines) or [workspace.words["nothing"]])])
     if lines or keep_empty:
@@ -156,8 +156,8 @@ def _write(
         page.clear(workspace, body)
 
 
-def _write_home(ledger: Ledger) -> None:
-    workspace, words = ledger.workspace, ledger.workspace.words
+def _write_home(store: MemoryStore) -> None:
+    workspace, words = store.workspace, store.workspace.words
     page = GeneratedPage(workspace.path("home"), HOME_BLOCK, words["titles"]["home"])
     formatter, user = EntryFormatter(workspace, page.path), workspace.manifest.user.display_name
     links = [
@@ -173,12 +173,12 @@ def _write_home(ledger: Ledger) -> None:
         kind: [
             path
             for key, path in sorted(workspace.manifest.entity_index.items())
-            if key.startswith(f"{kind}:") and column(ledger.cache, query, path)
+            if key.startswith(f"{kind}:") and column(store.cache, query, path)
         ]
         for kind in PROFILE_FOLDERS
     }
     groups["meetings"] = column(
-        ledger.cache,
+        store.cache,
         "SELECT meeting FROM packages GROUP BY meeting ORDER BY max(moment) DESC, meeting LIMIT ?",
         _LATEST_MEETINGS,
     )

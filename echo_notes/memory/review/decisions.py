@@ -10,7 +10,7 @@ from echo_notes.core.strings import one_line, well_formed
 from echo_notes.memory.store.claim import SubjectType
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import normal_name
-from echo_notes.memory.store.ledger import SHORTEST_ID, Ledger
+from echo_notes.memory.store.memory_store import SHORTEST_ID, MemoryStore
 from echo_notes.memory.store.package import read_package
 from echo_notes.memory.store.relations import Endpoint, Relations, RelationType, relation_id
 from echo_notes.memory.store.reviews import Decision, Status, save_decisions
@@ -30,8 +30,8 @@ class Verdict(NamedTuple):
     note: str | None = None
 
 
-def decide(ledger: Ledger, verdicts: Iterable[Verdict]) -> None:
-    workspace = ledger.workspace
+def decide(store: MemoryStore, verdicts: Iterable[Verdict]) -> None:
+    workspace = store.workspace
     by_package: defaultdict[str, list[Decision]] = defaultdict(list)
     for entry, status, value, note in verdicts:
         if value is not None and not (value := _checked("value", value, MAX_VALUE_CHARACTERS)):
@@ -41,11 +41,11 @@ def decide(ledger: Ledger, verdicts: Iterable[Verdict]) -> None:
         shown = value or entry.value
         decision = Decision(entry.assertion_id, status, shown, note, entry.quote_is_gone)
         by_package[entry.candidate].append(decision)
-    before = {relation for relation, _, _ in ledger.lapsed_relations()}
+    before = {relation for relation, _, _ in store.lapsed_relations()}
     for path, decisions in by_package.items():
         save_decisions(workspace, path, read_package(workspace.vault, path), decisions)
-        ledger.reload([path])
-    for relation, source, target in ledger.lapsed_relations():
+        store.reload([path])
+    for relation, source, target in store.lapsed_relations():
         if relation not in before:
             report(
                 "A relation was confirmed for the former value, and has no effect now. If it still "
@@ -53,7 +53,9 @@ def decide(ledger: Ledger, verdicts: Iterable[Verdict]) -> None:
             )
 
 
-def relate(ledger: Ledger, source: Entry, type: RelationType, target: Entry, note: str = "") -> str:
+def relate(
+    store: MemoryStore, source: Entry, type: RelationType, target: Entry, note: str = ""
+) -> str:
     """Confirm that `source` supersedes (or whichever) `target`, and return the relation's id."""
     if type not in get_args(RelationType):
         choices = ", ".join(get_args(RelationType))
@@ -63,42 +65,42 @@ def relate(ledger: Ledger, source: Entry, type: RelationType, target: Entry, not
             raise UsageError(f"{entry.id} is {entry.status}. Approve it before you relate it.")
     if source.candidate == target.candidate:
         raise UsageError("Both come from one candidate package. Correct or reject one instead.")
-    if not share_subject(ledger.rows[source.id], ledger.rows[target.id]):
+    if not share_subject(store.rows[source.id], store.rows[target.id]):
         raise UsageError(
             "These two are about different subjects. If they are one, join the names with "
             "`echo-notes memory alias` first."
         )
     # The plugin refuses a store in which the two ends name different subjects.
     named = target if source.filed_by_meeting else source
-    ends = _endpoint(ledger, source, named), _endpoint(ledger, target, named)
+    ends = _endpoint(store, source, named), _endpoint(store, target, named)
     note = _checked("note", note, MAX_NOTE_CHARACTERS)
-    ledger.workspace.change(Relations, lambda stored: stored.confirm(type, *ends, note))
-    ledger.refresh()
+    store.workspace.change(Relations, lambda stored: stored.confirm(type, *ends, note))
+    store.refresh()
     return relation_id(type, *ends)
 
 
-def revoke(ledger: Ledger, given: str, note: str = "") -> str:
+def revoke(store: MemoryStore, given: str, note: str = "") -> str:
     start = given.strip().strip("`").lower().removeprefix("relation-")
     ids = [
-        relation.id for relation in ledger.relations if relation.id.startswith(f"relation-{start}")
+        relation.id for relation in store.relations if relation.id.startswith(f"relation-{start}")
     ]
     if len(ids) != 1 or len(start) < SHORTEST_ID:
         raise UsageError(
             f"{given}: This is not the id of one relation. `echo-notes memory relate` lists them."
         )
     note = _checked("note", note, MAX_NOTE_CHARACTERS)
-    ledger.workspace.change(Relations, lambda stored: stored.revoke(ids[0], note))
-    ledger.refresh()
+    store.workspace.change(Relations, lambda stored: stored.revoke(ids[0], note))
+    store.refresh()
     return ids[0]
 
 
-def add_aliases(ledger: Ledger, name: str, spellings: Sequence[str]) -> None:
+def add_aliases(store: MemoryStore, name: str, spellings: Sequence[str]) -> None:
     """File all that is about the other spellings under `name`."""
     name, names = one_line(name), [name, *spellings]
     if not spellings or not all(map(one_line, names)):
         raise UsageError("A name is missing. Give the preferred name, then its other spellings.")
-    known = {row.subject for row in ledger.rows.values()} | ledger.aliases.names.keys()
-    known.add(Subject("person", ledger.workspace.manifest.user.display_name).key)
+    known = {row.subject for row in store.rows.values()} | store.aliases.names.keys()
+    known.add(Subject("person", store.workspace.manifest.user.display_name).key)
     kinds: list[SubjectType] = [
         kind
         for kind in get_args(SubjectType)
@@ -109,18 +111,18 @@ def add_aliases(ledger: Ledger, name: str, spellings: Sequence[str]) -> None:
             "No candidate is about any of these. `echo-notes memory list` shows the subjects."
         )
     for kind in kinds:
-        join_spellings(ledger.aliases, Subject(kind, name), list(spellings))
-    _save_aliases(ledger)
+        join_spellings(store.aliases, Subject(kind, name), list(spellings))
+    _save_aliases(store)
 
 
-def remove_aliases(ledger: Ledger, spellings: Sequence[str]) -> None:
-    unwanted, names = set(map(normal_name, spellings)), ledger.aliases.names
-    ledger.aliases.names = {
+def remove_aliases(store: MemoryStore, spellings: Sequence[str]) -> None:
+    unwanted, names = set(map(normal_name, spellings)), store.aliases.names
+    store.aliases.names = {
         key: names[key] for key in names if key.partition(":")[2] not in unwanted
     }
-    if ledger.aliases.names == names:
+    if store.aliases.names == names:
         raise UsageError("None of these is an alias. `echo-notes memory alias` lists them.")
-    _save_aliases(ledger)
+    _save_aliases(store)
 
 
 def dismiss(workspace: Workspace, later: str, earlier: str) -> None:
@@ -129,13 +131,13 @@ def dismiss(workspace: Workspace, later: str, earlier: str) -> None:
         workspace.change(Dismissed, lambda stored: stored.pairs.append(pair))
 
 
-def _save_aliases(ledger: Ledger) -> None:
-    ledger.workspace.change(Aliases, lambda stored: setattr(stored, "names", ledger.aliases.names))
-    ledger.refresh()
+def _save_aliases(store: MemoryStore) -> None:
+    store.workspace.change(Aliases, lambda stored: setattr(stored, "names", store.aliases.names))
+    store.refresh()
 
 
-def _endpoint(ledger: Ledger, entry: Entry, named: Entry) -> Endpoint:
-    package = read_package(ledger.workspace.vault, entry.candidate)
+def _endpoint(store: MemoryStore, entry: Entry, named: Entry) -> Endpoint:
+    package = read_package(store.workspace.vault, entry.candidate)
     assertion = next(item for item in package.assertions if item.id == entry.assertion_id)
     return Endpoint(
         candidate_id=package.id,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.memory.review.suggestions import Suggestion, suggest
 from echo_notes.memory.store.entry import Entry
-from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.relations import RelationType
 from echo_notes.memory.store.status import ends_of
 
@@ -38,7 +38,7 @@ class ContextTurn(NamedTuple):
     after: str = ""
 
 
-def surroundings(transcript: Transcript, entry: Entry) -> list[ContextTurn]:
+def context_turns(transcript: Transcript, entry: Entry) -> list[ContextTurn]:
     """Return the turn that a candidate quotes, between its neighbours."""
     turns = transcript.utterances
     nearest = sorted(range(len(turns)), key=lambda n: _distance_s(turns[n], entry.start_s or 0))
@@ -57,10 +57,10 @@ def _distance_s(turn: Utterance, second: float) -> float:
     return max(0, turn.start_s - second, second - turn.end_s)
 
 
-def review_queue(ledger: Ledger, wanted: str | None, after: str | None) -> ReviewQueue:
+def review_queue(store: MemoryStore, wanted: str | None, after: str | None) -> ReviewQueue:
     """Pick the next pending candidate in spoken order, wrapping around after the last."""
-    rows = ledger.rows
-    pending = [row for row in rows.values() if ledger.status_of(row) == "pending"]
+    rows = store.rows
+    pending = [row for row in rows.values() if store.status_of(row) == "pending"]
     pending.sort(key=lambda row: row.position)
     start = rows[after].position if after in rows else ""
     places = (
@@ -68,16 +68,16 @@ def review_queue(ledger: Ledger, wanted: str | None, after: str | None) -> Revie
         *(place for place, row in enumerate(pending) if row.position > start),
         0,
     )
-    entry = ledger.entry(pending[places[0]].id) if pending else None
+    entry = store.entry(pending[places[0]].id) if pending else None
     own = entry and entry.id
     # A relation that was undone with its approval may be wanted in another form.
     undone = (
         Suggestion(source.id, relation.type, target.id)
-        for relation, source, target in ends_of(rows.values(), ledger.relations)
+        for relation, source, target in ends_of(rows.values(), store.relations)
         if not relation.active and own in (source.id, target.id)
     )
     pairs, other_pairs = dict[frozenset[str], Suggestion](), list[Suggestion]()
-    for pair in *suggest(ledger), *undone:
+    for pair in *suggest(store), *undone:
         open_ends = [end for end in pair[::2] if rows[end].status != "approved"]
         if open_ends == [own]:
             pairs[frozenset(pair[::2])] = pair
@@ -85,7 +85,7 @@ def review_queue(ledger: Ledger, wanted: str | None, after: str | None) -> Revie
             other_pairs.append(pair)
 
     def whole(found: list[Suggestion]) -> list[Pair]:
-        return [Pair(ledger.entry(a), type, ledger.entry(b)) for a, type, b in found[:_MOST_PAIRS]]
+        return [Pair(store.entry(a), type, store.entry(b)) for a, type, b in found[:_MOST_PAIRS]]
 
     return ReviewQueue(
         entry, places[0] + 1, len(pending), whole([*pairs.values()]), whole(other_pairs)

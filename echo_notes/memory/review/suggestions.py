@@ -8,7 +8,7 @@ from typing import NamedTuple
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.wording import LANGUAGES, wording
 from echo_notes.memory.store.cache import memoised
-from echo_notes.memory.store.ledger import Ledger
+from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.relations import RelationType
 from echo_notes.memory.store.status import EntryRow, ends_of, share_subject
 from echo_notes.memory.store.system_files import Dismissed
@@ -25,22 +25,22 @@ class Suggestion(NamedTuple):
     earlier: str
 
 
-def suggest(ledger: Ledger) -> list[Suggestion]:
+def suggest(store: MemoryStore) -> list[Suggestion]:
     """Suggest the relations that a correction has ended, then new pairs, latest first."""
     rows = [
         row
-        for row in ledger.rows.values()
-        if ledger.status_of(row) in ("pending", "approved") and not ledger.effects_on(row.id).hidden
+        for row in store.rows.values()
+        if store.status_of(row) in ("pending", "approved") and not store.effects_on(row.id).hidden
     ]
     rows.sort(key=lambda row: row.position)
     made_from = fingerprint([(row.position, row.claim, row.subject) for row in rows])
-    found = memoised(ledger.cache, "suggestions", made_from, lambda: list(_find(rows)))
-    related = ends_of(ledger.rows.values(), ledger.relations)
+    found = memoised(store.cache, "suggestions", made_from, lambda: list(_find(rows)))
+    related = ends_of(store.rows.values(), store.relations)
     settled = {frozenset((source.id, target.id)) for _, source, target in related}
-    dismissed = set(map(frozenset, ledger.workspace.read(Dismissed).pairs))
+    dismissed = set(map(frozenset, store.workspace.read(Dismissed).pairs))
     again = [
         Suggestion(source.id, relation.type, target.id)
-        for relation, source, target in ledger.lapsed_relations()
+        for relation, source, target in store.lapsed_relations()
     ]
     new = [Suggestion(*pair) for pair in reversed(found) if frozenset(pair[::2]) not in settled]
     return [pair for pair in again + new if frozenset(pair[::2]) not in dismissed]

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from echo_notes.core.evidence import Evidence, stands_in
+from echo_notes.core.evidence import Evidence, holds_quote
 from echo_notes.core.lines import Line
 from echo_notes.core.strings import one_line
 from echo_notes.memory.store.claim import Category, SubjectType
@@ -202,7 +202,7 @@ def _evidence(assertion: Assertion, origin: Origin) -> Evidence | None:
     if not origin.transcript:
         return None
     utterance = origin.utterances.get(assertion.utterance_id or "")
-    if utterance and stands_in(utterance, assertion.evidence_quote):
+    if utterance and holds_quote(utterance, assertion.evidence_quote):
         return Evidence(
             recording_id=origin.transcript.recording_id,
             utterance_id=utterance.id,

@@ -13,14 +13,15 @@ from echo_notes.core.writer import read_text
 from echo_notes.memory.store.package import PackageSource
 from echo_notes.memory.store.subjects import series_name
 from echo_notes.minutes.action_status import closed_path, read_closed
-from echo_notes.minutes.merge import Edits, users_edits
+from echo_notes.minutes.merge import UserEdits, users_edits
 from echo_notes.minutes.parsing import ShownMinutes
 from echo_notes.minutes.revision import Reviser
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.properties import as_list, read_properties
-from echo_notes.vault.transcript_file import TranscriptFile, is_transcript
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import is_transcript
 
 
 @dataclass
@@ -41,16 +42,16 @@ class Origin:
         return self.first_title or self.file.title
 
     @cached_property
-    def edits(self) -> Edits:
+    def edits(self) -> UserEdits:
         with suppress(EchoNotesError, OSError):  # whoever lists its actions reports that
             return users_edits(ShownMinutes.read(self.file))
-        return Edits([], set())
+        return UserEdits([], set())
 
     @cached_property
     def reviser(self) -> Reviser:
         assert self.transcript
-        heard = self.file.heard()
-        return Reviser(self.transcript, heard.transcript if heard else None)
+        raw = self.file.raw()
+        return Reviser(self.transcript, raw.transcript if raw else None)
 
     @cached_property
     def utterances(self) -> dict[str, Utterance]:

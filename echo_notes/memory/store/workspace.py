@@ -14,11 +14,7 @@ from echo_notes.core.stored import S, Stored, parse_stored, write_stored
 from echo_notes.core.strings import one_line
 from echo_notes.core.wording import wording
 from echo_notes.core.writer import read_text, update
-from echo_notes.memory.store.formats import (
-    RESTORE,
-    plugin_fingerprint,
-    safe_name,
-)
+from echo_notes.memory.store.formats import RESTORE, plugin_fingerprint, safe_name
 from echo_notes.memory.store.system_files import EMPTY, FILE_NAMES, Manifest, User, reconcile
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.folder import Vault

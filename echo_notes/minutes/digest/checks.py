@@ -14,14 +14,14 @@ from echo_notes.minutes.builtin import select_lines
 from echo_notes.minutes.digest.cues import SentenceCues, work_start
 from echo_notes.minutes.digest.owners import People, find_owner
 from echo_notes.minutes.digest.queries import NoteKind, Query, prompts
-from echo_notes.minutes.digest.stored import DraftLine, Reading
+from echo_notes.minutes.digest.stored import DraftLine, StretchReading
 from echo_notes.minutes.digest.stretches import Stretch
 from echo_notes.text.due_dates import spoken_deadline, with_due
 from echo_notes.text.figures import figures, has_figures_of
 from echo_notes.text.key_phrases import main_phrases
 from echo_notes.text.lexicon import find, first, fold, has, is_chinese
 from echo_notes.text.sentences import Sentence
-from echo_notes.text.support import LEAST_COVERAGE, Support
+from echo_notes.text.support import LEAST_COVERAGE, SupportFinder
 from echo_notes.text.terms import stem, terms
 from echo_notes.text.words import split_words
 
@@ -40,12 +40,12 @@ class DraftChecker:
 
     def __init__(self, transcript: Transcript) -> None:
         self._recorded_at, self._speakers = transcript.recorded_at, transcript.speakers
-        self.support, self.people = Support(transcript), People(transcript.speakers)
+        self.support, self.people = SupportFinder(transcript), People(transcript.speakers)
         self.sentences = self.support.sentences
         self.cues = SentenceCues(self.sentences, self.people)
         self._outright = {str(kind): lines for kind, lines in select_lines(transcript).items()}
 
-    def lines(self, query: Query, stretch: Stretch, reading: Reading) -> Iterator[Line]:
+    def lines(self, query: Query, stretch: Stretch, reading: StretchReading) -> Iterator[Line]:
         """The checked lines for one query. A vague task gets the heading of its stretch."""
         topics = reading.drafts.get("topics", ())
         if query.kind == "decisions":

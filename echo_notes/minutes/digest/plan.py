@@ -13,7 +13,13 @@ from echo_notes.core.transcript import Transcript
 from echo_notes.minutes.digest.checks import DraftChecker
 from echo_notes.minutes.digest.queries import STANDARD, Query, Reader, prompts, spoken_language
 from echo_notes.minutes.digest.reading import read_stretch
-from echo_notes.minutes.digest.stored import Digest, DraftLine, Reading, read_digests, save_digest
+from echo_notes.minutes.digest.stored import (
+    Digest,
+    DraftLine,
+    StretchReading,
+    read_digests,
+    save_digest,
+)
 from echo_notes.minutes.digest.stretches import SHORT_WORDS, Start, Stretch, plan_stretches
 from echo_notes.minutes.digest.synthesis import Synthesis, Synthesiser, translated
 from echo_notes.minutes.revision import changed_names, renamed
@@ -62,10 +68,10 @@ def _made_from(transcript: Transcript, reader: Reader) -> str:
     return fingerprint(transcript.spoken, reader.language)
 
 
-class DigestPlan(ListPlan[Stretch, Reading]):
+class DigestPlan(ListPlan[Stretch, StretchReading]):
     """The stretches of a meeting that have yet to be asked some of the queries."""
 
-    name, result_type, title = "read-stretch", Reading, "Reading the meeting"
+    name, result_type, title = "read-stretch", StretchReading, "Reading the meeting"
 
     def __init__(
         self,
@@ -93,7 +99,7 @@ class DigestPlan(ListPlan[Stretch, Reading]):
             (reader.id, [query.key for query in queries]),
         )
 
-    def do(self, part: Stretch) -> Reading:
+    def do(self, part: Stretch) -> StretchReading:
         new = read_stretch(self._model, self._checks, part, self._unasked(part))
         old = self._earlier.get(part.digest())
         return new.model_copy(update={"drafts": old.drafts | new.drafts}) if old else new
@@ -133,7 +139,7 @@ class DigestPlan(ListPlan[Stretch, Reading]):
         earlier = self._earlier.get(stretch.digest())
         return [q for q in self._queries if not (earlier and q.key in earlier.drafts)]
 
-    def _with_new_names(self, reading: Reading) -> Reading:
+    def _with_new_names(self, reading: StretchReading) -> StretchReading:
         names = changed_names(reading.speakers, self._transcript)
 
         def with_names(draft: DraftLine) -> DraftLine:
@@ -143,7 +149,7 @@ class DigestPlan(ListPlan[Stretch, Reading]):
         drafts = {key: tuple(map(with_names, own)) for key, own in reading.drafts.items()}
         return reading.model_copy(update={"drafts": drafts, "speakers": self._transcript.speakers})
 
-    def _lines(self, query: Query, read: Sequence[tuple[Stretch, Reading]]) -> list[Line]:
+    def _lines(self, query: Query, read: Sequence[tuple[Stretch, StretchReading]]) -> list[Line]:
         drafted = [line for pair in read for line in self._checks.lines(query, *pair)]
         return self._checks.with_outright(query.kind, drafted)
 

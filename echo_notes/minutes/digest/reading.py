@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from echo_notes.minutes.digest.checks import DraftChecker
 from echo_notes.minutes.digest.owners import People, split_task
 from echo_notes.minutes.digest.queries import Query, prompts
-from echo_notes.minutes.digest.stored import DraftLine, Reading
+from echo_notes.minutes.digest.stored import DraftLine, StretchReading
 from echo_notes.minutes.digest.stretches import SHORT_WORDS, Stretch
 from echo_notes.models.llm.client import ChatModel
 from echo_notes.models.llm.interview import Interview
@@ -23,7 +23,7 @@ _EMPTY_WORDS = re.compile(
 
 def read_stretch(
     model: ChatModel, checks: DraftChecker, stretch: Stretch, queries: Sequence[Query]
-) -> Reading:
+) -> StretchReading:
     own, people = prompts(stretch.language), checks.people
     drafts = {query.key: list[DraftLine]() for query in queries}
     material = own["material"].format(text=stretch.text)
@@ -36,7 +36,7 @@ def read_stretch(
                     )
                     draft = draft.model_copy(update={"is_person": is_person})
                 drafts[key].append(draft)
-    return Reading(
+    return StretchReading(
         of=stretch.digest(),
         start=stretch.start,
         speakers=dict(stretch.names),

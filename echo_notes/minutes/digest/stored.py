@@ -19,7 +19,7 @@ class DraftLine(BaseModel, frozen=True):
     """Whether the model takes an owner who did not speak for a person."""
 
 
-class Reading(BaseModel, frozen=True):
+class StretchReading(BaseModel, frozen=True):
     """What the model said of one stretch."""
 
     of: str
@@ -43,7 +43,7 @@ class Digest(BaseModel, frozen=True):
     title: str = ""
     notes: dict[str, tuple[Line, ...]] = {}
     """Checked and merged, by the key of the query, and `summary`."""
-    readings: tuple[Reading, ...] = ()
+    readings: tuple[StretchReading, ...] = ()
     trace_ids: tuple[str, ...] = ()
 
     def lines(self, key: str) -> tuple[Line, ...]:

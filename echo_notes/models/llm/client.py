@@ -14,7 +14,7 @@ from echo_notes.core.strings import without_loops
 from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.models.llm.answers import Shape, read_answer
 from echo_notes.models.llm.interview import Interview
-from echo_notes.models.llm.messages import Message, Spoken, Tool
+from echo_notes.models.llm.messages import ChatResponse, Message, Tool
 from echo_notes.models.llm.protocols import ChatRequest, complete
 from echo_notes.models.providers.endpoint import open_endpoint
 from echo_notes.models.providers.replies import FormatRefusedError
@@ -113,7 +113,7 @@ class ChatModel:
         """Start a series of short questions about the same `material`."""
         with self._local.slot() if self._local else nullcontext() as slot:
 
-            def send(question: str, most_tokens: int, grammar: str) -> Spoken:
+            def send(question: str, most_tokens: int, grammar: str) -> ChatResponse:
                 text = f"{material}\n\n{question}".lstrip()
                 if not self._local:
                     return self._restored(self._ask_once(instructions, text))
@@ -131,7 +131,7 @@ class ChatModel:
         messages: Sequence[Message],
         tools: Sequence[Tool] = (),
         on_text: Callable[[str], None] | None = None,
-    ) -> Spoken:
+    ) -> ChatResponse:
         """Get the next turn of a chat. `on_text` gets it in pieces, and may raise to stop it.
 
         A conversation lasts as long as its user likes, so only `timeout_s` limits a turn.
@@ -151,7 +151,9 @@ class ChatModel:
         with redactor.restoring(on_text or (lambda _: None)) as restore:
             return self._restored(self._next_turn(question, on_text and restore))
 
-    def _next_turn(self, question: ChatRequest, on_text: Callable[[str], None] | None) -> Spoken:
+    def _next_turn(
+        self, question: ChatRequest, on_text: Callable[[str], None] | None
+    ) -> ChatResponse:
         response = complete(self._endpoint, self._settings, question, on_text)
         if not response.text.strip() and not response.message.calls:
             raise _unusable(response, "sent an empty reply")
@@ -159,7 +161,7 @@ class ChatModel:
 
     def _ask_once(
         self, instructions: str, text: str, schema: dict[str, Any] | None = None
-    ) -> Spoken:
+    ) -> ChatResponse:
         """Send one redacted question, and require a whole answer: JSON, or else brief text."""
         hide = self._redactor.hide if self._redactor else str
         question = ChatRequest(
@@ -184,12 +186,12 @@ class ChatModel:
         self._require_whole(response, len(question.messages[0].text.encode()))
         return response
 
-    def _restored(self, response: Spoken) -> Spoken:
+    def _restored(self, response: ChatResponse) -> ChatResponse:
         if not self._redactor:
             return response
         return response._replace(message=_reworded(response.message, self._redactor.restore))
 
-    def _require_whole(self, response: Spoken, sent_bytes: int) -> None:
+    def _require_whole(self, response: ChatResponse, sent_bytes: int) -> None:
         purpose, problem = self._endpoint.purpose, response.reply.problem
         # Ollama drops what does not fit, and only its count of tokens shows that.
         if 500 < response.input_tokens < sent_bytes / _MOST_BYTES_PER_TOKEN:
@@ -216,7 +218,7 @@ class ChatModel:
         return left_s
 
 
-def _unusable(response: Spoken, cause: str) -> TransientError:
+def _unusable(response: ChatResponse, cause: str) -> TransientError:
     return TransientError(response.reply.problem(cause, "Try again, or another model."), attempts=2)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import orjson
 
 from echo_notes.core.strings import one_line
-from echo_notes.models.llm.messages import Spoken
+from echo_notes.models.llm.messages import ChatResponse
 
 _TOKENS_A_LINE, _TOKENS_A_HEADING = 60, 10
 _THINKING = re.compile(r"\A.*</think>", re.DOTALL)
@@ -28,7 +28,7 @@ class Interview:
     before the question, so that a server's prompt cache serves all the questions.
     """
 
-    send: Callable[[str, int, str], Spoken]
+    send: Callable[[str, int, str], ChatResponse]
     is_slow: bool
     """Whether each line of a reply keeps the user waiting."""
     trace_ids: list[str] = field(default_factory=list)

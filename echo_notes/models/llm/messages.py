@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from echo_notes.models.providers.replies import Reply
+from echo_notes.models.providers.replies import HttpReply
 
 
 class Tool(NamedTuple):
@@ -37,13 +37,13 @@ class Message:
     """With the model's reasoning, which some providers want back beside a tool's result."""
 
 
-class Spoken(NamedTuple):
+class ChatResponse(NamedTuple):
     message: Message
     """To add to the conversation."""
     is_cut_off: bool
     input_tokens: int
     output_tokens: int
-    reply: Reply
+    reply: HttpReply
     """The HTTP reply that it came in."""
 
     @property

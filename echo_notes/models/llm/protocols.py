@@ -1,10 +1,12 @@
 """One exchange over Chat Completions, OpenAI Responses or Anthropic Messages."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import httpx2
+from pydantic_ai import messages as wire
 from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
@@ -15,11 +17,10 @@ from pydantic_ai.tools import ToolDefinition
 from echo_notes.core.errors import EchoNotesError, TransientError
 from echo_notes.core.settings import ChatSettings
 from echo_notes.core.settings.providers import JsonMode
-from echo_notes.models.llm.message_conversion import as_history, as_message, new_text
-from echo_notes.models.llm.messages import Message, Spoken, Tool
+from echo_notes.models.llm.messages import ChatResponse, Message, Tool, ToolCall
 from echo_notes.models.providers.endpoint import Endpoint
 from echo_notes.models.providers.http import client_options
-from echo_notes.models.providers.replies import Reply, no_reply
+from echo_notes.models.providers.replies import HttpReply, no_reply
 
 _HEADERS = {
     *("host", "accept", "accept-encoding", "connection", "content-type", "content-length"),
@@ -50,15 +51,15 @@ def complete(
     settings: ChatSettings,
     question: ChatRequest,
     on_text: Callable[[str], None] | None = None,
-) -> Spoken:
+) -> ChatResponse:
     """Send one request, and return the model's answer. With `on_text`, it is streamed."""
     # The raw reply is kept, so that every provider's failures are judged in one place.
-    replies: list[Reply] = []
+    replies: list[HttpReply] = []
 
     async def keep(response: httpx2.Response) -> None:
         is_stream = "event-stream" in response.headers.get("content-type", "")
         body = b"{}" if is_stream and response.is_success else await response.aread()
-        replies.append(Reply(endpoint, response.status_code, response.headers, body))
+        replies.append(HttpReply(endpoint, response.status_code, response.headers, body))
 
     async def sign(request: httpx2.Request) -> None:
         # The SDKs add headers from OPENAI_* and ANTHROPIC_* variables: another host's secrets.
@@ -94,7 +95,7 @@ def complete(
         raise EchoNotesError(reply.problem("refused the content", "Use another provider for it."))
     is_cut_off = ending == "length" or bool(on_text and not ending)
     message = as_message(response)
-    return Spoken(message, is_cut_off, usage.input_tokens, usage.output_tokens, reply)
+    return ChatResponse(message, is_cut_off, usage.input_tokens, usage.output_tokens, reply)
 
 
 async def _request(
@@ -191,3 +192,53 @@ def _request_settings(settings: ChatSettings, question: ChatRequest) -> ModelSet
             chosen |= ModelSettings(max_tokens=question.answer_tokens, temperature=0.2)
     chosen["extra_body"] = body | dict(question.fields)
     return chosen
+
+
+def as_history(instructions: str, messages: Sequence[Message]) -> list[wire.ModelMessage]:
+    history: list[wire.ModelMessage] = [wire.ModelRequest([wire.SystemPromptPart(instructions)])]
+    for message in messages:
+        if isinstance(message.as_received, wire.ModelResponse):
+            history.append(message.as_received)
+        elif message.role == "assistant":
+            history.append(wire.ModelResponse(list(_answer_parts(message))))
+        else:
+            # Anthropic wants the results of one turn's calls in one message.
+            before = history.pop().parts if isinstance(history[-1], wire.ModelRequest) else []
+            parts: list[Any] = [*before, _request_part(message)]
+            history.append(wire.ModelRequest(parts))
+    return history
+
+
+def as_message(response: wire.ModelResponse) -> Message:
+    text = "".join(part.content for part in response.parts if isinstance(part, wire.TextPart))
+    calls = tuple(ToolCall(c.tool_call_id, c.tool_name, _arguments(c)) for c in response.tool_calls)
+    return Message("assistant", text, calls=calls, as_received=response if calls else None)
+
+
+def new_text(event: object) -> str:
+    """What a streamed event adds to the answer. Reasoning is left out."""
+    if isinstance(event, wire.PartStartEvent) and isinstance(event.part, wire.TextPart):
+        return event.part.content
+    if isinstance(event, wire.PartDeltaEvent) and isinstance(event.delta, wire.TextPartDelta):
+        return event.delta.content_delta
+    return ""
+
+
+def _answer_parts(message: Message) -> Iterator[wire.TextPart | wire.ToolCallPart]:
+    if message.text:
+        yield wire.TextPart(message.text)
+    for call in message.calls:
+        yield wire.ToolCallPart(call.name, call.arguments or {}, call.id)
+
+
+def _request_part(message: Message) -> wire.UserPromptPart | wire.ToolReturnPart:
+    if call := message.answers:
+        return wire.ToolReturnPart(call.name, message.text, call.id)
+    images = [wire.BinaryContent(image, media_type="image/png") for image in message.images]
+    return wire.UserPromptPart([message.text, *images] if images else message.text)
+
+
+def _arguments(call: wire.ToolCallPart) -> dict[str, Any] | None:
+    with suppress(ValueError, AssertionError):
+        return call.args_as_dict(raise_if_invalid=True)
+    return None

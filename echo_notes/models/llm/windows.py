@@ -18,7 +18,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Window:
+class TextWindow:
     """The text of one request. It holds no times or line numbers, which a model gets wrong."""
 
     name: str
@@ -40,7 +40,7 @@ class Window:
     def digest(self) -> str:
         return fingerprint(self.text)
 
-    def halves(self) -> list["Window"]:
+    def halves(self) -> list["TextWindow"]:
         sizes = list(accumulate(len(row.text.encode()) for row in self.rows))
         if len(sizes) < 2 or sizes[-1] < self.min_divisible_bytes:
             return []
@@ -48,14 +48,16 @@ class Window:
         return [replace(self, rows=self.rows[:middle]), replace(self, rows=self.rows[middle:])]
 
 
-def windows(transcript: Transcript, name: str, max_bytes: int, max_characters: int) -> list[Window]:
+def windows(
+    transcript: Transcript, name: str, max_bytes: int, max_characters: int
+) -> list[TextWindow]:
     """Cut speech into windows of `Name: words` lines. They overlap, so replies keep context."""
     return pack(_rows(transcript), name, max_bytes, max_characters, overlap=2)
 
 
 def pack(
     rows: Iterable[Row], name: str, max_bytes: int, max_characters: int, overlap: int = 0
-) -> list[Window]:
+) -> list[TextWindow]:
     def share(row: Row) -> float:
         return max((len(row.text.encode()) + 1) / max_bytes, (len(row.text) + 1) / max_characters)
 
@@ -70,7 +72,7 @@ def pack(
             packed.append(repeated)
         packed[-1].append(row)
         filled += share(row)
-    return [Window(name, tuple(held)) for held in packed]
+    return [TextWindow(name, tuple(held)) for held in packed]
 
 
 def fitting(lines: Iterable[str], max_bytes: int) -> Iterator[str]:

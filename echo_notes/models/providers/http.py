@@ -2,16 +2,19 @@
 
 import asyncio
 import ssl
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import httpx
 
 from echo_notes.models.providers.endpoint import Endpoint
-from echo_notes.models.providers.replies import Reply, no_reply
+from echo_notes.models.providers.replies import HttpReply, no_reply
 
 
-def request(endpoint: Endpoint, method: str, path: str, timeout_s: float, **content: Any) -> Reply:
+def request(
+    endpoint: Endpoint, method: str, path: str, timeout_s: float, **content: Any
+) -> HttpReply:
     """Send a request, and raise unless the reply is a success whose body is a JSON object."""
 
     async def send() -> httpx.Response:
@@ -30,7 +33,7 @@ def request(endpoint: Endpoint, method: str, path: str, timeout_s: float, **cont
         raise no_reply(endpoint, timeout_s) from None
     except httpx.HTTPError:
         raise no_reply(endpoint) from None
-    reply = Reply(endpoint, response.status_code, response.headers, response.content)
+    reply = HttpReply(endpoint, response.status_code, response.headers, response.content)
     reply.require_success()
     return reply
 
@@ -47,3 +50,14 @@ def client_options(endpoint: Endpoint) -> dict[str, Any]:
 @cache
 def _certificates() -> ssl.SSLContext:
     return httpx.create_ssl_context()
+
+
+def chat(endpoint: Endpoint, timeout_s: float, **fields: Any) -> HttpReply:
+    root = replace(endpoint, base_url=endpoint.base_url.removesuffix("/v1"))
+    body = {"model": endpoint.model, "stream": False, **fields}
+    return request(root, "POST", "/api/chat", timeout_s, json=body)
+
+
+def preload(endpoint: Endpoint, timeout_s: float) -> None:
+    """Have Ollama load the model, by sending a chat without messages."""
+    chat(endpoint, timeout_s, messages=[], keep_alive="5m")

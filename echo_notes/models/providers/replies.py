@@ -49,7 +49,7 @@ class KeyRefusedError(EchoNotesError):
 
 
 @dataclass(frozen=True)
-class Reply:
+class HttpReply:
     endpoint: Endpoint
     status: int
     headers: Mapping[str, str]

@@ -10,8 +10,8 @@ from typing import BinaryIO
 from pydantic import BaseModel
 
 from echo_notes.core.errors import about, explained, relayed_error
+from echo_notes.core.outcome import AddedNotes
 from echo_notes.core.settings.loading import load_settings
-from echo_notes.notes.atomic.adding_result import Added
 from echo_notes.notes.atomic.catalogue import read_atoms, write_map
 from echo_notes.notes.atomic.sources import intake
 from echo_notes.notes.atomic.sources.source import SourceDocument
@@ -56,7 +56,7 @@ class SlipBox:
         self._parameters = {"force": force, "blocks": list(blocks) or None, "consent": consent}
 
     @explained()
-    def add(self, source: AnyPath) -> Added:
+    def add(self, source: AnyPath) -> AddedNotes:
         """Make notes from a file, or from the web article at an address."""
         if isinstance(source, str) and _ADDRESS.match(source):
             from echo_notes.notes.atomic.sources.fetching import fetch
@@ -70,12 +70,12 @@ class SlipBox:
         return self._run(inside) if inside else self._add_outside(intake.from_file(file))
 
     @explained()
-    def add_text(self, text: str | BinaryIO) -> Added:
+    def add_text(self, text: str | BinaryIO) -> AddedNotes:
         stream = io.BytesIO(text.encode()) if isinstance(text, str) else text
         return self._add_outside(intake.from_stream(stream))
 
     @explained()
-    def add_clipboard(self) -> Added:
+    def add_clipboard(self) -> AddedNotes:
         return self._add_outside(intake.from_clipboard())
 
     @explained()
@@ -92,14 +92,14 @@ class SlipBox:
         write = partial(write_map, settings=self._settings.zettel)
         return with_fresh_index(self.vault, self._settings, write)
 
-    def _add_outside(self, source: SourceDocument) -> Added:
+    def _add_outside(self, source: SourceDocument) -> AddedNotes:
         return self._run(intake.stage(self.vault, source))
 
-    def _run(self, path: str) -> Added:
+    def _run(self, path: str) -> AddedNotes:
         from echo_notes.engine.launch import run_once
 
         parameters = {"source": path, **self._parameters}
         fields = run_once("add_source", f"zettel add {path}", self.vault, parameters)
         if error := fields.get("error"):
             raise relayed_error(error, fields.get("exit_status"))
-        return Added.model_validate(fields)
+        return AddedNotes.model_validate(fields)

@@ -12,7 +12,7 @@ from echo_notes.core.strings import fingerprint
 from echo_notes.core.templating import render_prompt
 from echo_notes.notes.atomic.catalogue import Atom
 from echo_notes.notes.atomic.from_model import NoteModel, Text, Texts, only_objects
-from echo_notes.notes.atomic.neighbours import content_of
+from echo_notes.notes.atomic.linking import content_of
 from echo_notes.notes.atomic.note import Evolution
 from echo_notes.notes.atomic.tags import Tags
 from echo_notes.search.store import Index

@@ -9,7 +9,7 @@ from echo_notes.core.checkpoints import Checkpoints
 from echo_notes.core.plans import ListPlan
 from echo_notes.core.templating import render_prompt
 from echo_notes.core.wording import wording
-from echo_notes.models.llm.windows import Row, Window, pack
+from echo_notes.models.llm.windows import Row, TextWindow, pack
 from echo_notes.notes.atomic.draft import NoteDraft, NoteType
 from echo_notes.notes.atomic.from_passages import WORDS_A_NOTE
 from echo_notes.notes.atomic.sources.prose import cleaned
@@ -75,7 +75,7 @@ class NoteModel(NamedTuple):
     max_characters: int
 
 
-class NotesPlan(ListPlan[Window, Notes]):
+class NotesPlan(ListPlan[TextWindow, Notes]):
     """Asks a model for notes on the `unread` paragraphs of a source."""
 
     name, result_type, title = "write-notes", Notes, "Writing notes"
@@ -99,7 +99,7 @@ class NotesPlan(ListPlan[Window, Notes]):
         # The tags are no input: a new one between two tries must not discard what is paid for.
         super().__init__(windows, self._model.at_once, writer.checkpoints, writer.inputs)
 
-    def do(self, part: Window) -> Notes:
+    def do(self, part: TextWindow) -> Notes:
         return self._model.ask(self._instructions, self._heading + part.text, Notes).value
 
     def drafts(self) -> tuple[list[NoteDraft], int]:
@@ -123,7 +123,7 @@ def _rows(source: SourceDocument, unread: Collection[int]) -> Iterator[Row]:
 
 
 def _checked(
-    notes: list[ModelNote], source: SourceDocument, window: Window
+    notes: list[ModelNote], source: SourceDocument, window: TextWindow
 ) -> Iterator[NoteDraft | None]:
     numbers = sorted({int(row.place) - 1 for row in window.rows})
     own, shown = [source.paragraphs[n] for n in numbers], f"{source.title}\n{window.text}"

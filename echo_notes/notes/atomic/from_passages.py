@@ -14,10 +14,10 @@ from echo_notes.minutes.builtin import select_lines
 from echo_notes.notes.atomic.draft import NoteDraft, NoteType, spread
 from echo_notes.notes.atomic.sources.prose import ENDS_SENTENCE
 from echo_notes.notes.atomic.sources.source import Paragraph, SourceDocument, language_of
-from echo_notes.text.clarity import is_report
 from echo_notes.text.disfluencies import without_opener
 from echo_notes.text.lexicon import fold
 from echo_notes.text.sentences import line_of, read_sentences
+from echo_notes.text.speech_acts import is_report
 from echo_notes.text.terms import find_terms, terms, word_count
 
 WORDS_A_NOTE, FEWEST_WANTED = 150, 12
@@ -171,7 +171,7 @@ def _statements(transcript: Transcript) -> Iterator[tuple[NoteType, Line]]:
         yield from ((note_type, line) for line in lines[kind])
     reports = [own for own in read_sentences(transcript) if is_report(without_opener(own.text))]
     for sentence in sorted(reports, key=lambda own: -len(own.terms))[:_MOST_QUOTES]:
-        yield "quote", line_of(transcript, [sentence])
+        yield "quote", line_of(transcript, sentence)
 
 
 def _title(sentence: str) -> str:

@@ -10,12 +10,12 @@ from functools import lru_cache
 from echo_notes.core.checkpoints import Checkpoints
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.locks import holding, lock
+from echo_notes.core.outcome import AddedNotes
 from echo_notes.core.progress import report
 from echo_notes.core.settings import Settings
 from echo_notes.core.writer import read_text
 from echo_notes.models.gate import Gate
 from echo_notes.notes.atomic import linking
-from echo_notes.notes.atomic.adding_result import Added
 from echo_notes.notes.atomic.catalogue import notes_folder, read_atoms, write_map
 from echo_notes.notes.atomic.draft import NoteDraft, spread
 from echo_notes.notes.atomic.evolution import EvolutionPlan
@@ -26,8 +26,8 @@ from echo_notes.notes.atomic.source_records import (
     NewNote,
     Pending,
     SourceRecord,
-    readings,
-    save_reading,
+    read_records,
+    save_record,
 )
 from echo_notes.notes.atomic.sources.intake import from_vault, require_file, unstage
 from echo_notes.notes.atomic.sources.source import SourceDocument, digests
@@ -71,8 +71,8 @@ class Addition:
         self, index: Index, source: SourceDocument, settings: Settings, gate: Gate
     ) -> None:
         self._index, self._vault, self._settings, self._gate = index, index.vault, settings, gate
-        self._source, self._known = source, dict(readings(index.vault))
-        self.added = Added(source=source.path or source.url or source.name or source.type)
+        self._source, self._known = source, dict(read_records(index.vault))
+        self.added = AddedNotes(source=source.path or source.url or source.name or source.type)
 
     def unfinished(self) -> list[str]:
         """The keys of the sources whose notes have yet to be linked, or to update others."""
@@ -121,7 +121,7 @@ class Addition:
         record.paragraphs = list(dict.fromkeys([*record.paragraphs, *digests(source.paragraphs)]))
         if record.atoms:
             self._known[source.key] = record
-            save_reading(self._vault, source.key, record)
+            save_record(self._vault, source.key, record)
         _checkpoints(source.key, source.recording_id).clear()
         return len(notes)
 
@@ -134,17 +134,17 @@ class Addition:
             linking.write_notes(index, pending)
             refresh(index, self._settings)
             pending.unwritten = []
-            save_reading(vault, key, record)
+            save_record(vault, key, record)
         if pending.neighbours is None:
             pending.neighbours = linking.choose_neighbours(
                 index, pending, self._settings, self._gate
             )
-            save_reading(vault, key, record)
+            save_record(vault, key, record)
         if not pending.is_linked:
             self.added.links += linking.link(vault, read_atoms(index), pending.neighbours)
             self.write_map()
             pending.is_linked = True
-            save_reading(vault, key, record)
+            save_record(vault, key, record)
 
     @contextmanager
     def plan_evolution(self, key: str) -> Iterator[EvolutionPlan | None]:
@@ -179,13 +179,13 @@ class Addition:
         assert pending
         if pending.evolutions is None:
             pending.evolutions = list(plan.evolutions()) if plan else []
-            save_reading(vault, key, record)
+            save_record(vault, key, record)
         self.added.evolved += linking.evolve(vault, atoms, pending.evolutions)
         self.added.notes += [atoms[atom].path for atom in pending.atoms if atom in atoms]
         refresh(self._index, self._settings)
         _checkpoints(key, record.recording_id).clear()
         record.pending = None
-        save_reading(vault, key, record)
+        save_record(vault, key, record)
 
     def write_map(self) -> None:
         self.added.map = write_map(self._index, self._settings.zettel)

@@ -41,11 +41,11 @@ class SourceRecord(Stored):
     pending: Pending | None = None
 
 
-def reading_file(vault: Vault, key: str) -> Path:
+def record_file(vault: Vault, key: str) -> Path:
     return vault.path(f"{FOLDER}/{key}.json")
 
 
-def readings(vault: Vault) -> Iterator[tuple[str, SourceRecord]]:
+def read_records(vault: Vault) -> Iterator[tuple[str, SourceRecord]]:
     """Yield each source's key and record."""
     for file in sorted(vault.path(FOLDER).glob("*.json")):
         if record := read_stored(
@@ -54,5 +54,5 @@ def readings(vault: Vault) -> Iterator[tuple[str, SourceRecord]]:
             yield file.stem, record
 
 
-def save_reading(vault: Vault, key: str, record: SourceRecord) -> None:
-    write_text(reading_file(vault, key), record.model_dump_json() + "\n")
+def save_record(vault: Vault, key: str, record: SourceRecord) -> None:
+    write_text(record_file(vault, key), record.model_dump_json() + "\n")

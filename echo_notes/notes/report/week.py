@@ -10,14 +10,14 @@ from pydantic import BaseModel, Field
 
 from echo_notes.chat.usage import Usage, usage
 from echo_notes.core.errors import EchoNotesError, UsageError, explain
-from echo_notes.core.maintenance import Health
+from echo_notes.core.outcome import Health
 from echo_notes.core.progress import warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.wording import LABELS
 from echo_notes.memory.session import reading
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.notes.wiki.health import check_links
-from echo_notes.notes.wiki.raw import INDEX_NAME, RawNote, Records, choose_raw, notes_in
+from echo_notes.notes.wiki.raw import INDEX_NAME, RawNote, RefinementRecords, choose_raw, notes_in
 from echo_notes.search.briefing import CitedPoint, memory_point, minutes_points
 from echo_notes.search.library import ListedMeeting, meetings
 from echo_notes.search.periods import Period, read_period
@@ -137,8 +137,8 @@ def _add_meetings(week: Week, index: Index) -> None:
 def _add_memory(week: Week, index: Index, settings: Settings) -> None:
     if not (workspace := find_workspace(index.vault, settings.memory.folder)):
         return
-    with reading(workspace) as ledger:
-        entries = sorted(ledger.entries(), key=lambda entry: entry.order)
+    with reading(workspace) as store:
+        entries = sorted(store.entries(), key=lambda entry: entry.order)
     learned = [entry for entry in entries if entry.is_shown and week.holds(entry.day)]
     pending = [entry for entry in reversed(entries) if entry.status == "pending"]
     colon = LABELS[index.vault.notes.label_language]["colon"]
@@ -161,7 +161,7 @@ def _add_knowledge(week: Week, index: Index, settings: Settings) -> None:
         setattr(knowledge, name, found)
     for folder in own.raw_folder, own.wiki_folder, own.projects_folder:
         knowledge.files[folder] = len(set(notes_in(vault, folder)) - {f"{folder}/{INDEX_NAME}"})
-    records, files = Records(vault), set(vault.files)
+    records, files = RefinementRecords(vault), set(vault.files)
     refined = [record for record in records.all.values() if week.holds(record.refined_at)]
     knowledge.refined = len(refined)
     week.pages = _pages(sorted({page for record in refined for page in record.pages} & files))

@@ -9,9 +9,8 @@ from echo_notes.core.plans import run_directly
 from echo_notes.core.settings import Settings
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.models.gate import Gate, require_model
-from echo_notes.notes.translation.languages import find_language
 from echo_notes.notes.translation.notes import Original, require_text
-from echo_notes.notes.translation.plan import TranslationPlan, Translator
+from echo_notes.notes.translation.plan import TranslationPlan, Translator, find_language
 from echo_notes.vault.folder import AnyPath
 from echo_notes.vault.sources import find_note
 

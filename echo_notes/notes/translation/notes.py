@@ -19,8 +19,7 @@ from echo_notes.core.transcript import Transcript
 from echo_notes.core.writer import as_typed, keep_revision, read_text, update
 from echo_notes.models.gate import Gate
 from echo_notes.notes.report.writing import recordings_in
-from echo_notes.notes.translation.languages import Language
-from echo_notes.notes.translation.plan import TranslationPlan, Translator
+from echo_notes.notes.translation.plan import Language, TranslationPlan, Translator
 from echo_notes.notes.translation.prose import Span
 from echo_notes.notes.wiki.points import MARK, recording_code
 from echo_notes.vault.blocks import Block, is_edited, seal, sealed_input
@@ -36,7 +35,8 @@ from echo_notes.vault.properties import (
     read_properties,
     write_properties,
 )
-from echo_notes.vault.transcript_file import TranscriptFile, is_transcript
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import is_transcript
 
 FORMAT_KEY, SOURCES_KEY = "echo_translation", "echo_draws_on"
 MAX_CHARACTERS = 2_000_000
@@ -128,7 +128,7 @@ def require_text(text: str) -> None:
         )
 
 
-class Replacement:
+class InPlaceTranslation:
     """A translation in the place of its original, of which a backup is kept."""
 
     def __init__(self, original: Original, translator: Translator, lines: str | None) -> None:
@@ -154,7 +154,7 @@ class Replacement:
         return "written" if is_written else "reused"
 
 
-class Copy:
+class TranslatedCopy:
     """A translation beside its original. One that is current stays, with its user's corrections."""
 
     def __init__(self, original: Original, translator: Translator, path: str, force: bool) -> None:
@@ -195,12 +195,12 @@ class Copy:
 
 
 @contextmanager
-def plan_copy(original: Original, translator: Translator, force: bool) -> Iterator[Copy]:
+def plan_copy(original: Original, translator: Translator, force: bool) -> Iterator[TranslatedCopy]:
     """Plan the copy, and keep other translations off it meanwhile."""
     path = f"{base_of(original.path)}.{translator.language.code}.md"
     name = f"translation-{fingerprint(original.vault.path(path).as_uri())}"
     with holding(lock(name), "another translation"):
-        yield Copy(original, translator, path, force)
+        yield TranslatedCopy(original, translator, path, force)
 
 
 def recordings_behind(text: str) -> list[str]:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from echo_notes.core.errors import explained
-from echo_notes.core.maintenance import Health, Maintenance
-from echo_notes.core.outcome import Outcome
+from echo_notes.core.outcome import Health, Maintenance, Outcome
 from echo_notes.core.progress import report
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.models.gate import require_model
@@ -69,8 +68,8 @@ def check_pages(vault: AnyPath | None = None) -> Health:
 
 def _request(
     vault: AnyPath | None, wanted: list[str], preview: bool, force: bool = False
-) -> plan.Call:
+) -> plan.MaintenanceRequest:
     settings = load_settings()
     opened = find_vault(vault, [*map(Path, wanted), Path()], settings)
     paths = choose_raw(opened, settings.upkeep, wanted)
-    return plan.Call(opened, settings, paths, preview, force)
+    return plan.MaintenanceRequest(opened, settings, paths, preview, force)

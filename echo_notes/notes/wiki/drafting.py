@@ -15,13 +15,13 @@ from echo_notes.core.strings import one_line, sentence_spans
 from echo_notes.core.templating import render_prompt
 from echo_notes.models.gate import Gate
 from echo_notes.models.llm.client import ChatModel
-from echo_notes.models.llm.windows import Row, Window, pack
+from echo_notes.models.llm.windows import Row, TextWindow, pack
 from echo_notes.notes.wiki.pages import Pages
 from echo_notes.notes.wiki.points import headings, shown
 from echo_notes.notes.wiki.raw import RawNote, RawParagraph
+from echo_notes.search.keywords import folded, phrase, query_terms
 from echo_notes.search.passages import plain_text
 from echo_notes.search.store import with_index
-from echo_notes.search.words import folded, phrase, query_terms
 from echo_notes.text.grounding import Excerpt
 from echo_notes.vault.finding import title_of
 from echo_notes.vault.properties import body_start
@@ -110,7 +110,7 @@ class PageFinder:
         return list(dict.fromkeys(shown_pages))[:_MOST_PAGES]
 
 
-class DraftPlan(ListPlan[Window, _Reply]):
+class DraftPlan(ListPlan[TextWindow, _Reply]):
     """Drafts points from the paragraphs that are not `seen`, with their neighbours as context."""
 
     name, result_type, title = "refine", _Reply, ""
@@ -135,7 +135,7 @@ class DraftPlan(ListPlan[Window, _Reply]):
         inputs = gate.answer_inputs(settings), self._instructions
         super().__init__(windows, self._model.at_once, note.checkpoints, inputs)
 
-    def do(self, part: Window) -> _Reply:
+    def do(self, part: TextWindow) -> _Reply:
         pages = self._finder.offer(part.text, self._room)
         material = {"note": title_of(self.note.path), "pages": pages, "text": part.text}
         reply = self._model.ask(self._instructions, orjson.dumps(material).decode(), _Reply).value
@@ -153,7 +153,7 @@ class DraftPlan(ListPlan[Window, _Reply]):
         kept = [draft for draft in drafts if draft and draft.paragraph.code not in self._seen]
         return kept, drafts.count(None)
 
-    def _checked(self, window: Window, reply: _Reply) -> Iterator[PointDraft | None]:
+    def _checked(self, window: TextWindow, reply: _Reply) -> Iterator[PointDraft | None]:
         own = [self.note.paragraphs[int(row.place) - 1] for row in window.rows]
         material = f"{title_of(self.note.path)}\n{window.text}"
         excerpt = Excerpt([p.text for p in own], (p.lead for p in own), material)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from echo_notes.core.errors import EchoNotesError, about, explain
-from echo_notes.core.maintenance import BrokenLink, Health
+from echo_notes.core.outcome import BrokenLink, Health
 from echo_notes.core.progress import warn
 from echo_notes.core.settings.features import UpkeepSettings
 from echo_notes.core.writer import is_revision, read_text, update
@@ -57,7 +57,7 @@ def check_links(vault: Vault, settings: UpkeepSettings) -> Health:
     return health
 
 
-def tidy(vault: Vault, settings: UpkeepSettings) -> None:
+def update_privacy_and_index(vault: Vault, settings: UpkeepSettings) -> None:
     """Mark as private the pages that quote a private note, and list the others in the index."""
     pages = Pages(vault, settings)
     cited = {path for path, text in pages.texts.items() if MARK in text}
@@ -85,7 +85,7 @@ def _list(vault: Vault, pages: Pages, paths: list[str]) -> None:
     elif before and (span := _LIST.span(before)):
         rest = before[: span[0]].removesuffix("\n").removesuffix("\r") + before[span[1] :].lstrip()
         replace_page(vault, pages.index, before, rest if rest.strip() else None)
-    vault.forget_files()
+    vault.clear_listing()
 
 
 def _links(text: str) -> Iterator[tuple[int, str]]:

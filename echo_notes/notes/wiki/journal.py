@@ -12,11 +12,11 @@ from pydantic import BaseModel
 from echo_notes.core.errors import EchoNotesError, about
 from echo_notes.core.home import home_folder
 from echo_notes.core.locks import lock
-from echo_notes.core.maintenance import PageChange
+from echo_notes.core.outcome import PageChange
 from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.writer import read_text, update
-from echo_notes.notes.wiki.pages import is_spent
+from echo_notes.notes.wiki.pages import is_empty_page
 from echo_notes.notes.wiki.points import add_lines, find_points, remove_points, section_of, shown
 from echo_notes.notes.wiki.raw import RefinementRecord
 from echo_notes.vault.folder import Vault
@@ -65,7 +65,7 @@ class Patch(BaseModel):
         left = remove_points(text, lambda own: not own.is_edited and _marker(own.line) in added)
         for section, line in self.removed:
             left = left if _marker(line) in left else add_lines(left, section, [line])
-        return None if self.is_new and left != text and is_spent(left) else left
+        return None if self.is_new and left != text and is_empty_page(left) else left
 
 
 class JournalEntry(Stored):
@@ -92,7 +92,7 @@ def journal_folder(vault: Vault) -> Path:
     return home_folder("maintain", vault.id)
 
 
-def steps_in(folder: Path) -> Iterator[tuple[Path, JournalEntry]]:
+def read_entries(folder: Path) -> Iterator[tuple[Path, JournalEntry]]:
     """Read the steps saved under a folder, newest first."""
     for file in sorted(folder.rglob("[0-9]*.json"), reverse=True):
         if step := read_stored(file, JournalEntry, "Delete it, and the rest can be undone."):
@@ -100,7 +100,9 @@ def steps_in(folder: Path) -> Iterator[tuple[Path, JournalEntry]]:
 
 
 def undo_last(vault: Vault, preview: bool) -> list[PageChange]:
-    runs = (list(steps_in(run)) for run in sorted(journal_folder(vault).iterdir(), reverse=True))
+    runs = (
+        list(read_entries(run)) for run in sorted(journal_folder(vault).iterdir(), reverse=True)
+    )
     if not (steps := next(filter(None, runs), None)):
         raise EchoNotesError("There is nothing to undo: this machine has no earlier `maintain`.")
     paths = {patch.path for _, step in steps for patch in step.patches}

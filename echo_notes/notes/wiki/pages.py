@@ -12,8 +12,7 @@ from echo_notes.core.strings import first_bytes, one_line
 from echo_notes.core.writer import is_revision, read_text
 from echo_notes.notes.wiki.points import WikiPoint, find_points, is_bare
 from echo_notes.notes.wiki.raw import INDEX_NAME, notes_in
-from echo_notes.vault.conflicts import original_of
-from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, title_of
+from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, original_of, title_of
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.links import resolve
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
@@ -111,7 +110,7 @@ class Pages:
         return any(real.is_relative_to(self.vault.path(folder)) for folder in self.folders)
 
 
-def is_spent(text: str) -> bool:
+def is_empty_page(text: str) -> bool:
     """Whether `maintain` made this page, and nothing of its own or the user's is on it."""
     return is_bare(text) and read_properties(text).keys() - {HOLDS_PRIVATE_KEY} == {PAGE_KEY}
 

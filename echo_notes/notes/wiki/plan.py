@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from echo_notes.core.errors import EchoNotesError, relative_message
 from echo_notes.core.locks import holding, lock
-from echo_notes.core.maintenance import Maintenance, Refined
+from echo_notes.core.outcome import Maintenance, Refined
 from echo_notes.core.progress import report
 from echo_notes.core.settings import Settings
 from echo_notes.core.stored import write_stored
 from echo_notes.models.gate import Gate, require_model
 from echo_notes.notes.wiki.drafting import DraftPlan, NoteError, PageFinder, PointDraft
-from echo_notes.notes.wiki.health import check_links, tidy
+from echo_notes.notes.wiki.health import check_links, update_privacy_and_index
 from echo_notes.notes.wiki.journal import (
     ChangedError,
     Journal,
@@ -25,7 +25,7 @@ from echo_notes.notes.wiki.journal import (
     replace_page,
     undo_last,
 )
-from echo_notes.notes.wiki.pages import PAGE_KEY, Pages, is_spent
+from echo_notes.notes.wiki.pages import PAGE_KEY, Pages, is_empty_page
 from echo_notes.notes.wiki.points import (
     WikiPoint,
     add_lines,
@@ -35,7 +35,7 @@ from echo_notes.notes.wiki.points import (
     point_line,
     remove_points,
 )
-from echo_notes.notes.wiki.raw import RawNote, Records, RefinementRecord
+from echo_notes.notes.wiki.raw import RawNote, RefinementRecord, RefinementRecords
 from echo_notes.search.refreshing import refresh
 from echo_notes.search.store import with_index
 from echo_notes.vault.blocks import escape
@@ -45,7 +45,7 @@ from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, private_files
 from echo_notes.vault.properties import Bare, write_properties
 
 
-class Call(NamedTuple):
+class MaintenanceRequest(NamedTuple):
     vault: Vault
     settings: Settings
     paths: Sequence[str]
@@ -53,9 +53,12 @@ class Call(NamedTuple):
     force: bool = False
 
 
-def find_unrefined(request: Call) -> tuple[list[RawNote], list[Refined]]:
+def find_unrefined(request: MaintenanceRequest) -> tuple[list[RawNote], list[Refined]]:
     """Return the notes that need a model, and the status of the others."""
-    records, private = Records(request.vault), private_files(request.vault, request.vault.files)
+    records, private = (
+        RefinementRecords(request.vault),
+        private_files(request.vault, request.vault.files),
+    )
     waiting, others, revisions = [], [], set[str]()
     for path in request.paths:
         try:
@@ -75,7 +78,9 @@ def find_unrefined(request: Call) -> tuple[list[RawNote], list[Refined]]:
 
 
 @contextmanager
-def plan_maintenance(request: Call, gate: Gate, result: Maintenance) -> Iterator["Refinement"]:
+def plan_maintenance(
+    request: MaintenanceRequest, gate: Gate, result: Maintenance
+) -> Iterator["Refinement"]:
     """Find the notes to refine. `result` is filled on the way, so it also tells of a failed run."""
     with _exclusive_run(request, result):
         waiting, result.sources = find_unrefined(request)
@@ -87,29 +92,29 @@ def plan_maintenance(request: Call, gate: Gate, result: Maintenance) -> Iterator
         raise EchoNotesError(f"Notes that could not be refined: {failed}. {first}")
 
 
-def run_without_model(request: Call, others: list[Refined]) -> Maintenance:
+def run_without_model(request: MaintenanceRequest, others: list[Refined]) -> Maintenance:
     """Tidy and check the pages, which is all that a run does when no note needs a model."""
     with _exclusive_run(request, result := Maintenance(sources=others)):
         return result
 
 
-def undo(request: Call) -> Maintenance:
+def undo(request: MaintenanceRequest) -> Maintenance:
     with _exclusive_run(request, result := Maintenance()):
         result.pages = undo_last(request.vault, request.preview)
     return result
 
 
 @contextmanager
-def _exclusive_run(request: Call, result: Maintenance) -> Iterator[None]:
+def _exclusive_run(request: MaintenanceRequest, result: Maintenance) -> Iterator[None]:
     result.preview = request.preview
     with holding(lock(f"maintain-{request.vault.id}"), "another `maintain`"):
-        request.vault.forget_files()
+        request.vault.clear_listing()
         try:
             yield
         finally:
-            request.vault.forget_files()
+            request.vault.clear_listing()
             if not request.preview:
-                tidy(request.vault, request.settings.upkeep)
+                update_privacy_and_index(request.vault, request.settings.upkeep)
             for name, found in check_links(request.vault, request.settings.upkeep):
                 setattr(result, name, found)
 
@@ -118,7 +123,7 @@ class Refinement:
     """Refines raw notes one after another, since each may add to the pages of those before."""
 
     def __init__(
-        self, request: Call, gate: Gate, result: Maintenance, notes: list[RawNote]
+        self, request: MaintenanceRequest, gate: Gate, result: Maintenance, notes: list[RawNote]
     ) -> None:
         self._request, self._vault, self._gate, self._result = request, request.vault, gate, result
         self.notes = notes
@@ -127,7 +132,7 @@ class Refinement:
         with_index(request.vault, lambda index: refresh(index, request.settings))
         self._pages, self._records = (
             Pages(request.vault, request.settings.upkeep),
-            Records(request.vault),
+            RefinementRecords(request.vault),
         )
         self._private = private_files(request.vault, request.vault.files)
         cited = {page for path in self._private for page in self._pages.citing(path)}
@@ -229,7 +234,7 @@ class Refinement:
             text = add_lines(text, section, lines)
         if sections and note.path in self._private:
             text = write_properties(text, {HOLDS_PRIVATE_KEY: Bare("true")})
-        return None if text != before and is_spent(text) else text
+        return None if text != before and is_empty_page(text) else text
 
     def _write(
         self,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from echo_notes.core.stored import require_known_format
 from echo_notes.core.strings import fingerprint, splice
+from echo_notes.search.keywords import folded
 from echo_notes.search.passages import plain_text
-from echo_notes.search.words import folded
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.links import find_links, visible_text
 from echo_notes.vault.properties import body_start

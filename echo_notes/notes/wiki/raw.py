@@ -15,15 +15,15 @@ from echo_notes.core.stored import Stored, read_stored
 from echo_notes.core.strings import fingerprint, one_line
 from echo_notes.core.writer import as_typed, is_revision, read_text
 from echo_notes.notes.wiki.points import digest, recording_code
+from echo_notes.search.keywords import folded
 from echo_notes.search.passages import paragraphs
-from echo_notes.search.words import folded
-from echo_notes.vault.conflicts import original_of
-from echo_notes.vault.finding import title_of
+from echo_notes.vault.finding import original_of, title_of
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.links import format_link, link_text
 from echo_notes.vault.properties import body_start, read_properties
 from echo_notes.vault.sources import is_generated, locate
-from echo_notes.vault.transcript_file import TranscriptFile, is_transcript
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import is_transcript
 
 RECORDS_FOLDER = ".echo-notes/refined"
 INDEX_NAME = "index.md"
@@ -115,7 +115,7 @@ class RawNote:
         return format_link(self.vault, self.path, page, link_text(title_of(self.path)), turn)
 
 
-class Records:
+class RefinementRecords:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         files = sorted(vault.path(RECORDS_FOLDER).glob(f"{'?' * 16}.json"))

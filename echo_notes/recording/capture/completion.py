@@ -16,16 +16,16 @@ from echo_notes.core.settings.providers import LIVE
 from echo_notes.core.strings import clock
 from echo_notes.core.transcript import Change, Phrase
 from echo_notes.models.gate import Gate
-from echo_notes.recording.capture.live_transcript import Page
-from echo_notes.recording.capture.session import Step
+from echo_notes.recording.capture.live_transcript import LiveTranscript
+from echo_notes.recording.capture.session import Segment
 from echo_notes.speech.chinese import change_in_script
 from echo_notes.speech.chunks import ChunkPlan, RecordingPlan, voice_encoder
 from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.recogniser import Recognised
 from echo_notes.speech.speakers.encoder import VoiceEncoder
-from echo_notes.speech.speakers.labelling import Speakers
+from echo_notes.speech.speakers.labelling import SpeakerLabeller
 from echo_notes.vault.placement import is_finished
-from echo_notes.vault.transcript_file import Heard
+from echo_notes.vault.transcript_format import RawTranscript
 
 Spans = list[tuple[float, float]]
 
@@ -38,7 +38,11 @@ class Completion:
     """The steps that finish a live transcript. Each plan is run before the next step."""
 
     def __init__(
-        self, page: Page, settings: Settings, gate: Gate, terms: Callable[[], Iterable[str]] = tuple
+        self,
+        page: LiveTranscript,
+        settings: Settings,
+        gate: Gate,
+        terms: Callable[[], Iterable[str]] = tuple,
     ) -> None:
         self.page, self._settings, self._gate, self._terms = page, settings, gate, terms
         self._was_local = LIVE[page.session.provider].is_embedded
@@ -48,7 +52,7 @@ class Completion:
         self._whole: RecordingPlan | None = None
         self._sides: list[_SidePlan] = []
         self._gaps: list[_SidePlan] = []
-        self._refined: Heard | None = None
+        self._refined: RawTranscript | None = None
 
     @contextmanager
     def showing_failure(self) -> Iterator[None]:
@@ -123,18 +127,18 @@ class Completion:
         return self._gaps
 
     def assemble(self) -> None:
-        self.page.steps += [step for plan in self._gaps for step in plan.steps]
+        self.page.segments += [segment for plan in self._gaps for segment in plan.segments]
         self.page.finish(self._refined)
         Checkpoints(self.page.recording().id, "transcription").clear()
 
-    def _both_sides(self) -> Heard:
-        steps = [
-            step
+    def _both_sides(self) -> RawTranscript:
+        segments = [
+            segment
             for plan in self._sides
-            for step in _sentences(plan.side, plan.speakers.labelled().phrases)
+            for segment in _sentences(plan.side, plan.speakers.labelled().phrases)
         ]
         # In order of time, so that a reply follows its question.
-        heard = self.page.heard(sorted(steps, key=lambda step: step.start_s))
+        heard = self.page.heard(sorted(segments, key=lambda segment: segment.start_s))
         script = self.page.session.script
         changes = (change_in_script(own, script) for plan in self._sides for own in plan.changes)
         return heard.model_copy(update={"replacements": tuple(changes)})
@@ -145,7 +149,7 @@ class _SidePlan(ChunkPlan):
 
     def __init__(
         self,
-        page: Page,
+        page: LiveTranscript,
         side: int,
         spans: Spans,
         settings: TranscriptionSettings,
@@ -156,8 +160,8 @@ class _SidePlan(ChunkPlan):
         recording = page.recording()
         super().__init__(page.file, recording, _blocks(page, side, spans), settings, gate, glossary)
         self._session, self._name = page.session, recording.name
-        self.side, self.speakers = side, Speakers(encoder, "{number}")
-        self.steps: list[Step] = []
+        self.side, self.speakers = side, SpeakerLabeller(encoder, "{number}")
+        self.segments: list[Segment] = []
         self.changes: list[Change] = []
 
     def merge(self, part: Chunk, result: Recognised) -> None:
@@ -172,12 +176,12 @@ class _SidePlan(ChunkPlan):
             )
             for phrase in result.phrases
         )
-        self.steps.append(
-            Step(side=self.side, phrases=phrases, start_s=part.start_s, end_s=part.end_s)
+        self.segments.append(
+            Segment(side=self.side, phrases=phrases, start_s=part.start_s, end_s=part.end_s)
         )
 
 
-def is_superseded(page: Page) -> bool:
+def is_superseded(page: LiveTranscript) -> bool:
     """Whether an earlier try, or `process`, has finished the transcript."""
     recording = page.recording()
     if finished := is_finished(page.file, recording):
@@ -185,11 +189,11 @@ def is_superseded(page: Page) -> bool:
     return finished
 
 
-def _first_speech(page: Page, side: int, spans: Spans) -> Chunk | None:
+def _first_speech(page: LiveTranscript, side: int, spans: Spans) -> Chunk | None:
     return next(speech_chunks(_blocks(page, side, spans), 5), None) if spans else None
 
 
-def _blocks(page: Page, side: int, spans: Spans) -> Iterator[Samples]:
+def _blocks(page: LiveTranscript, side: int, spans: Spans) -> Iterator[Samples]:
     media, is_two_sided = probe(page.recording().file), page.session.sides == 2
     blocks: Iterable[Samples] = Decoding(media, side if is_two_sided else None)
     if is_two_sided and side == 0:
@@ -211,11 +215,13 @@ def _only(spans: Spans, blocks: Iterable[Samples]) -> Iterator[Samples]:
         yield kept
 
 
-def _sentences(side: int, phrases: Iterable[Phrase]) -> Iterator[Step]:
+def _sentences(side: int, phrases: Iterable[Phrase]) -> Iterator[Segment]:
     for phrase in phrases:
         words, first = phrase.words, 0
         for last, word in enumerate(words, 1):
             if last == len(words) or words[last].start_s - word.end_s > 1 or word.ends_sentence:
                 part = (phrase.model_copy(update={"words": words[first:last]}),)
-                yield Step(side=side, phrases=part, start_s=words[first].start_s, end_s=word.end_s)
+                yield Segment(
+                    side=side, phrases=part, start_s=words[first].start_s, end_s=word.end_s
+                )
                 first = last

@@ -4,7 +4,6 @@ import posixpath
 import secrets
 import signal
 import time
-from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -19,8 +18,13 @@ from echo_notes.core.settings.loading import load_settings, merge
 from echo_notes.core.strings import clock
 from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.models.providers.endpoint import open_endpoint
-from echo_notes.recording.capture.session import Session, recording_now, sessions
-from echo_notes.recording.process import STOP, open_vault_and_settings, run_capture, wait_while
+from echo_notes.recording.capture.session import Session, recording_now
+from echo_notes.recording.process import (
+    STOP,
+    StartRequest,
+    run_capture,
+    wait_while,
+)
 from echo_notes.speech.models import is_ready
 from echo_notes.vault.folder import Vault, as_text, registered_vault
 from echo_notes.vault.privacy import is_any_private
@@ -32,17 +36,10 @@ _REPLY_WAIT_S = 10
 
 
 def start(
-    note: Path | None,
-    source: Path | None,
-    vault: Path | None,
-    blocks: Sequence[str],
-    consent: bool,
-    overrides: Overrides | None = None,
-    meeting: str | None = None,
+    note: Path | None, source: Path | None, request: StartRequest, meeting: str | None = None
 ) -> Session:
     """Start recording. Returns once audio reaches the file, and the transcript and links exist."""
-    near = note.expanduser() if note else Path()
-    opened, settings, overrides = open_vault_and_settings(vault, blocks, overrides or {}, near)
+    opened, settings, overrides = request.open(note.expanduser() if note else Path())
     inside = _note_path(opened, note) if note else None
     with lock("capture-control"):
         if running := recording_now():
@@ -52,14 +49,14 @@ def start(
         if source and not source.is_file():
             raise UsageError(f"{source}: No such file. Give --source an audio or video file.")
         if not settings.live.row.is_embedded:
-            overrides = _admitted(opened, settings, overrides, inside, consent)
+            overrides = _admitted(opened, settings, overrides, inside, request.consent)
             settings = load_settings(overrides)
         if settings.live.row.is_embedded and not is_ready(settings.live.model):
             report("The speech model is being prepared, so the first text will be late.")
         opened.register()
         session = new_session(opened, settings, inside, source)
-        session.settings, session.consent, session.meeting = overrides, consent, meeting
-        for old in sessions():
+        session.settings, session.consent, session.meeting = overrides, request.consent, meeting
+        for old in Session.read_all():
             if not (old.unfinished.exists() or old.journal.exists() or old.is_alive):
                 old.remove()
         session.start_capture("record", session.unfinished)
@@ -97,7 +94,7 @@ def set_paused(paused: bool) -> Session:
 def end() -> Session:
     """Stop recording. The job goes on by itself."""
     with lock("capture-control"):
-        finishing = [session for session in sessions() if session.is_alive]
+        finishing = [session for session in Session.read_all() if session.is_alive]
         session = recording_now() or (finishing[-1] if finishing else _running())
         if not session.recording_id:
             _signal(session, STOP)
@@ -117,7 +114,7 @@ def stop() -> Outcome:
 
 def latest() -> Session | None:
     """The running recording, or else the last one."""
-    return recording_now() or next(reversed(sessions()), None)
+    return recording_now() or next(reversed(Session.read_all()), None)
 
 
 def describe(session: Session | None) -> dict[str, Any]:
@@ -146,7 +143,7 @@ def try_live_key() -> None:
 
 def recover() -> None:
     """Close the audio of recordings whose process died, and have their jobs finished."""
-    for session in filter(_is_orphaned, sessions()):
+    for session in filter(_is_orphaned, Session.read_all()):
         with lock("capture-control"):
             if not _is_orphaned(session):
                 continue

@@ -11,7 +11,8 @@ from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, format_link, leads_to
 from echo_notes.vault.placement import link_from_note
 from echo_notes.vault.recording import Recording, content_hash
-from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK, TranscriptFile
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import TRANSCRIPT_BLOCK
 
 
 def follow_renames(session: Session, vault: Vault) -> None:
@@ -19,7 +20,7 @@ def follow_renames(session: Session, vault: Vault) -> None:
     known = session.audio, session.transcript, session.note
     if all(vault.path(path).exists() for path in known if path):
         return
-    vault.forget_files()
+    vault.clear_listing()
     if not vault.path(session.audio).exists():
         moved = (path for path in vault.files if _is_audio(session, vault, path))
         session.audio = next(moved, session.audio)
@@ -42,7 +43,7 @@ def link_both(session: Session, recording: Recording) -> None:
             return text
         return appended(text, f"!{format_link(vault, session.audio, note)}\n")
 
-    vault.forget_files()
+    vault.clear_listing()
     update(vault.path(note), append)
     link_from_note(TranscriptFile(vault, session.transcript), recording)
 
@@ -50,7 +51,7 @@ def link_both(session: Session, recording: Recording) -> None:
 def follow_links(session: Session, vault: Vault) -> None:
     """Change the session's note if the user has moved the links to another one."""
     if note := session.note:
-        vault.forget_files()
+        vault.clear_listing()
         if not _links_to_audio(session, vault, note, read_text(vault.path(note))):
             session.note = _linking_note(session, vault) or note
 

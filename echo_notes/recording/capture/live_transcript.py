@@ -10,28 +10,29 @@ from echo_notes.core.transcript import Phrase, Transcript, assemble
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text
 from echo_notes.recording.capture.file_tracking import follow_links, follow_renames, link_both
-from echo_notes.recording.capture.session import Session, Step
+from echo_notes.recording.capture.session import Segment, Session
 from echo_notes.recording.capture.webm import make_seekable
 from echo_notes.speech.chinese import phrase_in_script, text_in_script
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.finding import ID_LENGTH
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.growth import Growth
+from echo_notes.vault.live_updates import LiveUpdate
 from echo_notes.vault.recording import Recording
-from echo_notes.vault.transcript_file import Heard, TranscriptFile, is_edited_transcript
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import RawTranscript, is_edited_transcript
 
 _MIN_GAP_S = 0.3
 
 
-class Page:
+class LiveTranscript:
     """The transcript file of a session, drawn from its journal."""
 
     def __init__(self, session: Session, vault: Vault) -> None:
         self.session, self.vault = session, vault
         self.labels = LABELS[vault.notes.label_language]
-        self.steps = session.steps()
-        self._saved = len(self.steps)
-        journal = session.journal.read_bytes() if self.steps else b""
+        self.segments = session.segments()
+        self._saved = len(self.segments)
+        journal = session.journal.read_bytes() if self.segments else b""
         self._saved_bytes = journal.rfind(b"\n") + 1
         self._latest: tuple[int, Transcript] | None = None
         self._sha256 = session.placeholder
@@ -55,7 +56,9 @@ class Page:
 
     def gaps(self, side: int) -> list[tuple[float, float]]:
         """The spans of one side that no recogniser has answered for."""
-        spans = sorted((step.start_s, step.end_s) for step in self.steps if step.side == side)
+        spans = sorted(
+            (segment.start_s, segment.end_s) for segment in self.segments if segment.side == side
+        )
         found, heard_s = [], 0.0
         for start_s, end_s in [*spans, (self.session.duration_s, 0)]:
             if start_s - heard_s > _MIN_GAP_S:
@@ -64,15 +67,17 @@ class Page:
         return found
 
     def keep(self) -> None:
-        """Append new steps to the journal, over what a crash or a full disk left half done."""
-        if len(self.steps) > self._saved:
-            lines = "".join(f"{step.model_dump_json()}\n" for step in self.steps[self._saved :])
+        """Append new segments to the journal, over what a crash or a full disk left half done."""
+        if len(self.segments) > self._saved:
+            lines = "".join(
+                f"{segment.model_dump_json()}\n" for segment in self.segments[self._saved :]
+            )
             with self.session.journal.open("ab") as journal:
                 journal.truncate(self._saved_bytes)
                 journal.write(lines.encode())
                 journal.flush()
                 os.fsync(journal.fileno())
-            self._saved, self._saved_bytes = len(self.steps), self.session.journal.stat().st_size
+            self._saved, self._saved_bytes = len(self.segments), self.session.journal.stat().st_size
 
     def show(
         self, notices: Sequence[str], provisional: Iterable[str] = (), error: str = ""
@@ -86,23 +91,25 @@ class Page:
         heading = f"> [!info] {self.labels['live_provisional']}"
         callout = "\n".join([heading, *lines]) if lines else ""
         notice = "\n> ".join(map(escape, notices))
-        recording, growth = self.recording(), Growth(len(self.steps), self._after, callout)
+        recording, growth = self.recording(), LiveUpdate(len(self.segments), self._after, callout)
         self.file.save_draft(recording, self.heard(), notice, error, growth)
 
-    def finish(self, refined: Heard | None = None) -> None:
+    def finish(self, refined: RawTranscript | None = None) -> None:
         """Write the finished transcript, which from then on is the only copy of the words."""
         self.keep()
         recording = self.recording()
-        growth = None if refined else Growth(len(self.steps), self._after)
+        growth = None if refined else LiveUpdate(len(self.segments), self._after)
         self.file.save(recording, refined or self.heard(), growth)
         self.session.journal.unlink(missing_ok=True)
 
-    def heard(self, steps: Sequence[Step] | None = None) -> Heard:
-        """The recognition result for the journal, or for these steps in its place."""
+    def heard(self, segments: Sequence[Segment] | None = None) -> RawTranscript:
+        """The recognition result for the journal, or for these segments in its place."""
         session = self.session
-        transcript = self._after(len(self.steps)) if steps is None else self._assemble(steps)
+        transcript = (
+            self._after(len(self.segments)) if segments is None else self._assemble(segments)
+        )
         whole = {"recording_id": self._sha256[:ID_LENGTH], "duration_s": session.duration_s}
-        return Heard(
+        return RawTranscript(
             audio_sha256=self._sha256,
             provider=session.provider,
             model=session.model,
@@ -113,30 +120,30 @@ class Page:
 
     def _after(self, count: int) -> Transcript:
         if not self._latest or self._latest[0] != count:
-            self._latest = count, self._assemble(self.steps[:count])
+            self._latest = count, self._assemble(self.segments[:count])
         return self._latest[1]
 
-    def _assemble(self, steps: Sequence[Step]) -> Transcript:
-        # Laid out in order of arrival, so that a later step never divides an earlier paragraph.
+    def _assemble(self, segments: Sequence[Segment]) -> Transcript:
+        # Laid out in order of arrival, so that a later segment never divides an earlier paragraph.
         labelling = SpeakerLabeller(self.session, self.vault.notes.label_language)
-        phrases = (phrase for step in steps for phrase in labelling.phrases(step))
+        phrases = (phrase for segment in segments for phrase in labelling.phrases(segment))
         made = assemble("", phrases, 0, self.session.recorded_at)
         in_order = sorted(made.utterances, key=lambda utterance: utterance.start_s)
         return made.model_copy(update={"utterances": tuple(in_order)})
 
 
 class SpeakerLabeller:
-    """Gives steps their speakers' labels and script, in order of arrival."""
+    """Gives segments their speakers' labels and script, in order of arrival."""
 
     def __init__(self, session: Session, language: str) -> None:
         self._session, self._labels = session, LABELS[language]
         self._numbers: dict[str | None, int] = {}
 
-    def phrases(self, step: Step) -> Iterator[Phrase]:
+    def phrases(self, segment: Segment) -> Iterator[Phrase]:
         is_call, script = self._session.sides == 2, self._session.script
-        for phrase in step.phrases:
+        for phrase in segment.phrases:
             name = self._labels["you"] if is_call else None
-            if step.side or (phrase.speaker and not is_call):
+            if segment.side or (phrase.speaker and not is_call):
                 number = self._numbers.setdefault(phrase.speaker, len(self._numbers) + 1)
                 name = self._labels["participant" if is_call else "speaker"].format(number=number)
             yield phrase_in_script(phrase, script).model_copy(update={"speaker": name})
@@ -155,7 +162,7 @@ def close_recording(session: Session, vault: Vault) -> None:
     session.save()
     # The flow run writes both files again, and reports what stands in its way.
     with suppress(EchoNotesError, OSError):
-        page = Page(session, vault)
+        page = LiveTranscript(session, vault)
         elapsed = page.labels["live_recording"].format(elapsed=clock(session.duration_s))
         page.show([elapsed + page.labels["live_finishing"]])
         link_both(session, page.recording())

@@ -18,7 +18,7 @@ MICROPHONE_LOCK = "microphone"
 State = Literal["recording", "paused", "finishing", "done", "failed"]
 
 
-class Step(BaseModel, frozen=True):
+class Segment(BaseModel, frozen=True):
     """All that was said on one side between two moments. Side 1 is the system audio."""
 
     side: int
@@ -96,30 +96,24 @@ class Session(ProcessState):
     def show(self, status: Status) -> None:
         write_stored(self.folder / "status.json", status)
 
-    def steps(self) -> list[Step]:
+    def segments(self) -> list[Segment]:
         # What follows the last newline was cut off by a crash, before it was shown anywhere.
         lines = self.journal.read_bytes().split(b"\n")[:-1] if self.journal.exists() else []
         try:
-            return [Step.model_validate_json(line) for line in lines]
+            return [Segment.model_validate_json(line) for line in lines]
         except ValidationError:
             raise DamagedError(f"{self.journal}: This file is damaged. {self.IF_DAMAGED}") from None
-
-
-read_session = Session.read
-
-
-sessions = Session.read_all
 
 
 def recording_now() -> Session | None:
     if not is_held(lock(MICROPHONE_LOCK)):
         return None
-    unclosed = (s for s in reversed(sessions()) if not s.recording_id)
+    unclosed = (s for s in reversed(Session.read_all()) if not s.recording_id)
     return next((s for s in unclosed if s.unfinished.exists() and s.is_alive), None)
 
 
 def require_closed(vault_id: str, audio: str) -> None:
-    for session in sessions():
+    for session in Session.read_all():
         is_open = not session.recording_id and session.is_alive
         if is_open and (session.vault, session.audio) == (vault_id, audio):
             raise EchoNotesError(

@@ -9,7 +9,7 @@ from pydantic import BaseModel, StringConstraints
 from echo_notes.core.settings.fields import any_case
 from echo_notes.core.strings import one_line, sentence_spans, separator
 from echo_notes.models.retry import with_retries
-from echo_notes.recording.dictation.builtin.cues import holds
+from echo_notes.recording.dictation.builtin.cues import has_cue
 from echo_notes.recording.dictation.builtin.filing import topics_of, type_of
 from echo_notes.recording.dictation.builtin.prose import cleaned, shortened, title_of
 from echo_notes.recording.dictation.entry import Entry, NoteType
@@ -38,7 +38,7 @@ class _Filed(BaseModel):
 
 def by_rules(said: str, language: str | None, names: VaultNames) -> Entry:
     """Tidy by rules. Outside English and Chinese, "um" and "er" may be words, so all stay."""
-    is_known = language in ("en", "zh") if language else not holds("foreign", said)
+    is_known = language in ("en", "zh") if language else not has_cue("foreign", said)
     text = cleaned(said) if is_known else one_line(said)
     notes = (text[mention.start : mention.end] for mention in names.notes_in(text))
     tags = as_tags(topics_of(text, [*names.tags_in(text), *notes]))

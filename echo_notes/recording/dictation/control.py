@@ -2,10 +2,8 @@
 
 import signal
 import time
-from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from echo_notes.core.errors import EchoNotesError, UsageError, about
 from echo_notes.core.locks import lock
@@ -13,21 +11,53 @@ from echo_notes.core.progress import report, step, warn
 from echo_notes.core.settings import Overrides, Settings
 from echo_notes.core.settings.features import MAX_DICTATION_S
 from echo_notes.recording.dictation.entry import DictationResult
-from echo_notes.recording.dictation.session import Dictation, dictations
-from echo_notes.recording.process import STOP, open_vault_and_settings, run_capture, wait_while
+from echo_notes.recording.process import (
+    STOP,
+    ProcessState,
+    StartRequest,
+    run_capture,
+    wait_while,
+)
 
 CANCEL = signal.SIGUSR1
 _POLL_S = 0.02
 
 
-class Request(NamedTuple):
-    vault: Path | None = None
-    blocks: Sequence[str] = ()
-    consent: bool = False
-    overrides: Overrides = {}
+class Dictation(ProcessState):
+    """What the home folder knows of a dictation until its note is written."""
+
+    PARENT, FILE = "dictations", "dictation.json"
+    IF_DAMAGED = "Give the audio beside it to `echo-notes dictate --source`, and remove its folder."
+
+    name: str
+    vault: str
+    started_at: str
+    settings: Overrides = {}
+    agreed: list[str] = []
+    """The purposes to whose uploads the user has agreed."""
+    pid: int = 0
+    result: DictationResult = DictationResult(state="recording")
+
+    @property
+    def folder(self) -> Path:
+        return self.folder_of(self.name)
+
+    @property
+    def audio(self) -> Path:
+        """The audio file, kept until the vault has the note. With no owner, it needs recovery."""
+        started_at = datetime.fromisoformat(self.started_at)
+        return self.folder / f"Dictation {started_at:%Y%m%d%H%M%S}.webm"
+
+    @property
+    def is_recording(self) -> bool:
+        return self.result.state == "recording" and self.is_alive
+
+    def show(self, result: DictationResult) -> None:
+        self.result = result
+        self.save()
 
 
-def toggle(request: Request) -> DictationResult:
+def toggle(request: StartRequest) -> DictationResult:
     """Start, and return once it records. Or stop the one that runs, and wait for its note."""
     with lock("dictation-control"):
         if not (running := _recording()):
@@ -46,18 +76,16 @@ def cancel() -> DictationResult:
 
 def status() -> DictationResult:
     """The state of the running dictation, or else of the last."""
-    if not (latest := _recording() or next(reversed(dictations()), None)):
+    if not (latest := _recording() or next(reversed(Dictation.read_all()), None)):
         return DictationResult(state="idle")
     return latest.result if latest.is_alive else _result(latest)
 
 
-def from_file(source: Path, request: Request) -> DictationResult:
+def from_file(source: Path, request: StartRequest) -> DictationResult:
     from echo_notes.audio.decode import Decoding, probe
     from echo_notes.recording.dictation.pipeline import DictationPipeline
 
-    vault, settings, _ = open_vault_and_settings(
-        request.vault, request.blocks, request.overrides, source.expanduser(), Path()
-    )
+    vault, settings, _ = request.open(source.expanduser(), Path())
     is_in_vault = not source.exists() and not source.is_absolute()
     file = vault.root / source if is_in_vault else source.expanduser()
     if not file.is_file():
@@ -80,10 +108,8 @@ def from_file(source: Path, request: Request) -> DictationResult:
     return result
 
 
-def _start(request: Request) -> DictationResult:
-    vault, settings, overrides = open_vault_and_settings(
-        request.vault, request.blocks, request.overrides, Path()
-    )
+def _start(request: StartRequest) -> DictationResult:
+    vault, settings, overrides = request.open(Path())
     dictation = Dictation(
         name=str(time.time_ns()),
         vault=vault.id,
@@ -92,7 +118,7 @@ def _start(request: Request) -> DictationResult:
         agreed=_agreed(settings, request.consent),
     )
     vault.register()
-    unowned = [earlier for earlier in dictations() if not earlier.is_alive]
+    unowned = [earlier for earlier in Dictation.read_all() if not earlier.is_alive]
     try:
         dictation.start_capture("dictate", dictation.audio)
     finally:
@@ -131,7 +157,7 @@ def _agreed(settings: Settings, consent: bool) -> list[str]:
 
 
 def _recording() -> Dictation | None:
-    return next((dictation for dictation in dictations() if dictation.is_recording), None)
+    return next((dictation for dictation in Dictation.read_all() if dictation.is_recording), None)
 
 
 def _end(running: Dictation, number: int) -> None:

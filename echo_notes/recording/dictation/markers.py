@@ -69,7 +69,7 @@ def new_block(recording_id: str, at: datetime) -> Block:
 
 def marked_entries(vault: Vault, recording_ids: Collection[str]) -> Iterator[MarkedEntry]:
     """Find these recordings' entries in every note, since the user may have moved them."""
-    vault.forget_files()
+    vault.clear_listing()
     for note in (path for path in vault.files if path.lower().endswith(".md")):
         with suppress(EchoNotesError, OSError, ValueError):
             for found in _START.finditer(read_text(vault.path(note))):

@@ -1,6 +1,6 @@
 """Turns a dictation's audio into its note. Whatever fails, the words and the audio are kept."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, partial
@@ -8,17 +8,19 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from echo_notes.audio.chunks import Chunk, speech_chunks
 from echo_notes.audio.decode import Samples
 from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.progress import Progress, listening, warn
-from echo_notes.core.settings import Settings
+from echo_notes.core.settings import Settings, TranscriptionSettings
 from echo_notes.core.strings import join_lines
 from echo_notes.core.transcript import Phrase
 from echo_notes.core.wording import wording
 from echo_notes.editing.terms import vault_terms
 from echo_notes.models.gate import Gate, WithheldError
-from echo_notes.models.providers import ollama
+from echo_notes.models.providers import http
 from echo_notes.models.providers.endpoint import open_endpoint
+from echo_notes.models.retry import with_retries
 from echo_notes.recording.dictation.builtin.prose import title_of
 from echo_notes.recording.dictation.cleanup import by_model, by_rules
 from echo_notes.recording.dictation.entry import DictationResult, Entry
@@ -26,8 +28,11 @@ from echo_notes.recording.dictation.markers import marked_entries, new_block
 from echo_notes.recording.dictation.names import Mention, VaultNames
 from echo_notes.recording.dictation.page import DictationNote
 from echo_notes.recording.dictation.templates import filled, template
-from echo_notes.recording.dictation.transcription import Transcriber
 from echo_notes.speech.chinese import text_in_script
+from echo_notes.speech.glossary.matching import Glossary
+from echo_notes.speech.languages import WINDOW_S
+from echo_notes.speech.recogniser import Recognised
+from echo_notes.speech.remote import RemoteRecogniser
 from echo_notes.vault.blocks import bare_words
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.importing import copy_into
@@ -36,7 +41,67 @@ from echo_notes.vault.recording import Recording
 if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
 
+_CERTAIN_SPEECH_S = 10
+_LEAST_WINDOW_S = 10
+"""Whisper's work grows with its window, and most dictations are far shorter than 30 s."""
 _WARM_UP = "Um, call Bo on Monday, no wait, Friday. 嗯，周一，不对，周五给他打电话。"
+
+
+class Transcriber:
+    """A recogniser that is loaded by `load`, or else by the first speech."""
+
+    def __init__(
+        self, settings: TranscriptionSettings, gate: Gate, terms: Callable[[], Iterable[str]]
+    ) -> None:
+        self._settings, self._gate, self._terms = settings, gate, terms
+        self._recognise: Callable[[Chunk], Recognised] | None = None
+
+    def load(self) -> Callable[[Chunk], Recognised]:
+        if not self._recognise:
+            opened = self._local if self._settings.row.is_embedded else self._remote
+            self._recognise = opened(Glossary(self._terms()))
+        return self._recognise
+
+    def phrases(self, blocks: Iterable[Samples], is_idle: Callable[[], bool]) -> Iterator[Phrase]:
+        """Transcribe the blocks. While `is_idle`, a local model starts early at each pause."""
+        ahead: dict[str, Recognised] = {}
+
+        def recognise_ahead(chunk: Chunk) -> None:
+            # A longer one could still be under way at the stop, with more speech waiting.
+            if self._settings.row.is_embedded and chunk.length_s < _LEAST_WINDOW_S and is_idle():
+                ahead[chunk.digest()] = self.load()(chunk)
+
+        length_s = min(WINDOW_S, self._settings.chunk_s or WINDOW_S)
+        for chunk in speech_chunks(blocks, length_s, recognise_ahead):
+            result = ahead.get(chunk.digest()) or with_retries(partial(self.load(), chunk))
+            if not result.phrases and chunk.speech_s > _CERTAIN_SPEECH_S:
+                raise EchoNotesError(
+                    f"{self._settings.provider} gave no words for speech. Try another model."
+                )
+            yield from result.phrases
+
+    def _local(self, glossary: Glossary) -> Callable[[Chunk], Recognised]:
+        from echo_notes.speech.whisper import load_whisper
+        from echo_notes.speech.whisper_chunk import transcribe_chunk
+
+        # One chunk at a time, so it gets all the cores.
+        whisper = load_whisper(self._settings.model, 1, self._settings.device)
+        whisper.require_language(language := self._settings.language)
+        return partial(
+            transcribe_chunk,
+            whisper,
+            language=language,
+            glossary=glossary,
+            window_s=_LEAST_WINDOW_S,
+        )
+
+    def _remote(self, glossary: Glossary) -> Callable[[Chunk], Recognised]:
+        endpoint = open_endpoint("transcription", self._settings)
+        self._gate.admit(endpoint, "the dictation", lambda: False)
+        if endpoint.provider.startswith("ollama"):
+            with suppress(EchoNotesError):  # the request with the audio says what is wrong
+                http.preload(endpoint, self._settings.timeout_s)
+        return RemoteRecogniser(self._settings, endpoint, glossary).recognise
 
 
 class DictationPipeline:
@@ -165,7 +230,7 @@ class DictationPipeline:
         library = "anthropic" if chat.chat_protocol == "messages" else "openai"
         import_module(f"pydantic_ai.models.{library}")
         if chat.provider == "ollama":
-            ollama.preload(open_endpoint("chat", chat), chat.timeout_s)
+            http.preload(open_endpoint("chat", chat), chat.timeout_s)
 
     def _gate(self, purpose: str) -> Gate:
         return Gate(self._settings.privacy, confirm=lambda _: purpose in self._agreed)

@@ -17,7 +17,7 @@ from echo_notes.recording.meeting.code import code_folder
 from echo_notes.recording.meeting.conversation import CallNotes, Conversation
 from echo_notes.recording.meeting.dialogue import Access, OnText
 from echo_notes.recording.meeting.instructions import Intent, intent_prompt
-from echo_notes.recording.meeting.models import Models
+from echo_notes.recording.meeting.models import MeetingModels
 from echo_notes.recording.meeting.names import YOU
 from echo_notes.recording.meeting.pages import add_to_chat, as_markdown, words
 from echo_notes.recording.meeting.record import CHAT, Meeting, SpeakerName
@@ -30,7 +30,7 @@ from echo_notes.vault.folder import fold
 _SOURCES_A_TURN, _RECENT_PHRASES, _QUERY_CHARACTERS = 6, 8, 300
 
 
-class Reply(BaseModel):
+class AssistantReply(BaseModel):
     text: str
     """The model's. Without one, the citations are the answer."""
     citations: list[Cited]
@@ -38,7 +38,7 @@ class Reply(BaseModel):
 
 
 class Assistant:
-    def __init__(self, meeting: Meeting, session: Session, models: Models) -> None:
+    def __init__(self, meeting: Meeting, session: Session, models: MeetingModels) -> None:
         self._meeting, self._models = meeting, models
         access = Access(code_folder(meeting.vault, meeting.project))
         self._speech = speech = CallTranscript(session, meeting.vault.notes.label_language)
@@ -58,7 +58,7 @@ class Assistant:
     def warm_search(self) -> None:
         self._retriever.warm(reranks=not self._models.has("fast"))
 
-    def ask(self, intent: Intent | None, question: str, on_text: OnText) -> Reply:
+    def ask(self, intent: Intent | None, question: str, on_text: OnText) -> AssistantReply:
         """Answer, one turn at a time. If the model fails, the answer is quotes from the vault."""
         label = intent or "question"
         writing = {"label": label, "question": question, "text": ""}
@@ -116,10 +116,10 @@ class Assistant:
             self._answering.release()
         self.background.finish(within_s)
 
-    def _reply(self, intent: Intent | None, question: str, on_text: OnText) -> Reply:
+    def _reply(self, intent: Intent | None, question: str, on_text: OnText) -> AssistantReply:
         query, error = question or self._topic(intent), None
         if not (query or (self._models.has("fast") and self.background.findings)):
-            return Reply(text=words(self._meeting.vault)["nothing_heard"], citations=[])
+            return AssistantReply(text=words(self._meeting.vault)["nothing_heard"], citations=[])
         if self._models.has("fast"):
             try:
                 with self._noting_failure():
@@ -128,13 +128,13 @@ class Assistant:
                 error = str(failure)
         quotes = self._retriever.quotes(query, may_be_private=not error) if query else []
         text = "" if quotes else words(self._meeting.vault)["nothing_found"]
-        return Reply(text=text, citations=quotes, error=error)
+        return AssistantReply(text=text, citations=quotes, error=error)
 
     def _from_model(
         self, intent: Intent | None, question: str, query: str, on_text: OnText
-    ) -> Reply:
+    ) -> AssistantReply:
         request = "\n".join(
-            filter(None, [intent and intent_prompt(self._meeting.shelf, intent), question])
+            filter(None, [intent and intent_prompt(self._meeting.store, intent), question])
         )
         hits = self._retriever.hits(query, _SOURCES_A_TURN, self._models.is_embedded("fast"))
         known = CallNotes(
@@ -143,7 +143,7 @@ class Assistant:
         text, cited = check_citations(
             self._meeting.vault, *self._conversation.take(request, hits, known, on_text)
         )
-        return Reply(text=text, citations=cited)
+        return AssistantReply(text=text, citations=cited)
 
     def _topic(self, intent: Intent | None) -> str:
         """The other side's last question and what they added, or else the latest speech."""
@@ -159,7 +159,7 @@ class Assistant:
     def _names(self) -> dict[str, str]:
         return {label: own.name for label, own in self._meeting.read().names.items()}
 
-    def _keep(self, label: str, question: str, reply: Reply) -> None:
+    def _keep(self, label: str, question: str, reply: AssistantReply) -> None:
         meeting, failure = self._meeting, f"⚠ {escape(reply.error)}" if reply.error else ""
         try:
             sources = cited_list(meeting.vault, reply.citations, meeting.path(CHAT))

@@ -11,7 +11,7 @@ from echo_notes.core.writer import update
 from echo_notes.recording.meeting.call_transcript import CallTranscript
 from echo_notes.recording.meeting.dialogue import Access, as_material
 from echo_notes.recording.meeting.instructions import context_files, prompt
-from echo_notes.recording.meeting.models import Models, Tier
+from echo_notes.recording.meeting.models import MeetingModels, Tier
 from echo_notes.recording.meeting.pages import BLOCK, add_to_chat, as_markdown, words
 from echo_notes.recording.meeting.record import CHAT, Meeting
 from echo_notes.recording.meeting.retrieval import (
@@ -35,7 +35,7 @@ class BackgroundJobs:
     def __init__(
         self,
         meeting: Meeting,
-        models: Models,
+        models: MeetingModels,
         speech: CallTranscript,
         retriever: Retriever,
         access: Access,

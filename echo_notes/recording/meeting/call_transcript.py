@@ -9,7 +9,7 @@ from typing import NamedTuple
 from echo_notes.core.strings import join_lines, one_line
 from echo_notes.core.transcript import Phrase
 from echo_notes.recording.capture.live_transcript import SpeakerLabeller
-from echo_notes.recording.capture.session import Session, Step
+from echo_notes.recording.capture.session import Segment, Session
 
 _SPANS_OF_A_VOICE = 20
 
@@ -36,7 +36,7 @@ class CallTranscript:
         with self._reading, suppress(FileNotFoundError), self._session.journal.open("rb") as file:
             file.seek(self._read_bytes)
             for line in file.read().split(b"\n")[:-1]:
-                for phrase in self._labelling.phrases(Step.model_validate_json(line)):
+                for phrase in self._labelling.phrases(Segment.model_validate_json(line)):
                     if text_of(phrase):
                         self.phrases.append(phrase)
                         if phrase.speaker:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.writer import write_unless_there
 from echo_notes.recording.meeting.pages import WORDS, words
-from echo_notes.recording.meeting.record import SUMMARY, Shelf
+from echo_notes.recording.meeting.record import SUMMARY, MeetingStore
 from echo_notes.vault.blocks import Block, appended, escape, unescape
 from echo_notes.vault.folder import fold
 from echo_notes.vault.privacy import private_files
@@ -28,14 +28,14 @@ class _UpperCaseBlock(Block):
 ROLLING, PEOPLE = _UpperCaseBlock("ROLLING-SUMMARY"), _UpperCaseBlock("PEOPLE")
 
 
-def create_contexts(shelf: Shelf, project: str | None) -> None:
+def create_contexts(store: MeetingStore, project: str | None) -> None:
     """Create the missing context files, so that the user sees where to write."""
-    own = words(shelf.vault)
-    texts = {shelf.personal_context: own["personal_context"]}
+    own = words(store.vault)
+    texts = {store.personal_context: own["personal_context"]}
     if project:
-        texts[shelf.context(project)] = own["context"].format(project=escape(project))
+        texts[store.context(project)] = own["context"].format(project=escape(project))
     for path, text in texts.items():
-        write_unless_there(shelf.vault.path(path), text)
+        write_unless_there(store.vault.path(path), text)
 
 
 def replaceable_lines(text: str) -> list[str]:
@@ -92,15 +92,15 @@ def without_meeting(text: str, meeting_id: str, people: Iterable[str]) -> str:
     return text
 
 
-def without_private(shelf: Shelf, text: str, known: Collection[str] = ()) -> str:
+def without_private(store: MeetingStore, text: str, known: Collection[str] = ()) -> str:
     """Remove the lines of meetings whose transcript or summary is flagged or `known` private.
 
     Only those two files are read, since a turn cannot wait for the whole vault.
     """
     if not (ids := set(map(_meeting_of, text.split("\n"))) - {None}):
         return text
-    vault = shelf.vault
-    for meeting, record in shelf.meetings():
+    vault = store.vault
+    for meeting, record in store.meetings():
         if record.id in ids:
             own = [p for p in (record.transcript, meeting.path(SUMMARY)) if vault.path(p).exists()]
             if any(path in known for path in own) or private_files(vault, own):

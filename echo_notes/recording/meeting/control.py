@@ -3,14 +3,15 @@
 import secrets
 import socket
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import orjson
+from pydantic import Field
 
 from echo_notes.core.errors import EchoNotesError, UsageError, about, explained, relayed_error
 from echo_notes.core.locks import lock
@@ -22,17 +23,44 @@ from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.recording.capture import control as capture
 from echo_notes.recording.capture.session import Session, recording_now
 from echo_notes.recording.meeting.code import set_code_folder
-from echo_notes.recording.meeting.record import Meeting, Record, Shelf
-from echo_notes.recording.meeting.state import AssistantState
-from echo_notes.recording.process import open_vault_and_settings, start_process, wait_while
+from echo_notes.recording.meeting.record import Meeting, MeetingRecord, MeetingStore
+from echo_notes.recording.process import (
+    ProcessState,
+    StartRequest,
+    start_process,
+    wait_while,
+)
 
 MOST_QUESTION_CHARACTERS = 2_000
 _HOST = "echo_notes.recording.meeting.host"
 _START_LIMIT_S, _WARM_WAIT_S, _POLL_S = 60, 3, 0.05
 
 
+class AssistantState(ProcessState, serialize_by_alias=True, validate_by_name=True):
+    """What the home folder knows of a meeting's assistant until the meeting's flow is done."""
+
+    PARENT, FILE = "meetings", "running.json"
+    IF_DAMAGED = "Remove it. The recording and the meeting's notes are not affected."
+
+    id: str
+    vault_folder: str = Field(validation_alias="folder", serialization_alias="folder")
+    """The meeting's folder in the vault when it began."""
+    agreed: tuple[str, ...] = ()
+    """The uploads that the user said yes to at the start."""
+    port: int = 0
+    token: str = ""
+
+    @property
+    def folder(self) -> Path:
+        return self.folder_of(self.id)
+
+    def gate(self, gate: Gate) -> Gate:
+        """The same gate, which also lets the agreed uploads pass."""
+        return replace(gate, confirm=lambda asked: asked in self.agreed or gate.confirm(asked))
+
+
 @dataclass(frozen=True)
-class Plan:
+class MeetingOptions:
     project: str = ""
     title: str = ""
     code: str | None = None
@@ -56,7 +84,7 @@ class Call:
     def ask(
         self, intent: str | None, question: str, on_text: Callable[[str], None]
     ) -> dict[str, Any]:
-        """Ask the assistant, and return the fields of its `Reply`."""
+        """Ask the assistant, and return the fields of its `AssistantReply`."""
         question = _checked(question, may_be_empty=bool(intent))
         return self._request({"do": "ask", "intent": intent, "question": question}, on_text)
 
@@ -114,21 +142,20 @@ class Call:
         )
 
 
-def start(
-    plan: Plan, vault: Path | None, blocks: Sequence[str] = (), consent: bool = False
-) -> dict[str, Any]:
+def start(plan: MeetingOptions, request: StartRequest) -> dict[str, Any]:
     """Start a meeting, and return its status once it records, even if the model has failed."""
     from echo_notes.recording.meeting.context import create_contexts
 
-    opened, settings, _ = open_vault_and_settings(vault, blocks, {}, Path())
-    shelf = Shelf(opened, settings.meeting.folder)
-    project, meeting_id = shelf.project_named(plan.project), secrets.token_hex(6)
+    opened, settings, _ = request.open(Path())
+    store = MeetingStore(opened, settings.meeting.folder)
+    project, meeting_id = store.project_named(plan.project), secrets.token_hex(6)
     if plan.code is not None:
-        set_code_folder(shelf.vault, project, plan.code)
-    agreed, sides = _agree(settings, consent), _sides(plan, settings)
+        set_code_folder(store.vault, project, plan.code)
+    agreed, sides = _agree(settings, request.consent), _sides(plan, settings)
     title, attendees = _from_calendar(settings)
-    session = capture.start(None, plan.source, shelf.vault.root, blocks, consent, sides, meeting_id)
-    record = Record(
+    own = request._replace(vault=opened.root, overrides=sides)
+    session = capture.start(None, plan.source, own, meeting_id)
+    record = MeetingRecord(
         id=meeting_id,
         session=session.name,
         title=one_line(well_formed(plan.title)) or title,
@@ -138,9 +165,9 @@ def start(
         transcript=session.transcript,
     )
     with about(f"Recording {session.audio} without the assistant"), explained():
-        call = Call(session, shelf.add(project, record))
+        call = Call(session, store.add(project, record))
         AssistantState(id=meeting_id, vault_folder=call.meeting.folder, agreed=agreed).save()
-        create_contexts(shelf, project)
+        create_contexts(store, project)
         wait_while(lambda: call.status()["assistant"] == "warming", _WARM_WAIT_S)
         return call.status()
 
@@ -149,8 +176,8 @@ def current() -> Call | None:
     session = recording_now()
     if not (session and session.meeting and (running := AssistantState.read(session.meeting))):
         return None
-    shelf = Shelf(capture.vault_of(session), load_settings(session.settings).meeting.folder)
-    return Call(session, Meeting(shelf, running.vault_folder, running.id))
+    store = MeetingStore(capture.vault_of(session), load_settings(session.settings).meeting.folder)
+    return Call(session, Meeting(store, running.vault_folder, running.id))
 
 
 def running_call() -> Call:
@@ -168,7 +195,7 @@ def _checked(question: str, may_be_empty: bool = False) -> str:
 
 def _agree(settings: Settings, consent: bool) -> tuple[str, ...]:
     """Ask consent for both models now, since nobody can be asked in the middle of a call."""
-    from echo_notes.recording.meeting.models import TIERS, Models
+    from echo_notes.recording.meeting.models import TIERS, MeetingModels
 
     agreed: list[str] = []
 
@@ -177,7 +204,7 @@ def _agree(settings: Settings, consent: bool) -> tuple[str, ...]:
             agreed.append(question)
         return question in agreed
 
-    models = Models(settings, Gate(settings.privacy, confirm=confirm))
+    models = MeetingModels(settings, Gate(settings.privacy, confirm=confirm))
     for tier in filter(models.has, TIERS):
         try:
             models.admit(tier)
@@ -188,7 +215,7 @@ def _agree(settings: Settings, consent: bool) -> tuple[str, ...]:
     return tuple(agreed)
 
 
-def _sides(plan: Plan, settings: Settings) -> Overrides:
+def _sides(plan: MeetingOptions, settings: Settings) -> Overrides:
     is_call = not plan.in_person
     if is_call and plan.source and plan.source.is_file():
         import av

@@ -19,7 +19,7 @@ from echo_notes.recording.meeting.dialogue import (
     ignore,
 )
 from echo_notes.recording.meeting.instructions import context_files, prompt
-from echo_notes.recording.meeting.models import Models
+from echo_notes.recording.meeting.models import MeetingModels
 from echo_notes.recording.meeting.record import Meeting
 from echo_notes.recording.meeting.retrieval import source_row
 from echo_notes.search.searcher import Hit
@@ -60,7 +60,7 @@ class Conversation:
     """The fast model's dialogue, replaced when it is full. For one thread at a time."""
 
     def __init__(
-        self, meeting: Meeting, models: Models, speech: CallTranscript, access: Access
+        self, meeting: Meeting, models: MeetingModels, speech: CallTranscript, access: Access
     ) -> None:
         self._meeting, self._models, self._speech = meeting, models, speech
         self._access = models.access(access)

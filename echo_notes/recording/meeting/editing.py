@@ -17,8 +17,8 @@ from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.recording.meeting.context import without_private
 from echo_notes.recording.meeting.dialogue import as_material
 from echo_notes.recording.meeting.instructions import prompt
-from echo_notes.recording.meeting.models import Models
-from echo_notes.recording.meeting.record import CONTEXT, PERSONAL_CONTEXT, SUMMARY, Shelf
+from echo_notes.recording.meeting.models import MeetingModels
+from echo_notes.recording.meeting.record import CONTEXT, PERSONAL_CONTEXT, SUMMARY, MeetingStore
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.privacy import private_files
 from echo_notes.vault.properties import body_start
@@ -48,23 +48,25 @@ class Proposal(Stored):
         return fingerprint(self.path, self.diff)
 
 
-def editable(shelf: Shelf, path: str) -> Path:
-    file, name = shelf.vault.confined(path), path.rpartition("/")[2]
-    if not (path.startswith(f"{shelf.folder}/") and name in (SUMMARY, CONTEXT, PERSONAL_CONTEXT)):
+def editable(store: MeetingStore, path: str) -> Path:
+    file, name = store.vault.confined(path), path.rpartition("/")[2]
+    if not (path.startswith(f"{store.folder}/") and name in (SUMMARY, CONTEXT, PERSONAL_CONTEXT)):
         raise UsageError(
-            f"{path}: Give a {SUMMARY}, {CONTEXT} or {PERSONAL_CONTEXT} under {shelf.folder}."
+            f"{path}: Give a {SUMMARY}, {CONTEXT} or {PERSONAL_CONTEXT} under {store.folder}."
         )
     file.stat()
     return file
 
 
-def propose(shelf: Shelf, settings: Settings, gate: Gate, path: str, request: str) -> Proposal:
+def propose(
+    store: MeetingStore, settings: Settings, gate: Gate, path: str, request: str
+) -> Proposal:
     """Have the model propose a change, which waits in the home folder until it is applied."""
-    text, models = read_text(editable(shelf, path)), Models(settings, gate, path)
+    text, models = read_text(editable(store, path)), MeetingModels(settings, gate, path)
     if not request.strip():
         raise UsageError("Say what should change, in quotes after the file.")
     models.require("heavy", "Editing")
-    sent = text if models.is_embedded("heavy") else _public(shelf, path, text)
+    sent = text if models.is_embedded("heavy") else _public(store, path, text)
     instructions, material = prompt("edit", request=request), as_material(note=_body(sent) or " ")
     if len(material.encode()) > models.room("heavy", instructions):
         raise UsageError(f"{path}: Too long for the model's context. Edit it yourself.")
@@ -78,13 +80,13 @@ def propose(shelf: Shelf, settings: Settings, gate: Gate, path: str, request: st
         _body(text).split("\n"), _body(edited).split("\n"), n=1, lineterm=""
     )
     proposal = Proposal(path=path, edits=edits, diff=list(rows)[2:])
-    write_stored(_file(shelf.vault, path), proposal)
+    write_stored(_file(store.vault, path), proposal)
     return proposal
 
 
-def apply(shelf: Shelf, path: str, proposal_id: str | None = None) -> None:
+def apply(store: MeetingStore, path: str, proposal_id: str | None = None) -> None:
     """Write what was previewed. Edits that were made elsewhere in the file since then stay."""
-    file, saved = editable(shelf, path), _file(shelf.vault, path)
+    file, saved = editable(store, path), _file(store.vault, path)
     proposal = read_stored(saved, Proposal, "Ask for the change again.")
     if not proposal or proposal_id not in (None, proposal.id):
         raise UsageError(f"{path}: No such change is waiting. Ask for one, and look at it first.")
@@ -104,15 +106,15 @@ def proposals_of(vault: Vault) -> Path:
     return home_folder("meetings", "proposals") / fingerprint(vault.id)
 
 
-def _public(shelf: Shelf, path: str, text: str) -> str:
+def _public(store: MeetingStore, path: str, text: str) -> str:
     """The part of a text that may be sent. A summary is as private as its transcript is now."""
     own = (
-        record.transcript for meeting, record in shelf.meetings() if meeting.path(SUMMARY) == path
+        record.transcript for meeting, record in store.meetings() if meeting.path(SUMMARY) == path
     )
-    private = private_files(shelf.vault, shelf.vault.files)
+    private = private_files(store.vault, store.vault.files)
     if not private.isdisjoint([path, *own]):
         raise WithheldError(f"{path} is private, so it is not sent. Edit it yourself.")
-    return without_private(shelf, text, private)
+    return without_private(store, text, private)
 
 
 def _file(vault: Vault, path: str) -> Path:

@@ -24,9 +24,9 @@ from echo_notes.models.gate import Gate
 from echo_notes.recording.capture.control import describe, vault_of
 from echo_notes.recording.capture.session import Session
 from echo_notes.recording.meeting.assistant import Assistant
-from echo_notes.recording.meeting.models import Models
-from echo_notes.recording.meeting.record import Meeting, Shelf
-from echo_notes.recording.meeting.state import AssistantState
+from echo_notes.recording.meeting.control import AssistantState
+from echo_notes.recording.meeting.models import MeetingModels
+from echo_notes.recording.meeting.record import Meeting, MeetingStore
 from echo_notes.recording.process import notify_if_wanted, run_detached
 
 _MOST_REQUEST_BYTES = 100_000
@@ -40,10 +40,10 @@ class Host:
     def __init__(self, session: Session, running: AssistantState) -> None:
         self._session, self._running = session, running
         self._settings = settings = load_settings(session.settings)
-        shelf = Shelf(vault_of(session), settings.meeting.folder)
+        store = MeetingStore(vault_of(session), settings.meeting.folder)
         gate = running.gate(Gate(settings.privacy, confirm=lambda _: session.consent))
-        meeting = Meeting(shelf, running.vault_folder, running.id)
-        self._assistant = Assistant(meeting, session, Models(settings, gate))
+        meeting = Meeting(store, running.vault_folder, running.id)
+        self._assistant = Assistant(meeting, session, MeetingModels(settings, gate))
         self._notices = deque[str](maxlen=3)
 
     def serve(self, started: Callable[[], None]) -> None:

@@ -9,7 +9,7 @@ from echo_notes.core.templating import render_prompt
 from echo_notes.core.writer import as_typed, read_text, write_unless_there
 from echo_notes.recording.meeting.context import without_private
 from echo_notes.recording.meeting.dialogue import clipped
-from echo_notes.recording.meeting.record import PROMPTS, Meeting, Shelf
+from echo_notes.recording.meeting.record import PROMPTS, Meeting, MeetingStore
 from echo_notes.vault.privacy import private_files
 from echo_notes.vault.properties import body_start
 
@@ -26,30 +26,30 @@ def prompt(name: str, **values: object) -> str:
     return render_prompt(__package__, name, **values)
 
 
-def intent_prompt(shelf: Shelf, intent: Intent) -> str:
-    own = shelf.vault.path(f"{shelf.folder}/{PROMPTS}/{intent}.md")
+def intent_prompt(store: MeetingStore, intent: Intent) -> str:
+    own = store.vault.path(f"{store.folder}/{PROMPTS}/{intent}.md")
     text = _body(read_text(own)) if own.is_file() else ""
     return clipped(text, _MOST_INTENT_BYTES) or prompt(intent)
 
 
-def copy_intent_prompts(shelf: Shelf) -> list[str]:
+def copy_intent_prompts(store: MeetingStore) -> list[str]:
     """Copy the missing intent prompts into the vault, and return the paths of all."""
-    paths = [f"{shelf.folder}/{PROMPTS}/{intent}.md" for intent in INTENTS]
+    paths = [f"{store.folder}/{PROMPTS}/{intent}.md" for intent in INTENTS]
     for intent, path in zip(INTENTS, paths, strict=True):
-        write_unless_there(shelf.vault.path(path), f"{prompt(intent)}\n")
+        write_unless_there(store.vault.path(path), f"{prompt(intent)}\n")
     return paths
 
 
 def context_files(meeting: Meeting, most_bytes: int, may_be_private: bool) -> dict[str, str]:
     """The two context files, as far as they may be sent and fit."""
     vault, found = meeting.vault, {}
-    paths = {"about_the_user": meeting.shelf.personal_context, "about_the_project": meeting.context}
+    paths = {"about_the_user": meeting.store.personal_context, "about_the_project": meeting.context}
     present = {name: path for name, path in paths.items() if path and vault.path(path).is_file()}
     withheld = set() if may_be_private else private_files(vault, present.values())
     for name, path in present.items():
         try:
             text = read_text(vault.path(path))
-            text = _body(text if may_be_private else without_private(meeting.shelf, text))
+            text = _body(text if may_be_private else without_private(meeting.store, text))
         except (EchoNotesError, OSError) as error:
             report(f"The assistant goes without a context file. {explain(error)}")
             continue

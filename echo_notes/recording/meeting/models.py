@@ -30,7 +30,7 @@ _NO_ACCESS = Access()
 
 
 @dataclass(frozen=True)
-class Models:
+class MeetingModels:
     settings: Settings
     gate: Gate
     subject: str = "this meeting"

@@ -89,11 +89,11 @@ def give_guessed(file: TranscriptFile, names: Mapping[str, str]) -> None:
         if label not in present or fold(name) in map(fold, present):
             continue
         rename(file, label, name)
-        if heard := file.heard():
+        if heard := file.raw():
             speakers = heard.transcript.speakers.items()
             named = {"speakers": {key: name if own == label else own for key, own in speakers}}
             transcript = heard.transcript.model_copy(update=named)
-            write_stored(file.heard_file, heard.model_copy(update={"transcript": transcript}))
+            write_stored(file.raw_file, heard.model_copy(update={"transcript": transcript}))
 
 
 def _holds(text: str, name: str) -> bool:

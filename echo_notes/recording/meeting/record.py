@@ -33,7 +33,7 @@ class SpeakerName(BaseModel, frozen=True):
     """When that voice was heard. The second pass may number the speakers differently."""
 
 
-class Record(Stored):
+class MeetingRecord(Stored):
     id: str
     session: str
     title: str = ""
@@ -52,13 +52,13 @@ class Record(Stored):
 
 @dataclass
 class Meeting:
-    shelf: "Shelf"
+    store: "MeetingStore"
     folder: str
     id: str
 
     @property
     def vault(self) -> Vault:
-        return self.shelf.vault
+        return self.store.vault
 
     @property
     def project(self) -> str | None:
@@ -67,21 +67,21 @@ class Meeting:
 
     @property
     def context(self) -> str | None:
-        return self.project and self.shelf.context(self.project)
+        return self.project and self.store.context(self.project)
 
     def path(self, name: str) -> str:
         """The path of one of its files, found anew if the user has moved the folder."""
         if not self.vault.path(f"{self.folder}/{RECORD}").exists():
-            self.folder = self.shelf.find(self.id).folder
+            self.folder = self.store.find(self.id).folder
         return f"{self.folder}/{name}"
 
     def file(self, name: str) -> Path:
         return self.vault.path(self.path(name))
 
-    def read(self) -> Record:
+    def read(self) -> MeetingRecord:
         return _read(self.file(RECORD))
 
-    def change(self, values: Callable[[Record], dict[str, object]]) -> None:
+    def change(self, values: Callable[[MeetingRecord], dict[str, object]]) -> None:
         with lock("writer"):
             record = self.read()
             write_stored(self.file(RECORD), record.model_copy(update=values(record)))
@@ -93,13 +93,13 @@ class Meeting:
         """Name the folder after the title, if it still has an untitled meeting's name."""
         record, (parent, name) = self.read(), posixpath.split(self.folder)
         if record.title and name.startswith(_folder_name(record.model_copy(update={"title": ""}))):
-            folder = self.shelf.free_folder(parent, record)
+            folder = self.store.free_folder(parent, record)
             self.vault.path(self.folder).rename(self.vault.path(folder))
             self.folder = folder
 
 
 @dataclass(frozen=True)
-class Shelf:
+class MeetingStore:
     """The vault's folder of projects and their meetings."""
 
     vault: Vault
@@ -129,17 +129,17 @@ class Shelf:
             )
         return known.get(fold(safe_name(given)), safe_name(given))
 
-    def add(self, project: str | None, record: Record) -> Meeting:
+    def add(self, project: str | None, record: MeetingRecord) -> Meeting:
         folder = self.free_folder(f"{self.folder}/{project or GENERAL}", record)
         write_stored(self.vault.path(f"{folder}/{RECORD}"), record)
         return Meeting(self, folder, record.id)
 
-    def free_folder(self, parent: str, record: Record) -> str:
+    def free_folder(self, parent: str, record: MeetingRecord) -> str:
         first = f"{parent}/{_folder_name(record)}"
         paths = (first if number == 1 else f"{first}-{number}" for number in count(1))
         return next(path for path in paths if not self.vault.path(path).exists())
 
-    def meetings(self, project: str | None = None) -> list[tuple[Meeting, Record]]:
+    def meetings(self, project: str | None = None) -> list[tuple[Meeting, MeetingRecord]]:
         """List the meetings, newest first, and warn of those that cannot be read."""
         found = []
         for file in self._record_files(project):
@@ -162,7 +162,7 @@ class Shelf:
             "its folder back. The recording and its transcript are not affected."
         )
 
-    def _at(self, file: Path, record: Record) -> Meeting:
+    def _at(self, file: Path, record: MeetingRecord) -> Meeting:
         return Meeting(self, self.vault.relative(file.parent) or "", record.id)
 
     def _record_files(self, project: str | None = None) -> Iterator[Path]:
@@ -170,13 +170,13 @@ class Shelf:
         return top.glob(f"*/{RECORD}" if project else f"*/*/{RECORD}")
 
 
-def _folder_name(record: Record) -> str:
+def _folder_name(record: MeetingRecord) -> str:
     title = safe_name(record.title) if any(map(str.isalnum, record.title)) else "Untitled"
     return f"{title}-{record.started_at[:10].replace('-', '')}"
 
 
-def _read(file: Path) -> Record:
+def _read(file: Path) -> MeetingRecord:
     next_step = "Restore it, or remove it; the meeting's notes stay readable without it."
-    if not (record := read_stored(file, Record, next_step)):
+    if not (record := read_stored(file, MeetingRecord, next_step)):
         raise EchoNotesError(f"{file}: No such file. Put the meeting's folder back.")
     return record

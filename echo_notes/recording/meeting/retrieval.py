@@ -14,9 +14,9 @@ from echo_notes.core.writer import read_text
 from echo_notes.models.gate import Gate
 from echo_notes.recording.meeting.record import CONTEXT, PERSONAL_CONTEXT, PROMPTS, Meeting
 from echo_notes.search.answering import answer, distinct
+from echo_notes.search.citations import Citation, NumberedSources
 from echo_notes.search.claims import check_cited, cited_sentences
 from echo_notes.search.corpus import Filters
-from echo_notes.search.quoting import Citation, Sources
 from echo_notes.search.rendering import cited_lines
 from echo_notes.search.searcher import Hit, Searcher
 from echo_notes.vault.folder import Vault
@@ -75,13 +75,13 @@ class Retriever:
         if self._of_project is None:
             self._searcher.update()
             project = self._meeting.project
-            earlier = self._meeting.shelf.meetings(project) if project else []
+            earlier = self._meeting.store.meetings(project) if project else []
             self._of_project = {record.transcript for _, record in earlier}
         return self._of_project
 
     def _is_new_to_model(self, path: str) -> bool:
         """Whether a file is neither this call, a context file nor a prompt."""
-        top, name = self._meeting.shelf.folder, path.rpartition("/")[2]
+        top, name = self._meeting.store.folder, path.rpartition("/")[2]
         is_given = path.startswith(f"{top}/") and name in (CONTEXT, PERSONAL_CONTEXT)
         return not (path == self._own or is_given or path.startswith(f"{top}/{PROMPTS}/"))
 
@@ -103,7 +103,7 @@ def check_citations(
     """The reply without marks that lead nowhere, and what code finds at each of the others."""
     reply = _MARK.sub(lambda mark: mark[0] if int(mark[1]) in offered else "", reply)
     numbers = list(dict.fromkeys(map(int, _MARK.findall(reply))))
-    sources, cited = Sources(vault, [offered[number] for number in numbers]), []
+    sources, cited = NumberedSources(vault, [offered[number] for number in numbers]), []
     places = dict(zip(numbers, sources.turns, strict=True))
     sentences = [
         (named, check_cited(sources, sentence, named))

@@ -9,10 +9,10 @@ from echo_notes.minutes.builtin import select_lines
 from echo_notes.recording.meeting.call_transcript import CallTranscript, text_of
 from echo_notes.recording.meeting.dialogue import as_material
 from echo_notes.recording.meeting.instructions import prompt
-from echo_notes.recording.meeting.models import Models
+from echo_notes.recording.meeting.models import MeetingModels
 from echo_notes.recording.meeting.names import Guess, introduced, plausible
 from echo_notes.recording.meeting.pages import generated_text, write_running_summary
-from echo_notes.recording.meeting.record import RUNNING_SUMMARY, Meeting, Record, SpeakerName
+from echo_notes.recording.meeting.record import RUNNING_SUMMARY, Meeting, MeetingRecord, SpeakerName
 from echo_notes.vault.blocks import unescape
 from echo_notes.vault.privacy import private_files
 from echo_notes.vault.turns import is_numbered
@@ -28,7 +28,7 @@ class _Notes(BaseModel):
 
 
 class RunningSummary:
-    def __init__(self, meeting: Meeting, models: Models, speech: CallTranscript) -> None:
+    def __init__(self, meeting: Meeting, models: MeetingModels, speech: CallTranscript) -> None:
         self._meeting, self._models, self._speech = meeting, models, speech
         self._read = self._stretch = 0
         self._settled: list[str] = []
@@ -54,7 +54,7 @@ class RunningSummary:
         if self.points:
             write_running_summary(self._meeting, self.points)
 
-    def _may_ask(self, record: Record) -> bool:
+    def _may_ask(self, record: MeetingRecord) -> bool:
         """Whether to use the model: not on own hardware, which answers need, nor if private."""
         if not self._models.has("fast") or self._models.is_on_own_hardware("fast"):
             return False
@@ -62,7 +62,7 @@ class RunningSummary:
         is_there = vault.path(record.transcript).is_file()
         return not (is_there and private_files(vault, [record.transcript]))
 
-    def _ask(self, end: int, record: Record) -> _Notes:
+    def _ask(self, end: int, record: MeetingRecord) -> _Notes:
         instructions = prompt("scribe", most=MOST_POINTS)
         room = min(_MOST_SPEECH_BYTES, self._models.room("fast", instructions) // 2)
         locked = {label: own.name for label, own in record.names.items() if own.is_locked}
@@ -85,12 +85,12 @@ class RunningSummary:
             binding = [line.text for kind in _KINDS[1:] for line in lines[kind]]
             self._settled, self._stretch = (self._settled + binding)[-MOST_POINTS:], last
 
-    def _suggest(self, guesses: list[Guess], said: str, record: Record) -> None:
+    def _suggest(self, guesses: list[Guess], said: str, record: MeetingRecord) -> None:
         unnamed = filter(is_numbered, list(self._speech.speakers))
         found = plausible(guesses, unnamed, said, record.attendees)
         suggested = {label: SpeakerName(name=name) for label, name in found.items()}
 
-        def with_suggested(now: Record) -> dict[str, object]:
+        def with_suggested(now: MeetingRecord) -> dict[str, object]:
             locked = {label: own for label, own in now.names.items() if own.is_locked}
             return {"names": now.names | suggested | locked}
 

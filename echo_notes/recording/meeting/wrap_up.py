@@ -19,7 +19,7 @@ from echo_notes.models.llm.windows import windows
 from echo_notes.recording.meeting import context, names
 from echo_notes.recording.meeting.dialogue import as_material
 from echo_notes.recording.meeting.instructions import prompt
-from echo_notes.recording.meeting.models import Models
+from echo_notes.recording.meeting.models import MeetingModels
 from echo_notes.recording.meeting.pages import BLOCK, WORDS, generated_text, render_page, words
 from echo_notes.recording.meeting.record import CHAT, SUMMARY, Meeting
 from echo_notes.text.key_phrases import main_phrases
@@ -50,7 +50,7 @@ class _Outdated(BaseModel):
 class WrapUp:
     meeting: Meeting
     file: TranscriptFile
-    models: Models
+    models: MeetingModels
 
     def note_recording(self) -> None:
         """Save the recording's id and paths, for `forget` and for later meetings."""
@@ -167,7 +167,7 @@ class WrapUp:
             return set()
         private = private_files(self.meeting.vault, self.meeting.vault.files)
         with about(path):
-            text = context.without_private(self.meeting.shelf, read_text(file), private)
+            text = context.without_private(self.meeting.store, read_text(file), private)
             earlier = context.replaceable_lines(text)
         if not earlier or (path in private and not models.is_embedded("heavy")):
             return set()

@@ -6,7 +6,7 @@ from itertools import accumulate
 from echo_notes.core.strings import tokens
 from echo_notes.speech.glossary.matching import Match
 from echo_notes.speech.glossary.sounds import is_chinese
-from echo_notes.speech.whisper import Hypothesis, Whisper, Window
+from echo_notes.speech.whisper import AudioWindow, Hypothesis, Whisper
 
 _SURE = 0.9
 _CLEAR_GAIN = 2.5
@@ -15,7 +15,7 @@ _MAX_MATCHES = 12
 
 
 def confirmed_matches(
-    whisper: Whisper, window: Window, hypothesis: Hypothesis, matches: Sequence[Match]
+    whisper: Whisper, window: AudioWindow, hypothesis: Hypothesis, matches: Sequence[Match]
 ) -> list[Match]:
     """Keep the matches that the model, prompted with the terms, finds likelier than its text."""
     text = "".join(word.text for word in hypothesis.words)

@@ -29,6 +29,10 @@ PAUSE_S = 0.3
 _STEP, _WIDTH, _FFT, _BANDS = 160, 400, 512, 80
 
 
+class SpeakerModelError(EchoNotesError):
+    """The speaker model is missing or damaged. Transcription goes on without it."""
+
+
 class VoiceSample(NamedTuple):
     start_s: float
     end_s: float
@@ -97,15 +101,23 @@ def _mel_filters() -> NDArray[np.float64]:
     return np.asarray(np.maximum(0, 1 - abs(mels[:, None] - centres[1:-1]) / width))
 
 
+def load_voice_encoder(model: str) -> VoiceEncoder:
+    """Load the model from a file, or else from the hub. A batch tries once, even if that fails."""
+    if isinstance(loaded := _load_once(model), SpeakerModelError):
+        raise loaded
+    return loaded
+
+
 @lru_cache(maxsize=1)
-def load_encoder(model: str) -> VoiceEncoder | str:
-    """The encoder from a file or else from the hub, or why there is none. A batch asks once."""
+def _load_once(model: str) -> VoiceEncoder | SpeakerModelError:
     try:
         if model and not Path(model).is_file():
-            return f"There is no file {model}. Correct the setting speakers.model."
+            raise EchoNotesError(f"There is no file {model}. Correct the setting speakers.model.")
         path = Path(model) if model else download(REPOSITORY, FILE, REVISION, "speakers.model")
         if not model and content_hash(path) != SHA256:
-            return f"The speaker model {path.resolve()} is damaged. Delete it to fetch it again."
+            raise EchoNotesError(
+                f"The speaker model {path.resolve()} is damaged. Delete it to fetch it again."
+            )
         return VoiceEncoder(path)
     except (EchoNotesError, OSError) as error:
-        return str(explain(error))
+        return SpeakerModelError(str(explain(error)))

@@ -24,7 +24,7 @@ class LabelledPhrases(NamedTuple):
     voices: dict[str, Voice]
 
 
-class Speakers:
+class SpeakerLabeller:
     """Collects a recording's phrases, with samples of their voices if there is an encoder."""
 
     def __init__(self, encoder: VoiceEncoder | None, label: str) -> None:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, field_validator
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.progress import warn
 from echo_notes.core.stored import Stored, read_stored, write_stored
-from echo_notes.speech.speakers.places import print_files
+from echo_notes.speech.speakers.paths import print_files
 from echo_notes.speech.speakers.vectors import Vectors, unit, unpacked
 from echo_notes.vault.folder import fold
 
@@ -35,7 +35,7 @@ class VoicePrint(BaseModel, frozen=True):
         return vector
 
 
-class Taught(Stored):
+class RecordingPrints(Stored):
     """The voice prints that were taken from one recording."""
 
     transcript: str
@@ -49,22 +49,24 @@ class Voice(NamedTuple):
     speech_s: float
 
 
-def read_prints(file: Path) -> Taught | None:
-    return read_stored(file, Taught, "Delete it, and name that recording's speakers again.")
+def read_prints(file: Path) -> RecordingPrints | None:
+    return read_stored(
+        file, RecordingPrints, "Delete it, and name that recording's speakers again."
+    )
 
 
-def all_taught() -> Iterator[tuple[Path, Taught]]:
-    return ((file, taught) for file in print_files() if (taught := read_prints(file)))
+def prints_by_file() -> Iterator[tuple[Path, RecordingPrints]]:
+    return ((file, stored) for file in print_files() if (stored := read_prints(file)))
 
 
 def delete_prints(name: str | None) -> int:
     """Delete the prints of one person, or with None all prints. Returns their number."""
     count = 0
-    for file, taught in all_taught():
-        kept = [own for own in taught.prints if name and fold(own.name) != fold(name)]
-        count += len(taught.prints) - len(kept)
+    for file, stored in prints_by_file():
+        kept = [own for own in stored.prints if name and fold(own.name) != fold(name)]
+        count += len(stored.prints) - len(kept)
         # The file stays, or the name in its transcript would teach the voice again.
-        write_stored(file, taught.model_copy(update={"prints": kept}))
+        write_stored(file, stored.model_copy(update={"prints": kept}))
         shutil.rmtree(file.with_name("clips"), ignore_errors=True)
     return count
 
@@ -74,7 +76,7 @@ def readable_prints() -> list[VoicePrint]:
     prints = []
     for file in print_files():
         try:
-            prints += taught.prints if (taught := read_prints(file)) else []
+            prints += stored.prints if (stored := read_prints(file)) else []
         except EchoNotesError as error:
             warn(error)
     return prints

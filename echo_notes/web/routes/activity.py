@@ -2,24 +2,24 @@
 
 from fastapi import APIRouter, Response
 
-from echo_notes.web.visit import Flag, Text, Visit
+from echo_notes.web.context import Context, Flag, Text
 
 router = APIRouter(prefix="/activity")
 
 
 @router.get("")
-def activity(visit: Visit) -> Response:
-    return visit.fragment("parts/activity", activity=visit.site.activity())
+def activity(ctx: Context) -> Response:
+    return ctx.fragment("parts/activity", activity=ctx.state.activity())
 
 
 @router.post("/dismiss")
-def dismiss(visit: Visit, id: Text) -> Response:
-    visit.site.jobs.dismiss(id)
-    return activity(visit)
+def dismiss(ctx: Context, id: Text) -> Response:
+    ctx.state.jobs.dismiss(id)
+    return activity(ctx)
 
 
 @router.post("/answer")
-def answer(visit: Visit, id: Text, agrees: Flag) -> Response:
-    if job := visit.site.jobs.by_id.get(id):
+def answer(ctx: Context, id: Text, agrees: Flag) -> Response:
+    if job := ctx.state.jobs.by_id.get(id):
         job.reply(agrees)
-    return activity(visit)
+    return activity(ctx)

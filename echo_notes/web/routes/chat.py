@@ -9,14 +9,14 @@ from markupsafe import Markup
 
 from echo_notes.chat.api import Chat
 from echo_notes.chat.conversation import State
-from echo_notes.chat.page import inert
+from echo_notes.chat.page import escape_reply
 from echo_notes.core.wording import wording
 from echo_notes.memory.store.workspace import DEFAULT_FOLDER
 from echo_notes.vault.folder import Vault
+from echo_notes.web.context import Context, Flag, Text
 from echo_notes.web.markdown import as_html
 from echo_notes.web.rendering import language_of, link
 from echo_notes.web.streaming import Send, streamed
-from echo_notes.web.visit import Flag, Text, Visit
 
 router = APIRouter(prefix="/chat")
 _LISTED, _TURNS = 100, 40
@@ -26,15 +26,15 @@ _MARKER, _MARKED = "\ue000{}\ue001", re.compile("\ue000(\\d+|\\?)\ue001")
 
 @router.get("")
 def chat_page(
-    visit: Visit, id: str = "", state: str = "", words: str = "", whole: bool = False
+    ctx: Context, id: str = "", state: str = "", words: str = "", whole: bool = False
 ) -> Response:
-    chat = _chat(visit)
+    chat = _chat(ctx)
     saved = chat.open(id) if id else None
     state = state or (saved.conversation.state if saved else "active")
-    listed, spoken = chat.conversations(state, words), wording("chat", language_of(visit.request))
+    listed, spoken = chat.conversations(state, words), wording("chat", language_of(ctx.request))
     turns = saved.conversation.turns if saved else []
     skills = {name: skill.description for name, skill in chat.skills().items()}
-    return visit.page(
+    return ctx.page(
         "chat/page",
         saved=saved,
         first=0 if whole else max(0, len(turns) - _TURNS),
@@ -52,61 +52,61 @@ def chat_page(
 
 
 @router.get("/notes")
-def notes(visit: Visit) -> list[str]:
+def notes(ctx: Context) -> list[str]:
     """List the notes that can be attached to a message."""
     own = (
-        f"{visit.settings.conversations.folder}/",
-        f"{visit.settings.memory.folder or DEFAULT_FOLDER}/",
+        f"{ctx.settings.conversations.folder}/",
+        f"{ctx.settings.memory.folder or DEFAULT_FOLDER}/",
     )
-    return [p[:-3] for p in visit.vault.files if p.endswith(".md") and not p.startswith(own)]
+    return [p[:-3] for p in ctx.vault.files if p.endswith(".md") and not p.startswith(own)]
 
 
 @router.post("/say")
-def say(visit: Visit, text: Text, id: Text = "") -> Response:
+def say(ctx: Context, text: Text, id: Text = "") -> Response:
     def work(send: Send) -> None:
-        _chat(visit).say(
+        _chat(ctx).say(
             text,
             id,
             hear=lambda piece: send({"text": piece}),
             on_saved=lambda saved: send({"id": saved.conversation.id}),
         )
 
-    return streamed(visit.request, work)
+    return streamed(ctx.request, work)
 
 
 @router.post("/decide")
 def decide(
-    visit: Visit, id: Text, step: Text, yes: Flag, only: Annotated[list[int] | None, Body()] = None
+    ctx: Context, id: Text, step: Text, yes: Flag, only: Annotated[list[int] | None, Body()] = None
 ) -> Response:
     def work(send: Send) -> None:
         if yes:
-            _chat(visit).approve(id, step, only, lambda piece: send({"text": piece}))
+            _chat(ctx).approve(id, step, only, lambda piece: send({"text": piece}))
         else:
-            _chat(visit).decline(id, step, lambda piece: send({"text": piece}))
+            _chat(ctx).decline(id, step, lambda piece: send({"text": piece}))
 
-    return streamed(visit.request, work)
+    return streamed(ctx.request, work)
 
 
 @router.post("/rename")
-def rename(visit: Visit, id: Text, title: Text) -> Response:
-    _chat(visit).rename(id, title)
-    return visit.done()
+def rename(ctx: Context, id: Text, title: Text) -> Response:
+    _chat(ctx).rename(id, title)
+    return ctx.done()
 
 
 @router.post("/move")
-def move(visit: Visit, id: Text, state: Annotated[State, Body()]) -> Response:
-    _chat(visit).move(id, state)
-    return visit.done(f"chat_{state}", go=link("/chat", id=id if state == "active" else ""))
+def move(ctx: Context, id: Text, state: Annotated[State, Body()]) -> Response:
+    _chat(ctx).move(id, state)
+    return ctx.done(f"chat_{state}", go=link("/chat", id=id if state == "active" else ""))
 
 
 @router.post("/erase")
-def erase(visit: Visit, id: Text) -> Response:
-    _chat(visit).erase(id)
-    return visit.done(go=link("/chat", state="deleted"))
+def erase(ctx: Context, id: Text) -> Response:
+    _chat(ctx).erase(id)
+    return ctx.done(go=link("/chat", state="deleted"))
 
 
-def _chat(visit: Visit) -> Chat:
-    return Chat(visit.site.root, recalling=visit.site.recall)
+def _chat(ctx: Context) -> Chat:
+    return Chat(ctx.state.root, recalling=ctx.state.recall)
 
 
 def _as_reply(vault: Vault, text: str, turn: int) -> Markup:
@@ -114,5 +114,5 @@ def _as_reply(vault: Vault, text: str, turn: int) -> Markup:
         target = f' href="#source-{turn}-{found[1]}"' if found[1] != "?" else ""
         return f'<a class="cite"{target}>{found[1]}</a>'
 
-    html = as_html(vault, "page.md", inert(re.sub("[\ue000\ue001]", "", text), _MARKER))
+    html = as_html(vault, "page.md", escape_reply(re.sub("[\ue000\ue001]", "", text), _MARKER))
     return Markup(_MARKED.sub(marker, html))

@@ -13,29 +13,29 @@ from echo_notes.vault.finding import title_of
 from echo_notes.vault.links import obsidian_address, resolve
 from echo_notes.vault.playable import media_type, playable
 from echo_notes.vault.properties import body_start, read_properties
-from echo_notes.vault.transcript_file import is_transcript
+from echo_notes.vault.transcript_format import is_transcript
+from echo_notes.web.context import Context
 from echo_notes.web.markdown import as_html
 from echo_notes.web.rendering import link
-from echo_notes.web.visit import Visit
 
 router = APIRouter()
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 @router.get("/audio")
-def audio(visit: Visit, path: str, convert: bool = False) -> Response:
+def audio(ctx: Context, path: str, convert: bool = False) -> Response:
     if not is_recording(path) or is_subtitles(path):
         raise UsageError(f"{path}: Not audio or video, so it cannot be played.")
     with about(path):
-        file = playable(visit.vault.confined(path), convert)
+        file = playable(ctx.vault.confined(path), convert)
     return FileResponse(file, media_type=media_type(file))
 
 
 @router.get("/open")
-def open_link(visit: Visit, target: str, note: str = "", t: float | None = None) -> Response:
-    file = visit.vault.confined(path := resolve(visit.vault, target, note))
+def open_link(ctx: Context, target: str, note: str = "", t: float | None = None) -> Response:
+    file = ctx.vault.confined(path := resolve(ctx.vault, target, note))
     if is_recording(path):
-        own = (m.transcript for m in Recall(visit.site.root).meetings() if m.recording == path)
+        own = (m.transcript for m in Recall(ctx.state.root).meetings() if m.recording == path)
         if not (path := next(own, "")):
             return RedirectResponse(link("/", words=posixpath.basename(target)))
     elif path.lower().endswith(_PICTURES):
@@ -47,6 +47,6 @@ def open_link(visit: Visit, target: str, note: str = "", t: float | None = None)
             text = as_typed(read_text(file))
             if not is_transcript(path, read_properties(text)):
                 words = text[body_start(text) :].lstrip().removeprefix(f"# {title_of(path)}\n")
-                body = as_html(visit.vault, path, words)
-                return visit.page("note", path=path, body=body, obsidian=obsidian_address(file))
+                body = as_html(ctx.vault, path, words)
+                return ctx.page("note", path=path, body=body, obsidian=obsidian_address(file))
     return RedirectResponse(link("/recording", path=path, t=t))

@@ -8,51 +8,52 @@ from fastapi import APIRouter, Response
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.recording.capture import control
+from echo_notes.recording.process import StartRequest
+from echo_notes.web.context import Context, Flag, Text
 from echo_notes.web.markdown import as_html
-from echo_notes.web.visit import Flag, Text, Visit
 
 router = APIRouter(prefix="/live")
 _SHOWN_CHARACTERS = 6_000
 
 
 @router.get("")
-def live(visit: Visit) -> Response:
+def live(ctx: Context) -> Response:
     control.recover()
-    return visit.page("live", **live_state(visit))
+    return ctx.page("live", **live_state(ctx))
 
 
 @router.get("/now")
-def now(visit: Visit) -> Response:
-    return visit.fragment("parts/live", **live_state(visit))
+def now(ctx: Context) -> Response:
+    return ctx.fragment("parts/live", **live_state(ctx))
 
 
 @router.post("/start")
-def start(visit: Visit, note: Text = "") -> Response:
+def start(ctx: Context, note: Text = "") -> Response:
     if note := note.strip():
-        visit.vault.confined(note)
-    control.start(Path(note) if note else None, None, visit.site.root, (), consent=False)
-    return visit.done()
+        ctx.vault.confined(note)
+    control.start(Path(note) if note else None, None, StartRequest(ctx.state.root))
+    return ctx.done()
 
 
 @router.post("/pause")
-def pause(visit: Visit, paused: Flag) -> Response:
+def pause(ctx: Context, paused: Flag) -> Response:
     control.set_paused(paused)
-    return visit.done()
+    return ctx.done()
 
 
 @router.post("/stop")
-def stop(visit: Visit) -> Response:
+def stop(ctx: Context) -> Response:
     control.end()
-    return visit.done()
+    return ctx.done()
 
 
-def live_state(visit: Visit) -> dict[str, Any]:
+def live_state(ctx: Context) -> dict[str, Any]:
     session, text = control.latest(), ""
     status = control.describe(session)
-    if is_here := bool(session and session.vault == visit.vault.id and "transcript" in status):
+    if is_here := bool(session and session.vault == ctx.vault.id and "transcript" in status):
         with suppress(EchoNotesError, OSError):  # it is being moved, or is gone
-            text = visit.transcript(status["transcript"]).shown_speech(notices=False)
+            text = ctx.transcript(status["transcript"]).shown_speech(notices=False)
     if len(text) > _SHOWN_CHARACTERS:
         text = text[-_SHOWN_CHARACTERS:].partition("\n\n")[2]
-    heard = as_html(visit.vault, status.get("transcript", ""), text)
+    heard = as_html(ctx.vault, status.get("transcript", ""), text)
     return {"status": status, "is_here": is_here, "heard": heard}

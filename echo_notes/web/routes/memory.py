@@ -8,10 +8,10 @@ from fastapi import APIRouter, Body, Query, Response
 from echo_notes import api
 from echo_notes.memory.store.entry import Entry
 from echo_notes.vault.properties import as_list
+from echo_notes.web.context import Context, Flag, Text
 from echo_notes.web.markdown import as_html
 from echo_notes.web.rendering import link
 from echo_notes.web.timelines import chart
-from echo_notes.web.visit import Flag, Text, Visit
 
 router = APIRouter(prefix="/memory")
 View = Literal["timeline", "people", "projects", "topics"]
@@ -20,21 +20,21 @@ _A_PAGE, _MOST_DRAWN = 100, 500
 
 @router.get("")
 def memory(
-    visit: Visit,
+    ctx: Context,
     view: View = "timeline",
     name: str = "",
     as_of: str = "",
     page: Annotated[int, Query(ge=1)] = 1,
 ) -> Response:
-    if not visit.has_memory:
-        return visit.page("no_memory", section="memory")
-    known = visit.memory.known_on(as_of)
+    if not ctx.has_memory:
+        return ctx.page("no_memory", section="memory")
+    known = ctx.memory.known_on(as_of)
     counts = Counter(filter(None, (_filed_under(view, entry) for entry in known)))
     name = name if name in counts else next(iter(dict(counts.most_common(1))), "")
     own = [
         entry for entry in known if view == "timeline" or _filed_under(view, entry) == name != ""
     ]
-    return visit.page(
+    return ctx.page(
         "memory",
         view=view,
         name=name,
@@ -48,15 +48,15 @@ def memory(
 
 
 @router.get("/context")
-def context_form(visit: Visit, project: str = "", person: str = "", until: str = "") -> Response:
-    if not visit.has_memory:
-        return visit.page("no_memory", section="memory")
-    return visit.page("context", view="context", project=project, person=person, as_of=until)
+def context_form(ctx: Context, project: str = "", person: str = "", until: str = "") -> Response:
+    if not ctx.has_memory:
+        return ctx.page("no_memory", section="memory")
+    return ctx.page("context", view="context", project=project, person=person, as_of=until)
 
 
 @router.post("/context")
 def context(
-    visit: Visit,
+    ctx: Context,
     projects: Text,
     people: Text,
     since: Text,
@@ -66,28 +66,28 @@ def context(
     saves: Flag = False,
 ) -> Response:
     filters = as_list(projects), as_list(people), since, until
-    made = visit.memory.context(*filters, budget, include_private, preview=not saves)
-    body = as_html(visit.vault, made.path or "", made.text)
-    return visit.fragment("parts/package", package=made, body=body)
+    made = ctx.memory.context(*filters, budget, include_private, preview=not saves)
+    body = as_html(ctx.vault, made.path or "", made.text)
+    return ctx.fragment("parts/package", package=made, body=body)
 
 
 @router.post("/init")
-def init(visit: Visit, name: Text, role: Text, goal: Text) -> Response:
-    visit.memory.init(name, role, goal)
-    return visit.done(go="/review")
+def init(ctx: Context, name: Text, role: Text, goal: Text) -> Response:
+    ctx.memory.init(name, role, goal)
+    return ctx.done(go="/review")
 
 
 @router.post("/extract")
-def extract(visit: Visit) -> Response:
-    root = visit.site.root
-    visit.site.jobs.add("extract", "", lambda: api.extract_memory(vault=root))
-    return visit.done()
+def extract(ctx: Context) -> Response:
+    root = ctx.state.root
+    ctx.state.jobs.add("extract", "", lambda: api.extract_memory(vault=root))
+    return ctx.done()
 
 
 @router.post("/reset")
-def reset(visit: Visit, id: Text) -> Response:
-    visit.memory.reset(id)
-    return visit.done("undone", go=link("/review", id=id))
+def reset(ctx: Context, id: Text) -> Response:
+    ctx.memory.reset(id)
+    return ctx.done("undone", go=link("/review", id=id))
 
 
 def _filed_under(view: View, entry: Entry) -> str:

@@ -9,40 +9,40 @@ from markupsafe import Markup
 from echo_notes import api
 from echo_notes.core.outcome import Outcome
 from echo_notes.search.answering import distinct
-from echo_notes.search.words import query_terms
-from echo_notes.web.visit import Text, Visit
+from echo_notes.search.keywords import query_terms
+from echo_notes.web.context import Context, Text
 
 router = APIRouter(prefix="/search")
 _HITS = 30
 
 
 @router.get("")
-def search_page(visit: Visit, q: str = "") -> Response:
-    return visit.page("search", query=q)
+def search_page(ctx: Context, q: str = "") -> Response:
+    return ctx.page("search", query=q)
 
 
 @router.post("")
 def search(
-    visit: Visit, q: Text, speaker: Text = "", kind: Text = "", since: Text = "", until: Text = ""
+    ctx: Context, q: Text, speaker: Text = "", kind: Text = "", since: Text = "", until: Text = ""
 ) -> Response:
     speakers, kinds = ([own] if own.strip() else [] for own in (speaker, kind))
-    with visit.site.recall() as recall:
+    with ctx.state.recall() as recall:
         hits = distinct(recall.search(q, _HITS, speakers, since, until, kinds=kinds))
     terms = query_terms(q)
-    return visit.fragment("parts/hits", hits=hits, marked=lambda text: _marked(text, terms))
+    return ctx.fragment("parts/hits", hits=hits, marked=lambda text: _marked(text, terms))
 
 
 @router.post("/ask")
-def ask(visit: Visit, q: Text, until: Text = "") -> Response:
-    with visit.site.recall() as recall:
-        return visit.fragment("parts/answer", answer=recall.ask(q, until))
+def ask(ctx: Context, q: Text, until: Text = "") -> Response:
+    with ctx.state.recall() as recall:
+        return ctx.fragment("parts/answer", answer=recall.ask(q, until))
 
 
 @router.post("/index")
-def index(visit: Visit) -> Response:
-    root = visit.site.root
-    visit.site.jobs.add("index", "", lambda: [Outcome(source=".", index=api.index(root))])
-    return visit.done()
+def index(ctx: Context) -> Response:
+    root = ctx.state.root
+    ctx.state.jobs.add("index", "", lambda: [Outcome(source=".", index=api.index(root))])
+    return ctx.done()
 
 
 def _marked(text: str, terms: Sequence[str]) -> Markup:

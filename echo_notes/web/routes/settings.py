@@ -1,22 +1,22 @@
 """Settings: providers and keys, templates, the glossary, automation and the rest."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, NamedTuple
 
 from fastapi import APIRouter, Body, Response
 
-from echo_notes.core.settings import ChatSettings, Settings
-from echo_notes.core.settings.loading import save_setting
+from echo_notes.core.settings import ChatSettings, ProviderSettings, Settings
+from echo_notes.core.settings.loading import environment_overrides, save_setting
 from echo_notes.core.settings.sections import PRESETS
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import as_typed, read_text, replace_text
 from echo_notes.editing.terms import vault_terms
-from echo_notes.engine.schedules import schedules, switch_schedule
-from echo_notes.minutes.template_store import BUILT_IN, Shelf, id_for
+from echo_notes.engine.deployments import schedules, switch_schedule
+from echo_notes.minutes.template_store import BUILT_IN, TemplateStore, id_for
 from echo_notes.models import keys
-from echo_notes.models.providers.capabilities import capabilities
-from echo_notes.web.controls import Control, controls
+from echo_notes.models.providers.listing import capabilities
+from echo_notes.web.context import Context, Flag, Text
 from echo_notes.web.rendering import link
-from echo_notes.web.visit import Flag, Text, Visit
 
 router = APIRouter(prefix="/settings")
 _AUTOMATION = [f"automation.{key}" for key in ("in_app", "links", "files", "inbox")]
@@ -28,132 +28,161 @@ _GENERAL = {
 }
 
 
+class Control(NamedTuple):
+    name: str
+    value: Any
+    choices: dict[str, str]
+    """Labels by value. Empty for a switch or a free text."""
+    is_fixed: bool
+    """A variable of the environment wins over what is saved."""
+
+    @property
+    def key(self) -> str:
+        return self.name.partition(".")[2]
+
+
+def controls(settings: Settings, names: Iterable[str]) -> list[Control]:
+    fixed, found = environment_overrides(), []
+    for name in names:
+        purpose, _, key = name.partition(".")
+        section = getattr(settings, purpose)
+        if key == "provider" and isinstance(section, ProviderSettings):
+            choices = {id: row.name for id, row in section.providers.items()}
+        else:
+            schema = type(section).model_json_schema()["properties"][key]
+            options = schema.get("anyOf", [schema])
+            values = [value for own in options for value in own.get("enum", [own.get("const")])]
+            choices = {value: value for value in values if value}
+        found.append(Control(name, getattr(section, key), choices, key in fixed.get(purpose, {})))
+    return found
+
+
 @router.get("")
-def providers(visit: Visit) -> Response:
-    settings = visit.settings
+def providers(ctx: Context) -> Response:
+    settings = ctx.settings
     purposes = [
         (purpose, section, _provider_controls(settings, purpose), source)
         for purpose, section in settings.purposes().items()
         for source in [section.row.key != "unused" and keys.key_source(purpose, section.provider)]
     ]
-    return visit.page("settings/providers", purposes=purposes, capabilities=capabilities())
+    return ctx.page("settings/providers", purposes=purposes, capabilities=capabilities())
 
 
 @router.get("/general")
-def general(visit: Visit) -> Response:
-    groups = {group: controls(visit.settings, names) for group, names in _GENERAL.items()}
-    return visit.page("settings/general", groups=groups)
+def general(ctx: Context) -> Response:
+    groups = {group: controls(ctx.settings, names) for group, names in _GENERAL.items()}
+    return ctx.page("settings/general", groups=groups)
 
 
 @router.post("/set")
-def set_setting(visit: Visit, name: Text, value: Annotated[bool | str, Body()]) -> Response:
+def set_setting(ctx: Context, name: Text, value: Annotated[bool | str, Body()]) -> Response:
     save_setting(name, str(value))
     if name.startswith("automation."):
-        visit.site.follow_settings()
-    return visit.done("saved")
+        ctx.state.follow_settings()
+    return ctx.done("saved")
 
 
 @router.post("/key")
-def set_key(visit: Visit, purpose: Text, provider: Text, key: Text) -> Response:
-    keys.save_key(purpose, keys.keyed_provider(visit.settings.section(purpose), provider), key)
-    return visit.done("saved")
+def set_key(ctx: Context, purpose: Text, provider: Text, key: Text) -> Response:
+    keys.save_key(purpose, keys.keyed_provider(ctx.settings.section(purpose), provider), key)
+    return ctx.done("saved")
 
 
 @router.post("/key/delete")
-def delete_key(visit: Visit, purpose: Text, provider: Text) -> Response:
-    keys.delete_key(purpose, keys.keyed_provider(visit.settings.section(purpose), provider))
-    return visit.done("saved")
+def delete_key(ctx: Context, purpose: Text, provider: Text) -> Response:
+    keys.delete_key(purpose, keys.keyed_provider(ctx.settings.section(purpose), provider))
+    return ctx.done("saved")
 
 
 @router.post("/check")
-def check(visit: Visit, connect: Flag = False) -> Response:
+def check(ctx: Context, connect: Flag = False) -> Response:
     from echo_notes.setup.doctor import check_setup
 
-    return visit.fragment("parts/checks", checks=check_setup(visit.site.root, connect))
+    return ctx.fragment("parts/checks", checks=check_setup(ctx.state.root, connect))
 
 
 @router.post("/devices")
-def devices(visit: Visit) -> Response:
+def devices(ctx: Context) -> Response:
     from echo_notes.recording.capture import control
 
-    return visit.fragment("parts/devices", devices=control.devices())
+    return ctx.fragment("parts/devices", devices=control.devices())
 
 
 @router.get("/templates")
-def templates(visit: Visit) -> Response:
-    shelf, default = Shelf(visit.vault), visit.settings.analysis.default_template
-    readable = shelf.readable()
-    broken = shelf.files().keys() - {template.id for template in readable}
-    return visit.page("settings/templates", templates=readable, broken=broken, default=default)
+def templates(ctx: Context) -> Response:
+    store, default = TemplateStore(ctx.vault), ctx.settings.analysis.default_template
+    readable = store.readable()
+    broken = store.files().keys() - {template.id for template in readable}
+    return ctx.page("settings/templates", templates=readable, broken=broken, default=default)
 
 
 @router.get("/template")
-def template(visit: Visit, id: str) -> Response:
-    shelf = Shelf(visit.vault)
-    text = as_typed(shelf.text(id := shelf.find(id)))
-    can_restore = id in BUILT_IN and id in shelf.files()
-    return visit.page("settings/template", id=id, text=text, can_restore=can_restore)
+def template(ctx: Context, id: str) -> Response:
+    store = TemplateStore(ctx.vault)
+    text = as_typed(store.text(id := store.find(id)))
+    can_restore = id in BUILT_IN and id in store.files()
+    return ctx.page("settings/template", id=id, text=text, can_restore=can_restore)
 
 
 @router.post("/template")
 def save_template(
-    visit: Visit, id: Text, text: Text, was: Text, overrules: Flag = False
+    ctx: Context, id: Text, text: Text, was: Text, overrules: Flag = False
 ) -> Response:
-    Shelf(visit.vault).revise(id_for(id), text, was, backs_up=overrules)
-    return visit.done("saved")
+    TemplateStore(ctx.vault).revise(id_for(id), text, was, backs_up=overrules)
+    return ctx.done("saved")
 
 
 @router.post("/template/{change}")
 def change_template(
-    visit: Visit, change: Literal["add", "enable", "restore"], id: Text, value: Flag = True
+    ctx: Context, change: Literal["add", "enable", "restore"], id: Text, value: Flag = True
 ) -> Response:
-    shelf = Shelf(visit.vault)
+    store = TemplateStore(ctx.vault)
     if change == "add":
-        shelf.add(id)
-        return visit.done(go=link("/settings/template", id=id_for(id)))
+        store.add(id)
+        return ctx.done(go=link("/settings/template", id=id_for(id)))
     if change == "enable":
-        shelf.enable(shelf.find(id), value)
+        store.enable(store.find(id), value)
     else:
-        shelf.restore(shelf.find(id))
-    return visit.done("saved")
+        store.restore(store.find(id))
+    return ctx.done("saved")
 
 
 @router.get("/glossary")
-def glossary(visit: Visit) -> Response:
-    file = visit.vault.confined(visit.settings.glossary.file)
-    terms = vault_terms(visit.vault, visit.settings)
-    return visit.page(
+def glossary(ctx: Context) -> Response:
+    file = ctx.vault.confined(ctx.settings.glossary.file)
+    terms = vault_terms(ctx.vault, ctx.settings)
+    return ctx.page(
         "settings/glossary",
-        text=as_typed(read_text(file)) if file.exists() else _new_glossary(visit.settings),
+        text=as_typed(read_text(file)) if file.exists() else _new_glossary(ctx.settings),
         others=[term for term, source in terms.items() if source != "glossary"],
-        controls=controls(visit.settings, ["glossary.enabled", "glossary.from_notes"]),
+        controls=controls(ctx.settings, ["glossary.enabled", "glossary.from_notes"]),
     )
 
 
 @router.post("/glossary")
-def save_glossary(visit: Visit, text: Text, was: Text, overrules: Flag = False) -> Response:
-    file = visit.vault.confined(visit.settings.glossary.file)
-    replace_text(file, text, was, _new_glossary(visit.settings), backs_up=overrules)
-    return visit.done("saved")
+def save_glossary(ctx: Context, text: Text, was: Text, overrules: Flag = False) -> Response:
+    file = ctx.vault.confined(ctx.settings.glossary.file)
+    replace_text(file, text, was, _new_glossary(ctx.settings), backs_up=overrules)
+    return ctx.done("saved")
 
 
 @router.get("/automation")
-def automation(visit: Visit) -> Response:
-    own = controls(visit.settings, _AUTOMATION)
-    return visit.page("settings/automation", controls=own, problem=visit.site.watch_problem)
+def automation(ctx: Context) -> Response:
+    own = controls(ctx.settings, _AUTOMATION)
+    return ctx.page("settings/automation", controls=own, problem=ctx.state.watch_problem)
 
 
 @router.get("/schedules")
-def list_schedules(visit: Visit) -> Response:
-    if not visit.site.has_engine():
-        return visit.fragment("parts/starting")
-    return visit.fragment("parts/schedules", schedules=schedules())
+def list_schedules(ctx: Context) -> Response:
+    if not ctx.state.has_engine():
+        return ctx.fragment("parts/starting")
+    return ctx.fragment("parts/schedules", schedules=schedules())
 
 
 @router.post("/schedule")
-def set_schedule(visit: Visit, flow: Text, value: Flag) -> Response:
+def set_schedule(ctx: Context, flow: Text, value: Flag) -> Response:
     switch_schedule(flow, value)
-    return visit.done("saved")
+    return ctx.done("saved")
 
 
 def _provider_controls(settings: Settings, purpose: str) -> list[Control]:

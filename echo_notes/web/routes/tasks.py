@@ -6,41 +6,41 @@ from fastapi import APIRouter, Response
 
 from echo_notes.engine.control import start_engine
 from echo_notes.engine.runs import STOPPED, TaskCenter
-from echo_notes.web.visit import Text, Visit
+from echo_notes.web.context import Context, Text
 
 router = APIRouter(prefix="/tasks")
 _RUNS = 40
 
 
 @router.get("")
-def tasks(visit: Visit) -> Response:
-    return visit.page("tasks")
+def tasks(ctx: Context) -> Response:
+    return ctx.page("tasks")
 
 
 @router.get("/runs")
-def runs(visit: Visit) -> Response:
-    if not visit.site.has_engine():
-        return visit.fragment("parts/starting")
-    return visit.fragment(
+def runs(ctx: Context) -> Response:
+    if not ctx.state.has_engine():
+        return ctx.fragment("parts/starting")
+    return ctx.fragment(
         "parts/runs",
-        runs=TaskCenter().runs(_RUNS, visit.vault.id),
+        runs=TaskCenter().runs(_RUNS, ctx.vault.id),
         stopped=[state.lower() for state in STOPPED],
         local=lambda moment: f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}",
     )
 
 
 @router.post("/password")
-def password(visit: Visit) -> Response:
-    return visit.fragment("parts/password", engine=start_engine())
+def password(ctx: Context) -> Response:
+    return ctx.fragment("parts/password", engine=start_engine())
 
 
 @router.post("/retry")
-def retry(visit: Visit, id: Text, name: Text = "") -> Response:
-    visit.site.jobs.add("retry", name or id, lambda: [TaskCenter().retry(id)])
-    return visit.done()
+def retry(ctx: Context, id: Text, name: Text = "") -> Response:
+    ctx.state.jobs.add("retry", name or id, lambda: [TaskCenter().retry(id)])
+    return ctx.done()
 
 
 @router.post("/cancel")
-def cancel(visit: Visit, id: Text) -> Response:
+def cancel(ctx: Context, id: Text) -> Response:
     TaskCenter().cancel(id)
-    return visit.done()
+    return ctx.done()

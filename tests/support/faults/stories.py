@@ -11,7 +11,7 @@ from echo_notes.core.home import home_folder
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.memory.store.cache import cache_file
 from echo_notes.vault.properties import read_properties
-from echo_notes.vault.transcript_file import TRANSCRIPT_BLOCK
+from echo_notes.vault.transcript_format import TRANSCRIPT_BLOCK
 from tests.support.faults.comparing import differences, index_state, vault_state
 from tests.support.faults.saboteur import FULL_DISK
 from tests.support.loopback import KEY

@@ -19,7 +19,7 @@ _CUES: dict[str, Action] = {
 }
 
 
-class Meant(NamedTuple):
+class CorrectionMatch(NamedTuple):
     action: Action
     entries: list[Entry]
     is_unclear: bool = False
@@ -34,9 +34,9 @@ def action_of(text: str) -> Action | None:
     return next((act for cue, act in _CUES.items() if any(has(cue, own) for own in said)), None)
 
 
-def meant_by(
+def match_correction(
     text: str, earlier: str, entries: Sequence[Entry], user: str, is_asked: bool = False
-) -> Meant:
+) -> CorrectionMatch:
     """The entries that a correction means. "That project" may point at the `earlier` exchange."""
     action = action_of(text) or "supersede"
     people = _people(text, entries, user)
@@ -50,7 +50,7 @@ def meant_by(
         if not named and has("some_project", text):
             named = [name for name in projects if _about(about, [name])]
         if len(named) > 1:
-            return Meant(action, _about(about, named), is_unclear=True)
+            return CorrectionMatch(action, _about(about, named), is_unclear=True)
     if named:
         about = _about(about, named)
         wanted -= terms(" ".join(named))
@@ -64,7 +64,9 @@ def meant_by(
     means_subject = is_leaving or is_asked or not wanted or action == "supersede"
     if has_subject and ((is_leaving and named) or (means_subject and not fitting)):
         fitting = about
-    return Meant(action, fitting, len(fitting) > (1 if action == "supersede" else MOST_CHANGES))
+    return CorrectionMatch(
+        action, fitting, len(fitting) > (1 if action == "supersede" else MOST_CHANGES)
+    )
 
 
 def nearest(text: str, earlier: str, entries: Sequence[Entry]) -> list[Entry]:

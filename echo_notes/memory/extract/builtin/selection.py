@@ -91,7 +91,7 @@ def _figures(candidate: Candidate) -> set[str]:
     return {fold(match[0]) for match in find("figure", candidate.value)}
 
 
-def worded(key: str, value: str, subject: str, language: Language) -> str:
+def predicate_text(key: str, value: str, subject: str, language: Language) -> str:
     """A predicate, such as "decision (billing database)"."""
     kind = predicate(key)
     about = kind.matter and matter(value, subject, key)
@@ -107,7 +107,7 @@ def _claim(transcript: Transcript, candidate: Candidate, language: Language) -> 
         subject_type=kind.subject_type,
         subject_name=subject,
         category=kind.category,
-        predicate=worded(candidate.key, candidate.value, candidate.subject, language),
+        predicate=predicate_text(candidate.key, candidate.value, candidate.subject, language),
         value=candidate.value,
         memory_type=filed.memory_type,
         confidence=filed.confidence,

@@ -14,7 +14,8 @@ from echo_notes.notes.atomic.sources.source import Paragraph, SourceDocument, le
 from echo_notes.vault.finding import frontmatter_of
 from echo_notes.vault.folder import Vault, as_text
 from echo_notes.vault.properties import read_properties
-from echo_notes.vault.transcript_file import TranscriptFile, is_transcript
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import is_transcript
 
 MAX_FILE_BYTES = 200_000_000
 MAX_CHARACTERS = 10_000_000

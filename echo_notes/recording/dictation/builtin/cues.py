@@ -31,5 +31,5 @@ def is_a(name: str, text: str) -> bool:
     return bool(cue(name).fullmatch(fold(text)))
 
 
-def holds(name: str, text: str) -> bool:
+def has_cue(name: str, text: str) -> bool:
     return bool(cue(name).search(fold(text)))

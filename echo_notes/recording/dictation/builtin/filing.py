@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from echo_notes.core.strings import split_sentences
-from echo_notes.recording.dictation.builtin.cues import cue, holds, is_a
+from echo_notes.recording.dictation.builtin.cues import cue, has_cue, is_a
 from echo_notes.recording.dictation.builtin.units import VALUES
 from echo_notes.recording.dictation.entry import NoteType
 from echo_notes.text.lexicon import fold, is_chinese
@@ -33,7 +33,7 @@ def _type_of_sentence(sentence: str) -> NoteType | None:
     said = cue("unneeded").sub("…", cue("undecided").sub("…", fold(sentence)))
     if named := next((kind for kind in _TYPES if cue(f"named_{kind}").match(said)), None):
         return named
-    found = [kind for kind in _TYPES if holds(kind, said)]
+    found = [kind for kind in _TYPES if has_cue(kind, said)]
     if sentence.endswith(("?", "？")):
         return next((kind for kind in found if kind in ("reminder", "idea")), "question")
     # "I need to ask why it failed" is a task.
@@ -93,7 +93,7 @@ def _score(word: str, follows_determiner: bool, before: str, after: str) -> int:
 
 def _is_chinese_noun(word: str, is_tagged: bool, before: str, after: str) -> bool:
     """Whether it is a noun. The tagger alone takes "打电话" for one, and "预算" for a verb."""
-    if any(holds(kind, word) for kind in ("day", "period", "number")) or word.endswith("给"):
+    if any(has_cue(kind, word) for kind in ("day", "period", "number")) or word.endswith("给"):
         return False
     if is_tagged and all(tag.startswith(_NOUN_TAGS) for _, tag, _ in tag_chinese(word)):
         return True

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from echo_notes.core.strings import separator
-from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, holds, is_a, with_cues
+from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, has_cue, is_a, with_cues
 from echo_notes.recording.dictation.builtin.units import VALUES, units
 from echo_notes.text.lexicon import fold, is_chinese, word_list
 from echo_notes.text.words import capitalised
@@ -43,7 +43,7 @@ def without_asides(text: str) -> str:
 def without_stutters(text: str) -> str:
     def once(match: re.Match[str]) -> tuple[int, str] | None:
         said, words = match.span(1), match[1].split()
-        is_counting = holds("number", match[1]) or word_list("repeatable").issuperset(words)
+        is_counting = has_cue("number", match[1]) or word_list("repeatable").issuperset(words)
         if len(words) > 1 and (is_counting or words[0] not in word_list("stop")):
             return None
         if text[slice(*said)] == "A" and match.start():  # "plan A, a cheap one"

@@ -3,7 +3,7 @@
 import re
 
 from echo_notes.core.strings import one_line, split_sentences
-from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, holds, with_cues
+from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, has_cue, with_cues
 from echo_notes.recording.dictation.builtin.fillers import (
     without_asides,
     without_hesitations,
@@ -33,7 +33,7 @@ def cleaned(said: str) -> str:
     if not text[-1].isalnum():
         return text
     stop, question_mark = ("。", "？") if is_chinese(text) else (".", "?")
-    return text + (question_mark if holds("inverted", split_sentences(text)[-1]) else stop)
+    return text + (question_mark if has_cue("inverted", split_sentences(text)[-1]) else stop)
 
 
 def title_of(text: str) -> str:
@@ -41,7 +41,7 @@ def title_of(text: str) -> str:
     sentences = split_sentences(text[:1000]) or [text]
     bare = map(_without_preamble, sentences)
     chosen = next((sentence for sentence in bare if terms(sentence)), sentences[0])
-    is_asked = chosen in sentences or holds("question", chosen) or holds("idea", chosen)
+    is_asked = chosen in sentences or has_cue("question", chosen) or has_cue("idea", chosen)
     return capitalised(shortened(chosen if is_asked else chosen.rstrip("?？")))
 
 
@@ -66,7 +66,7 @@ def shortened(sentence: str) -> str:
     title = sentence[: said[-1].end]
     # Cut in mid-phrase or before its "not", a sentence could be taken to say something else.
     rest = _CLAUSE_END.split(sentence[len(title) :])[0]
-    return f"{title}…" if len(title) != phrase_end or holds("negation", rest) else title
+    return f"{title}…" if len(title) != phrase_end or has_cue("negation", rest) else title
 
 
 def _last_cut(sentence: str, limit: int, pattern: re.Pattern[str]) -> int:
@@ -78,7 +78,7 @@ def _last_cut(sentence: str, limit: int, pattern: re.Pattern[str]) -> int:
 
 def _is_dangling(word: str) -> bool:
     return (
-        not holds("negation", word)
+        not has_cue("negation", word)
         and (len(word) == 1 or word.partition("'")[0] in word_list("stop"))
         and word not in ("up", "out", "off", "it", "them")
     )

@@ -12,7 +12,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from echo_notes.core.strings import sentence_spans, separator
-from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, holds, is_a, with_cues
+from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, has_cue, is_a, with_cues
 from echo_notes.recording.dictation.builtin.units import Unit, units
 from echo_notes.text.lexicon import fold
 from echo_notes.text.words import capitalised
@@ -67,14 +67,14 @@ def _mended(text: str, start: int, end: int, found: re.Match[str]) -> str | None
     left = units(text, sentences[-1][0], start)
     if not (is_set_off or "wait" in found[0]):
         sureness = _Sureness.POSSIBLE  # "the figure is wrong", "tell her sorry"
-    if "sorry" in found[0] and holds("apology", text[sentences[-1][0] : start]):
+    if "sorry" in found[0] and has_cue("apology", text[sentences[-1][0] : start]):
         sureness = _Sureness.POSSIBLE
     lead = with_cues(r"<correction_lead>\s*").match(fold(text), end)
     for begin in [lead.end(), end] if lead else [end]:
         right = _clause(units(text, begin, len(text)))
         if left and right and (mended := _Repair(text, left, right, sureness).mended()):
             return mended
-    is_retracted = holds("retraction", found[0]) and is_set_off and found["after"].strip()
+    is_retracted = has_cue("retraction", found[0]) and is_set_off and found["after"].strip()
     # "Email Tom. Scratch that, call him" needs the sentence that it takes back.
     refers_back = any(is_a("pronoun", unit.word) for unit in _clause(units(text, end, len(text))))
     if is_retracted and end < len(text) and _clause(left) == left and not refers_back:
@@ -99,7 +99,7 @@ class _Repair:
     sureness: _Sureness
 
     def mended(self) -> str | None:
-        if holds("addition", _words(self.right)) and not holds("addition", _words(self.left)):
+        if has_cue("addition", _words(self.right)) and not has_cue("addition", _words(self.left)):
             return None
         if fit := self._only_fit(self.right):
             return self._replace(fit.first, fit.length)
@@ -187,7 +187,7 @@ class _Repair:
         old = left[first:]
         if _clause(old) != old or len(old) > _SHORT_UNITS:
             return None
-        if holds("negation", _words(right)) != holds("negation", _words(old)):
+        if has_cue("negation", _words(right)) != has_cue("negation", _words(old)):
             said_again = {unit.word for unit in old if unit.is_open or unit.is_value}
             is_repeated = said_again and said_again <= {unit.word for unit in right}
             return 0 if is_repeated and first == 0 else None
@@ -237,5 +237,5 @@ def _may_be_meant(old: Unit, new: Unit) -> bool:
 def _loses_scale(old: Unit, new: Unit) -> bool:
     """Whether the scale is left open: "two hundred, no wait, three" may be 3 or 300."""
     is_small = len(new.word) < 3 or is_a("numeral", new.word)
-    drops_scale = holds("scale", old.word) and not holds("scale", new.word)
+    drops_scale = has_cue("scale", old.word) and not has_cue("scale", new.word)
     return old.kind == "number" and is_small and drops_scale

@@ -11,7 +11,7 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.writer import read_text
 from echo_notes.engine.state import HELD_PREFIX, inherited_environment
 from echo_notes.recording.meeting.dialogue import OnText
-from echo_notes.recording.meeting.programs.process import Program
+from echo_notes.recording.meeting.programs.base import Program
 
 _READING = "Read", "Grep", "Glob"
 _ACTING = re.compile(r"Bash|PowerShell|Write|\w*Edit|WebFetch|Task|Agent|Skill|mcp__.*")

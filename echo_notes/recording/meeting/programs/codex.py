@@ -5,7 +5,7 @@ from itertools import chain, count
 from typing import Any
 
 from echo_notes.recording.meeting.dialogue import OnText
-from echo_notes.recording.meeting.programs.process import Program
+from echo_notes.recording.meeting.programs.base import Program
 
 # These read files, act outside its sandbox, or keep what was said. It refuses a name that it does
 # not know.

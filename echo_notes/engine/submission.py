@@ -15,7 +15,7 @@ from echo_notes.engine.pool import PURPOSES, Pool
 from echo_notes.engine.saved_blocks import block_documents, block_overrides
 from echo_notes.engine.sharing import pool_engine
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.sources import Source, unnamed_private
+from echo_notes.vault.sources import InputFile, unnamed_private
 
 REDACTS = "redacts"
 """The label that stands for `privacy.redact_terms`, which the database must not hold."""
@@ -23,7 +23,7 @@ REDACTS = "redacts"
 
 def queue_recordings(
     vault: Vault,
-    sources: list[Source],
+    sources: list[InputFile],
     blocks: Sequence[str],
     overrides: Overrides,
     parameters: dict[str, Any],

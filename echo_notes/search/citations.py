@@ -32,7 +32,7 @@ class Citation(BaseModel, frozen=True):
     turn: str | None = None
 
 
-class Sources:
+class NumberedSources:
     """Hits as the turns of a transcript. A turn's id is its hit's number, from 1."""
 
     def __init__(self, vault: Vault, hits: Sequence[Hit]) -> None:

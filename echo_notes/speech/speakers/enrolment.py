@@ -15,9 +15,14 @@ from echo_notes.core.stored import write_stored
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.speech.corrections import Span, given_names
-from echo_notes.speech.speakers.encoder import PIECE_S, load_encoder, sample_spans
-from echo_notes.speech.speakers.places import prints_file, voices_folder
-from echo_notes.speech.speakers.prints import MIN_SPEECH_S, Taught, VoicePrint, read_prints
+from echo_notes.speech.speakers.encoder import (
+    PIECE_S,
+    SpeakerModelError,
+    load_voice_encoder,
+    sample_spans,
+)
+from echo_notes.speech.speakers.paths import prints_file, voices_folder
+from echo_notes.speech.speakers.prints import MIN_SPEECH_S, RecordingPrints, VoicePrint, read_prints
 from echo_notes.speech.speakers.vectors import packed, unit
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -26,9 +31,9 @@ CLIP_S = 6.0
 _PIECES_A_PRINT = 40
 
 
-def learn(file: TranscriptFile, transcript: Transcript, settings: SpeakerSettings) -> None:
+def update_prints(file: TranscriptFile, transcript: Transcript, settings: SpeakerSettings) -> None:
     """Update a recording's voice prints to match the names that the user has given in it."""
-    given, stored = given_names(file.heard(), transcript), prints_file(transcript.recording_id)
+    given, stored = given_names(file.raw(), transcript), prints_file(transcript.recording_id)
     spans = {name: _spans_of(transcript, name) for name in sorted(given)}
     before = read_prints(stored)
     known = {own.name: own for own in before.prints} if before else {}
@@ -41,7 +46,9 @@ def learn(file: TranscriptFile, transcript: Transcript, settings: SpeakerSetting
         settled |= due.keys()
     if settled:
         made_from = {name: made_from[name] for name in sorted(settled)}
-        write_stored(stored, Taught(transcript=file.path, prints=prints, made_from=made_from))
+        write_stored(
+            stored, RecordingPrints(transcript=file.path, prints=prints, made_from=made_from)
+        )
     else:
         stored.unlink(missing_ok=True)
 
@@ -91,8 +98,10 @@ def _prints(
     """Take a print of each named voice. Returns None if that cannot be done now."""
     if not (settings.enabled and (audio := _audio(file, transcript))):
         return None
-    if isinstance(encoder := load_encoder(settings.model), str):
-        report(f"{file.path}: Its named voices are not learned. {encoder}")
+    try:
+        encoder = load_voice_encoder(settings.model)
+    except SpeakerModelError as error:
+        report(f"{file.path}: Its named voices are not learned. {error}")
         return None
     jobs = [(name, span) for name, spans in due.items() for span in spans]
     vectors = {name: list[Samples]() for name in due}
@@ -114,7 +123,7 @@ def _audio(file: TranscriptFile, transcript: Transcript) -> Path | None:
         return None
     try:
         recording = Recording.read(file.vault, path)
-        if not file.heard() or recording.id == transcript.recording_id:
+        if not file.raw() or recording.id == transcript.recording_id:
             return recording.file
     except (EchoNotesError, OSError):
         pass

@@ -19,16 +19,11 @@ from echo_notes.vault.blocks import Block, unescape
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.finding import title_of
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.links import find_links, resolve
+from echo_notes.vault.links import find_links, find_tags, resolve
 from echo_notes.vault.privacy import SOURCES_KEY, is_private
 from echo_notes.vault.properties import as_list, body_start, read_properties
-from echo_notes.vault.tags import find_tags
-from echo_notes.vault.transcript_file import (
-    ANALYSIS_BLOCK,
-    TRANSCRIPT_BLOCK,
-    TranscriptFile,
-    is_transcript,
-)
+from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import ANALYSIS_BLOCK, TRANSCRIPT_BLOCK, is_transcript
 from echo_notes.vault.turns import first_lines
 
 MAX_NOTE_BYTES = 10_000_000

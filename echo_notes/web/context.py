@@ -13,20 +13,20 @@ from echo_notes.core.settings.loading import load_settings
 from echo_notes.memory.api import Memory
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.vault.folder import Vault, find_vault
-from echo_notes.vault.sources import reunited
+from echo_notes.vault.sources import open_with_json_files
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.web.rendering import language_of, render, words
-from echo_notes.web.site import Site
+from echo_notes.web.state import AppState
 
 Text = Annotated[str, Body(embed=True)]
 Flag = Annotated[bool, Body(embed=True)]
 
 
-class _Visit:
+class RequestContext:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.site: Site = request.app.state.site
-        self.notices: list[str] = request.state.attendant.notices
+        self.state: AppState = request.app.state.shared
+        self.notices: list[str] = request.state.listener.notices
 
     @cached_property
     def settings(self) -> Settings:
@@ -34,7 +34,7 @@ class _Visit:
 
     @cached_property
     def vault(self) -> Vault:
-        return find_vault(self.site.root, (), self.settings)
+        return find_vault(self.state.root, (), self.settings)
 
     @cached_property
     def words(self) -> dict[str, Any]:
@@ -46,16 +46,16 @@ class _Visit:
 
     @cached_property
     def memory(self) -> Memory:
-        return Memory(self.site.root, on_damage=self.notices.append)
+        return Memory(self.state.root, on_damage=self.notices.append)
 
     def transcript(self, path: str) -> TranscriptFile:
         self.vault.confined(path).stat()
         if not path.lower().endswith(".md"):
             raise UsageError(f"{path}: Not a transcript. Choose one in the library.")
-        return reunited(self.vault, path)
+        return open_with_json_files(self.vault, path)
 
     def page(self, template: str, /, **values: Any) -> HTMLResponse:
-        shared = {"notices": list(dict.fromkeys(self.notices)), "activity": self.site.activity()}
+        shared = {"notices": list(dict.fromkeys(self.notices)), "activity": self.state.activity()}
         return HTMLResponse(render(self.request, template, **shared | values))
 
     def done(self, say: str = "", **result: object) -> JSONResponse:
@@ -67,4 +67,4 @@ class _Visit:
         return self.done(html=render(self.request, template, **values))
 
 
-Visit = Annotated[_Visit, Depends(_Visit)]
+Context = Annotated[RequestContext, Depends(RequestContext)]

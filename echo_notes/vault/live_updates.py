@@ -28,7 +28,7 @@ _PROVISIONAL = re.compile(rf"^> \[!info\] {_any_label('live_provisional')}{_QUOT
 
 
 @dataclass(frozen=True)
-class Growth:
+class LiveUpdate:
     steps: int
     """How many times speech has been added. A step may lengthen or add paragraphs, no more."""
     after: Callable[[int], Transcript]
@@ -65,5 +65,5 @@ class Growth:
         return text
 
 
-def is_growing(body: str) -> bool:
+def is_live_draft(body: str) -> bool:
     return bool(_MARK.fullmatch(sealed_input(body) or ""))

@@ -21,7 +21,7 @@ from echo_notes.web.jobs import Job, Jobs
 
 
 @dataclass(eq=False)
-class Attendant:
+class RequestListener:
     """Collects one request's progress, notices and question. A repeated request answers that."""
 
     consents: bool
@@ -54,13 +54,13 @@ class ReviewDecision(NamedTuple):
     relation: str | None = None
 
 
-class Site:
+class AppState:
     def __init__(self, root: Path) -> None:
         self.root, self.jobs = root, Jobs()
         self.decided: list[ReviewDecision] = []
         self.uploads = home_folder("uploads") / fingerprint(as_text(str(root)))
         self.watch_problem = ""
-        self.requests: set[Attendant] = set()
+        self.requests: set[RequestListener] = set()
         self._recall: Recall | None = None
         self._recalling, self._engine_starting = Lock(), Lock()
         self._engine_problem: EchoNotesError | None = None

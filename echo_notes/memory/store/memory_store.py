@@ -29,8 +29,7 @@ from echo_notes.memory.store.status import (
 )
 from echo_notes.memory.store.system_files import Aliases
 from echo_notes.memory.store.workspace import Workspace
-from echo_notes.vault.conflicts import original_of
-from echo_notes.vault.finding import find_distinct_transcripts
+from echo_notes.vault.finding import find_distinct_transcripts, original_of
 from echo_notes.vault.privacy import private_files
 
 SHORTEST_ID = 4
@@ -38,7 +37,7 @@ _FIT_FOR_BLOCK_ID = re.compile("[a-z0-9]+(?:-[a-z0-9]+)*")
 _NO_EFFECTS = Effects()
 
 
-class Ledger:
+class MemoryStore:
     def __init__(
         self, workspace: Workspace, cache: sqlite3.Connection, accepts_losses: bool = False
     ) -> None:

@@ -10,22 +10,22 @@ from echo_notes.core.writer import read_text
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.forgetting.transcripts import former_paths
 from echo_notes.memory.pages.lines import cites
-from echo_notes.recording.capture.session import require_closed, sessions
+from echo_notes.recording.capture.session import Session, require_closed
+from echo_notes.recording.dictation.control import Dictation
 from echo_notes.recording.dictation.markers import marked_entries
-from echo_notes.recording.dictation.session import dictations
 from echo_notes.recording.meeting.context import without_meeting
+from echo_notes.recording.meeting.control import AssistantState
 from echo_notes.recording.meeting.editing import proposals_of
 from echo_notes.recording.meeting.pages import BLOCK, chat_entries
-from echo_notes.recording.meeting.programs.process import abandoned_folders
-from echo_notes.recording.meeting.record import CHAT, RECORD, Meeting, Record, Shelf
-from echo_notes.recording.meeting.state import running_folder
+from echo_notes.recording.meeting.programs.base import abandoned_folders
+from echo_notes.recording.meeting.record import CHAT, RECORD, Meeting, MeetingRecord, MeetingStore
 from echo_notes.vault.links import find_links, leads_to
 from echo_notes.vault.properties import body_start
 
 
 def meeting_pages(target: Target) -> Iterator[Removal]:
-    shelf = Shelf(target.vault, target.settings.meeting.folder)
-    meetings = shelf.meetings()
+    store = MeetingStore(target.vault, target.settings.meeting.folder)
+    meetings = store.meetings()
     own = [(meeting, record) for meeting, record in meetings if _is_of(target, record)]
     others = [pair for pair in meetings if not _is_of(target, pair[1])]
     cites_former = cites((), former_paths(target) if others else ())
@@ -34,18 +34,22 @@ def meeting_pages(target: Target) -> Iterator[Removal]:
         yield from edit(meeting.file(CHAT), cleared)
     for meeting, record in own:
         # The folder may have been moved since, so each project is looked at.
-        for project in shelf.projects():
+        for project in store.projects():
             still_met = {n for m, r in others if m.project == project for n in r.people or ()}
             people = set(record.people or ()) - still_met if project == meeting.project else set()
             change = partial(without_meeting, meeting_id=record.id, people=people)
-            yield from edit(target.vault.path(shelf.context(project)), change)
-        at_home = running_folder(record.id), proposals_of(target.vault), *abandoned_folders()
+            yield from edit(target.vault.path(store.context(project)), change)
+        at_home = (
+            AssistantState.folder_of(record.id),
+            proposals_of(target.vault),
+            *abandoned_folders(),
+        )
         for folder in filter(Path.exists, at_home):
             yield Removal("delete", folder, partial(shutil.rmtree, folder, ignore_errors=True))
         yield from _files(meeting)
 
 
-def _is_of(target: Target, record: Record) -> bool:
+def _is_of(target: Target, record: MeetingRecord) -> bool:
     if record.recording_id:
         return record.recording_id in target.recording_ids
     return record.transcript in target.transcripts or record.recording in target.recordings
@@ -86,7 +90,7 @@ def _delete_with_folder(record: Path) -> None:
 def journals(target: Target) -> Iterator[Removal]:
     for recording in target.recordings:
         require_closed(target.vault.id, recording)
-    for session in sessions():
+    for session in Session.read_all():
         is_named = session.audio in target.recordings or session.transcript in target.transcripts
         if session.vault == target.vault.id and (
             is_named or session.recording_id in target.recording_ids
@@ -97,6 +101,6 @@ def journals(target: Target) -> Iterator[Removal]:
 def dictated_entries(target: Target) -> Iterator[Removal]:
     for entry in marked_entries(target.vault, target.recording_ids):
         yield Removal("edit", target.vault.path(entry.note), entry.remove)
-    for last in dictations():
+    for last in Dictation.read_all():
         if last.vault == target.vault.id and last.result.audio in target.recordings:
             yield Removal("delete", last.folder, last.remove)
