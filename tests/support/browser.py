@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.command import LIMIT_S, running_loop
 
-_WAIT_MS = 30_000
+_WAIT_MS = 25_000
 # Chromium's own `played` counts from 0 after a seek that came before the file's header.
 _NOTE_SEEKS = 'addEventListener("seeking", (e) => (window.soughtS = e.target.currentTime), true)'
 expect.set_options(timeout=_WAIT_MS)

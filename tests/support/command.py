@@ -15,7 +15,7 @@ import pytest
 from echo_notes.cli import main
 from tests.support.fork_server import PROGRAM
 
-LIMIT_S = 60
+LIMIT_S = 45
 
 
 class Command:
