@@ -36,6 +36,6 @@ def finish_live(
                     with job.going_on("analysis"):
                         written = write_minutes(job, minutes, template)
         with job.going_on("memory"):
-            extract_memory(job, transcript, wait_for=[minutes])
+            extract_memory(job, transcript, minutes)
         index_transcript(job, written)
     return job.outcome

@@ -40,7 +40,7 @@ def finish_meeting(
                     with job.going_on("analysis"):
                         written = write_minutes(job, minutes, template)
         with job.going_on("memory"):
-            extract_memory(job, transcript, wait_for=[minutes])
+            extract_memory(job, transcript, minutes)
         index_transcript(job, written)
         if not job.failures:
             with job.stage("analysis"):

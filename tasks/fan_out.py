@@ -17,7 +17,7 @@ from echo_notes.core.checkpoints import checkpoint_root
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.plans import P, Plan, Result, halves_to_try
 from echo_notes.core.progress import report
-from tasks.kinds import SERIALIZER, PartTask
+from tasks.kinds import SERIALIZER, NotTriedError, PartTask
 
 Future = PrefectConcurrentFuture[str]
 
@@ -76,13 +76,13 @@ class _FanOut(Generic[P, Result]):
             self._prepare_part()
             self._collect_finished()
             slot = next((slot for slot in self._unmerged if not slot.future), None)
-            if not slot or self._failure or len(self._running) >= self._plan.at_once:
+            if not slot or self._stopped.is_set() or len(self._running) >= self._plan.at_once:
                 return
             self._submit(slot)
 
     def _prepare_part(self) -> None:
         is_full = len(self._unmerged) >= _HELD_FOR_EACH_WORKER * self._plan.at_once
-        if self._failure or is_full or not all(slot.future for slot in self._unmerged):
+        if self._stopped.is_set() or is_full or not all(slot.future for slot in self._unmerged):
             return
         if (part := next(self._parts, None)) is not None:
             self._unmerged.append(_Slot(part))
@@ -110,7 +110,7 @@ class _FanOut(Generic[P, Result]):
                 self._divide_or_stop(slot, error)
 
     def _divide_or_stop(self, slot: _Slot[P, Result], error: EchoNotesError) -> None:
-        if self._failure:
+        if self._failure or isinstance(error, NotTriedError):
             return
         if halves := halves_to_try(slot.part, error):
             place = self._unmerged.index(slot)

@@ -24,6 +24,10 @@ RETRY_DELAYS_S = [1.0, 3.0, 10.0, 30.0]
 SERIALIZER = JSONSerializer(object_encoder=None, object_decoder=None)
 
 
+class NotTriedError(EchoNotesError):
+    """A part that was waiting for its turn or its retry when another failed for good."""
+
+
 def stage_task(
     name: str, run_name: str = ""
 ) -> Callable[[Callable[Params, Result]], Task[Params, Result]]:
@@ -62,8 +66,13 @@ def part_task(name: str, run_name: str) -> Callable[[Callable[..., BaseModel]], 
         def do_part(plan: object, part: object, label: str, key: str, stopped: Event) -> str:
             with explained(), provider_slot():
                 if stopped.is_set():
-                    raise EchoNotesError("Not tried, because another part has failed.")
-                return step(plan, part).model_dump_json()
+                    raise NotTriedError("Not tried, because another part has failed.")
+                try:
+                    return step(plan, part).model_dump_json()
+                except EchoNotesError as error:
+                    if not (isinstance(error, TransientError) or error.less_may_help):
+                        stopped.set()
+                    raise
 
         checkpointed = task(
             name=name,

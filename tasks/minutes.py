@@ -46,7 +46,8 @@ def synthesise(job: Job, plan: "MinutesPlan | Extraction") -> "MinutesPlan | Ext
     """Check and merge the stretches' lines, write the summary, and save the digest."""
     if plan.stretches:
         plan.digest = plan.stretches.synthesise()
-        job.note_done("digest")
+        if isinstance(plan, MinutesPlan):
+            job.note_done("digest")
         log(f"The digest holds {sum(map(len, plan.digest.notes.values()))} checked lines.")
     else:
         log("There is nothing new to synthesise.")

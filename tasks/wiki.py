@@ -33,4 +33,4 @@ def draft_points(plan: DraftPlan, window: TextWindow) -> BaseModel:
 @stage_task("write pages")
 def write_pages(refinement: Refinement, plan: DraftPlan) -> None:
     """Put the points that a raw note bears out on their wiki and project pages."""
-    log(f"{plan.note.path} gave {refinement.write_pages(plan)} checked points.")
+    log(f"Checked points from this note: {refinement.write_pages(plan)}.")

@@ -13,7 +13,7 @@ from echo_notes.core.settings import NoteSettings
 from echo_notes.vault.folder import Vault
 from tests.support.command import Command
 from tests.support.fork_server import forking
-from tests.support.in_process import InProcessSupervisor, flush_records, load_prefect
+from tests.support.in_process import InProcessSupervisor, load_prefect
 
 settings.register_profile(
     "seeded",
@@ -44,7 +44,8 @@ def home(request, tmp_path_factory, monkeypatch):
         '[live]\nprovider = "local"\nmodel = "tiny"\nnotify = false\n'
         '[analysis]\nprovider = "builtin"\n'
     )
-    shutil.rmtree(folder / "checkpoints", ignore_errors=True)
+    for of_earlier_tests in "checkpoints", "index", "memory":
+        shutil.rmtree(folder / of_earlier_tests, ignore_errors=True)
     return folder
 
 
@@ -58,7 +59,6 @@ def fork_server():
 def engine_home(tmp_path_factory, fork_server):
     folder = tmp_path_factory.mktemp("engine-home")
     yield folder
-    flush_records()
     Command(folder).run("engine", "stop", env={"ECHO_NOTES_HOME": str(folder)})
 
 

@@ -16,13 +16,14 @@ def home_folder(*parts: str) -> Path:
     """The home folder or a folder inside it, made on first use and closed to other users."""
     chosen = os.environ.get("ECHO_NOTES_HOME")
     root = Path(chosen).expanduser().absolute() if chosen else platformdirs.user_data_path(APP_NAME)
-    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not root.is_dir():
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
     if root.stat().st_mode & 0o077:
         root.chmod(0o700)
     if parts and parts[0] in SHARED_PARTS:
         root = shared_folder() or root
-    folder = root.joinpath(*parts)
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not (folder := root.joinpath(*parts)).is_dir():
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 
 

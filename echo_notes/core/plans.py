@@ -49,6 +49,7 @@ class Plan(ABC, Generic[P, Result]):
         """`inputs` is all that decides a result, besides the part itself."""
         self.parts, self.at_once = parts, at_once
         self.checkpoints, self._inputs = checkpoints, inputs
+        self._is_resumed = checkpoints.exist()
 
     @abstractmethod
     def do(self, part: P) -> Result:
@@ -63,14 +64,14 @@ class Plan(ABC, Generic[P, Result]):
 
     def as_last_divided(self, part: P) -> Iterator[P]:
         """The part, or the halves in which an earlier try has begun it."""
-        if self._is_saved(part) or not self._was_divided(part):
+        if not self._is_resumed or self._is_saved(part) or not self._was_divided(part):
             yield part
         else:
             for half in part.halves():
                 yield from self.as_last_divided(half)
 
     def _was_divided(self, part: P) -> bool:
-        return any(self._is_saved(half) or self._was_divided(half) for half in part.halves()[:1])
+        return any(self._is_saved(half) or self._was_divided(half) for half in part.halves())
 
     def _is_saved(self, part: P) -> bool:
         return (checkpoint_root() / self.checkpoint_key(part)).exists()

@@ -23,7 +23,7 @@ LOCAL = "local"
 """The name of the deployments that commands start."""
 _OPTIONS = {
     *("paused", "parameters", "tags", "description", "triggers"),
-    *("concurrency_limit", "enforce_parameter_schema", "job_variables"),
+    *("concurrency_limit", "enforce_parameter_schema"),
 }
 _SET_IN_THE_UI = "paused", "parameters", "tags"
 _FROM_ENTRY = "entry-"
@@ -76,6 +76,7 @@ def deploy(
         version=version,
         work_pool_name=pool.get("name"),
         work_queue_name=pool.get("work_queue_name"),
+        job_variables=pool.get("job_variables"),
         entrypoint_type=EntrypointType.MODULE_PATH,
         **options,
     )

@@ -94,7 +94,7 @@ def test_a_save_in_the_instant_before_the_replacement_is_kept(tmp_path, monkeypa
 def test_the_next_write_tidies_after_a_killed_one_and_not_after_a_live_one(tmp_path, home):
     code = """
 import os, pathlib
-from echo_notes.vault.writer import write_text
+from echo_notes.core.writer import write_text
 
 def die_after_a_late_save(source, target, replace=os.replace):
     pathlib.Path(target).write_text("typed")

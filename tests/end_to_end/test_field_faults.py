@@ -17,7 +17,7 @@ from echo_notes.search.api import Recall
 from echo_notes.search.store import vectors_lock
 from echo_notes.vault.sources import find_sources
 from tests.support.chat_server import ChatServer
-from tests.support.command import Command
+from tests.support.command import LIMIT_S, Command
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.loopback import KEY
 from tests.support.memory import Fact, approved, extracted, meeting, new_memory, showing
@@ -137,8 +137,9 @@ def test_an_owner_who_returns_has_two_periods_whatever_the_order_of_import(vault
 def test_keywords_find_a_short_word_inside_chinese(vault):
     write(vault, "a.md", "今天讨论API配置方案"), write(vault, "b.md", "明天休息")
     with vectors_lock(vault):  # which leaves the command with keywords alone
-        done = Command(vault.root).run("search", "--stdin", "--json", input="配置\nAPI\n")
-    found = [[hit["path"] for hit in json.loads(line)] for line in done.stdout.splitlines()]
+        searching = Command(vault.root).start("search", "--stdin", "--json")
+        printed = searching.communicate("配置\nAPI\n", LIMIT_S)[0]
+    found = [[hit["path"] for hit in json.loads(line)] for line in printed.splitlines()]
     assert found == [["a.md"], ["a.md"]]
 
 

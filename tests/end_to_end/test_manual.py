@@ -1,10 +1,8 @@
 """The manual is true: its examples run, and its commands, settings and links exist."""
 
-import os
+import io
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -14,8 +12,7 @@ from typer.main import get_command
 
 from echo_notes.cli import app
 from echo_notes.core.settings import Settings
-from tests.support.command import LIMIT_S
-from tests.support.fork_server import PROGRAM
+from tests.support.command import Command
 from tests.support.speech import join, speak, write_audio
 
 ROOT = Path(__file__).parents[2]
@@ -53,31 +50,32 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-def test_the_week_and_the_python_examples_run(cli, tmp_path):
+def test_the_week_and_the_python_examples_run(cli, tmp_path, monkeypatch, capsys):
     downloads = tmp_path / "Downloads"
     downloads.mkdir()
     said = "We decided to move the launch to September.", "I will send the plan by Friday."
     write_audio(downloads / "call.m4a", join(*map(speak, said), pause_s=1))
     (downloads / "article.html").write_text(ARTICLE)
     (tmp_path / "Vault").mkdir()
-    path = f"{Path(PROGRAM).parent}{os.pathsep}{os.environ['PATH']}"
 
-    def run(*command, input=""):
-        options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "timeout": 3 * LIMIT_S}
-        result = subprocess.run(command, input=input, capture_output=True, text=True, **options)
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    week = "".join(examples(ROOT / "docs/daily-use.md", "sh"))
-    printed = run("sh", "-ec", week.replace("~/", f"{tmp_path}/"))
+    week, command, printed = examples(ROOT / "docs/daily-use.md", "sh"), Command(tmp_path), ""
+    for line in "".join(week).replace("~/", f"{tmp_path}/").splitlines():
+        program, *arguments = shlex.split(line)
+        assert program in ("cd", "echo-notes")
+        if program == "cd":
+            command = Command(*arguments)
+        else:
+            printed += command.run(*arguments).stdout
     assert re.search(r"“.*September.*” — \[\[\S+call\.transcript#\^t\d+\|00:00", printed)
     assert "September" in (downloads / "call.srt").read_text()
     written = "".join(note.read_text() for note in (tmp_path / "Vault").rglob("*.md"))
     assert "amem: true" in written and "Gluten forms" in written
 
     (downloads / "call.m4a").rename(tmp_path / "call.m4a")
-    program = "".join(example for page in PAGES for example in examples(page, "python"))
-    assert "September" in run(sys.executable, "-c", program, input="y\n" * 9)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\n" * 9))
+    exec("".join(example for page in PAGES for example in examples(page, "python")), {})
+    assert "September" in capsys.readouterr().out
 
 
 @each_page

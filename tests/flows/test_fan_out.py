@@ -2,11 +2,13 @@
 
 from collections import Counter
 from threading import Event
+from unittest.mock import patch
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.transcript import Phrase, spread
 from echo_notes.speech.local import LocalRecogniser
 from echo_notes.speech.recogniser import Recognised
+from echo_notes.speech.remote import RemoteRecogniser
 from tests.support.command import LIMIT_S, wait_for
 from tests.support.loopback import error
 from tests.support.meeting import SENTENCES, six_sentences
@@ -83,3 +85,19 @@ def test_only_a_few_chunks_wait_in_memory_behind_a_slow_one(cli, vault, monkeypa
         speech.fault = lambda request: request.number == 1 and may_answer.wait(LIMIT_S) and None
         cli.run("transcribe", long_call(vault, 2), env=speech.environment(chunk_s=6, workers=2))
     assert waited[0] <= 9 < len(speech.requests)
+
+
+def test_a_saved_second_half_is_not_paid_for_again(cli, vault):
+    def failing_on_the_first_half(recogniser, chunk, recognise=RemoteRecogniser.recognise):
+        if chunk.start_s < 1 and chunk.length_s < 35:
+            wait_for(lambda: len(speech.requests) == 2)
+            raise EchoNotesError("The recogniser is broken.")
+        return recognise(recogniser, chunk)
+
+    with SpeechServer() as speech:
+        env, path = speech.environment(workers=2), long_call(vault, 2)
+        speech.fault = lambda request: seconds_of(request) > 35 and error(413, "too large")
+        with patch.object(RemoteRecogniser, "recognise", failing_on_the_first_half):
+            cli.run("transcribe", path, status=1, env=env)
+        cli.run("transcribe", path, env=env)
+    assert [request.status for request in speech.requests] == [413, 200, 200]

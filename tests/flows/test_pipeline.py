@@ -141,3 +141,16 @@ def test_ctrl_c_cancels_the_run_and_says_how_to_go_on(cli, vault):
         assert run["state_type"] == "CANCELLED" and f"tasks retry {run['id'][:8]}`" in said
         cli.run("tasks", "retry", run["id"][:8], env=env)
     assert len(speech.finished()) == 6
+
+
+def test_a_forced_retry_reads_again_although_memory_has_read_meanwhile(cli, vault):
+    new_memory(vault)
+    write(vault, "call.vtt", vtt(*long_talk(1)))
+    with ChatServer() as minutes, ChatServer("ollama") as memory:
+        env = minutes.environment() | memory.environment("memory")
+        cli.run("process", "call.vtt", env=env)
+        once, minutes.fault = len(minutes.finished()), lambda request: error(401, "no")
+        [failed] = cli.json("process", "call.vtt", "--force", status=1, env=env)
+        minutes.fault = lambda request: None
+        cli.run("tasks", "retry", failed["run_id"], env=env)
+    assert failed["memory"] == "written" and len(minutes.finished()) == 2 * once

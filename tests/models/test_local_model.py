@@ -90,7 +90,7 @@ def test_process_reads_a_private_recording_in_named_tasks(cli, vault, tiny):
     page = vault.path(outcome["transcript"]).read_text()
     assert "[echo_notes_analysis_model:: model.gguf]" in page and str(tiny.parent) not in page
     [run] = runs_of(vault)
-    names = {"read 00:00-00:18", "synthesise"}
+    names = {"read stretch 00:00-00:18", "synthesise"}
     wait_for(lambda: names <= {task["name"] for task in tasks_of(run["id"])})
 
 

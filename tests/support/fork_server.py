@@ -1,8 +1,8 @@
 """Starts the product's processes by forking one that has done the slow imports already.
 
 A test of a kill, a signal or a detached process needs real processes, and each would spend seconds
-on imports. A forked one has its own id, environment, streams and session, as usual. Programs that
-a shell starts, as in the manual's examples, still start from nothing.
+on imports. A forked one has its own id, environment, streams and session, as usual. A script that
+`python -c` runs, and all that it starts, still begin from nothing.
 """
 
 import atexit
@@ -27,9 +27,10 @@ from unittest.mock import patch
 PROGRAM = str(Path(sys.executable).with_name("echo-notes"))
 _PRELOADED = (
     *("echo_notes.cli", "echo_notes.api", "echo_notes.web.server", "echo_notes.engine.executor"),
+    *("echo_notes.engine.daemon", "prefect.runner", "prefect.cli.deploy._schedules"),
     *("echo_notes.speech.chunks", "echo_notes.minutes.digest.plan", "echo_notes.search.indexing"),
     *("flows.process", "flows.finish_meeting", "prefect.flow_engine", "prefect.main"),
-    *("faster_whisper", "keyring", "pydantic_ai.models.openai"),
+    *("faster_whisper", "keyring", "pydantic_ai.models.openai", "prefect.server.api.server"),
 )
 _READ_AT_START = "PYTHONPROFILEIMPORTTIME", "PYTHONPATH"
 _POPEN = subprocess.Popen
@@ -97,7 +98,7 @@ def _module_of(command):
     words = list(map(str, command)) if isinstance(command, list | tuple) else [""]
     if words[0] == PROGRAM:
         return "echo_notes"
-    is_ours = words[:3] == [sys.executable, "-P", "-m"] and words[3] != "echo_notes.engine.daemon"
+    is_ours = words[:3] == [sys.executable, "-P", "-m"]
     return words[3] if is_ours else None
 
 
@@ -171,18 +172,24 @@ def _run(streams, argv, env, cwd):
 
 
 def _run_module(module):
-    if module != "echo_notes.engine.executor":
-        return runpy.run_module(module, run_name="__main__", alter_sys=True)
+    """Prefect is loaded already, so it reads its settings again once the process has them."""
     import prefect.context
 
-    from echo_notes.engine import executor
+    from echo_notes.engine import daemon, executor
 
-    def settle_in_and_reload_settings(environment, settle_in=executor._settle_in):
-        settle_in(environment)
+    def reload_settings():
         prefect.context.GLOBAL_SETTINGS_CONTEXT = prefect.context.root_settings_context()
 
-    executor._settle_in = settle_in_and_reload_settings
-    return executor.main()
+    if module == daemon.__name__:
+        serve = daemon._serve
+        daemon._serve = lambda *arguments: (reload_settings(), serve(*arguments))
+        daemon.main(*sys.argv[1:])
+    elif module == executor.__name__:
+        settle_in = executor._settle_in
+        executor._settle_in = lambda environment: (settle_in(environment), reload_settings())
+        executor.main()
+    else:
+        runpy.run_module(module, run_name="__main__", alter_sys=True)
 
 
 if __name__ == "__main__":

@@ -27,11 +27,11 @@ class InProcessSupervisor:
             return execute_run(flow, run_id) | {"run_id": run_id}
 
     def close(self, at_once):
-        pass
+        flush_records()
 
 
 def flush_records():
-    """Send the last task records and log lines while the engine is still there."""
+    """Send the last task records and log lines, as an executor does when it ends."""
     if "prefect" in sys.modules:
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker

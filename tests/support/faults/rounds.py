@@ -17,7 +17,7 @@ FLOW_STAGES = ("transcription", "analysis", "extraction")
 VAULT_STAGES = (*FLOW_STAGES, "review", "rebuild", "indexing")
 STAGES = (*VAULT_STAGES, "capture")
 # These two have no undisturbed run in which their steps could be counted.
-_STEPS = {"indexing": 22, "capture": 80}
+_STEPS = {"indexing": 18, "capture": 80}
 _RECOVERY_STEPS = 14
 _REDONE_STEPS = 3
 
