@@ -1,13 +1,17 @@
 """Voice activity: how likely each 32 ms frame of a stream is to be speech."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import distribution
 
 import numpy as np
-import onnxruntime
 
 from echo_notes.audio.decode import Samples
+
+# Importing onnxruntime otherwise makes a device id, and starts a thread that reports to Microsoft.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
 
 FRAME_SAMPLES = 512
 FRAME_S = 0.032
@@ -36,7 +40,7 @@ def _silero() -> onnxruntime.InferenceSession:
 
 def onnx_session(model: object) -> onnxruntime.InferenceSession:
     """Load an ONNX model that logs nothing and works in its caller's thread."""
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # on Windows, which has its own way to report
     options = onnxruntime.SessionOptions()
     options.inter_op_num_threads = options.intra_op_num_threads = 1
     options.log_severity_level = 4

@@ -3,6 +3,19 @@
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2.bccache import Bucket, BytecodeCache
+
+
+class _CompiledTemplates(BytecodeCache):
+    """Lets each set-up with filters of its own reuse what another has compiled."""
+
+    _code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
 
 
 class Templates(Environment):
@@ -15,6 +28,8 @@ class Templates(Environment):
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
+            bytecode_cache=_CompiledTemplates(),
+            optimized=False,  # or a filter's result for a constant would be compiled in
         )
 
     def getattr(self, obj: Any, attribute: str) -> Any:

@@ -4,8 +4,11 @@ import os
 from importlib.metadata import version
 from pathlib import Path
 
+import certifi
+
 from echo_notes.core.home import home_folder
 from echo_notes.core.stored import Stored, read_stored
+from echo_notes.core.writer import write_text
 
 RELEASE = version("echo-notes")
 """Of the code in this process, even if another has been installed since."""
@@ -98,9 +101,18 @@ def prefect_environment(state: EngineState) -> dict[str, str]:
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
         "PREFECT_API_URL": f"{state.url}/api",
         "PREFECT_SERVER_UI_API_URL": f"{state.url}/api",
+        "PREFECT_API_SSL_CERT_FILE": str(_one_certificate()),
         "PREFECT_API_AUTH_STRING": state.password,
         "PREFECT_SERVER_API_AUTH_STRING": state.password,
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": state.url,
         "NO_PROXY": no_proxy,
         "no_proxy": no_proxy,
     }
+
+
+def _one_certificate() -> Path:
+    """Prefect's clients speak plain HTTP to us, yet each would load all certificates, for 30 ms."""
+    if not (file := home_folder("engine") / "certificate.pem").exists():
+        first, end, _ = Path(certifi.where()).read_text("utf-8").partition("END CERTIFICATE-----\n")
+        write_text(file, first + end)
+    return file

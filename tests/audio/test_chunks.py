@@ -1,5 +1,7 @@
 """Speech is packed into chunks that are cut at pauses, and silence is left out."""
 
+import subprocess
+import sys
 import tracemalloc
 from itertools import chain, pairwise, repeat
 
@@ -75,3 +77,11 @@ def test_a_pause_shows_the_chunk_that_would_be_the_last():
     samples = join(speak("Call the plumber."), speak("And buy some milk."), silence(1), pause_s=1)
     [last] = speech_chunks([samples], 30, shown.append)
     assert [chunk.digest() == last.digest() for chunk in shown] == [False, True]
+
+
+def test_finding_speech_starts_no_telemetry(tmp_path):
+    (elsewhere := tmp_path / "user").mkdir()
+    code = "from echo_notes.audio.voice import *; list(score_frames([np.zeros(512, 'f4')]))"
+    env = {"HOME": str(elsewhere), "XDG_CACHE_HOME": str(elsewhere)}
+    subprocess.run([sys.executable, "-c", code], env=env, check=True)
+    assert list(elsewhere.iterdir()) == []

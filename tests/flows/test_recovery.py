@@ -172,7 +172,8 @@ def test_the_link_from_tasks_leads_to_retry_and_cancel_in_the_prefect_ui(cli, va
         speech.fault = lambda r: refuse_third(r) or (r.number == 5 and speech.stall())
         cli.run("process", six_sentences(vault), status=1, env=speech.environment(**SIX_CHUNKS))
         [run] = cli.json("tasks", "--vault", vault.root)
-        with prefect_ui(run["url"], cli.json("engine", "open")["password"]) as page:
+        password = cli.json("engine", "open")["password"]
+        with prefect_ui(run["url"], password) as page:
 
             def press(action):
                 page.get_by_role("button", name="Open menu").first.click()

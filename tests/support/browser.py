@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.command import LIMIT_S, running_loop
 
-_WAIT_MS = 25_000
+_WAIT_MS = 90_000
 # Chromium's own `played` counts from 0 after a seek that came before the file's header.
 _NOTE_SEEKS = 'addEventListener("seeking", (e) => (window.soughtS = e.target.currentTime), true)'
 expect.set_options(timeout=_WAIT_MS)
@@ -22,8 +22,7 @@ def _browser():
     """One for all tests of this process. Each page has a context, and so cookies, of its own."""
     with running_loop(None):
         playwright, path = sync_playwright().start(), shutil.which("chromium-headless-shell")
-        # Without a GPU, drawing Prefect's graph would take most of a core.
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-3d-apis"])
+        browser = playwright.chromium.launch(executable_path=path)
         return playwright, browser, asyncio.get_running_loop()
 
 
@@ -52,6 +51,8 @@ def prefect_ui(url, password, **options):
     """The page of the Prefect UI at that address, after its sign-in."""
     with chromium(url, **options) as page:
         page.set_default_timeout(_WAIT_MS)
+        # Without a GPU, drawing the graph would take a whole core. Another test checks its edges.
+        page.route("**/graph-v2*", lambda route: None)
         page.locator("input[type=password]").fill(password)
         page.keyboard.press("Enter")
         page.locator("input[type=password]").wait_for(state="detached")

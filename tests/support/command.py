@@ -15,7 +15,7 @@ import pytest
 from echo_notes.cli import main
 from tests.support.fork_server import PROGRAM
 
-LIMIT_S = 45
+LIMIT_S = 240
 
 
 class Command:

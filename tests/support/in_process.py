@@ -2,7 +2,7 @@
 
 import os
 import sys
-from contextlib import chdir, contextmanager
+from contextlib import chdir
 from unittest.mock import patch
 
 from echo_notes.core.home import home_folder
@@ -23,7 +23,7 @@ class InProcessSupervisor:
         return cls(state)
 
     def execute(self, flow, run_id):
-        with _engine_environment(self.client.state):
+        with chdir(home_folder("engine")):
             return execute_run(flow, run_id) | {"run_id": run_id}
 
     def close(self, at_once):
@@ -43,13 +43,7 @@ def flush_records():
 def load_prefect():
     """Start the engine and import Prefect, which keeps the settings that it finds then."""
     assert "prefect" not in sys.modules, "A test module imports Prefect before its engine is known."
-    with _engine_environment(start_engine()):
+    with patch.dict(os.environ, prefect_environment(start_engine())), chdir(home_folder("engine")):
         from tasks import kinds
 
     kinds.RETRY_DELAYS_S[:] = [0.01] * len(kinds.RETRY_DELAYS_S)
-
-
-@contextmanager
-def _engine_environment(state):
-    with patch.dict(os.environ, prefect_environment(state)), chdir(home_folder("engine")):
-        yield

@@ -13,6 +13,7 @@ import av
 import numpy as np
 import soundfile
 
+from echo_notes.audio.voice import onnx_session
 from echo_notes.core.strings import fingerprint
 
 RATE = 16_000
@@ -140,7 +141,6 @@ def _resample(samples, rate):
 
 @cache
 def _piper(voice):
-    import onnxruntime
     from huggingface_hub import hf_hub_download
     from piper import PiperConfig, PiperVoice
 
@@ -148,7 +148,6 @@ def _piper(voice):
         hf_hub_download("rhasspy/piper-voices", f"{VOICES[voice]}.{kind}")
         for kind in ("onnx", "onnx.json")
     )
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # idle threads spin, and would slow the other test workers
-    session = onnxruntime.InferenceSession(model, options)
-    return PiperVoice(session, PiperConfig.from_dict(json.loads(Path(config).read_bytes())))
+    return PiperVoice(
+        onnx_session(model), PiperConfig.from_dict(json.loads(Path(config).read_bytes()))
+    )
