@@ -35,6 +35,7 @@ def fill(root: Path, meetings: int) -> None:
     """Runs in the earlier release, so it uses that release's modules."""
     from echo_notes.memory.builtin import select_claims
     from echo_notes.settings import NoteSettings
+
     from echo_notes.vault.folder import Vault
     from echo_notes.vault.recording import Recording
     from echo_notes.vault.transcript_file import Heard, TranscriptFile
