@@ -57,8 +57,9 @@ class _FanOut(Generic[P, Result]):
         """After a fatal error no new part starts, and those under way finish and are saved."""
         try:
             while True:
-                self._start_parts()
-                if self._merge_finished():
+                self._collect_finished()
+                # In this order: a free worker comes first, and merging frees memory for more parts.
+                if self._start_part() or self._merge_finished() or self._prepare_part():
                     continue
                 if not self._running:
                     break
@@ -70,22 +71,22 @@ class _FanOut(Generic[P, Result]):
             raise self._failure
         return self._merged
 
-    def _start_parts(self) -> None:
-        """Fill the free workers, and prepare one more part so that none has to wait for it."""
-        while True:
-            self._prepare_part()
-            self._collect_finished()
-            slot = next((slot for slot in self._unmerged if not slot.future), None)
-            if not slot or self._stopped.is_set() or len(self._running) >= self._plan.at_once:
-                return
-            self._submit(slot)
+    def _start_part(self) -> bool:
+        """Submit a prepared part if a worker is free, and say whether one was."""
+        slot = next((slot for slot in self._unmerged if not slot.future), None)
+        if not slot or self._stopped.is_set() or len(self._running) >= self._plan.at_once:
+            return False
+        self._submit(slot)
+        return True
 
-    def _prepare_part(self) -> None:
+    def _prepare_part(self) -> bool:
+        """Have one part ready for the next free worker, and say whether one was added."""
         is_full = len(self._unmerged) >= _HELD_FOR_EACH_WORKER * self._plan.at_once
         if self._stopped.is_set() or is_full or not all(slot.future for slot in self._unmerged):
-            return
+            return False
         if (part := next(self._parts, None)) is not None:
             self._unmerged.append(_Slot(part))
+        return part is not None
 
     def _submit(self, slot: _Slot[P, Result]) -> None:
         part, key = slot.part, self._plan.checkpoint_key(slot.part)

@@ -4,11 +4,13 @@ from collections import Counter
 from threading import Event
 from unittest.mock import patch
 
+from echo_notes.core.checkpoints import checkpoint_root
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.transcript import Phrase, spread
 from echo_notes.speech.local import LocalRecogniser
 from echo_notes.speech.recogniser import Recognised
 from echo_notes.speech.remote import RemoteRecogniser
+from echo_notes.speech.speakers.labelling import SpeakerLabeller
 from tests.support.command import LIMIT_S, wait_for
 from tests.support.loopback import error
 from tests.support.meeting import SENTENCES, six_sentences
@@ -101,3 +103,19 @@ def test_a_saved_second_half_is_not_paid_for_again(cli, vault):
             cli.run("transcribe", path, status=1, env=env)
         cli.run("transcribe", path, env=env)
     assert [request.status for request in speech.requests] == [413, 200, 200]
+
+
+def test_finished_chunks_are_merged_before_more_are_decoded(cli, vault, monkeypatch):
+    merged, held, cut = [], [], RemoteRecogniser.chunks
+
+    def slow_decoding(*arguments):
+        for number, chunk in enumerate(cut(*arguments)):
+            wait_for(lambda number=number: len(list(checkpoint_root().rglob("*.json"))) == number)
+            held.append(number - len(merged))
+            yield chunk
+
+    monkeypatch.setattr(RemoteRecogniser, "chunks", slow_decoding)
+    monkeypatch.setattr(SpeakerLabeller, "add", lambda _, chunk, phrases: merged.append(chunk))
+    with SpeechServer() as speech:
+        cli.run("transcribe", long_call(vault, 2), env=speech.environment(chunk_s=6, workers=4))
+    assert len(held) > 8 and max(held) <= 5
