@@ -148,6 +148,8 @@ def _run(streams, argv, env, cwd):
     sys.stdout = open(1, "w", encoding="utf-8", closefd=False)  # noqa: SIM115
     sys.stderr = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
     os.chdir(cwd)
+    # As in a terminal. A shell starts a background job, such as this test run, with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ.clear()
     os.environ.update(env)
     sys.orig_argv, sys.argv = argv, argv if argv[0] == PROGRAM else argv[3:]
