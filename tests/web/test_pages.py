@@ -2,6 +2,7 @@
 
 import base64
 import re
+from threading import Event
 
 import pytest
 from playwright.sync_api import expect
@@ -11,8 +12,9 @@ from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.vault.transcript_file import TranscriptFile
 from tests.support import keyring_file
 from tests.support.browser import App, await_playing, button
-from tests.support.command import wait_for
+from tests.support.command import LIMIT_S, wait_for
 from tests.support.engine import runs_of
+from tests.support.live_servers import DeepgramServer, sentence
 from tests.support.loopback import KEY, error
 from tests.support.meeting import SIX_CHUNKS, six_sentences
 from tests.support.memory import (
@@ -275,7 +277,17 @@ def test_a_run_is_agreed_to_retried_and_cancelled(cli, vault):
 
 def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
     sound = write_audio(tmp_path / "s.wav", speak("We decided to move the launch to September."))
-    with Pulse() as pulse, App(cli, env=pulse.environment).page("/live") as page:
+    may_connect = Event()
+
+    class HeldServer(DeepgramServer):
+        def _has_key(self, headers):
+            return may_connect.wait(LIMIT_S) and super()._has_key(headers)
+
+    with (
+        Pulse() as pulse,
+        HeldServer() as server,
+        App(cli, env=pulse.environment | server.environment()).page("/live") as page,
+    ):
         page.get_by_role("link", name="Choose a microphone").click()
         page.wait_for_url("**/general")
         button(page, "List the inputs").click()
@@ -291,9 +303,10 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
         assert page.locator("form[aria-busy]").count() == 1
         held[0].continue_()
         expect(page.get_by_text("The text will appear as soon as")).to_be_visible()
+        may_connect.set()
         pulse.play(sound, "room")
         wait_for(lambda: page.locator("meter").evaluate("meter => meter.value") > -40)
-        expect(page.get_by_role("log")).to_contain_text("September")
+        expect(page.get_by_role("log")).to_contain_text(sentence(1))
         button(page, "Pause").click()
         expect(page.locator(".console .badge")).to_have_text("Paused")
         button(page, "Resume").click()
@@ -304,7 +317,7 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
         button(page, "Stop").click()
         expect(page.locator("main .badge")).to_have_text("Done")
         page.get_by_role("link", name="Open").click()
-        expect(page.locator("#minutes")).to_contain_text("decided to move")
+        expect(page.locator("#minutes")).to_contain_text("ship item 1")
     assert ".webm]]" in vault.path("Standup.md").read_text()
 
 
