@@ -21,5 +21,5 @@ def extract_memory(
     """Propose memories from a transcript. They wait in the inbox until the user approves them."""
     with open_job(vault, source, settings, force, blocks, consent, background) as job:
         require_workspace(job.vault, job.settings.memory.folder)
-        memory.extract_memory(job, TranscriptFile(job.vault, source), None, is_asked_for=True)
+        memory.extract_memory(job, TranscriptFile(job.vault, source), None)
     return job.outcome

@@ -5,13 +5,9 @@ from pydantic import Field
 
 from echo_notes.core.outcome import Outcome
 from flows import parameters
-from tasks.fan_out import fan_out
 from tasks.job import open_job
-from tasks.live import complete_transcript
+from tasks.live import complete_transcript, write_minutes_and_memory
 from tasks.meeting import roll_up, settle_names, write_summary
-from tasks.memory import extract_memory
-from tasks.minutes import plan_stretches, read_stretch, synthesise, write_minutes
-from tasks.search import index_transcript
 
 
 @flow(flow_run_name="finish {source}")
@@ -30,18 +26,7 @@ def finish_meeting(
         # The minutes should have the speakers' names, but are written without them if this fails.
         with job.going_on(), job.stage("analysis"):
             meeting = settle_names(job, session, transcript)
-        minutes, written = None, transcript
-        if job.settings.analysis.enabled:
-            with job.going_on(), job.stage("analysis"):
-                minutes = plan_stretches(job, transcript)
-                stretches = fan_out(read_stretch, minutes.stretches, after=minutes)
-                synthesise(job, minutes, wait_for=stretches)
-                for template in minutes.templates:
-                    with job.going_on("analysis"):
-                        written = write_minutes(job, minutes, template)
-        with job.going_on("memory"):
-            extract_memory(job, transcript, minutes)
-        index_transcript(job, written)
+        write_minutes_and_memory(job, transcript)
         if not job.failures:
             with job.stage("analysis"):
                 meeting = write_summary(job, meeting, wait_for=[transcript])

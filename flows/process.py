@@ -4,7 +4,7 @@ from echo_notes.core.outcome import Outcome
 from flows import parameters
 from tasks.fan_out import fan_out
 from tasks.job import open_job
-from tasks.memory import extract_memory
+from tasks.memory import extract_memory, update_memory_pages
 from tasks.minutes import plan_stretches, read_stretch, synthesise, write_minutes
 from tasks.search import index_transcript
 from tasks.transcription import assemble, find_speakers, link_note, plan_chunks, transcribe_chunk
@@ -40,6 +40,9 @@ def process(
                     with job.going_on("analysis"):
                         written = write_minutes(job, minutes, template)
         with job.going_on("memory"):
-            extract_memory(job, transcript, minutes)
+            if job.settings.memory.enabled:
+                extract_memory(job, transcript, minutes)
+            else:
+                update_memory_pages(job, wait_for=[transcript])
         index_transcript(job, written)
     return job.outcome

@@ -38,6 +38,7 @@ def fan_out(task: PartTask, plan: Plan[P, Result] | None, after: object) -> list
 @dataclass(eq=False)
 class _Slot(Generic[P, Result]):
     part: P
+    key: str
     future: Future | None = None
     result: Result | None = None
 
@@ -85,12 +86,15 @@ class _FanOut(Generic[P, Result]):
         if self._stopped.is_set() or is_full or not all(slot.future for slot in self._unmerged):
             return False
         if (part := next(self._parts, None)) is not None:
-            self._unmerged.append(_Slot(part))
+            self._unmerged.append(self._slot(part))
         return part is not None
 
+    def _slot(self, part: P) -> _Slot[P, Result]:
+        return _Slot(part, self._plan.checkpoint_key(part))
+
     def _submit(self, slot: _Slot[P, Result]) -> None:
-        part, key = slot.part, self._plan.checkpoint_key(slot.part)
-        if (checkpoint_root() / key).exists() and not self._read_checkpoint(part):
+        part, key = slot.part, slot.key
+        if (checkpoint_root() / key).exists() and not self._read_checkpoint(key):
             report(f"The checkpoint of {part.label} is damaged, so that part is done again.")
             (checkpoint_root() / key).unlink()
         # By default, a task inside another is saved only when the outer one succeeds.
@@ -106,7 +110,7 @@ class _FanOut(Generic[P, Result]):
             slot = self._running.pop(future)
             try:
                 future.result()
-                slot.result = self._require_checkpoint(slot.part)
+                slot.result = self._require_checkpoint(slot.key)
             except EchoNotesError as error:
                 self._divide_or_stop(slot, error)
 
@@ -115,7 +119,7 @@ class _FanOut(Generic[P, Result]):
             return
         if halves := halves_to_try(slot.part, error):
             place = self._unmerged.index(slot)
-            self._unmerged[place : place + 1] = map(_Slot, halves)
+            self._unmerged[place : place + 1] = map(self._slot, halves)
             return
         if not isinstance(error, UsageError):
             error.args = (f"{error} It stopped at {slot.part.label}; finished parts are kept.",)
@@ -130,20 +134,19 @@ class _FanOut(Generic[P, Result]):
         self._merged.append(cast(Future, self._unmerged.pop(0).future))
         return True
 
-    def _require_checkpoint(self, part: P) -> Result:
+    def _require_checkpoint(self, key: str) -> Result:
         """Prefect only logs a checkpoint that it could not save."""
-        if (result := self._read_checkpoint(part)) is None:
+        if (result := self._read_checkpoint(key)) is None:
             raise EchoNotesError(
                 f"A checkpoint could not be saved in {checkpoint_root()}. Check that the disk has "
                 "room and is writable, and run the command again."
             )
         return result
 
-    def _read_checkpoint(self, part: P) -> Result | None:
+    def _read_checkpoint(self, key: str) -> Result | None:
         """None unless it is whole. A record names its serializer, and Prefect would obey pickle."""
         try:
-            file = checkpoint_root() / self._plan.checkpoint_key(part)
-            record: dict[str, Any] = orjson.loads(file.read_bytes())
+            record: dict[str, Any] = orjson.loads((checkpoint_root() / key).read_bytes())
             if record["metadata"]["serializer"] != SERIALIZER.model_dump(mode="json"):
                 return None
             return self._plan.result_type.model_validate_json(orjson.loads(record["result"]))

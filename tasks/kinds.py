@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from functools import wraps
 from threading import Event
 from typing import Any, ParamSpec, TypeVar
 
@@ -43,17 +42,8 @@ def stage_task(
 def provider_task(
     name: str, run_name: str = ""
 ) -> Callable[[Callable[Params, Result]], Task[Params, Result]]:
-    """Like `stage_task`, and retried while its provider is busy."""
-
-    def decorate(step: Callable[Params, Result]) -> Task[Params, Result]:
-        @wraps(step)
-        def in_slot(*args: Params.args, **kwargs: Params.kwargs) -> Result:
-            with provider_slot():
-                return step(*args, **kwargs)
-
-        return _with_retries(stage_task(name, run_name)(in_slot))
-
-    return decorate
+    """Like `stage_task`, and retried while its provider is busy. It asks within a `provider_slot`."""
+    return lambda step: _with_retries(stage_task(name, run_name)(step))
 
 
 def part_task(name: str, run_name: str) -> Callable[[Callable[..., BaseModel]], PartTask]:

@@ -1,4 +1,4 @@
-"""The stages that complete the transcript of a live recording once it has stopped."""
+"""The stages that complete a live recording once it has stopped."""
 
 from functools import partial
 
@@ -18,6 +18,9 @@ from echo_notes.vault.transcript_file import TranscriptFile
 from tasks.fan_out import fan_out
 from tasks.job import Job
 from tasks.kinds import log, stage_task
+from tasks.memory import extract_memory, update_memory_pages
+from tasks.minutes import plan_stretches, read_stretch, synthesise, write_minutes
+from tasks.search import index_transcript
 from tasks.transcription import transcribe_chunk
 
 _OFFERED = "offered the offline provider"
@@ -39,6 +42,25 @@ def complete_transcript(job: Job, name: str, source: str, note: str | None) -> T
         else:
             page = _transcribe_again(job, page)
         return link_note(job, page)
+
+
+def write_minutes_and_memory(job: Job, transcript: TranscriptFile) -> None:
+    """Run the stages that follow the transcript, as `process` does."""
+    minutes, written = None, transcript
+    if job.settings.analysis.enabled:
+        with job.going_on(), job.stage("analysis"):
+            minutes = plan_stretches(job, transcript)
+            stretches = fan_out(read_stretch, minutes.stretches, after=minutes)
+            synthesise(job, minutes, wait_for=stretches)
+            for template in minutes.templates:
+                with job.going_on("analysis"):
+                    written = write_minutes(job, minutes, template)
+    with job.going_on("memory"):
+        if job.settings.memory.enabled:
+            extract_memory(job, transcript, minutes)
+        else:
+            update_memory_pages(job, wait_for=[transcript])
+    index_transcript(job, written)
 
 
 def _transcribe_again(job: Job, page: LiveTranscript) -> LiveTranscript:

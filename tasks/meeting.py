@@ -1,6 +1,7 @@
 """The stages after a meeting with the assistant. Each is noted in the meeting's record."""
 
 from echo_notes.core.locks import holding
+from echo_notes.engine.slots import provider_slot
 from echo_notes.recording.meeting.control import AssistantState
 from echo_notes.recording.meeting.models import MeetingModels
 from echo_notes.recording.meeting.record import SUMMARY, MeetingStore
@@ -19,7 +20,8 @@ def settle_names(job: Job, session: str, file: TranscriptFile) -> WrapUp:
     gate = running.gate(job.gate) if running else job.gate
     wrap_up = WrapUp(meeting, file, MeetingModels(job.settings, gate, is_private=file.is_private))
     wrap_up.note_recording()
-    wrap_up.settle_names()
+    with provider_slot():
+        wrap_up.settle_names()
     log(f"People who spoke and are named: {len(meeting.read().people or ())}.")
     return wrap_up
 
@@ -39,7 +41,8 @@ def write_summary(job: Job, wrap_up: WrapUp) -> WrapUp:
 @provider_task("roll up")
 def roll_up(job: Job, wrap_up: WrapUp) -> None:
     """Add what the meeting decided to its project's context page."""
-    wrap_up.roll_up()
+    with provider_slot():
+        wrap_up.roll_up()
     refresh_written(job.vault, [wrap_up.file.path])
     if running := AssistantState.read(wrap_up.meeting.id):
         running.remove()

@@ -13,17 +13,13 @@ from tasks.minutes import read_stretch, synthesise
 
 
 @stage_task("extract memory")
-def extract_memory(
-    job: Job, file: TranscriptFile, minutes: MinutesPlan | None, is_asked_for: bool = False
-) -> None:
+def extract_memory(job: Job, file: TranscriptFile, minutes: MinutesPlan | None) -> None:
     """Propose memories from the meeting's digest. They wait in the inbox for the user's review."""
     settings = job.settings
     shares_model = settings.memory.provider == "analysis" and settings.analysis.has_model
     is_unread = not minutes or (minutes.stretches and not minutes.digest)
     if not (workspace := find_workspace(job.vault, settings.memory.folder)):
         log("This vault has no memory yet. `echo-notes memory init` sets it up.")
-    elif not (is_asked_for or settings.memory.enabled):
-        update_memory_pages.fn(job)
     elif shares_model and is_unread and job.has_failed("analysis"):
         log("Memory draws on the same model as the minutes, so it waits for their retry.")
     else:

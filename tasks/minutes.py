@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from echo_notes.engine.slots import provider_slot
 from echo_notes.minutes.digest.stored import StretchReading
 from echo_notes.minutes.plan import MinutesPlan, plan_minutes
 from echo_notes.minutes.template_choice import choose_templates
@@ -45,7 +46,8 @@ def read_stretch(plan: "DigestPlan", stretch: "Stretch") -> StretchReading:
 def synthesise(job: Job, plan: "MinutesPlan | Extraction") -> "MinutesPlan | Extraction":
     """Check and merge the stretches' lines, write the summary, and save the digest."""
     if plan.stretches:
-        plan.digest = plan.stretches.synthesise()
+        with provider_slot():
+            plan.digest = plan.stretches.synthesise()
         if isinstance(plan, MinutesPlan):
             job.note_done("digest")
         log(f"The digest holds {sum(map(len, plan.digest.notes.values()))} checked lines.")

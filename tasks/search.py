@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from echo_notes.engine.slots import provider_slot
 from echo_notes.search.refreshing import refresh_written
 from echo_notes.vault.transcript_file import TranscriptFile
 from tasks.job import Job
@@ -38,5 +39,6 @@ def read_notes(job: Job) -> "Indexing":
 @provider_task("embed passages", "embed passages after {batch}")
 def embed_passages(plan: "Indexing", batch: int) -> "Indexing":
     """Make and save the vectors of one batch of passages."""
-    plan.embed(batch)
+    with provider_slot():
+        plan.embed(batch)
     return plan

@@ -3,13 +3,17 @@
 import gc
 import os
 import shutil
+import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from echo_notes.core.locks import is_held
 from echo_notes.core.settings import NoteSettings
+from echo_notes.recording.capture.session import Session
 from echo_notes.vault.folder import Vault
 from tests.support.command import Command
 from tests.support.fork_server import forking
@@ -79,6 +83,16 @@ def cli(vault, home, monkeypatch):
     command = Command(vault.root)
     yield command
     command.end_started()
+
+
+@pytest.fixture
+def no_recording_outlives_its_test(home):
+    yield
+    for session in Session.read_all():
+        if is_held(session.owner):
+            with suppress(ProcessLookupError):
+                os.killpg(session.status().pid, signal.SIGKILL)
+    shutil.rmtree(home / "live")
 
 
 def pytest_sessionfinish():

@@ -1,19 +1,16 @@
 """Live capture through the command, the capture process and the real engine."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
 
 import numpy as np
 import pytest
 import soundfile
 
 from echo_notes.audio.decode import Decoding, probe
-from echo_notes.core.locks import is_held
 from echo_notes.recording.capture.control import describe, latest
 from echo_notes.recording.capture.session import Session
 from tests.support.command import Command, wait_for
@@ -28,16 +25,7 @@ from tests.support.speech import RATE, echo_of, join, silence, speak, write_audi
 from tests.support.speech_server import SpeechServer
 
 DECISION = "We decided to move the launch to the second week of June."
-
-
-@pytest.fixture(autouse=True)
-def no_recording_outlives_its_test(home):
-    yield
-    for session in Session.read_all():
-        if is_held(session.owner):
-            with suppress(ProcessLookupError):
-                os.killpg(session.status().pid, signal.SIGKILL)
-    shutil.rmtree(home / "live")
+pytestmark = pytest.mark.usefixtures("no_recording_outlives_its_test")
 
 
 def status():

@@ -1,10 +1,6 @@
 """A meeting through the command, PulseAudio, the real engine and Chromium."""
 
 import json
-import os
-import shutil
-import signal
-from contextlib import suppress
 from threading import Event
 
 import psutil
@@ -31,16 +27,7 @@ REPLIES = {
     "You find out who": json.dumps({"names": []}),
     "You edit": json.dumps({"edits": [{"old": "# Ship item", "new": "# The plan"}]}),
 }
-
-
-@pytest.fixture(autouse=True)
-def no_recording_outlives_its_test(home):
-    yield
-    for session in Session.read_all():
-        if is_held(session.owner):
-            with suppress(ProcessLookupError):
-                os.killpg(session.status().pid, signal.SIGKILL)
-    shutil.rmtree(home / "live")
+pytestmark = pytest.mark.usefixtures("no_recording_outlives_its_test")
 
 
 def await_speakers():
