@@ -42,7 +42,7 @@ def stage_task(
 def provider_task(
     name: str, run_name: str = ""
 ) -> Callable[[Callable[Params, Result]], Task[Params, Result]]:
-    """Like `stage_task`, and retried while its provider is busy. It asks within a `provider_slot`."""
+    """Like `stage_task`, and retried while its provider is busy. Ask in a `provider_slot`."""
     return lambda step: _with_retries(stage_task(name, run_name)(step))
 
 

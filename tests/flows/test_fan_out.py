@@ -28,6 +28,7 @@ def test_checkpoints_survive_a_change_in_the_number_of_workers(cli, vault, monke
 
     def recognise(_, chunk):
         if is_broken and chunk.start_s > 1:
+            wait_for(lambda: heard)  # or the first chunk might never be tried
             raise EchoNotesError("The recogniser is broken.")
         heard.append((chunk.start_s, chunk.end_s))
         return Recognised(phrases=(Phrase(words=spread("Hello.", chunk.start_s, chunk.end_s)),))

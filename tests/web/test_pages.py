@@ -61,7 +61,7 @@ def test_a_dropped_recording_is_played_remembered_and_found(cli, vault, tmp_path
         expect(page.get_by_text("Nothing waits for review")).to_be_visible()
         page.get_by_role("link", name="Library").click()
         expect(page.get_by_text("No recordings yet")).to_be_visible()
-        page.wait_for_load_state()  # the text shows before the script that takes a drop has run
+        page.wait_for_load_state()  # unlike a click, this drop does not wait for the page
         page.evaluate(DROP, [sound.name, base64.b64encode(sound.read_bytes()).decode()])
         expect(page.locator("#activity progress")).to_be_visible()
         expect(page.locator(".meeting .badge")).to_have_text("Done")
