@@ -90,5 +90,12 @@ def workspace() -> Iterator[Workspace]:
             space.run("engine", "stop")
 
 
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    facts = {key.strip(): value for key, _, value in (line.partition(": ") for line in lines)}
+    kernels = [name for name in ("avx2", "avx512_vnni") if name in facts.get("flags", "").split()]
+    return f"{psutil.cpu_count()} cores of {facts.get('model name')} {' '.join(kernels)}"
+
+
 def spoken_text(exported: dict[str, Any]) -> str:
     return " ".join(utterance["text"] for utterance in exported["utterances"])

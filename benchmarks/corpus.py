@@ -69,6 +69,7 @@ def bilingual() -> list[Clip]:
 
 SETS = {
     "readers": readers,
+    "clean": lambda: in_turn(read_clips("speech-en", "librispeech-clean")),
     "ljspeech": lambda: read_clips("speech-en", "ljspeech"),
     "mandarin": mandarin,
     "bilingual": bilingual,
@@ -96,7 +97,14 @@ def word_error_rate(reference: str, text: str) -> float:
     return 100 * jiwer.wer(*(normalise(_CHINESE.sub(" ", side)) for side in (reference, text)))
 
 
+def without_repeats(text: str) -> str:
+    """For a reference that is not verbatim. The normaliser has dropped the fillers."""
+    words = normalise(text).replace("okay", "ok").split()
+    return " ".join(word for word, _ in groupby(words))
+
+
 def character_error_rate(reference: str, text: str) -> float:
     """In percent, of the Chinese. A number in digits is wrong where the reference spells it."""
+    text = re.sub(r"\[.*?]", "", text)  # marks, which the English normaliser drops too
     chinese = ("".join(_CHINESE.findall(side)) for side in (reference, text))
     return 100 * jiwer.cer(*("".join(filter(str.isalnum, side)) for side in chinese))

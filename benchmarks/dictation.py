@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from echo_notes.core.settings import TranscriptionSettings
-from echo_notes.speech.models import whisper_folder
+from echo_notes.speech.local import LocalRecogniser
 from tests.support.command import Command
 from tests.support.pulse import Pulse
 from tests.support.speech import RATE, speak, write_audio
@@ -32,7 +32,7 @@ def stop_to_note_s(cli: Command, pulse: Pulse, speech: Path, preload: bool) -> f
 
 
 def main(rounds: str = "5", model: str = TranscriptionSettings().model) -> None:
-    whisper_folder(model)
+    LocalRecogniser(TranscriptionSettings(model=model)).load()
     samples = speak(SAID)
     with tempfile.TemporaryDirectory() as folder, Pulse() as pulse:
         (vault := Path(folder, "vault")).joinpath(".obsidian").mkdir(parents=True)

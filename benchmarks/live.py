@@ -90,11 +90,11 @@ def realtime(cli: Command, vault: Path, minutes: float = 10) -> None:
     print("MB by minute (recorder, recogniser):", memory)
     live_text = " ".join("".join(word.text for word in segment) for segment in words)
     print(f"WER of the live text: {word_error_rate(reference, live_text):.1f}%", flush=True)
-    stopped = time.monotonic()
     [outcome] = cli.json("live", "stop")
+    finished_s = time.monotonic() - origin - probe(source).duration_s
     final = " ".join(u["text"] for u in cli.json("export", outcome["transcript"])["utterances"])
     print(f"WER of the final text: {word_error_rate(reference, final):.1f}%")
-    print(f"From the end to the minutes: {time.monotonic() - stopped:.0f} s")
+    print(f"From the last sample to the final transcript and built-in minutes: {finished_s:.0f} s")
 
 
 def kills(cli: Command, vault: Path, times: float = 20) -> None:

@@ -17,12 +17,12 @@ from echo_notes.core.settings.loading import (
     load_settings,
     save_setting,
 )
-from echo_notes.core.strings import fingerprint
+from echo_notes.core.strings import as_list, fingerprint
 from echo_notes.core.transcript import Transcript
 from echo_notes.core.writer import update, write_text
 from echo_notes.speech.export import EXPORTS_KEY, Format, render
 from echo_notes.vault.folder import AnyPath, Vault, as_text, find_vault
-from echo_notes.vault.properties import as_list, read_properties, write_properties
+from echo_notes.vault.properties import read_properties, write_properties
 from echo_notes.vault.sources import (
     InputFile,
     find_sources,

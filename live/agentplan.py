@@ -8,7 +8,7 @@ import orjson
 from pydantic import BaseModel
 
 from echo_notes.audio.decode import SAMPLE_RATE
-from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError, TransientError
 from echo_notes.core.strings import join_lines, simplified
 from echo_notes.core.transcript import Phrase, Word, spread
 from echo_notes.models.providers.endpoint import Endpoint
@@ -22,6 +22,7 @@ _ERRORS = {
     45000292: "says that the quota is spent; top it up",
     55000031: "is too busy",
 }
+_LASTING_ERRORS = 45000001, 45000151, 45000292
 _ONLY_SILENCE = 45000002
 _REQUEST = {
     "model_name": "bigmodel",
@@ -98,7 +99,8 @@ class AgentPlan:
             return Update(is_last=True)
         if frame.error_code is not None:
             cause = _ERRORS.get(frame.error_code, "failed on its side")
-            raise EchoNotesError(f"{self._provider} {cause} (code {frame.error_code}).")
+            kind = EchoNotesError if frame.error_code in _LASTING_ERRORS else TransientError
+            raise kind(f"{self._provider} {cause} (code {frame.error_code}).")
         found = _Payload.model_validate_json(frame.payload or b"{}").result or []
         results = found if isinstance(found, list) else [found]
         phrases, guesses = [], []

@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from threading import Timer
 
 from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.locks import lock
@@ -12,7 +13,9 @@ from echo_notes.core.outcome import Outcome
 from echo_notes.core.settings import LiveSettings
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.strings import clock
+from echo_notes.engine.control import start_engine
 from echo_notes.engine.launch import Launcher
+from echo_notes.engine.spawn import start_executor_early
 from echo_notes.recording.capture.control import PAUSE, RESUME, vault_of
 from echo_notes.recording.capture.file_tracking import follow_renames, link_both
 from echo_notes.recording.capture.live_transcript import LiveTranscript, close_recording
@@ -20,13 +23,15 @@ from echo_notes.recording.capture.session import MICROPHONE_LOCK, Segment, Sessi
 from echo_notes.recording.capture.webm import CLUSTER_S
 from echo_notes.recording.process import STOP, STOP_SIGNALS, notify_if_wanted, wait_while
 from echo_notes.vault.folder import Vault
-from live.recogniser import Event, Failed, Interim, Listening
+from live.recogniser import Dropped, Event, Failed, Interim, Listening
 from live.recogniser_process import RecogniserProcess
 from live.recorder import Recorder, Source
 from live.sources import Devices, Playback
 
 REFRESH_S = 0.5
 _SYNC_S = 5
+_WARM_UP_AFTER_S = 30
+_GOES_ON = "The recording goes on. After you stop, a local model writes down what was missed."
 _RUN_PARAMETERS = {"vault", "settings", "consent"}
 
 
@@ -36,7 +41,7 @@ class Capture:
     ) -> None:
         self._session, self._vault, self._settings = session, vault, settings
         self._page, self.status = LiveTranscript(session, vault), Status(pid=os.getpid())
-        self._recogniser = RecogniserProcess(settings, session.language, session.sides)
+        self._recogniser = RecogniserProcess(session)
         self.recorder = Recorder(
             source, vault.path(session.audio), session.sides, self._recogniser.feed
         )
@@ -70,8 +75,10 @@ class Capture:
         started()
         self._recogniser.start()
         notify_if_wanted(self._settings, f"Recording {session.audio}")
+        (warm_up := Timer(_WARM_UP_AFTER_S, _start_engine_quietly)).start()
         while recorder.is_alive():
             self._monitor()
+        warm_up.cancel()
         recorder.spool.drain(self._monitor)
         self._refresh()
         recorder.spool.close()
@@ -112,6 +119,11 @@ class Capture:
             case Listening(trace_id):
                 self._session.trace_ids += [trace_id] if trace_id else []
                 status.recogniser = "failed" if self._session.failure else "listening"
+                status.recogniser_error = self._session.failure
+            case Dropped(reason):
+                status.recogniser_error = f"{reason} Connecting again."
+                status.recogniser = "failed" if self._session.failure else "reconnecting"
+                self._guesses.clear()
             case Failed(reason) if not self._session.failure:
                 self._session.failure = status.recogniser_error = reason
                 status.recogniser = "failed"
@@ -130,7 +142,7 @@ class Capture:
         found = [
             *recorder.warnings(self._vault.root, self._settings.min_free_mb),
             *self._write_failures.values(),
-            *([f"{session.failure} The recording goes on."] if session.failure else []),
+            *([f"{problem} {_GOES_ON}"] if (problem := status.recogniser_error) else []),
         ]
         for warning in set(found) - set(status.warnings):
             notify_if_wanted(self._settings, warning)
@@ -159,6 +171,12 @@ class Capture:
             self._write_failures[file] = f"The {file} cannot be written: {explain(error)}"
 
 
+def _start_engine_quietly() -> None:
+    """Spare the user this wait at the end. If it fails, the run says why."""
+    with suppress(EchoNotesError, OSError):
+        start_engine()
+
+
 def record(session: Session, started: Callable[[], None]) -> None:
     settings, vault = load_settings(session.settings).live, vault_of(session)
     with lock(MICROPHONE_LOCK).acquire(timeout=5):
@@ -167,6 +185,7 @@ def record(session: Session, started: Callable[[], None]) -> None:
         capture = Capture(session, vault, settings, source)
         capture.obey_signals()
         capture.record(started)
+    start_executor_early()
     capture.await_last_words()
     with _reporting(session):
         close_recording(session, vault)

@@ -1,95 +1,132 @@
 """The keyless recogniser: speech becomes definite at a pause, and is guessed at until then."""
 
 from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice, repeat
 
 import numpy as np
 
-from echo_notes.audio.chunks import MARGIN_FRAMES, SPEECH_ENDS, SPEECH_STARTS, Chunk, best_pause
+from echo_notes.audio.chunks import Chunk, best_pause, joined
 from echo_notes.audio.decode import Samples
-from echo_notes.audio.voice import FRAME_SAMPLES, score_frames
-from echo_notes.core.transcript import Phrase
+from echo_notes.audio.voice import (
+    FRAME_SAMPLES,
+    MARGIN_FRAMES,
+    SPEECH_ENDS,
+    SPEECH_STARTS,
+    score_frames,
+)
+from echo_notes.core.settings import TranscriptionSettings
+from echo_notes.core.transcript import Change, Word
 from echo_notes.recording.capture.session import Segment
-from echo_notes.speech.whisper import SHORT_WINDOW_S, AudioWindow, load_whisper
-from echo_notes.speech.whisper_chunk import transcribe_chunk
+from echo_notes.speech.glossary.matching import Glossary
+from echo_notes.speech.local import LocalRecogniser
+from echo_notes.speech.windows import TimedText
 from live.recogniser import AudioStream, Emit, Interim, Listening, retimed
 
 # Lengths are in frames of 32 ms.
 _LOOK_EVERY, _GUESS_EVERY = 4, 15
 _PAUSE = 17
-_LONGEST_WAIT, _SHORTEST_CUT, _LONGEST_CHUNK = 166, 78, 850
-_MIN_SPEECH_S = 0.12
-_GLANCE_WINDOW_S = 8
-_SURE, _SURE_AFTER_S = 0.8, 1.0
+_LONGEST_WAIT, _SHORTEST_CUT, _LONGEST_CHUNK = 180, 78, 600
+_CONTEXT, _LOOK_AHEAD = 160, 25
+_MIN_SPEECH_S, _SAME_WORD_S = 0.12, 0.6
+_WHISPER_WINDOW_S = 15
 
 
 class LocalLiveRecogniser:
-    def __init__(self, model: str, language: str) -> None:
+    def __init__(self, model: str, language: str, glossary: Glossary | None = None) -> None:
         # Half of the cores for a side, which leaves the others to the call itself.
-        self._whisper = load_whisper(model, workers=2)
-        self._whisper.require_language(language)
-        self._fixed = None if language == "auto" else language
-        if not self._whisper.is_multilingual:
-            self._fixed = "en"
-        self._language = self._fixed
+        settings = TranscriptionSettings(model=model, language=language, workers=2)
+        self._local = LocalRecogniser(settings, glossary, _WHISPER_WINDOW_S)
+        self._local.load()
+        self._language: str | None = None
+        self._last_word: Word | None = None
 
     def recognise(self, stream: AudioStream, emit: Emit) -> None:
         emit(Listening())
+        self._last_word = None
         pending: deque[Samples] = deque()
         scored = score_frames(pending.popleft() for _ in repeat(None))
-        held = Chunk(np.zeros(0, np.float32), np.zeros(0, np.int64), np.zeros(0))
+        held = before = Chunk(np.zeros(0, np.float32), np.zeros(0, np.int64), np.zeros(0))
         count = guessed_at = 0
-        confirmed_s = stream.start_s
+        confirmed_s = 0.0
 
         def confirm(cut: int) -> None:
-            nonlocal held, confirmed_s
-            chunk, held = held.part(0, cut), _from_speech(held.part(cut, len(held.frames)))
-            phrases = self._phrases(chunk, stream.start_s)
-            end_s = round(stream.start_s + chunk.end_s, 3)
-            emit(Segment(side=stream.side, start_s=confirmed_s, end_s=end_s, phrases=phrases))
-            confirmed_s = end_s
+            nonlocal held, before, confirmed_s
+            segment = self._segment(before, held, cut, confirmed_s)
+            emit(_in_stream(segment, stream))
+            confirmed_s, before = segment.end_s, joined([before, held.part(0, cut)])
+            before = before.part(max(0, len(before.frames) - _CONTEXT), len(before.frames))
+            held = _from_speech(held.part(cut, len(held.frames)))
 
         for block in stream.blocks(_LOOK_EVERY * FRAME_SAMPLES):
             pending.append(block)
             frames, scores = zip(*islice(scored, -(-len(block) // FRAME_SAMPLES)), strict=True)
             numbers = np.arange(count, count := count + len(frames))
             held = _from_speech(
-                Chunk(
-                    np.concatenate([held.samples, *frames]),
-                    np.concatenate([held.frames, numbers]),
-                    np.concatenate([held.scores, scores]),
-                )
+                joined([held, Chunk(np.concatenate(frames), numbers, np.array(scores))])
             )
             while not stream.is_abandoned and (cut := definite_frames(held)):
                 confirm(cut)
             is_behind = stream.backlog_s > 2 or stream.is_taken
             if count - guessed_at >= _GUESS_EVERY and held.speech_s > 0.25 and not is_behind:
                 guessed_at = count
-                emit(Interim(stream.side, self._glance(held)))
+                emit(Interim(stream.side, self._local.preview(held, self._language)))
         if not stream.is_abandoned:
             if held.speech_s:
                 confirm(len(held.frames))
-            emit(Segment(side=stream.side, start_s=confirmed_s, end_s=round(stream.end_s, 3)))
+            start_s = round(stream.start_s + confirmed_s, 3)
+            emit(Segment(side=stream.side, start_s=start_s, end_s=round(stream.end_s, 3)))
 
-    def _glance(self, chunk: Chunk) -> str:
-        encoded = self._whisper.encode(chunk, _GLANCE_WINDOW_S)
-        language = self._language or self._whisper.likeliest_language(encoded)[0]
-        return self._whisper.decode_quickly(AudioWindow(chunk, encoded, language))
+    def _segment(self, before: Chunk, held: Chunk, cut: int, start_s: float) -> Segment:
+        """Recognise `held` up to the cut. Parakeet also gets the speech on both sides of that."""
+        own = heard = held.part(0, cut)
+        if own.speech_s < _MIN_SPEECH_S:
+            return Segment(side=0, start_s=start_s, end_s=own.end_s)
+        if not self._local.starts_with_whisper(self._language):
+            heard = replace(joined([before, held.part(0, cut + _CONTEXT // 2)]), seams=())
+        result = self._local.recognise(heard, self._language)
+        words = [word for phrase in result.phrases for word in phrase.words]
+        text = TimedText(result.phrases, result.replacements)
+        new = text.between(_new_from_s(words, self._last_word, start_s), own.end_s)
+        self._last_word = new.phrases[-1].words[-1] if new.phrases else None
+        self._language = new.phrases[-1].language if new.phrases else self._language
+        return Segment(
+            side=0,
+            start_s=start_s,
+            end_s=own.end_s,
+            phrases=new.phrases,
+            replacements=new.replacements,
+        )
 
-    def _language_of(self, chunk: Chunk) -> str:
-        """Detect the language. A word can sound like any, so leaving the last takes certainty."""
-        if self._language and (self._fixed or chunk.speech_s < _SURE_AFTER_S):
-            return self._language
-        encoded = self._whisper.encode(chunk, _GLANCE_WINDOW_S)
-        language, probability = self._whisper.likeliest_language(encoded)
-        return self._language if self._language and probability < _SURE else language
 
-    def _phrases(self, chunk: Chunk, offset_s: float) -> tuple[Phrase, ...]:
-        if chunk.speech_s < _MIN_SPEECH_S:
-            return ()
-        self._language = self._language_of(chunk)
-        result = transcribe_chunk(self._whisper, chunk, self._language, window_s=SHORT_WINDOW_S)
-        return tuple(retimed(phrase, lambda s: s + offset_s) for phrase in result.phrases)
+def _new_from_s(words: Sequence[Word], last: Word | None, confirmed_s: float) -> float:
+    """Each reading times a word a little differently, so the last confirmed one is looked up."""
+    same = [word for word in words if last and _letters(word) == _letters(last)]
+    if last and same:
+        nearest = min(same, key=lambda word: abs(word.middle_s - last.middle_s))
+        if abs(nearest.middle_s - last.middle_s) < _SAME_WORD_S and confirmed_s - last.end_s < 1:
+            return nearest.middle_s + 0.001
+    return confirmed_s
+
+
+def _letters(word: Word) -> str:
+    return "".join(filter(str.isalnum, word.text)).casefold()
+
+
+def _in_stream(segment: Segment, stream: AudioStream) -> Segment:
+    def placed(second: float) -> float:
+        return round(stream.start_s + second, 3)
+
+    return Segment(
+        side=stream.side,
+        start_s=placed(segment.start_s),
+        end_s=placed(segment.end_s),
+        phrases=tuple(retimed(phrase, placed) for phrase in segment.phrases),
+        replacements=tuple(
+            Change(placed(a), placed(b), *texts) for a, b, *texts in segment.replacements
+        ),
+    )
 
 
 def definite_frames(held: Chunk) -> int:
@@ -107,7 +144,7 @@ def definite_frames(held: Chunk) -> int:
     loudness = held.samples.reshape(-1, FRAME_SAMPLES)[: len(scores)].std(axis=1)
     quiet = scores + 2 * np.sqrt(loudness / (loudness.max() + 1e-9))
     earliest = max(_SHORTEST_CUT, len(scores) - _LONGEST_WAIT)
-    return best_pause(quiet, earliest, len(scores) - 7)
+    return best_pause(quiet, earliest, len(scores) - _LOOK_AHEAD)
 
 
 def _from_speech(held: Chunk) -> Chunk:

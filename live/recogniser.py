@@ -26,11 +26,17 @@ class Interim(NamedTuple):
     text: str
 
 
+class Dropped(NamedTuple):
+    """The connection to a provider is lost, and will be made again."""
+
+    reason: str
+
+
 class Failed(NamedTuple):
     reason: str
 
 
-Event = Segment | Interim | Listening | Failed
+Event = Segment | Interim | Listening | Dropped | Failed
 Emit = Callable[[Event], None]
 
 
@@ -62,9 +68,9 @@ class AudioStream:
     def close(self, abandon: bool = False) -> None:
         """End it. With `abandon`, waiting audio is left for the flow run to read from disk."""
         with self._changed:
-            self._is_closed, self.is_abandoned = True, abandon
+            self._is_closed = True
             if abandon:
-                self._waiting, self._length = [], 0
+                self.is_abandoned, self._waiting, self._length = True, [], 0
             self._changed.notify()
 
     def blocks(self, unit: int) -> Iterator[Samples]:

@@ -1,4 +1,4 @@
-"""Recognises over a WebSocket: one connection a stream, never repeated after a failure."""
+"""Recognises over a WebSocket with one connection for each stream."""
 
 import re
 import time
@@ -11,11 +11,13 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 from websockets.sync.client import ClientConnection, reconnect
 
 from echo_notes.audio.decode import SAMPLE_RATE, in_blocks
-from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError, TransientError
 from echo_notes.core.settings import LiveSettings
 from echo_notes.models.providers.endpoint import Endpoint, open_endpoint
 from echo_notes.models.providers.replies import HttpReply
 from echo_notes.recording.capture.session import Segment
+from echo_notes.speech.glossary.matching import Glossary, with_plain_terms
+from echo_notes.speech.recogniser import in_request
 from live.agentplan import AgentPlan
 from live.agentplan_frames import MAX_PAYLOAD_BYTES
 from live.deepgram import Deepgram
@@ -39,8 +41,10 @@ _PROTOCOLS: dict[str, Callable[[Endpoint, str], ProviderProtocol]] = {
 
 
 class StreamingRecogniser:
-    def __init__(self, settings: LiveSettings, language: str) -> None:
-        self._settings, self._language = settings, language
+    def __init__(
+        self, settings: LiveSettings, language: str, glossary: Glossary | None = None
+    ) -> None:
+        self._settings, self._language, self._glossary = settings, language, glossary
         self._endpoint = open_endpoint("live", settings)
 
     def recognise(self, stream: AudioStream, emit: Emit) -> None:
@@ -73,16 +77,16 @@ class StreamingRecogniser:
             raise EchoNotesError(f"{provider} has no WebSocket at live.base_url.") from None
         except TimeoutError:
             limit_s = self._settings.timeout_s
-            raise EchoNotesError(f"{provider} did not answer in {limit_s:.0f} s.") from None
+            raise TransientError(f"{provider} did not answer in {limit_s:.0f} s.") from None
         except ConnectionClosed:
-            raise EchoNotesError(f"The connection to {provider} broke.") from None
+            raise TransientError(f"The connection to {provider} broke.") from None
         except (OSError, WebSocketException):
-            raise EchoNotesError(
+            raise TransientError(
                 f"{provider} is out of reach at {self._endpoint.base_url}. Check the network and "
                 "live.base_url."
             ) from None
         except ValueError:
-            raise EchoNotesError(f"{provider} sent a malformed frame.") from None
+            raise TransientError(f"{provider} sent a malformed frame.") from None
 
     def _connect(self, protocol: ProviderProtocol) -> "_Connection":
         return _Connection(
@@ -112,15 +116,15 @@ class StreamingRecogniser:
             if not update:
                 continue
             if update.is_last and not stream.is_taken:
-                raise EchoNotesError(f"{self._endpoint.provider} ended the stream early.")
+                raise TransientError(f"{self._endpoint.provider} ended the stream early.")
             if update.phrases or update.is_last:
-                segment = _segment(update, stream, confirmed_s)
+                segment = _segment(update, stream, confirmed_s, self._glossary)
                 confirmed_s = segment.end_s
                 emit(segment)
             if update.is_last:
                 return
             emit(Interim(stream.side, update.guess))
-        raise EchoNotesError(
+        raise TransientError(
             f"The network to {self._endpoint.provider} fell over {MAX_BACKLOG_S} s behind."
         )
 
@@ -144,16 +148,19 @@ def _send(socket: ClientConnection, protocol: ProviderProtocol, stream: AudioStr
             socket.send(message)
 
 
-def _segment(update: Update, stream: AudioStream, confirmed_s: float) -> Segment:
+def _segment(
+    update: Update, stream: AudioStream, confirmed_s: float, glossary: Glossary | None
+) -> Segment:
     def placed(second: float) -> float:
         return round(min(stream.start_s + second, stream.end_s), 3)
 
-    phrases = tuple(
-        retimed(phrase, placed).model_copy(
-            # Speaker ids hold within one connection.
-            update={"speaker": phrase.speaker and f"{stream.start_s:.1f} {phrase.speaker}"}
-        )
-        for phrase in update.phrases
-    )
+    placed_phrases = (in_request(retimed(own, placed), stream.start_s) for own in update.phrases)
+    phrases, changes = with_plain_terms(placed_phrases, glossary)
     end_s = stream.end_s if update.is_last else max(confirmed_s, placed(update.until_s))
-    return Segment(side=stream.side, start_s=confirmed_s, end_s=round(end_s, 3), phrases=phrases)
+    return Segment(
+        side=stream.side,
+        start_s=confirmed_s,
+        end_s=round(end_s, 3),
+        phrases=phrases,
+        replacements=changes,
+    )

@@ -1,16 +1,16 @@
 """The stages that complete a live recording once it has stopped."""
 
+from collections.abc import Sequence
 from functools import partial
-
-from prefect.runtime import flow_run
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.locks import holding, lock
 from echo_notes.core.progress import report
 from echo_notes.editing.terms import vault_terms
-from echo_notes.recording.capture.completion import Completion, MissedSpeechError, is_superseded
+from echo_notes.recording.capture.completion import Completion, is_superseded
 from echo_notes.recording.capture.live_transcript import LiveTranscript
 from echo_notes.recording.capture.session import Session
+from echo_notes.speech.chunks import ChunkPlan
 from echo_notes.vault.calendar import name_after_event
 from echo_notes.vault.placement import link_from_note, locate_transcript
 from echo_notes.vault.recording import Recording
@@ -22,8 +22,6 @@ from tasks.memory import extract_memory, update_memory_pages
 from tasks.minutes import plan_stretches, read_stretch, synthesise, write_minutes
 from tasks.search import index_transcript
 from tasks.transcription import transcribe_chunk
-
-_OFFERED = "offered the offline provider"
 
 
 def complete_transcript(job: Job, name: str, source: str, note: str | None) -> TranscriptFile:
@@ -65,12 +63,11 @@ def write_minutes_and_memory(job: Job, transcript: TranscriptFile) -> None:
 
 def _transcribe_again(job: Job, page: LiveTranscript) -> LiveTranscript:
     terms = partial(vault_terms, job.vault, job.settings)
-    completion = Completion(page, job.settings, job.gate, terms)
+    completion = Completion(page, job.settings, terms)
     with completion.showing_failure():
-        plan_chunks(job, completion)
         try:
-            if passes := completion.plan_refinement():
-                chunks = [fan_out(transcribe_chunk, plan, after=completion) for plan in passes]
+            if passes := plan_chunks(completion):
+                chunks = [fan_out(transcribe_chunk, plan, after=passes) for plan in passes]
                 find_speakers(completion, wait_for=chunks)
         except EchoNotesError as error:
             report(f"The live text stays as it is, since it could not be refined: {error}")
@@ -79,16 +76,11 @@ def _transcribe_again(job: Job, page: LiveTranscript) -> LiveTranscript:
 
 
 @stage_task("plan chunks")
-def plan_chunks(job: Job, completion: Completion) -> Completion:
-    """Stop before missed speech is sent to a paid provider. The user's retry agrees to that."""
-    if not job.record.has(_OFFERED):
-        try:
-            completion.require_nothing_to_pay(f"echo-notes tasks retry {flow_run.id}")
-        except MissedSpeechError:
-            job.record.mark(_OFFERED)
-            raise
-    log("The live text is checked against the recording.")
-    return completion
+def plan_chunks(completion: Completion) -> Sequence[ChunkPlan]:
+    """Plan a pass over the recording that checks the live text and finds the speakers."""
+    passes = completion.plan_refinement()
+    log("The live text is checked against the recording." if passes else "The live text is kept.")
+    return passes
 
 
 @stage_task("find speakers")

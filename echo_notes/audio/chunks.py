@@ -11,13 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from echo_notes.audio.decode import Samples
-from echo_notes.audio.voice import FRAME_S, FRAME_SAMPLES, score_frames
+from echo_notes.audio.faint_speech import with_faint_speech
+from echo_notes.audio.voice import (
+    FRAME_S,
+    FRAME_SAMPLES,
+    MARGIN_FRAMES,
+    SPEECH_ENDS,
+    SPEECH_STARTS,
+    ScoredFrame,
+    score_frames,
+)
 from echo_notes.core.strings import clock
 
-SPEECH_STARTS = 0.5
-SPEECH_ENDS = 0.3
-MARGIN_FRAMES = 14
-"""Kept on each side of speech, since the detector misses soft onsets and endings."""
 _MIN_SPEECH_FRAMES = 4
 _PAUSE_FRAMES = 13
 _MIN_DIVISIBLE_S = 30
@@ -72,6 +77,10 @@ class Chunk:
         samples = self.samples[start * FRAME_SAMPLES : end * FRAME_SAMPLES]
         return Chunk(samples, self.frames[start:end], self.scores[start:end])
 
+    def between(self, start_s: float, end_s: float) -> "Chunk":
+        """Cut out what lies between two times of the recording."""
+        return self.part(*(round(second / FRAME_S) for second in self.locate(start_s, end_s)))
+
     def parts(self) -> list["Chunk"]:
         """Divide it into the chunks that it was joined from."""
         return [self.part(*span) for span in pairwise((0, *self.seams, len(self.frames)))]
@@ -79,6 +88,15 @@ class Chunk:
     def speech_frames(self, start: int, end: int) -> NDArray[np.intp]:
         """The frames from `start` up to `end` that are not a pause."""
         return start + np.flatnonzero(self.scores[start:end] >= SPEECH_ENDS)
+
+    def speech_around(self) -> NDArray[np.float64]:
+        """For each frame, from 0 well inside a pause to 1 well inside speech."""
+        return _around(self.scores) / _around(np.ones(1))
+
+    def locate(self, start_s: float, end_s: float) -> tuple[float, float]:
+        """Turn times within the recording into times within the chunk."""
+        first, end = np.searchsorted(self.frames, [round(s / FRAME_S) for s in (start_s, end_s)])
+        return int(first) * FRAME_S, int(end) * FRAME_S
 
     def place(self, start_s: float, end_s: float) -> tuple[float, float]:
         """Turn times within the chunk into times within the recording.
@@ -92,6 +110,10 @@ class Chunk:
         spoken = self.speech_frames(first, final + 1)
         if len(spoken):
             first, final = int(spoken[0]), int(spoken[-1])
+        else:  # it must not reach across a silence that was left out
+            final = (
+                int(np.searchsorted(self.frames, self.frames[first] + final - first, "right")) - 1
+            )
         return self.part(first, final + 1).start_s, self.part(first, final + 1).end_s
 
 
@@ -103,15 +125,20 @@ class _Frame(NamedTuple):
 
 
 def speech_chunks(
-    blocks: Iterable[Samples], max_length_s: float, at_pause: Callable[[Chunk], None] | None = None
+    blocks: Iterable[Samples],
+    max_length_s: float,
+    at_pause: Callable[[Chunk], None] | None = None,
+    has_echo: bool = False,
 ) -> Iterator[Chunk]:
     """Cut a stream into chunks of speech.
 
     At each pause, `at_pause` gets the chunk that would be the last if nothing more were said.
+    If the stream `has_echo`, faint speech is not looked for, since it would be the echo's remains.
     """
     limit = int(max_length_s / FRAME_S)
     held: list[_Frame] = []
-    for frame in _near_speech(blocks):
+    scored = score_frames(blocks)
+    for frame in _near_speech(scored if has_echo else with_faint_speech(scored)):
         held.append(frame)
         if len(held) > limit:
             scores = np.array([frame.score for frame in held])
@@ -122,6 +149,16 @@ def speech_chunks(
             for chunk in _chunk(held):
                 at_pause(chunk)
     yield from _chunk(held)
+
+
+def cut_at_pauses(chunk: Chunk, max_length_s: float) -> Iterator[Chunk]:
+    """Divide a chunk into parts that fit the length, and none of which is very short."""
+    limit = int(max_length_s / FRAME_S)
+    while (length := len(chunk.frames)) > limit:
+        cut = best_pause(chunk.scores, limit // 3, min(limit, length - limit // 3))
+        yield chunk.part(0, cut)
+        chunk = chunk.part(cut, length)
+    yield chunk
 
 
 def joined(chunks: Sequence[Chunk]) -> Chunk:
@@ -145,16 +182,19 @@ def best_pause(
     scores: NDArray[np.float64], earliest: int, latest: int, lateness: float = 0.5
 ) -> int:
     """Find the quietest frame in a range. Of equally good ones, a late one wins."""
-    padded = np.pad(scores, _PAUSE_FRAMES // 2, constant_values=1)
-    around = np.convolve(padded, np.hanning(_PAUSE_FRAMES + 2)[1:-1], mode="valid")
-    candidates = around[earliest : latest + 1]
+    candidates = _around(scores)[earliest : latest + 1]
     return earliest + int(np.argmin(candidates + np.linspace(lateness, 0, len(candidates))))
 
 
-def _near_speech(blocks: Iterable[Samples]) -> Iterator[_Frame]:
+def _around(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    padded = np.pad(scores, _PAUSE_FRAMES // 2, constant_values=1)
+    return np.convolve(padded, np.hanning(_PAUSE_FRAMES + 2)[1:-1], mode="valid")
+
+
+def _near_speech(scored: Iterable[ScoredFrame]) -> Iterator[_Frame]:
     waiting: deque[_Frame] = deque(maxlen=MARGIN_FRAMES)
     keep_until, speaking = -1, False
-    for number, (samples, score) in enumerate(score_frames(blocks)):
+    for number, (samples, score) in enumerate(scored):
         speaking = score >= (SPEECH_ENDS if speaking else SPEECH_STARTS)
         if speaking:
             keep_until = number + MARGIN_FRAMES

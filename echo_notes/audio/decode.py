@@ -12,7 +12,9 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
+from echo_notes.audio.downmix import Downmix
 from echo_notes.audio.formats import require_duration
+from echo_notes.audio.silk import is_silk, is_silk_cut_off, silk_as_wav
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.strings import clock
 
@@ -84,14 +86,15 @@ class Decoding:
         with _open(self.media.path) as container:
             origin_s = (container.start_time or 0) / av.time_base
             position, shape = 0, None
-            usual = "mono" if self.channel is None else "stereo"
-            resampler = av.AudioResampler("flt", usual, SAMPLE_RATE)
+            resampler, mix = av.AudioResampler("flt", None, SAMPLE_RATE), Downmix(1)
             for frame in self._frames(container, index):
                 # Joined files change their rate or layout midway.
                 if shape != (shape := (frame.format.name, frame.layout.name, frame.rate)):
                     # FFmpeg takes a recorder's microphones for surround sound, and drops some.
-                    layout = usual if frame.layout.nb_channels <= 2 else None
-                    resampler = av.AudioResampler("flt", layout, SAMPLE_RATE)
+                    count = frame.layout.nb_channels
+                    usual = "mono" if count == 1 and self.channel is None else "stereo"
+                    resampler = av.AudioResampler("flt", usual if count <= 2 else None, SAMPLE_RATE)
+                    mix = Downmix(count)
                 # Silence fills late starts and gaps, so that times agree with a player's.
                 start_s = 0 if frame.time is None else frame.time - origin_s
                 if (gap := round(start_s * SAMPLE_RATE) - position) > SAMPLE_RATE / 10:
@@ -102,13 +105,13 @@ class Decoding:
                     for filled in range(0, gap, BLOCK_SAMPLES):
                         yield np.zeros(min(BLOCK_SAMPLES, gap - filled), np.float32)
                 frame.pts = None
-                for samples in self._resampled(resampler, frame):
+                for samples in self._resampled(resampler, mix, frame):
                     position += len(samples)
                     yield samples
-            yield from self._resampled(resampler, None)
+            yield from self._resampled(resampler, mix, None)
 
     def _resampled(
-        self, resampler: av.AudioResampler, frame: av.AudioFrame | None
+        self, resampler: av.AudioResampler, mix: Downmix, frame: av.AudioFrame | None
     ) -> Iterator[Samples]:
         try:
             frames = resampler.resample(frame)
@@ -120,7 +123,7 @@ class Decoding:
             count = resampled.layout.nb_channels
             columns = np.asarray(resampled.to_ndarray(), np.float32).reshape(-1, count)
             is_mixed = self.channel is None and count > 1
-            yield columns.sum(1) / count**0.5 if is_mixed else columns[:, self.channel or 0]
+            yield mix(columns) if is_mixed else columns[:, self.channel or 0]
 
     def _frames(self, container: InputContainer, index: int) -> Iterator[av.AudioFrame]:
         stream = container.streams.audio[index]
@@ -165,7 +168,7 @@ def suits_browsers(path: Path) -> bool:
         streams, name = container.streams.audio, container.format.name.partition(",")[0]
         codec = streams[0].codec_context if len(streams) == 1 else None
         is_playable = codec and codec.codec.canonical_name in _IN_BROWSERS.get(name, ())
-        if not (is_playable and container.duration):
+        if not (is_playable and container.duration) or is_silk(path):
             return False
         if name == "mp3":  # with a varying bit rate, a seek is only an estimate
             sizes = [packet.size for packet in islice(container.demux(streams[0]), 2000)][:-1]
@@ -177,8 +180,9 @@ def suits_browsers(path: Path) -> bool:
 def _open(path: Path) -> Iterator[InputContainer]:
     with path.open("rb") as file:
         try:
-            container = av.open(file, "r", options=_OPTIONS, metadata_errors="replace")
-        except (av.FFmpegError, OSError):
+            source = silk_as_wav(path) if is_silk(path) else file
+            container = av.open(source, "r", options=_OPTIONS, metadata_errors="replace")
+        except (av.FFmpegError, OSError, ValueError):
             raise EchoNotesError(
                 f"Not audio or video, or cut off or damaged beyond reading. {_EXPORT_AGAIN}"
             ) from None
@@ -204,7 +208,9 @@ def _skipped_s(before: "av.Packet[av.AudioStream]", after: "av.Packet[av.AudioSt
 
 
 def _is_cut_off(path: Path) -> bool:
-    """Tell whether a WAV, MP3 or Ogg file is shorter than it should be. FFmpeg does not say."""
+    """Tell whether a WAV, MP3, Ogg or SILK file is shorter than it should be."""
+    if is_silk(path):
+        return is_silk_cut_off(path)
     with path.open("rb") as file:
         if file.read(4) != b"OggS":
             return _declared_bytes(path) > path.stat().st_size * 1.02

@@ -9,7 +9,7 @@ SUBTITLES = ("vtt", "srt")
 MEDIA = (
     *("mp3", "mp4", "mpeg", "mpga", "m4a", "ogg", "wav", "webm"),
     *("flac", "opus", "oga", "aac", "amr", "awb", "aif", "aiff", "aifc", "caf", "m4b", "mka"),
-    *("wma", "mp2", "ac3", "au", "w64", "wv", "ape", "spx", "weba", "3ga", "qta"),
+    *("wma", "mp2", "ac3", "au", "w64", "wv", "ape", "spx", "weba", "3ga", "qta", "silk"),
     *("mov", "mkv", "m4v", "avi", "wmv", "flv", "mpg", "ogv", "3gp", "3g2", "mts", "m2ts"),
 )
 PLAYABLE_SUFFIX = ".playable.flac"

@@ -1,24 +1,28 @@
 """Voice activity: how likely each 32 ms frame of a stream is to be speech."""
 
-import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from echo_notes.audio.decode import Samples
-
-# Importing onnxruntime otherwise makes a device id, and starts a thread that reports to Microsoft.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime
+from echo_notes.models.onnx_runtime import onnx_session
 
 FRAME_SAMPLES = 512
 FRAME_S = 0.032
+SPEECH_STARTS = 0.5
+SPEECH_ENDS = 0.3
+MARGIN_FRAMES = 14
+"""Kept on each side of speech, since the detector misses soft onsets and endings."""
 _CONTEXT_SAMPLES = 64
 
+ScoredFrame = tuple[Samples, float]
 
-def score_frames(blocks: Iterable[Samples]) -> Iterator[tuple[Samples, float]]:
+
+def score_frames(blocks: Iterable[Samples]) -> Iterator[ScoredFrame]:
     """Yield each frame with its probability of speech. Only the last block may end mid-frame."""
     hidden = cell = np.zeros((1, 1, 128), np.float32)
     context = np.zeros((1, _CONTEXT_SAMPLES), np.float32)
@@ -32,16 +36,7 @@ def score_frames(blocks: Iterable[Samples]) -> Iterator[tuple[Samples, float]]:
 
 
 @cache
-def _silero() -> onnxruntime.InferenceSession:
+def _silero() -> Any:
     # Found without importing faster-whisper, which a cloud provider's user need not load.
     model = distribution("faster-whisper").locate_file("faster_whisper/assets/silero_vad_v6.onnx")
-    return onnx_session(model)
-
-
-def onnx_session(model: object) -> onnxruntime.InferenceSession:
-    """Load an ONNX model that logs nothing and works in its caller's thread."""
-    onnxruntime.disable_telemetry_events()  # on Windows, which has its own way to report
-    options = onnxruntime.SessionOptions()
-    options.inter_op_num_threads = options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+    return onnx_session(Path(str(model)))

@@ -127,3 +127,10 @@ def newline_of(text: str) -> str:
 def splice(text: str, start: int, end: int, new: str) -> str:
     """Replace `text[start:end]`, with the line endings that the note already uses."""
     return text[:start] + new.replace("\r\n", "\n").replace("\n", newline_of(text)) + text[end:]
+
+
+def as_list(value: object) -> list[str]:
+    """A property or a setting that may be typed as a list, or as one text with commas."""
+    items = value if isinstance(value, list) else [value or ""]
+    parts = (part.strip() for item in items for part in re.split("[,，、]", str(item)))
+    return [part for part in parts if part]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast, get_args
 
 from echo_notes.core.errors import EchoNotesError, about
-from echo_notes.core.strings import fingerprint
+from echo_notes.core.strings import as_list, fingerprint
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import as_typed, is_revision, read_text
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
@@ -25,7 +25,6 @@ from echo_notes.vault.finding import (
 )
 from echo_notes.vault.links import find_links, leads_to
 from echo_notes.vault.playable import is_copy_of
-from echo_notes.vault.properties import as_list
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import users_part

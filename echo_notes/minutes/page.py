@@ -9,7 +9,7 @@ from echo_notes.core.lines import Line
 from echo_notes.core.locks import lock
 from echo_notes.core.progress import report
 from echo_notes.core.stored import write_stored
-from echo_notes.core.strings import clock, one_line
+from echo_notes.core.strings import as_list, clock, one_line
 from echo_notes.core.transcript import Transcript
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import keep_revision, read_text, update
@@ -23,7 +23,6 @@ from echo_notes.minutes.template import Template
 from echo_notes.vault.blocks import escape, resealed, sealed_input
 from echo_notes.vault.properties import (
     Value,
-    as_list,
     body_start,
     read_properties,
     timestamp,

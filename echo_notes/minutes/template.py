@@ -7,9 +7,9 @@ from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.lines import Kind
-from echo_notes.core.strings import one_line
+from echo_notes.core.strings import as_list, one_line
 from echo_notes.core.writer import as_typed
-from echo_notes.vault.properties import as_list, body_start, is_true, read_properties
+from echo_notes.vault.properties import body_start, is_true, read_properties
 
 HEADING = re.compile(r"^ {0,3}##[ \t\u3000\xa0]+(\S.*)$", re.MULTILINE)
 # Templates in a vault may still hold `cues`, which is no guidance.

@@ -7,9 +7,9 @@ from typing import Self
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.progress import ask, warn
 from echo_notes.core.settings import ChatSettings, PrivacySettings
+from echo_notes.core.strings import as_list
 from echo_notes.models.providers.endpoint import Endpoint
 from echo_notes.models.redaction import Redactor
-from echo_notes.vault.properties import as_list
 
 
 class WithheldError(EchoNotesError):

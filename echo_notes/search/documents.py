@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from echo_notes.core.errors import EchoNotesError, explain
-from echo_notes.core.strings import one_line, parse_clock
+from echo_notes.core.strings import as_list, one_line, parse_clock
 from echo_notes.core.transcript import Transcript
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text
@@ -21,7 +21,7 @@ from echo_notes.vault.finding import title_of
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, find_tags, resolve
 from echo_notes.vault.privacy import SOURCES_KEY, is_private
-from echo_notes.vault.properties import as_list, body_start, read_properties
+from echo_notes.vault.properties import body_start, read_properties
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import ANALYSIS_BLOCK, TRANSCRIPT_BLOCK, is_transcript
 from echo_notes.vault.turns import first_lines

@@ -28,7 +28,7 @@ from echo_notes.models.providers.listing import try_key
 from echo_notes.recording.capture.control import chosen_inputs, try_live_key
 from echo_notes.search import encoder
 from echo_notes.setup.plugin import Plugin
-from echo_notes.speech.models import is_ready
+from echo_notes.speech.model_choice import is_ready
 from echo_notes.vault.folder import Vault, find_vault
 
 Status = Literal["ok", "warning", "failed"]

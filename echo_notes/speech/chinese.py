@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, zip_longest
 
 from echo_notes.core.settings import Script
 from echo_notes.core.strings import HAN, HAN_CHARACTER, simplified, traditional
@@ -42,7 +42,7 @@ def punctuated(words: Sequence[Word]) -> tuple[Word, ...]:
     widened = _respelled(words, _NARROW_MARK.sub(lambda mark: _WIDE[mark[0]], text))
     done: list[Word] = []
     clause = 0
-    for word, following in zip(widened, [*widened[1:], None], strict=True):
+    for word, following in zip_longest(widened, widened[1:]):
         text = word.text
         if done and done[-1].text[-1] in _WIDE.values():
             text = text.lstrip()
@@ -71,7 +71,4 @@ def _mark(word: Word, following: Word | None, clause: int) -> str:
 def _respelled(words: Sequence[Word], text: str) -> tuple[Word, ...]:
     """Share `text` out among the words. It has one character for each of theirs."""
     edges = [0, *accumulate(len(word.text) for word in words[:-1]), len(text)]
-    return tuple(
-        word._replace(text=text[start:end])
-        for word, (start, end) in zip(words, pairwise(edges), strict=True)
-    )
+    return tuple(word._replace(text=text[edges[n] : edges[n + 1]]) for n, word in enumerate(words))

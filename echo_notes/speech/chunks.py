@@ -20,7 +20,7 @@ from echo_notes.speech.chinese import change_in_script, phrase_in_script
 from echo_notes.speech.corrections import with_users_changes
 from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.local import LocalRecogniser
-from echo_notes.speech.recogniser import Recognised, Recogniser
+from echo_notes.speech.recogniser import Recognised, Recogniser, in_request
 from echo_notes.speech.remote import RemoteRecogniser
 from echo_notes.speech.speakers.encoder import SpeakerModelError, VoiceEncoder, load_voice_encoder
 from echo_notes.speech.speakers.labelling import LabelledPhrases, SpeakerLabeller
@@ -40,33 +40,51 @@ def voice_encoder(settings: SpeakerSettings, recording: Recording) -> VoiceEncod
         return None
 
 
+def warnings_of(result: Recognised, recording: Recording) -> list[str]:
+    """Report the recogniser's doubts, and return them for the transcript's page."""
+    labels = LABELS[recording.vault.notes.label_language]
+    warnings = [
+        labels[kind].format(range=f"{clock(start_s)}-{clock(end_s)}")
+        for kind, start_s, end_s in result.doubts
+    ]
+    for warning in warnings:
+        report(f"{recording.path}: {warning}")
+    return warnings
+
+
+def _recogniser(
+    file: TranscriptFile,
+    recording: Recording,
+    settings: TranscriptionSettings,
+    gate: Gate,
+    glossary: Glossary,
+) -> Recogniser:
+    if settings.row.is_embedded:
+        return LocalRecogniser(settings, glossary)
+    endpoint = open_endpoint("transcription", settings)
+    what = f"{recording.path} ({recording.size / 10**6:.1f} MB)"
+    gate.admit(endpoint, what, lambda: is_any_private(recording.vault, recording.path, file.path))
+    return RemoteRecogniser(settings, endpoint, glossary)
+
+
 class ChunkPlan(Plan[Chunk, Recognised]):
-    """The chunks of some audio. They are decoded only as they are needed, to bound memory."""
+    """The chunks of some audio. They are decoded only as they are needed, to bound memory.
+
+    `inputs` is all that decides a result, apart from the audio.
+    """
 
     name, result_type = "recognise-chunk", Recognised
 
     def __init__(
         self,
-        file: TranscriptFile,
         recording: Recording,
         blocks: Iterable[Samples],
-        settings: TranscriptionSettings,
-        gate: Gate,
-        glossary: Glossary | None = None,
+        recogniser: Recogniser,
+        inputs: tuple[object, ...],
     ) -> None:
-        if settings.row.is_embedded:
-            self._recogniser: Recogniser = LocalRecogniser(settings, glossary)
-        else:
-            endpoint = open_endpoint("transcription", settings)
-            what = f"{recording.path} ({recording.size / 10**6:.1f} MB)"
-            gate.admit(
-                endpoint, what, lambda: is_any_private(recording.vault, recording.path, file.path)
-            )
-            self._recogniser = RemoteRecogniser(settings, endpoint, glossary)
-        checkpoints = Checkpoints(recording.id, "transcription")
-        chunks = self._recogniser.chunks(blocks, checkpoints)
-        inputs = settings.provider, settings.base_url, settings.model, settings.language
-        super().__init__(chunks, self._recogniser.at_once, checkpoints, inputs)
+        self._recogniser, checkpoints = recogniser, Checkpoints(recording.id, "transcription")
+        chunks = recogniser.chunks(blocks, checkpoints)
+        super().__init__(chunks, recogniser.at_once, checkpoints, inputs)
 
     def do(self, part: Chunk) -> Recognised:
         return self._recogniser.recognise(part)
@@ -83,14 +101,15 @@ class RecordingPlan(ChunkPlan):
         speakers: SpeakerSettings,
         gate: Gate,
         terms: Iterable[str] = (),
-        shows_draft: bool = True,
     ) -> None:
         self._decoding = decoding = Decoding(probe(recording.file))
-        super().__init__(file, recording, decoding, settings, gate, Glossary(terms))
+        recogniser = _recogniser(file, recording, settings, gate, Glossary(terms))
+        inputs = settings.provider, settings.base_url, settings.model, settings.language
+        super().__init__(recording, decoding, recogniser, inputs)
         self._file, self._recording, self._settings = file, recording, settings
         self._recorded_at = recorded_at(recording.file, decoding.media.tags, recording.note_file)
         self._labels = LABELS[recording.vault.notes.label_language]
-        self._shows_draft = shows_draft and file.properties().get("status") != "done"
+        self._shows_draft = file.properties().get("status") != "done"
         self._count, self._encoder = speakers.count, voice_encoder(speakers, recording)
         self._speakers = SpeakerLabeller(self._encoder, self._labels["speaker"])
         self._labelled = LabelledPhrases([], {})
@@ -103,13 +122,11 @@ class RecordingPlan(ChunkPlan):
     def merge(self, part: Chunk, result: Recognised) -> None:
         # Voices are sampled here, because a chunk's audio is gone once it has been merged.
         script = self._settings.chinese_script
-        self._speakers.add(part, [phrase_in_script(p, script) for p in result.phrases])
+        phrases = [in_request(phrase_in_script(p, script), part.start_s) for p in result.phrases]
+        self._speakers.add(part, phrases)
         self._replacements += [change_in_script(c, script) for c in result.replacements]
         self._trace_ids += result.trace_ids
-        for kind, start_s, end_s in result.doubts:
-            times = f"{clock(start_s)}-{clock(end_s)}"
-            self._warnings.append(self._labels[kind].format(range=times))
-            report(f"{self._recording.path}: {self._warnings[-1]}")
+        self._warnings += warnings_of(result, self._recording)
         self._done_s = part.end_s
         self._report(self._decoding.media.duration_s)
         if self._shows_draft and (started := time.monotonic()) >= self._next_write:

@@ -1,18 +1,23 @@
-"""Redoes speech that came back without words. Whisper drops whole sentences with no error."""
+"""Redoes speech that came back without words. Models drop whole sentences with no error."""
 
 from collections.abc import Callable, Iterator
+from typing import Literal
 
 import numpy as np
 
-from echo_notes.audio.chunks import SPEECH_STARTS, Chunk, best_pause
-from echo_notes.audio.voice import FRAME_S
+from echo_notes.audio.chunks import Chunk, best_pause
+from echo_notes.audio.faint_speech import FAINT_SCORE
+from echo_notes.audio.voice import FRAME_S, SPEECH_STARTS
 from echo_notes.core.strings import separator, simplified, tokens
 from echo_notes.core.transcript import Word
+from echo_notes.speech.recogniser import ScoredWord
 
 Span = tuple[int, int]
 """A range of frames."""
 
 MIN_GAP_S = 0.8
+_MARKED_GAP_S, _MARKED_FAINT_GAP_S = 1.0, 2.5
+_MARKS = {"unclear": "[听不清]", "crosstalk": "[同时说话]"}
 _WINDOW_S = 2.5
 _SHORT_S = 3.0
 _MAX_REDOS = 4
@@ -20,8 +25,8 @@ _PAUSE_SEARCH_S = 2.0
 
 
 def fill_gaps(
-    chunk: Chunk, words: list[Word], transcribe: Callable[[Chunk], list[Word]]
-) -> list[Word]:
+    chunk: Chunk, words: list[ScoredWord], transcribe: Callable[[Chunk], list[ScoredWord]]
+) -> list[ScoredWord]:
     """Transcribe each gap again by itself, from pause to pause. Times are within the chunk."""
     tried, redone = np.zeros(len(chunk.frames), bool), set[Span]()
     for _ in range(_MAX_REDOS):
@@ -41,6 +46,35 @@ def fill_gaps(
     return words
 
 
+def with_gaps_marked(chunk: Chunk, words: list[Word], language: str) -> list[Word]:
+    """Add a mark for each stretch of speech that lies between words. Times are within the chunk."""
+    marked, heard_s = [], 0.0
+    for word in [*words, Word("", chunk.length_s, chunk.length_s)]:
+        frames = np.arange(len(chunk.frames))[
+            round(heard_s / FRAME_S) : round(word.start_s / FRAME_S)
+        ]
+        spoken_s = frames[chunk.scores[frames] >= SPEECH_STARTS] * FRAME_S
+        plain_s = np.count_nonzero(chunk.scores[frames] > FAINT_SCORE) * FRAME_S
+        if plain_s >= _MARKED_GAP_S or len(spoken_s) * FRAME_S >= _MARKED_FAINT_GAP_S:
+            marked.append(Word(mark("unclear", language), spoken_s[0], spoken_s[-1] + FRAME_S))
+        marked.append(word)
+        heard_s = max(heard_s, word.end_s)
+    return marked[:-1]
+
+
+def mark(kind: Literal["unclear", "crosstalk"], language: str | None) -> str:
+    """What stands in a transcript for speech that has no words."""
+    return _MARKS[kind] if language == "zh" else f" [{kind}]"
+
+
+def is_mark(word: Word) -> bool:
+    return any(word.text.strip() in (f"[{kind}]", chinese) for kind, chinese in _MARKS.items())
+
+
+def has_gap(chunk: Chunk, words: list[ScoredWord]) -> bool:
+    return _largest_gap(chunk, words, np.zeros(len(chunk.frames), bool)) is not None
+
+
 def _attempts(chunk: Chunk, gap: Span, start: int, end: int) -> Iterator[list[Span]]:
     """Yield ways to cut the audio around a gap between the pauses at `start` and `end`."""
     if end - start == len(chunk.frames):
@@ -49,14 +83,14 @@ def _attempts(chunk: Chunk, gap: Span, start: int, end: int) -> Iterator[list[Sp
         yield [(0, middle), (middle, end)]
         return
     yield [(start, end)]
-    # Whisper often stops where the voice changes, so the former voice's last words are left out.
+    # A model often stops where the voice changes, so the former voice's last words are left out.
     second = round(1 / FRAME_S)
     if start < gap[0] and gap[1] - gap[0] > 2 * second:
         yield [(best_pause(chunk.scores, gap[0], gap[0] + second, lateness=0), end)]
 
 
 def _largest_gap(
-    chunk: Chunk, words: list[Word], tried: np.typing.NDArray[np.bool_]
+    chunk: Chunk, words: list[ScoredWord], tried: np.typing.NDArray[np.bool_]
 ) -> Span | None:
     """Find the frames of the longest stretch of speech that has too few words."""
     speech = (chunk.scores >= SPEECH_STARTS) & ~tried
@@ -83,7 +117,9 @@ def _widen_to_pauses(chunk: Chunk, start: int, end: int) -> Span:
     )
 
 
-def _replace(words: list[Word], start_s: float, end_s: float, redone: list[Word]) -> list[Word]:
+def _replace(
+    words: list[ScoredWord], start_s: float, end_s: float, redone: list[ScoredWord]
+) -> list[ScoredWord]:
     """Put the words of the second pass in place of the first, if it found more."""
     before = [word for word in words if word.end_s <= start_s + 0.1]
     # A word on the edge stays, unless the second pass has reached it.
@@ -98,23 +134,25 @@ def _replace(words: list[Word], start_s: float, end_s: float, redone: list[Word]
     )
     if is_invented or _token_count(redone) <= _token_count(former):
         return words
-    moved = [Word(word.text, word.start_s + start_s, word.end_s + start_s) for word in redone]
+    moved = [
+        word._replace(start_s=word.start_s + start_s, end_s=word.end_s + start_s) for word in redone
+    ]
     after = [word._replace(start_s=max(word.start_s, min(end_s, reached_s))) for word in after]
     return _join(_join(before, moved), after)
 
 
-def _token_count(words: list[Word]) -> int:
+def _token_count(words: list[ScoredWord]) -> int:
     """Count tokens, and digits too, or "twenty nine" would be more than "29"."""
     text = "".join(word.text for word in words)
     return len(tokens(text)) + sum(map(str.isdigit, text))
 
 
-def _vocabulary(words: list[Word]) -> set[str]:
+def _vocabulary(words: list[ScoredWord]) -> set[str]:
     text = simplified("".join(word.text for word in words)).casefold()
     return {"".join(filter(str.isalnum, token)) for token in tokens(text)} - {""}
 
 
-def _join(left: list[Word], right: list[Word]) -> list[Word]:
+def _join(left: list[ScoredWord], right: list[ScoredWord]) -> list[ScoredWord]:
     """Join two passes, without the words at the seam that both have caught."""
     for overlap in 3, 2, 1:
         is_repeated = _letters(left[-overlap:]) == _letters(right[:overlap])
@@ -127,5 +165,5 @@ def _join(left: list[Word], right: list[Word]) -> list[Word]:
     return [*left, right[0]._replace(text=separator(left[-1].text, first) + first), *right[1:]]
 
 
-def _letters(words: list[Word]) -> str:
+def _letters(words: list[ScoredWord]) -> str:
     return "".join(filter(str.isalnum, "".join(word.text for word in words))).casefold()

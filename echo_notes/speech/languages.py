@@ -3,13 +3,13 @@
 Given two languages in one window, Whisper translates or drops one of them.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from echo_notes.audio.chunks import SPEECH_ENDS, SPEECH_STARTS, Chunk, best_pause, joined
-from echo_notes.audio.voice import FRAME_S
+from echo_notes.audio.chunks import Chunk, best_pause, joined
+from echo_notes.audio.voice import FRAME_S, SPEECH_ENDS, SPEECH_STARTS
 from echo_notes.speech.smoothing import best_labels
 
 WINDOW_S = 29.9
@@ -21,6 +21,7 @@ _MIN_SPEECH_S, _MAX_STRETCH_S = 0.3, 5.0
 _PRICE_AT_PAUSE, _PRICE_IN_FLOW = 1.5, 4.0
 _UNUSUAL_PRICE = 2.0
 _FULL_WEIGHT_S = 3.0
+_PLENTY_S, _LEAST_EVIDENCE_S, _RULED_OUT = 8.0, 0.8, 0.2
 
 
 def split_at_pauses(window: Chunk) -> list[tuple[int, int]]:
@@ -60,6 +61,39 @@ def with_one_other(
         return list(odds)
     usual = [{language: row[language] for language in USUAL} for row in odds]
     return [dict.fromkeys(whole, 0.0) | row | {other: 1 - sum(row.values())} for row in usual]
+
+
+def confirmed_languages(
+    parts: Sequence[Chunk],
+    odds: Sequence[Mapping[str, float]],
+    expected: str | None,
+    odds_alone: Callable[[Chunk], Mapping[str, float]],
+) -> list[str]:
+    """Choose a language for each stretch.
+
+    One that is heard only briefly is heard again by itself, which must rule out the main one.
+    `expected` is the language that was spoken just before, if that is known.
+    """
+    chosen = choose_languages(parts, odds)
+    heard: dict[str, list[Chunk]] = {}
+    for language, part in zip(chosen, parts, strict=True):
+        heard.setdefault(language, []).append(part)
+    speech_s = {language: sum(part.speech_s for part in own) for language, own in heard.items()}
+    main = expected or max(heard.keys() & USUAL, key=speech_s.__getitem__, default=None)
+
+    def is_evident(language: str) -> bool:
+        if language == main or speech_s[language] >= _PLENTY_S:
+            return True
+        if (alone := next(pack(heard[language]))).speech_s < _LEAST_EVIDENCE_S:
+            return False
+        again = odds_alone(alone)
+        return sum(again[rival] for rival in ([main] if main else USUAL)) < _RULED_OUT
+
+    evident = set(filter(is_evident, heard))
+    if evident == heard.keys():
+        return chosen
+    allowed = evident | {expected} if expected else evident or set(USUAL)
+    return choose_languages(parts, [{name: row[name] for name in allowed} for row in odds])
 
 
 def choose_languages(parts: Sequence[Chunk], odds: Sequence[Mapping[str, float]]) -> list[str]:

@@ -19,13 +19,13 @@ from echo_notes.core.errors import TooMuchError, TransientError
 from echo_notes.core.resources import packaged_text
 from echo_notes.core.settings import TranscriptionSettings
 from echo_notes.core.strings import simplified, without_loops
-from echo_notes.core.transcript import Change, Phrase, Word, spread
+from echo_notes.core.transcript import Phrase, Word, spread
 from echo_notes.models.llm.answers import read_answer
 from echo_notes.models.providers import http
 from echo_notes.models.providers.endpoint import Endpoint
 from echo_notes.models.providers.http import request
 from echo_notes.models.providers.replies import FormatRefusedError, HttpReply
-from echo_notes.speech.glossary.matching import Glossary, replaced
+from echo_notes.speech.glossary.matching import Glossary, with_plain_terms
 from echo_notes.speech.recogniser import Doubt, Recognised
 
 USUAL_CHUNK_S = 180
@@ -91,15 +91,12 @@ class RemoteRecogniser:
                 raise TransientError(
                     reply.problem("gave no words for speech", "Try another model.")
                 )
-        phrases, replacements = [], list[Change]()
-        for phrase in time_phrases(chunk, segments, self._language):
-            matches = self._glossary.plain_matches(phrase.words) if self._glossary else ()
-            words, changes = replaced(phrase.words, matches)
-            phrases.append(phrase.model_copy(update={"words": tuple(words)}))
-            replacements += changes
+        phrases, replacements = with_plain_terms(
+            time_phrases(chunk, segments, self._language), self._glossary
+        )
         return Recognised(
-            phrases=tuple(phrases),
-            replacements=tuple(replacements),
+            phrases=phrases,
+            replacements=replacements,
             trace_ids=(reply.trace_id,) if reply.trace_id else (),
             doubts=tuple(doubts),
         )

@@ -10,10 +10,10 @@ from urllib.parse import quote, unquote
 from markdown_it import MarkdownIt
 
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.core.strings import clock, one_line, splice
+from echo_notes.core.strings import as_list, clock, one_line, splice
 from echo_notes.vault.blocks import escape, unescape
 from echo_notes.vault.folder import Vault, fold
-from echo_notes.vault.properties import as_list, body_start, read_properties
+from echo_notes.vault.properties import body_start, read_properties
 
 _LINK = re.compile(
     r"(?<!\\)\[\[(?P<wiki>(?:[^\[\]\n]|\[[^\[\]\n]*\])+)\]\]"

@@ -88,13 +88,6 @@ def write_properties(text: str, values: Mapping[str, Value]) -> str:
     return text
 
 
-def as_list(value: object) -> list[str]:
-    """A property that may be typed as a list, or as one text with commas."""
-    items = value if isinstance(value, list) else [value or ""]
-    parts = (part.strip() for item in items for part in re.split("[,，、]", str(item)))
-    return [part for part in parts if part]
-
-
 def is_true(value: object) -> bool:
     return str(value).strip().lower() not in ("", "false", "no", "off", "0", "否")
 

@@ -4,12 +4,13 @@ import re
 from typing import Any
 
 from echo_notes.core.stored import Stored
+from echo_notes.core.strings import as_list
 from echo_notes.core.transcript import Change, Transcript
 from echo_notes.core.wording import LABELS
 from echo_notes.vault.blocks import Block, is_edited, resealed
 from echo_notes.vault.finding import EMPTIED_TYPE, TRANSCRIPT_SUFFIX
 from echo_notes.vault.privacy import PRIVATE_KEY
-from echo_notes.vault.properties import Bare, as_list, body_start, read_properties, write_properties
+from echo_notes.vault.properties import Bare, body_start, read_properties, write_properties
 from echo_notes.vault.turns import with_ids_last
 
 TRANSCRIPT_BLOCK = Block("echo-notes-transcript")

@@ -16,7 +16,7 @@ from echo_notes.models import hub
 from echo_notes.models.keys import known_keys, save_key
 from echo_notes.models.providers.endpoint import Endpoint, open_endpoint
 from echo_notes.models.providers.replies import HttpReply
-from echo_notes.speech.convert import SOURCE_FILES, convert
+from echo_notes.speech.whisper.convert import SOURCE_FILES, convert
 from tests.support.speech import speak, write_audio
 from tests.support.stages import transcribed
 

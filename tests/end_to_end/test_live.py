@@ -17,12 +17,10 @@ from tests.support.command import Command, wait_for
 from tests.support.engine import runs_of
 from tests.support.live_servers import AgentPlanServer, DeepgramServer, sentence
 from tests.support.loopback import KEY
-from tests.support.meeting import six_sentences
 from tests.support.memory import edit, new_memory
 from tests.support.notes import files_holding, write
 from tests.support.pulse import Pulse
 from tests.support.speech import RATE, echo_of, join, silence, speak, write_audio
-from tests.support.speech_server import SpeechServer
 
 DECISION = "We decided to move the launch to the second week of June."
 pytestmark = pytest.mark.usefixtures("no_recording_outlives_its_test")
@@ -139,24 +137,26 @@ def test_the_local_recogniser_hears_a_call_without_its_echo(cli, vault, tmp_path
     assert outcome["analyses"] == {"work-minutes": "written"}
 
 
-def test_after_a_provider_drops_only_the_users_retry_pays_for_the_rest(cli, vault, tmp_path):
-    source = vault.path(six_sentences(vault)).rename(tmp_path / "call.flac")
-    with AgentPlanServer() as server, SpeechServer() as offline:
-        server.fault = lambda socket, heard_s: heard_s > 1.5 and (socket.close(1011), True)
-        env = server.environment() | offline.environment()
-        cli.run("live", "start", "--source", source, env=env)
-        await_text(vault, "broke. The recording goes on.")
-        wait_for(lambda: status()["elapsed_s"] > 3.5)
-        [outcome] = cli.json("live", "stop", status=1)
-        [run] = cli.json("tasks", "--vault", vault.root)
-        assert f"siliconflow, run `echo-notes tasks retry {run['id']}`" in run["error"]
-        kept = vault.path(outcome["transcript"]).read_text()
-        assert sentence(1) in kept and "> Some speech has no text yet." in kept
-        assert not offline.requests and len(server.streams) == 1
-        [outcome] = cli.json("tasks", "retry", run["id"], env=env)
-    text = " ".join(turn["text"] for turn in turns(cli, outcome))
-    assert text == f"{sentence(1)} We agreed to ship quokka {offline.finished()[0]}."
-    assert outcome["analyses"] and len(offline.requests) == 1
+def test_a_dropped_connection_is_made_again_and_the_local_model_fills_the_gap(cli, vault, tmp_path):
+    source = write_audio(tmp_path / "call.wav", join(silence(1.3), speak(DECISION), silence(60)))
+    write(vault, "Echo Notes/Glossary.md", "- Agreede Too Ship\n")
+
+    def drop_once(socket, heard_s):
+        if len(server.streams) == 1 and heard_s > 1.1:
+            server.sentence_s = 99 if heard_s < 5.6 else 1  # it confirms nothing more
+            return heard_s >= 5.6 and (socket.close(1011), True)
+        return False
+
+    with AgentPlanServer() as server:
+        server.fault = drop_once
+        cli.run("live", "start", "--source", source, env=server.environment())
+        await_text(vault, "broke. Connecting again.")
+        await_text(vault, "item 2.")
+        assert status()["recogniser"] == "listening" and not status()["warnings"]
+        [outcome] = cli.json("live", "stop")
+    said = [turn["text"] for turn in turns(cli, outcome)]
+    assert said[0] == said[2] == "We Agreede Too Ship item 1." and "week of June" in said[1]
+    assert outcome["analyses"] and len(server.streams) == 2
 
 
 def test_a_stalled_provider_and_then_a_kill_cost_no_audio_and_no_text(cli, vault, tmp_path):

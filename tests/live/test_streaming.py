@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError, TransientError
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.recording.capture.session import Segment
 from echo_notes.setup.doctor import check_setup
@@ -61,10 +61,10 @@ def test_every_sample_is_sent_and_sentences_come_back_timed_with_speakers(server
         (lambda socket: socket.send('{"type": "Results", "channel": 3}'), "malformed frame"),
     ],
 )
-def test_a_failure_is_named_keeps_what_was_confirmed_and_is_not_retried(server, fault, cause):
+def test_a_failure_is_named_as_passing_and_keeps_what_was_confirmed(server, fault, cause):
     server.fault = lambda socket, heard_s: heard_s > 1.5 and (fault(socket), True)
     events = []
-    with pytest.raises(EchoNotesError, match=cause):
+    with pytest.raises(TransientError, match=cause):
         recognise(events)
     assert texts(events) == [sentence(1)] and len(server.streams) == 1
 
@@ -75,6 +75,7 @@ def test_an_error_frame_is_explained_without_its_text(server):
     with pytest.raises(EchoNotesError, match="quota is spent") as raised:
         recognise([])
     assert KEY not in str(raised.value) and "zebra" not in str(raised.value)
+    assert not isinstance(raised.value, TransientError)
 
 
 def test_a_provider_that_falls_silent_is_given_up(server, monkeypatch):

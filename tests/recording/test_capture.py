@@ -1,6 +1,7 @@
 """The parts of a recording under way: its file, guards, local recogniser and growing page."""
 
 import errno
+import re
 from itertools import groupby
 from threading import Thread
 
@@ -190,6 +191,76 @@ def test_the_job_tells_the_other_sides_voices_apart(vault, monkeypatch):
     transcript = page.file.read()
     names = [transcript.speaker_name(turn.speaker_id) for turn in transcript.utterances]
     assert [name for name, _ in groupby(names)] == [*["Participant 1", "Participant 2"] * 2, "You"]
+
+
+def heard_live(vault, sound, *segments, **session):
+    page = new_page(vault, samples=np.repeat(sound, RATE // speech.RATE)[:, None])
+    for name, value in session.items():
+        setattr(page.session, name, value)
+    add(page, *segments)
+    close_recording(page.session, vault)
+    return LiveTranscript(page.session, vault)
+
+
+def evenly(text, start_s, end_s, **phrase):
+    edges = np.linspace(start_s, end_s, len(text.split()) + 1).round(3).tolist()
+    words = tuple(map(Word, (f" {word}" for word in text.split()), edges, edges[1:]))
+    return Segment(side=0, start_s=start_s, end_s=end_s, phrases=(Phrase(words=words, **phrase),))
+
+
+def test_parakeet_confirms_each_word_once_also_in_speech_without_a_pause():
+    text = " ".join(text.replace(",", "") for _, text in PLANNING).replace(".", " and")[:-4] + "."
+    events, stream, samples = [], AudioStream(0, 0), speech.speak(text)
+    pieces = np.split(samples, range(20_480, len(samples), 20_480))
+    stream.put(samples)
+    stream.close()
+    stream.blocks = lambda _: iter(pieces)
+    next(AudioStream.blocks(stream, 1))  # so that it spends no time on guesses
+    LocalLiveRecogniser("parakeet+tiny", "auto").recognise(stream, events.append)
+    phrases = [phrase for e in events if isinstance(e, Segment) for phrase in e.phrases]
+    heard = "".join(word.text for phrase in phrases for word in phrase.words)
+    assert len(phrases) > 2 and re.findall(r"\w+", heard.lower()) == re.findall(
+        r"\w+", text.lower()
+    )
+
+
+def test_the_job_keeps_parakeets_live_text_without_listening_again(vault, monkeypatch):
+    monkeypatch.setattr(LocalRecogniser, "recognise", pytest.fail)
+    sound = speech.speak(text := PLANNING[0][1])
+    page = heard_live(vault, sound, evenly(text, 0, len(sound) / speech.RATE, language="en"))
+    models = {section: {"model": "parakeet"} for section in ("live", "transcription")}
+    completed_live(page, load_settings(models))
+    assert [turn.text for turn in page.file.read().utterances] == [text]
+
+
+def test_a_providers_live_text_gets_speakers_and_loses_no_word(vault):
+    sounds = [speech.speak(text, voice) for voice, text in PLANNING]
+    ends_s = np.cumsum([len(sound) / speech.RATE + 0.5 for sound in sounds]).tolist()
+    said = [
+        evenly(text, start_s, end_s - 0.5)
+        for (_, text), start_s, end_s in zip(PLANNING, [0, *ends_s], ends_s, strict=False)
+    ]
+    said.append(evenly("Bye.", ends_s[-1] + 3, ends_s[-1] + 4))  # where nothing is detected
+    sound = speech.join(*sounds, speech.silence(4))
+    page = heard_live(vault, sound, *said, provider="volcengine-agentplan")
+    completed_live(page, load_settings().model_copy(update={"speakers": speaker_settings()}))
+    transcript = page.file.read()
+    assert [turn.text for turn in transcript.utterances] == [
+        *dict.fromkeys(t for _, t in PLANNING),
+        "Bye.",
+    ]
+    assert [turn.speaker_id for turn in transcript.utterances[:4]] == ["s1", "s2"] * 2
+
+
+@pytest.mark.parametrize("garbled", ["", "Woman gin ten kai hui."])
+def test_chinese_that_deepgram_cannot_write_is_written_locally(vault, monkeypatch, garbled):
+    local = Phrase(words=(Word("我们开会。", 1, 3),), language="zh")
+    monkeypatch.setattr(LocalRecogniser, "recognise", lambda *_: Recognised(phrases=(local,)))
+    sound = speech.espeak("我们今天开会讨论这个问题。", "cmn-latn-pinyin")
+    segment = evenly(garbled, 0, len(sound) / speech.RATE)
+    page = heard_live(vault, sound, segment, provider="deepgram")
+    completed_live(page, load_settings())
+    assert [turn.text for turn in page.file.read().utterances] == ["我们开会。"]
 
 
 def test_edits_and_deletions_stay_while_the_page_grows(vault):

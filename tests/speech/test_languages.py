@@ -4,13 +4,19 @@ import re
 from itertools import groupby
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from echo_notes.audio.chunks import Chunk
+from echo_notes.audio.voice import FRAME_S
+from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings import TranscriptionSettings
+from echo_notes.core.settings.loading import save_setting
 from echo_notes.core.strings import HAN, simplified
 from echo_notes.core.transcript import Word
-from echo_notes.speech.chinese import punctuated
-from echo_notes.speech.whisper import Whisper
+from echo_notes.speech.chinese import in_script, punctuated
+from echo_notes.speech.languages import confirmed_languages
+from echo_notes.speech.whisper.model import Whisper
 from tests.support.speech import espeak, join, speak, write_audio
 from tests.support.stages import transcribed
 
@@ -76,11 +82,36 @@ def test_a_looping_line_is_redone_or_flagged_and_the_rest_is_kept(vault, monkeyp
 @pytest.mark.parametrize(
     ("given", "model"),
     [
-        ({}, "small"),
-        ({"preset": "Fast"}, "base"),
-        ({"preset": "best"}, "large-v3-turbo"),
+        ({}, "parakeet"),
+        ({"preset": "Fast"}, "parakeet+base"),
+        ({"preset": "best"}, "parakeet+large-v3-turbo"),
         ({"preset": "best", "model": "tiny"}, "tiny"),
     ],
 )
 def test_a_preset_chooses_the_model_unless_one_is_named(given, model):
     assert TranscriptionSettings(**given).model == model
+
+
+def test_chinese_without_words_stays_without():
+    assert punctuated([]) == in_script([], "traditional") == ()
+
+
+@pytest.mark.parametrize(
+    ("other", "seconds", "alone", "changes"),
+    [("mi", 2, 0.3, False), ("zh", 2, 0.3, False), ("zh", 0.5, 1, False), ("zh", 2, 0.95, True)],
+)
+def test_a_brief_change_of_language_must_be_confirmed(other, seconds, alone, changes):
+    def stretch(length_s):
+        scores = np.pad(np.ones(int(length_s / FRAME_S)), 10)
+        return Chunk(np.zeros(len(scores) * 512, "f4"), np.arange(len(scores)), scores)
+
+    odds = [dict.fromkeys(["en", "zh", "mi"], 0.0) | {language: 1.0} for language in ("en", other)]
+    parts = [stretch(4), stretch(seconds)]
+    found = confirmed_languages(parts, odds, None, lambda _: {other: alone, "en": 1 - alone})
+    assert found == ["en", other if changes else "en"]
+
+
+@pytest.mark.parametrize("section", ["transcription", "live", "analysis"])
+def test_an_unknown_language_is_refused_when_it_is_set(section):
+    with pytest.raises(EchoNotesError, match="such as en, zh"):
+        save_setting(f"{section}.language", "cn")

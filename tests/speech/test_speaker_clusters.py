@@ -76,3 +76,12 @@ def test_smoothing_finds_the_best_sequence(rows):
 
     found = best_labels([row[:3] for row in rows], [row[3] for row in rows])
     assert worth(found) == max(map(worth, product(range(3), repeat=len(rows))))
+
+
+def test_two_voices_that_are_much_alike_are_parted_if_their_windows_tell_them_apart():
+    who, samples = talk([0, 1] * 10)
+    alike = [
+        sample._replace(vector=unit(sample.vector + 1.1 * PEOPLE[9]), source=(n // 6, who[n]))
+        for n, sample in enumerate(samples)
+    ]
+    assert people_in(find_voices(alike), who) == [[0], [1]]

@@ -2,6 +2,7 @@
 
 import json
 import wave
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -200,3 +201,18 @@ def test_the_commands(cli, vault):
         "Choose from Speaker 1, Ben Li" in cli.run("speakers", "reset", note, "9", status=2).stderr
     )
     assert cli.json("speakers", "delete", "--all") == {"deleted": 1}
+
+
+def test_a_voice_that_talks_over_another_is_marked_at_its_time(vault, transcribe):
+    first, second = (speak(text, voice) for voice, text in PLANNING[:2])
+    long = join(speak(PLANNING[2][1]), first, pause_s=0.1)
+    long[2 * RATE : 5 * RATE] += 0.6 * second[: 3 * RATE]
+    path = write_audio(vault.path("a.wav"), join(first, second, long / 1.6)).name
+    words = tuple(evenly_timed([*PLANNING[:3], PLANNING[0]]))
+    with patch.object(
+        LocalRecogniser, "recognise", lambda *_: Recognised(phrases=(Phrase(words=words),))
+    ):
+        transcript = transcribe(path).read()
+    [turn] = (turn for turn in transcript.utterances if "[crosstalk]" in turn.text)
+    assert transcript.speaker_name(turn.speaker_id) == "Speaker 2"
+    assert 0 < turn.words[-1].middle_s - (len(first) + len(second)) / RATE - 3 < 3

@@ -9,7 +9,7 @@ from echo_notes.audio.decode import Decoding, probe
 from echo_notes.core.errors import UsageError
 from echo_notes.core.settings import TranscriptionSettings
 from echo_notes.speech.local import LocalRecogniser
-from echo_notes.speech.whisper import Whisper
+from echo_notes.speech.whisper.model import Whisper
 from tests.support.speech import RATE, hiss, join, music, silence, speak, write_audio
 
 BUDGET = "Marketing will start the new campaign on Monday morning."
@@ -80,6 +80,6 @@ def test_a_sentence_that_the_model_drops_is_heard_again(tmp_path, monkeypatch, d
     assert len(calls) == 2
 
 
-def test_an_unknown_language_is_a_wrong_call(tmp_path):
-    with pytest.raises(UsageError, match="no language 'xx'"):
-        transcribe(write_audio(tmp_path / "a.wav", speak(BUDGET)), language="xx")
+def test_a_language_that_the_model_lacks_is_a_wrong_call(tmp_path):
+    with pytest.raises(UsageError, match="no language 'zu'"):
+        transcribe(write_audio(tmp_path / "a.wav", speak(BUDGET)), language="zu")

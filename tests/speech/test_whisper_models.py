@@ -11,9 +11,9 @@ from huggingface_hub import constants
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.progress import Progress, listening
 from echo_notes.models import conversion, hub
-from echo_notes.speech.convert import SOURCE_FILES
-from echo_notes.speech.models import whisper_folder
-from echo_notes.speech.whisper import Whisper
+from echo_notes.speech.whisper.convert import SOURCE_FILES
+from echo_notes.speech.whisper.files import whisper_folder
+from echo_notes.speech.whisper.model import Whisper
 
 CONTENT = bytes(11_000_000)
 ETAG = hashlib.sha256(CONTENT).hexdigest()

@@ -13,8 +13,8 @@ import av
 import numpy as np
 import soundfile
 
-from echo_notes.audio.voice import onnx_session
 from echo_notes.core.strings import fingerprint
+from echo_notes.models.onnx_runtime import onnx_session
 
 RATE = 16_000
 VOICES = {

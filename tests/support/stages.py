@@ -33,7 +33,7 @@ def transcribed(
 
 
 def completed_live(page, settings):
-    completion = Completion(page, settings, OPEN_GATE)
+    completion = Completion(page, settings)
     if passes := completion.plan_refinement():
         for plan in passes:
             run_directly(plan)

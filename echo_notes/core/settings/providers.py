@@ -44,6 +44,8 @@ class SpeechProvider(Provider, frozen=True):
 
 class LiveProvider(Provider, frozen=True):
     protocol: Literal["embedded", "agentplan", "deepgram"]
+    hears_chinese_unasked: bool = True
+    """Whether it writes Chinese down when the language is auto."""
 
 
 class ChatProvider(Provider, frozen=True):

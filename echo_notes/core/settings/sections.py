@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     Field,
@@ -18,6 +19,7 @@ from pydantic import (
 )
 
 from echo_notes.core.settings.fields import FolderOrEmpty, LocalPath, Terms, anchored, any_case
+from echo_notes.core.settings.languages import LANGUAGES
 from echo_notes.core.settings.providers import (
     CHAT,
     EMBEDDING,
@@ -37,11 +39,19 @@ Overrides = dict[str, dict[str, Any]]
 Language = Literal["en", "zh"]
 Script = Literal["simplified", "traditional"]
 Effort = Literal["auto", "none", "low", "medium", "high"]
-PRESETS = {"fast": "base", "balanced": "small", "best": "large-v3-turbo"}
+PRESETS = {"fast": "parakeet+base", "balanced": "parakeet", "best": "parakeet+large-v3-turbo"}
 _ROUTES = "audio/transcriptions|chat/completions|responses|messages|embeddings"
 
 _primary_tag = BeforeValidator(lambda tag: str(tag).strip().lower().replace("_", "-").split("-")[0])
-_SpokenLanguage = Annotated[str, _primary_tag, Field(pattern="^([a-z]{2,3}|auto)$")]
+
+
+def _require_language(code: str) -> str:
+    if code != "auto" and code not in LANGUAGES:
+        raise ValueError("Give auto, or a language's code such as en, zh, ja or de")
+    return code
+
+
+_SpokenLanguage = Annotated[str, _primary_tag, AfterValidator(_require_language)]
 
 
 class Section(BaseModel, extra="forbid", frozen=True):

@@ -8,6 +8,7 @@ from functools import cached_property
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.evidence import Quotes
 from echo_notes.core.lines import Line
+from echo_notes.core.strings import as_list
 from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.core.writer import read_text
 from echo_notes.memory.store.package import PackageSource
@@ -19,7 +20,7 @@ from echo_notes.minutes.revision import Reviser
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.properties import as_list, read_properties
+from echo_notes.vault.properties import read_properties
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import is_transcript
 

@@ -10,7 +10,7 @@ import yaml
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.core.strings import clock, first_bytes, newline_of, one_line, splice
+from echo_notes.core.strings import as_list, clock, first_bytes, newline_of, one_line, splice
 from echo_notes.notes.atomic.draft import NoteDraft
 from echo_notes.notes.atomic.sources.source import SourceDocument
 from echo_notes.notes.atomic.tags import MOST_TAGS
@@ -22,7 +22,6 @@ from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
 from echo_notes.vault.properties import (
     Bare,
     Value,
-    as_list,
     read_properties,
     timestamp,
     write_properties,

@@ -14,7 +14,7 @@ from echo_notes.core.outcome import Work
 from echo_notes.core.progress import report
 from echo_notes.core.settings import ChatSettings
 from echo_notes.core.stored import require_known_format
-from echo_notes.core.strings import fingerprint, splice
+from echo_notes.core.strings import as_list, fingerprint, splice
 from echo_notes.core.transcript import Transcript
 from echo_notes.core.writer import as_typed, keep_revision, read_text, update
 from echo_notes.models.gate import Gate
@@ -30,7 +30,6 @@ from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, is_any_private
 from echo_notes.vault.properties import (
     Bare,
     Value,
-    as_list,
     body_start,
     read_properties,
     write_properties,

@@ -1,7 +1,8 @@
-"""Finishes a live transcript: recognises the whole recording again, or only what was missed."""
+"""Finishes a live transcript: fills its gaps, redoes what is not final, and finds its speakers."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 
 import numpy as np
 
@@ -13,43 +14,52 @@ from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.progress import report
 from echo_notes.core.settings import Settings, TranscriptionSettings
 from echo_notes.core.settings.providers import LIVE
-from echo_notes.core.strings import clock
 from echo_notes.core.transcript import Change, Phrase
-from echo_notes.models.gate import Gate
 from echo_notes.recording.capture.live_transcript import LiveTranscript
+from echo_notes.recording.capture.second_pass import (
+    SecondPass,
+    Span,
+    has_dropped_speech,
+    holds_chinese,
+)
 from echo_notes.recording.capture.session import Segment
-from echo_notes.speech.chinese import change_in_script
-from echo_notes.speech.chunks import ChunkPlan, RecordingPlan, voice_encoder
+from echo_notes.speech.chunks import ChunkPlan, voice_encoder, warnings_of
+from echo_notes.speech.corrections import with_users_changes
 from echo_notes.speech.glossary.matching import Glossary
+from echo_notes.speech.local import LocalRecogniser
+from echo_notes.speech.model_choice import model_choice
 from echo_notes.speech.recogniser import Recognised
 from echo_notes.speech.speakers.encoder import VoiceEncoder
-from echo_notes.speech.speakers.labelling import SpeakerLabeller
+from echo_notes.speech.speakers.labelling import LabelledPhrases, SpeakerLabeller
+from echo_notes.speech.speakers.prints import Voice, known_voices
+from echo_notes.speech.windows import TimedText
 from echo_notes.vault.placement import is_finished
 from echo_notes.vault.transcript_format import RawTranscript
 
-Spans = list[tuple[float, float]]
-
-
-class MissedSpeechError(EchoNotesError):
-    """Speech has no text, and the user decides whether the offline provider gets it."""
+Spans = Sequence[Span]
 
 
 class Completion:
-    """The steps that finish a live transcript. Each plan is run before the next step."""
+    """The steps that finish a live transcript. Each plan is run before the next step.
+
+    Only a local model listens again, so nothing here is sent or paid for.
+    """
 
     def __init__(
-        self,
-        page: LiveTranscript,
-        settings: Settings,
-        gate: Gate,
-        terms: Callable[[], Iterable[str]] = tuple,
+        self, page: LiveTranscript, settings: Settings, terms: Callable[[], Iterable[str]] = tuple
     ) -> None:
-        self.page, self._settings, self._gate, self._terms = page, settings, gate, terms
-        self._was_local = LIVE[page.session.provider].is_embedded
-        language = page.session.language
-        fixed = {} if language == "auto" else {"language": language}
-        self._offline = settings.transcription.model_copy(update=fixed)
-        self._whole: RecordingPlan | None = None
+        self.page, self._settings, self._terms = page, settings, terms
+        session, offline = page.session, settings.transcription
+        self._was_local = LIVE[session.provider].is_embedded
+        self._refines = self._was_local and settings.live.refine and offline.row.is_embedded
+        self._may_lack_chinese = (
+            session.language == "auto" and not LIVE[session.provider].hears_chinese_unasked
+        )
+        if self._was_local and not self._refines:
+            offline = TranscriptionSettings(model=settings.live.model)
+        elif not offline.row.is_embedded:
+            offline = TranscriptionSettings()
+        self._offline = offline.model_copy(update={"language": session.language})
         self._sides: list[_SidePlan] = []
         self._gaps: list[_SidePlan] = []
         self._refined: RawTranscript | None = None
@@ -65,64 +75,45 @@ class Completion:
                 self.page.show([self.page.labels["live_interrupted"]], error=str(error))
             raise error from None
 
-    def require_nothing_to_pay(self, retry_command: str) -> None:
-        """Stop if speech is missing that a provider would have to hear, and offer that."""
-        session = self.page.session
-        if self._was_local or (self._offline.row.is_embedded and not session.failure):
-            return
-        for side in range(session.sides):
-            if chunk := _first_speech(self.page, side, self.page.gaps(side)):
-                raise MissedSpeechError(
-                    f"{session.failure or 'The capture process ended early.'} The recording and "
-                    f"the confirmed text are kept; speech from {clock(chunk.start_s)} has no text "
-                    f"yet. To retry with the offline provider, {self._offline.provider}, run "
-                    f"`{retry_command}`."
-                )
-
     def plan_refinement(self) -> Sequence[ChunkPlan]:
-        """Plan a second, more careful pass, if that costs no money and the text is unedited."""
-        page, offline, speakers = self.page, self._offline, self._settings.speakers
-        is_wanted = self._was_local and self._settings.live.refine and offline.row.is_embedded
-        if not is_wanted or page.is_edited():
+        """Plan a pass over the whole recording, if it has work to do and the text is unedited."""
+        page, sides = self.page, self.page.session.sides
+        if page.is_edited() or not (self._refines or self._may_lack_chinese or self._encoder):
             return []
-        if page.session.sides == 1:
-            self._whole = RecordingPlan(
-                page.file, page.recording(), offline, speakers, self._gate, self._terms(), False
-            )
-            return [self._whole]
-        # The microphone is the user's, so only the other side's voices are told apart.
-        glossary, whole = Glossary(self._terms()), [(0.0, page.session.duration_s)]
+        whole = [(0.0, page.session.duration_s)]
+        # In a call the microphone is the user's, so only the other side's voices are told apart.
         self._sides = [
-            _SidePlan(page, side, whole, offline, self._gate, glossary, encoder)
-            for side, encoder in enumerate([None, voice_encoder(speakers, page.recording())])
-            if _first_speech(page, side, whole)
+            self._plan(
+                side, whole, is_whole=True, encoder=self._encoder if side == sides - 1 else None
+            )
+            for side in range(sides)
         ]
         return self._sides
 
     def find_speakers(self) -> None:
         """Turn the second pass into a transcript with speakers."""
-        if self._whole:
-            self._whole.find_speakers()
-            heard = self._whole.assemble()
-        else:
-            heard = self._both_sides()
-        if not self.page.is_edited():
-            dated = {"recorded_at": self.page.session.recorded_at}
-            transcript = heard.transcript.model_copy(update=dated)
-            self._refined = heard.model_copy(
-                update={"model": self._offline.model_name, "transcript": transcript}
-            )
+        page, count = self.page, self._settings.speakers.count if len(self._sides) == 1 else 0
+        labelled = [plan.labelled(count) for plan in self._sides]
+        segments = [s for side, own in enumerate(labelled) for s in _sentences(side, own.phrases)]
+        # In order of time, so that a reply follows its question.
+        segments.sort(key=lambda segment: segment.start_s)
+        changes = [change for plan in self._sides for change in plan.changes]
+        heard = page.heard(segments, changes).model_copy(
+            update={
+                "model": self._offline.model_name if self._refines else page.session.model,
+                "warnings": tuple(warning for plan in self._sides for warning in plan.warnings),
+            }
+        )
+        if not page.is_edited():
+            known = self._known(segments, labelled[-1].voices)
+            self._refined = with_users_changes(page.file, heard, known, may_merge=not count)
 
     def plan_gaps(self) -> Sequence[ChunkPlan]:
         """Plan the speech that the live recogniser missed, unless the second pass has it all."""
-        page, settings = self.page, self._offline
-        if self._was_local:
-            model = self._settings.live.model
-            settings = TranscriptionSettings(model=model, language=settings.language)
         self._gaps = [
-            _SidePlan(page, side, spans, settings, self._gate)
-            for side in range(page.session.sides)
-            if not self._refined and _first_speech(page, side, spans := page.gaps(side))
+            self._plan(side, spans, is_whole=False)
+            for side in range(self.page.session.sides)
+            if not self._refined and _has_speech(self.page, side, spans := self.page.gaps(side))
         ]
         return self._gaps
 
@@ -131,17 +122,45 @@ class Completion:
         self.page.finish(self._refined)
         Checkpoints(self.page.recording().id, "transcription").clear()
 
-    def _both_sides(self) -> RawTranscript:
-        segments = [
-            segment
-            for plan in self._sides
-            for segment in _sentences(plan.side, plan.speakers.labelled().phrases)
-        ]
-        # In order of time, so that a reply follows its question.
-        heard = self.page.heard(sorted(segments, key=lambda segment: segment.start_s))
-        script = self.page.session.script
-        changes = (change_in_script(own, script) for plan in self._sides for own in plan.changes)
-        return heard.model_copy(update={"replacements": tuple(changes)})
+    @cached_property
+    def _encoder(self) -> VoiceEncoder | None:
+        return voice_encoder(self._settings.speakers, self.page.recording())
+
+    @cached_property
+    def _local(self) -> LocalRecogniser:
+        return LocalRecogniser(self._offline, Glossary(self._terms()))
+
+    def _plan(
+        self, side: int, spans: Spans, is_whole: bool, encoder: VoiceEncoder | None = None
+    ) -> "_SidePlan":
+        page = self.page
+        own = [segment for segment in page.segments if is_whole and segment.side == side]
+        text = TimedText(
+            [phrase for segment in own for phrase in segment.phrases],
+            [change for segment in own for change in segment.replacements],
+        )
+        needs_redo = self._needs_redo if is_whole else lambda *_: True
+        recogniser = SecondPass(
+            self._local, text, page.gaps(side), needs_redo, _has_echo(page, side)
+        )
+        inputs = "live", side, is_whole, self._offline.model, self._offline.language
+        return _SidePlan(page, side, spans, recogniser, inputs, text, encoder)
+
+    def _needs_redo(self, window: Chunk, live: Recognised) -> bool:
+        if self._may_lack_chinese:
+            return holds_chinese(self._local, window)
+        if not self._refines:
+            return False
+        # Only Parakeet does as well on the short pieces of a live recording as on a whole one.
+        parakeet = model_choice(self._settings.live.model).parakeet
+        is_final = all(self._local.model_for(own.language) == parakeet for own in live.phrases)
+        return not (parakeet and is_final) or has_dropped_speech(window, live)
+
+    def _known(self, segments: Sequence[Segment], voices: dict[str, Voice]) -> dict[str, str]:
+        """The names of voices that are known from other recordings, by their labels on the page."""
+        labels = self.page.speaker_labels(segments)
+        shown = {labels[own]: voice for own, voice in voices.items() if own in labels}
+        return known_voices(shown, self._encoder.id) if self._encoder else {}
 
 
 class _SidePlan(ChunkPlan):
@@ -152,33 +171,46 @@ class _SidePlan(ChunkPlan):
         page: LiveTranscript,
         side: int,
         spans: Spans,
-        settings: TranscriptionSettings,
-        gate: Gate,
-        glossary: Glossary | None = None,
-        encoder: VoiceEncoder | None = None,
+        recogniser: SecondPass,
+        inputs: tuple[object, ...],
+        text: TimedText,
+        encoder: VoiceEncoder | None,
     ) -> None:
-        recording = page.recording()
-        super().__init__(page.file, recording, _blocks(page, side, spans), settings, gate, glossary)
-        self._session, self._name = page.session, recording.name
-        self.side, self.speakers = side, SpeakerLabeller(encoder, "{number}")
+        self._recording, self._duration_s = page.recording(), page.session.duration_s
+        super().__init__(self._recording, _blocks(page, side, spans), recogniser, inputs)
+        self._side, self._text, self._done_s = side, text, -np.inf
+        self._speakers = SpeakerLabeller(encoder, "{number}")
         self.segments: list[Segment] = []
         self.changes: list[Change] = []
+        self.warnings: list[str] = []
 
     def merge(self, part: Chunk, result: Recognised) -> None:
-        report(f"Transcribing {self._name}", part.end_s, self._session.duration_s)
-        self._session.trace_ids += result.trace_ids
-        self.speakers.add(part, result.phrases)
-        self.changes += result.replacements
-        # A provider's speaker ids hold within one request.
-        phrases = tuple(
-            phrase.model_copy(
-                update={"speaker": phrase.speaker and f"{part.label} {phrase.speaker}"}
-            )
-            for phrase in result.phrases
-        )
+        report(f"Transcribing {self._recording.name}", part.end_s, self._duration_s)
+        self._keep_live_text(part.start_s)
+        self._add(part, result)
+        self._done_s = part.end_s
         self.segments.append(
-            Segment(side=self.side, phrases=phrases, start_s=part.start_s, end_s=part.end_s)
+            Segment(
+                side=self._side,
+                start_s=part.start_s,
+                end_s=part.end_s,
+                phrases=result.phrases,
+                replacements=result.replacements,
+            )
         )
+
+    def labelled(self, count: int) -> LabelledPhrases:
+        self._keep_live_text(np.inf)
+        return self._speakers.labelled(count)
+
+    def _keep_live_text(self, until_s: float) -> None:
+        """Between the chunks no speech was detected, but a provider may have heard some."""
+        self._add(None, self._text.between(self._done_s, until_s))
+
+    def _add(self, part: Chunk | None, result: Recognised) -> None:
+        self._speakers.add(part, result.phrases)
+        self.changes += result.replacements
+        self.warnings += warnings_of(result, self._recording)
 
 
 def is_superseded(page: LiveTranscript) -> bool:
@@ -189,14 +221,19 @@ def is_superseded(page: LiveTranscript) -> bool:
     return finished
 
 
-def _first_speech(page: LiveTranscript, side: int, spans: Spans) -> Chunk | None:
-    return next(speech_chunks(_blocks(page, side, spans), 5), None) if spans else None
+def _has_speech(page: LiveTranscript, side: int, spans: Spans) -> bool:
+    blocks = _blocks(page, side, spans) if spans else ()
+    return any(speech_chunks(blocks, 5, has_echo=_has_echo(page, side)))
+
+
+def _has_echo(page: LiveTranscript, side: int) -> bool:
+    return page.session.sides == 2 and side == 0
 
 
 def _blocks(page: LiveTranscript, side: int, spans: Spans) -> Iterator[Samples]:
     media, is_two_sided = probe(page.recording().file), page.session.sides == 2
     blocks: Iterable[Samples] = Decoding(media, side if is_two_sided else None)
-    if is_two_sided and side == 0:
+    if _has_echo(page, side):
         # The filter is given some seconds to find the echo, and silence costs it little.
         lead_in = [(max(0, start_s - 8), end_s + 1) for start_s, end_s in spans]
         blocks = in_blocks(without_echo(blocks, _only(lead_in, Decoding(media, 1))))

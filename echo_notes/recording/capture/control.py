@@ -25,7 +25,7 @@ from echo_notes.recording.process import (
     run_capture,
     wait_while,
 )
-from echo_notes.speech.models import is_ready
+from echo_notes.speech.model_choice import is_ready
 from echo_notes.vault.folder import Vault, as_text, registered_vault
 from echo_notes.vault.privacy import is_any_private
 from echo_notes.vault.recording import Recording, import_folder

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from echo_notes.core.errors import EchoNotesError, about
 from echo_notes.core.strings import clock
-from echo_notes.core.transcript import Phrase, Transcript, assemble
+from echo_notes.core.transcript import Change, Phrase, Transcript, assemble
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text
 from echo_notes.recording.capture.file_tracking import follow_links, follow_renames, link_both
 from echo_notes.recording.capture.session import Segment, Session
 from echo_notes.recording.capture.webm import make_seekable
-from echo_notes.speech.chinese import phrase_in_script, text_in_script
+from echo_notes.speech.chinese import change_in_script, phrase_in_script, text_in_script
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.finding import ID_LENGTH
 from echo_notes.vault.folder import Vault
@@ -102,9 +102,13 @@ class LiveTranscript:
         self.file.save(recording, refined or self.heard(), growth)
         self.session.journal.unlink(missing_ok=True)
 
-    def heard(self, segments: Sequence[Segment] | None = None) -> RawTranscript:
-        """The recognition result for the journal, or for these segments in its place."""
+    def heard(
+        self, segments: Sequence[Segment] | None = None, changes: Sequence[Change] = ()
+    ) -> RawTranscript:
+        """The recognition result for the journal, or for these segments and terms in its place."""
         session = self.session
+        if segments is None:
+            changes = [change for segment in self.segments for change in segment.replacements]
         transcript = (
             self._after(len(self.segments)) if segments is None else self._assemble(segments)
         )
@@ -115,8 +119,19 @@ class LiveTranscript:
             model=session.model,
             language=session.language,
             trace_ids=tuple(session.trace_ids),
+            replacements=tuple(change_in_script(change, session.script) for change in changes),
             transcript=transcript.model_copy(update=whole),
         )
+
+    def speaker_labels(self, segments: Sequence[Segment]) -> dict[str | None, str]:
+        """The label that the page gives to each speaker of the last side."""
+        labelling = SpeakerLabeller(self.session, self.vault.notes.label_language)
+        return {
+            given.speaker: shown.speaker
+            for segment in segments
+            for given, shown in zip(segment.phrases, labelling.phrases(segment), strict=True)
+            if shown.speaker and segment.side == self.session.sides - 1
+        }
 
     def _after(self, count: int) -> Transcript:
         if not self._latest or self._latest[0] != count:

@@ -10,7 +10,7 @@ from echo_notes.core.locks import is_held, lock
 from echo_notes.core.outcome import Outcome
 from echo_notes.core.settings import Overrides, Script
 from echo_notes.core.stored import DamagedError, Stored, read_stored, write_stored
-from echo_notes.core.transcript import Phrase
+from echo_notes.core.transcript import Change, Phrase
 from echo_notes.recording.process import ProcessState
 
 MICROPHONE_LOCK = "microphone"
@@ -25,6 +25,8 @@ class Segment(BaseModel, frozen=True):
     start_s: float
     end_s: float
     phrases: tuple[Phrase, ...] = ()
+    replacements: tuple[Change, ...] = ()
+    """Glossary terms that stand in `phrases`."""
 
 
 class Status(Stored):
@@ -33,7 +35,7 @@ class Status(Stored):
     elapsed_s: float = 0
     level_db: float | None = None
     system_level_db: float | None = None
-    recogniser: Literal["starting", "listening", "failed", "finished"] = "starting"
+    recogniser: Literal["starting", "listening", "reconnecting", "failed", "finished"] = "starting"
     recogniser_error: str | None = None
     confirmed_s: float = 0
     guesses: dict[int, str] = {}

@@ -9,11 +9,12 @@ from datetime import datetime
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.locks import lock
+from echo_notes.core.strings import as_list
 from echo_notes.core.writer import read_text, update
 from echo_notes.recording.dictation.page import TAG
 from echo_notes.vault.blocks import Block, is_edited
 from echo_notes.vault.folder import Vault, fold
-from echo_notes.vault.properties import as_list, body_start, read_properties, write_properties
+from echo_notes.vault.properties import body_start, read_properties, write_properties
 
 _NAME = "echo-notes-dictation"
 _MOMENT = "%Y%m%d%H%M%S"

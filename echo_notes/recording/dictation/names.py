@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings import Settings
-from echo_notes.core.strings import HAN
+from echo_notes.core.strings import HAN, as_list
 from echo_notes.core.writer import is_revision, read_text
 from echo_notes.text.lexicon import fold, is_chinese, word_list
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_tags
-from echo_notes.vault.properties import as_list, read_properties
+from echo_notes.vault.properties import read_properties
 
 _TOKEN = re.compile(rf"[{HAN}\u3040-\u30ff]|[^\W_{HAN}\u3040-\u30ff]+[+#]*")
 _WITHIN_A_NAME = re.compile(r" ?[&/·-]? ?|[_.'’]")

@@ -12,7 +12,7 @@ from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.locks import lock
 from echo_notes.core.progress import warn
 from echo_notes.core.settings.features import DictationSettings
-from echo_notes.core.strings import splice
+from echo_notes.core.strings import as_list, splice
 from echo_notes.core.wording import wording
 from echo_notes.core.writer import update
 from echo_notes.recording.dictation.entry import Entry, NoteType
@@ -21,7 +21,7 @@ from echo_notes.recording.dictation.templates import filled, template
 from echo_notes.vault.blocks import Block, appended, escape, seal
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.links import format_link, link_text
-from echo_notes.vault.properties import as_list, body_start, read_properties, write_properties
+from echo_notes.vault.properties import body_start, read_properties, write_properties
 
 TAG = "dictation"
 _CALLOUTS: dict[NoteType, str] = {

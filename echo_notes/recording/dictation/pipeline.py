@@ -14,7 +14,7 @@ from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.progress import Progress, listening, warn
 from echo_notes.core.settings import Settings, TranscriptionSettings
 from echo_notes.core.strings import join_lines
-from echo_notes.core.transcript import Phrase
+from echo_notes.core.transcript import Phrase, Word
 from echo_notes.core.wording import wording
 from echo_notes.editing.terms import vault_terms
 from echo_notes.models.gate import Gate, WithheldError
@@ -29,6 +29,7 @@ from echo_notes.recording.dictation.names import Mention, VaultNames
 from echo_notes.recording.dictation.page import DictationNote
 from echo_notes.recording.dictation.templates import filled, template
 from echo_notes.speech.chinese import text_in_script
+from echo_notes.speech.gaps import is_mark
 from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.languages import WINDOW_S
 from echo_notes.speech.recogniser import Recognised
@@ -74,26 +75,19 @@ class Transcriber:
         length_s = min(WINDOW_S, self._settings.chunk_s or WINDOW_S)
         for chunk in speech_chunks(blocks, length_s, recognise_ahead):
             result = ahead.get(chunk.digest()) or with_retries(partial(self.load(), chunk))
-            if not result.phrases and chunk.speech_s > _CERTAIN_SPEECH_S:
+            if all(map(is_mark, _words(result.phrases))) and chunk.speech_s > _CERTAIN_SPEECH_S:
                 raise EchoNotesError(
                     f"{self._settings.provider} gave no words for speech. Try another model."
                 )
             yield from result.phrases
 
     def _local(self, glossary: Glossary) -> Callable[[Chunk], Recognised]:
-        from echo_notes.speech.whisper import load_whisper
-        from echo_notes.speech.whisper_chunk import transcribe_chunk
+        from echo_notes.speech.local import LocalRecogniser
 
         # One chunk at a time, so it gets all the cores.
-        whisper = load_whisper(self._settings.model, 1, self._settings.device)
-        whisper.require_language(language := self._settings.language)
-        return partial(
-            transcribe_chunk,
-            whisper,
-            language=language,
-            glossary=glossary,
-            window_s=_LEAST_WINDOW_S,
-        )
+        settings = self._settings.model_copy(update={"workers": 1})
+        (local := LocalRecogniser(settings, glossary, _LEAST_WINDOW_S)).load()
+        return local.recognise
 
     def _remote(self, glossary: Glossary) -> Callable[[Chunk], Recognised]:
         endpoint = open_endpoint("transcription", self._settings)
@@ -143,7 +137,12 @@ class DictationPipeline:
             except Exception as error:
                 result = self.keep(audio(), explain(error), self._text(phrases))
             else:
-                result = self._file(entry, audio()) if entry else DictationResult(state="empty")
+                is_unclear = any(map(is_mark, _words(phrases)))
+                result = (
+                    self._file(entry, audio(), is_unclear)
+                    if entry
+                    else DictationResult(state="empty")
+                )
         return result.model_copy(update={"warnings": list(dict.fromkeys(warnings))})
 
     def keep(self, audio: Path, error: EchoNotesError, said: str = "") -> DictationResult:
@@ -176,10 +175,10 @@ class DictationPipeline:
         lines = ["".join(word.text for word in phrase.words).strip() for phrase in phrases]
         return text_in_script(join_lines(lines), self._settings.transcription.chinese_script)
 
-    def _file(self, entry: Entry, audio: Path) -> DictationResult:
+    def _file(self, entry: Entry, audio: Path, is_unclear: bool) -> DictationResult:
         own = self._settings.dictation
         links = self._names.notes_in(entry.text, entry.subjects) if own.links else []
-        is_kept = own.keep_audio or self._vault.relative(audio)
+        is_kept = own.keep_audio or is_unclear or self._vault.relative(audio)
         return self._write(entry, links, self._in_vault(audio) if is_kept else None)
 
     def _write(
@@ -234,3 +233,7 @@ class DictationPipeline:
 
     def _gate(self, purpose: str) -> Gate:
         return Gate(self._settings.privacy, confirm=lambda _: purpose in self._agreed)
+
+
+def _words(phrases: Iterable[Phrase]) -> Iterator[Word]:
+    return (word for phrase in phrases for word in phrase.words)

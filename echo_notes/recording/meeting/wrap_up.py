@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from echo_notes.core.errors import about
 from echo_notes.core.lines import Kind, Line
 from echo_notes.core.progress import report
+from echo_notes.core.strings import as_list
 from echo_notes.core.transcript import Transcript
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text, update
@@ -30,7 +31,7 @@ from echo_notes.vault.blocks import escape, unescape
 from echo_notes.vault.citations import Moment, moment_link
 from echo_notes.vault.links import format_link
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, private_files
-from echo_notes.vault.properties import Bare, Value, as_list, read_properties, write_properties
+from echo_notes.vault.properties import Bare, Value, read_properties, write_properties
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import is_numbered
 

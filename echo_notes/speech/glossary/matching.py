@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from echo_notes.core.strings import HAN, simplified
-from echo_notes.core.transcript import Change, Word
+from echo_notes.core.transcript import Change, Phrase, Word
 from echo_notes.speech.glossary.sounds import broad, is_chinese, likeness, sound
 
 MIN_LIKENESS = 0.68
@@ -139,6 +139,35 @@ class Glossary:
         return by_sound
 
 
+def best_apart(margins: Mapping[Match, float]) -> list[Match]:
+    """Keep the matches with a margin above zero, and of those that overlap only the best."""
+    kept: list[Match] = []
+    for match in sorted(margins, key=margins.__getitem__, reverse=True):
+        if margins[match] > 0 and not any(map(match.overlaps, kept)):
+            kept.append(match)
+    return sorted(kept)
+
+
+def is_taken_for_a_name(match: Match, before: str) -> bool:
+    """Whether the recogniser wrote a capital in mid-sentence, other than that of "I"."""
+    is_capital = match.heard[0].isupper() and not re.match(r"I\b", match.heard)
+    return is_capital and before.rstrip()[-1:] not in ".?!"
+
+
+def with_plain_terms(
+    phrases: Iterable[Phrase], glossary: Glossary | None
+) -> tuple[tuple[Phrase, ...], tuple[Change, ...]]:
+    """Put terms into a provider's text, where no model can check them against the audio."""
+    done, replacements = [], list[Change]()
+    for phrase in phrases:
+        words, changes = replaced(
+            phrase.words, glossary.plain_matches(phrase.words) if glossary else ()
+        )
+        done.append(phrase.model_copy(update={"words": tuple(words)}))
+        replacements += changes
+    return tuple(done), tuple(replacements)
+
+
 def _spans(text: str) -> Iterator[tuple[int, int]]:
     """Yield each run of a few words, or of Chinese characters, that no punctuation divides."""
     units = list(_UNIT.finditer(text))
@@ -168,7 +197,6 @@ def _is_inflection(heard: str, term: str) -> bool:
 def _is_plain(match: Match, before: str) -> bool:
     if is_chinese(match.term):
         return len(match.term) >= _PLAIN_CHARACTERS
-    is_taken_for_a_name = match.heard[0].isupper() and before.rstrip()[-1:] not in ".?!"
-    if is_taken_for_a_name:
+    if is_taken_for_a_name(match, before):
         return match.likeness >= _PLAIN_LIKENESS
     return match.likeness == 1 and len(sound(match.term)) >= _PLAIN_SOUNDS

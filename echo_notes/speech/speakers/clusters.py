@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import compress, pairwise
+from itertools import compress, pairwise, permutations
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ SAME_VOICE = 0.6
 _OTHER_VOICE, _SURELY_SAME = 0.3, 0.8
 _HALF_NOISE_S = 1.1
 """A sample of this length is half voice and half chance, by the square of its vector."""
-_LEAST_S, _ENOUGH_S, _LEAST_SHARE = 3.0, 10.0, 0.01
+_LEAST_S, _ENOUGH_S, _LEAST_SHARE = 2.0, 10.0, 0.01
+_TOLD_APART, _TOLD_SAME = 0.5, 0.2
 _BLOCK, _MAX_GROUPS = 300, 200
 
 
@@ -27,8 +28,8 @@ class Cluster(NamedTuple):
     """The length that `total` would have without chance, were it all one voice."""
     speech_s: float
     members: tuple[int, ...]
-    sources: frozenset[int] = frozenset()
-    """Requests in which a provider told it apart from other groups."""
+    sources: frozenset[tuple[int, int]]
+    """Those of its samples."""
 
     @property
     def centre(self) -> Vectors:
@@ -53,7 +54,8 @@ def cluster_of(samples: Sequence[VoiceSample], member: int) -> Cluster:
     seconds = np.array([sample.speech_s for sample in samples], np.float32)
     signal = seconds @ np.sqrt(seconds / (seconds + _HALF_NOISE_S))
     total = seconds @ np.array([sample.vector for sample in samples])
-    return Cluster(total, float(signal), float(seconds.sum()), (member,))
+    sources = frozenset(sample.source for sample in samples if sample.source)
+    return Cluster(total, float(signal), float(seconds.sum()), (member,), sources)
 
 
 def find_voices(samples: Sequence[VoiceSample], count: int = 0) -> list[Cluster]:
@@ -74,22 +76,47 @@ def find_voices(samples: Sequence[VoiceSample], count: int = 0) -> list[Cluster]
     return merged(voices, -np.inf, count) if count else voices
 
 
-def merged(groups: Sequence[Cluster], above: float, fewest: int = 1) -> list[Cluster]:
-    """Merge the two most similar clusters again and again, while their likeness is `above`."""
+def merged(
+    groups: Sequence[Cluster], above: float, fewest: int = 1, trusts_sources: bool = False
+) -> list[Cluster]:
+    """Merge the two most similar clusters again and again, while their likeness is `above`.
+
+    Two that their sources tell apart count as less alike, and are never merged if `trusts_sources`.
+    """
     left = dict(enumerate(groups))
     points = np.array([group.point for group in groups])
-    allowed = np.array([[a.sources.isdisjoint(b.sources) for b in groups] for a in groups])
-    np.fill_diagonal(allowed, False)
-    likeness = np.where(allowed, points @ points.T, -np.inf)
+    same, apart = _verdicts(groups)
+    is_left = np.ones(len(groups), bool)
+
+    def likeness_to(row: int) -> Vectors:
+        lift = (_TOLD_SAME * same[row] - _TOLD_APART * apart[row]) / (same[row] + apart[row] + 1)
+        is_allowed = is_left & (apart[row] == 0) if trusts_sources else is_left.copy()
+        is_allowed[row] = False
+        return np.where(is_allowed, points @ points[row] + lift, -np.inf)
+
+    likeness = np.array([likeness_to(row) for row in left])
     while len(left) > fewest and likeness.max() > above:
         kept, gone = divmod(int(likeness.argmax()), len(groups))
         left[kept] = left[kept].joined(left.pop(gone))
-        points[kept] = left[kept].point
-        allowed[kept] = allowed[:, kept] = allowed[kept] & allowed[gone]
-        allowed[gone] = allowed[:, gone] = False
+        points[kept], is_left[gone] = left[kept].point, False
+        for counts in same, apart:
+            counts[kept] = counts[:, kept] = counts[kept] + counts[gone]
         likeness[gone] = likeness[:, gone] = -np.inf
-        likeness[kept] = likeness[:, kept] = np.where(allowed[kept], points @ points[kept], -np.inf)
+        likeness[kept] = likeness[:, kept] = likeness_to(kept)
     return list(left.values())
+
+
+def _verdicts(groups: Sequence[Cluster]) -> tuple[Vectors, Vectors]:
+    """For each two groups, count how often a source took them for one voice, and for two."""
+    heard: dict[int, list[tuple[int, int]]] = {}
+    for place, group in enumerate(groups):
+        for source, voice in group.sources:
+            heard.setdefault(source, []).append((place, voice))
+    same, apart = np.zeros((2, len(groups), len(groups)), np.float32)
+    for together in heard.values():
+        for (one, voice), (other, other_voice) in permutations(together, 2):
+            (same if voice == other_voice else apart)[one, other] += 1
+    return same, apart
 
 
 def _calibrated(samples: Sequence[VoiceSample]) -> list[Cluster]:

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from echo_notes.audio.chunks import Chunk
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
-from echo_notes.audio.voice import FRAME_S, FRAME_SAMPLES, onnx_session
+from echo_notes.audio.voice import FRAME_S, FRAME_SAMPLES
 from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.transcript import Word
 from echo_notes.models.hub import download
+from echo_notes.models.onnx_runtime import onnx_session
 from echo_notes.speech.speakers.vectors import Vectors, unit
 from echo_notes.vault.recording import content_hash
 
@@ -24,7 +25,7 @@ FILE = "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx"
 SHA256 = "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2"
 
 PIECE_S = 1.5
-_MIN_PIECE_S = 0.25
+MIN_PIECE_S = 0.25
 PAUSE_S = 0.3
 _STEP, _WIDTH, _FFT, _BANDS = 160, 400, 512, 80
 
@@ -38,6 +39,8 @@ class VoiceSample(NamedTuple):
     end_s: float
     speech_s: float
     vector: Vectors
+    source: tuple[int, int] | None = None
+    """A window or request in which voices were told apart, and this voice's number there."""
 
 
 class VoiceEncoder:
@@ -59,9 +62,9 @@ class VoiceEncoder:
 
     def sample(self, chunk: Chunk, span: tuple[float, float]) -> VoiceSample | None:
         """Embed the speech in a span. Returns None if it holds too little."""
-        first, end = np.searchsorted(chunk.frames, np.round(np.divide(span, FRAME_S)))
-        spoken = chunk.speech_frames(first, end)
-        if (speech_s := len(spoken) * FRAME_S) < _MIN_PIECE_S:
+        chunk = chunk.between(*span)
+        spoken = chunk.speech_frames(0, len(chunk.frames))
+        if (speech_s := len(spoken) * FRAME_S) < MIN_PIECE_S:
             return None
         frames = chunk.samples.reshape(-1, FRAME_SAMPLES)
         return VoiceSample(*span, speech_s, self.embed(frames[spoken].ravel()))

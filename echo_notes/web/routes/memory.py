@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Body, Query, Response
 
 from echo_notes import api
+from echo_notes.core.strings import as_list
 from echo_notes.memory.store.entry import Entry
-from echo_notes.vault.properties import as_list
 from echo_notes.web.context import Context, Flag, Text
 from echo_notes.web.markdown import as_html
 from echo_notes.web.rendering import link

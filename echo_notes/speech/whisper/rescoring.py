@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from echo_notes.core.strings import tokens
-from echo_notes.speech.glossary.matching import Match
+from echo_notes.speech.glossary.matching import Match, best_apart
 from echo_notes.speech.glossary.sounds import is_chinese
-from echo_notes.speech.whisper import AudioWindow, Hypothesis, Whisper
+from echo_notes.speech.whisper.model import AudioWindow, Hypothesis, Whisper
 
 _SURE = 0.9
 _CLEAR_GAIN = 2.5
@@ -32,11 +32,7 @@ def confirmed_matches(
         versions = [_pieces(text, group, replaced) for replaced in (False, True)]
         before, after = whisper.likelihoods(window, hint, versions)
         gains |= {match: after[2 * n + 1] - before[2 * n + 1] for n, match in enumerate(group)}
-    confirmed: list[Match] = []
-    for match in sorted(gains, key=gains.__getitem__, reverse=True):
-        if gains[match] > needs[match] and not any(map(match.overlaps, confirmed)):
-            confirmed.append(match)
-    return sorted(confirmed)
+    return best_apart({match: gain - needs[match] for match, gain in gains.items()})
 
 
 def _is_ordinary(whisper: Whisper, heard: str) -> bool:
@@ -51,7 +47,7 @@ def _is_ordinary(whisper: Whisper, heard: str) -> bool:
 def _certainty(match: Match, hypothesis: Hypothesis) -> float:
     ends = accumulate(len(word.text) for word in hypothesis.words)
     return min(
-        hypothesis.certainty.get(word.text, 0)
+        word.probability
         for word, end in zip(hypothesis.words, ends, strict=True)
         if match.start < end and end - len(word.text) < match.end
     )

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib import import_module
 from itertools import chain
-from operator import itemgetter
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -28,15 +27,15 @@ from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.progress import report
 from echo_notes.core.strings import without_loops
 from echo_notes.core.system import core_count
-from echo_notes.core.transcript import Word
 from echo_notes.speech.languages import USUAL, spoken_frames, with_one_other
-from echo_notes.speech.models import whisper_folder
+from echo_notes.speech.recogniser import ScoredWord
+from echo_notes.speech.whisper.files import whisper_folder
 
 Encoded = NDArray[np.float32]
 """The encoder's output for one window: a vector for each 20 ms."""
 
 BEAM_SIZE = 3
-FULL_WINDOW_S, SHORT_WINDOW_S = 30, 15
+FULL_WINDOW_S, SHORT_WINDOW_S, GLANCE_WINDOW_S = 30, 15, 8
 _VECTOR_S = 0.02
 _LANGUAGE_VECTORS = 64
 _MAX_TOKENS = 448
@@ -54,10 +53,7 @@ class AudioWindow(NamedTuple):
 
 @dataclass
 class Hypothesis:
-    words: list[Word] = field(default_factory=list)
-    """Timed within the window."""
-    certainty: dict[str, float] = field(default_factory=dict)
-    """For each word's text, the lowest probability that the model gave it."""
+    words: list[ScoredWord] = field(default_factory=list)
     is_looping: bool = False
     is_guesswork: bool = False
 
@@ -136,12 +132,17 @@ class Whisper:
             for row in self._model.model.detect_language(_storage(rows))
         ]
 
-    def likeliest_language(self, encoded: Encoded) -> tuple[str, float]:
-        (odds,) = self._odds([encoded])
-        return max(odds.items(), key=itemgetter(1))
+    def odds_alone(self, chunk: Chunk) -> dict[str, float]:
+        """The probability of each language in a chunk that is heard with nothing around it."""
+        return self._odds([self.encode(chunk, GLANCE_WINDOW_S)])[0]
 
-    def decode_quickly(self, window: AudioWindow) -> str:
+    def decode_quickly(self, chunk: Chunk, language: str | None) -> str:
         """Decode greedily and without times, which is quick enough for a live preview."""
+        encoded = self.encode(chunk, GLANCE_WINDOW_S)
+        if not language:
+            odds = self._odds([encoded])[0] if self.is_multilingual else {"en": 1.0}
+            language = max(odds, key=odds.__getitem__)
+        window = AudioWindow(chunk, encoded, language)
         (result,) = self._generate(
             [window], tokens_a_second=16, beam_size=1, no_repeat_ngram_size=4
         )
@@ -220,10 +221,8 @@ class Whisper:
             text = space + word["word"].replace("\ufffd", "")
             space = " " if text.isspace() else ""
             if text.strip():
-                hypothesis.words.append(Word(text, float(word["start"]), float(word["end"])))
-                hypothesis.certainty[text] = min(
-                    word["probability"], hypothesis.certainty.get(text, 1)
-                )
+                numbers = (float(word[key]) for key in ("start", "end", "probability"))
+                hypothesis.words.append(ScoredWord(text, *numbers))
         return hypothesis
 
 
@@ -274,5 +273,5 @@ def load_whisper(model: str, workers: int, device: str = "auto") -> Whisper:
         return _load(model, workers, device)
 
 
-_load = lru_cache(maxsize=1)(Whisper)
+_load = lru_cache(maxsize=2)(Whisper)  # one may be there only to tell the language
 _loading = Lock()

@@ -1,0 +1,52 @@
+"""Finds the quiet and distant speech that the voice detector takes for a pause."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from echo_notes.audio.decode import Samples
+from echo_notes.audio.segmentation import WINDOW_FRAMES, load_segmenter
+from echo_notes.audio.voice import MARGIN_FRAMES, SPEECH_ENDS, SPEECH_STARTS, ScoredFrame
+
+FAINT_SCORE = SPEECH_STARTS
+"""Just enough to count as speech. It is noise more often than what the voice detector finds."""
+_CONTEXT_FRAMES = 62
+_SHORTEST_FRAMES = 8
+_SILENT_PEAK = 1e-4
+
+
+def with_faint_speech(scored: Iterable[ScoredFrame]) -> Iterator[ScoredFrame]:
+    """Have the segmentation model listen to each pause, and raise the scores of what it hears.
+
+    Speech and its margin pass at once, so only a pause waits for its end.
+    """
+    before: deque[Samples] = deque(maxlen=_CONTEXT_FRAMES)
+    pause: list[ScoredFrame] = []
+    speaking, margin = False, 0
+    for frame, score in scored:
+        speaking = score >= (SPEECH_ENDS if speaking else SPEECH_STARTS)
+        margin = MARGIN_FRAMES if speaking else margin - 1
+        if pause and (speaking or len(pause) + _CONTEXT_FRAMES >= WINDOW_FRAMES):
+            yield from _rescored(pause, before)
+            before.extend(samples for samples, _ in pause)
+            pause = []
+        if margin >= 0:
+            before.append(frame)
+            yield frame, score
+        else:
+            pause.append((frame, score))
+    yield from _rescored(pause, before)
+
+
+def _rescored(pause: Sequence[ScoredFrame], before: Iterable[Samples]) -> Iterable[ScoredFrame]:
+    frames = [frame for frame, _ in pause]
+    is_audible = len(frames) > MARGIN_FRAMES and np.abs(frames).max() > _SILENT_PEAK
+    if not (is_audible and (segment := load_segmenter())):
+        return pause
+    is_speech = segment(np.concatenate([*before, *frames])).sum(axis=1)[-len(frames) :] > 0.5
+    scores = np.array([score for _, score in pause])
+    for start, end in np.flatnonzero(np.diff(is_speech, prepend=0, append=0)).reshape(-1, 2):
+        if end - start >= _SHORTEST_FRAMES:
+            scores[start:end] = FAINT_SCORE
+    return zip(frames, scores.tolist(), strict=True)

@@ -1,0 +1,1 @@
+"""OpenAI's Whisper, a recogniser of about a hundred languages, on CTranslate2."""

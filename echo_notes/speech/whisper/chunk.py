@@ -1,0 +1,94 @@
+"""Transcribes with Whisper: splits languages, redoes dropped speech and applies terms."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from echo_notes.audio.chunks import Chunk
+from echo_notes.core.transcript import Change, Phrase
+from echo_notes.speech.chinese import in_script
+from echo_notes.speech.gaps import fill_gaps, with_gaps_marked
+from echo_notes.speech.glossary.matching import Glossary, replaced
+from echo_notes.speech.languages import confirmed_languages, pack, split_at_pauses
+from echo_notes.speech.recogniser import Doubt, Recognised, ScoredWord
+from echo_notes.speech.whisper.model import SHORT_WINDOW_S, AudioWindow, Hypothesis, Whisper
+from echo_notes.speech.whisper.rescoring import confirmed_matches
+from echo_notes.speech.windows import changes_in_recording, in_recording
+
+DECODED_TOGETHER = 2
+"""More would be a little faster, and with `small` each takes 110 MB more for each worker."""
+_LEAST_FOR_A_GUESS_S = 3
+
+
+def windows_by_language(
+    whisper: Whisper, parts: Sequence[Chunk], language: str, expected: str | None, window_s: int
+) -> list[AudioWindow]:
+    """Encode parts that each fit a window. Those that hold several languages are taken apart."""
+    if not whisper.is_multilingual:
+        language = "en"
+    windows = [AudioWindow(part, whisper.encode(part, window_s), language) for part in parts]
+    if language != "auto":
+        return windows
+    pieces: list[list[Chunk]] = []
+    odds = []
+    for part, encoded, _ in windows:
+        spans = split_at_pauses(part)
+        pieces.append([part.part(*span) for span in spans])
+        odds += whisper.language_odds(part, encoded, spans)
+    stretches = [piece for own in pieces for piece in own]
+    chosen = iter(confirmed_languages(stretches, odds, expected, whisper.odds_alone))
+    pure, apart = [], dict[str, list[Chunk]]()
+    for window, own in zip(windows, pieces, strict=True):
+        spoken = [next(chosen) for _ in own]
+        if len(set(spoken)) == 1:
+            pure.append(window._replace(language=spoken[0]))
+        else:
+            for name, piece in zip(spoken, own, strict=True):
+                apart.setdefault(name, []).append(piece)
+    return pure + [
+        AudioWindow(packed, whisper.encode(packed, window_s), name)
+        for name, own in apart.items()
+        for packed in pack(own)
+    ]
+
+
+def transcribe_windows(
+    whisper: Whisper, windows: Sequence[AudioWindow], glossary: Glossary | None
+) -> Iterator[Recognised]:
+    for window, hypothesis in _decode_in_batches(whisper, windows):
+        _redo_dropped(whisper, window, hypothesis)
+        words, changes, doubts = [word.plain for word in hypothesis.words], list[Change](), []
+        if window.language == "zh":
+            words = list(in_script(words, "simplified"))
+        if glossary:
+            matches = confirmed_matches(whisper, window, hypothesis, glossary.matches(words))
+            words, changes = replaced(words, matches)
+        words = in_recording(window.chunk, with_gaps_marked(window.chunk, words, window.language))
+        if hypothesis.words and (hypothesis.is_looping or hypothesis.is_guesswork):
+            span = words[0].start_s, words[-1].end_s
+            doubts.append(Doubt("looped" if hypothesis.is_looping else "guessed", *span))
+        phrase = Phrase(words=tuple(words), language=window.language)
+        yield Recognised(
+            phrases=(phrase,),
+            replacements=changes_in_recording(window.chunk, changes),
+            doubts=tuple(doubts),
+        )
+
+
+def _decode_in_batches(
+    whisper: Whisper, windows: Sequence[AudioWindow]
+) -> Iterator[tuple[AudioWindow, Hypothesis]]:
+    for _, run in groupby(windows, lambda window: len(window.encoded)):
+        alike = list(run)
+        for start in range(0, len(alike), DECODED_TOGETHER):
+            batch = alike[start : start + DECODED_TOGETHER]
+            yield from zip(batch, whisper.decode(batch), strict=True)
+
+
+def _redo_dropped(whisper: Whisper, window: AudioWindow, hypothesis: Hypothesis) -> None:
+    def transcribe_again(part: Chunk) -> list[ScoredWord]:
+        alone = AudioWindow(part, whisper.encode(part, SHORT_WINDOW_S), window.language)
+        (again,) = whisper.decode([alone])
+        is_unsure = again.is_guesswork and part.length_s < _LEAST_FOR_A_GUESS_S
+        return [] if again.is_looping or is_unsure else again.words
+
+    hypothesis.words = fill_gaps(window.chunk, hypothesis.words, transcribe_again)
