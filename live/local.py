@@ -83,12 +83,11 @@ class LocalLiveRecogniser:
         own = heard = held.part(0, cut)
         if own.speech_s < _MIN_SPEECH_S:
             return Segment(side=0, start_s=start_s, end_s=own.end_s)
-        if not self._local.starts_with_whisper(self._language):
+        if not self._local.starts_with_whisper(own, self._language):
             heard = replace(joined([before, held.part(0, cut + _CONTEXT // 2)]), seams=())
         result = self._local.recognise(heard, self._language)
-        words = [word for phrase in result.phrases for word in phrase.words]
         text = TimedText(result.phrases, result.replacements)
-        new = text.between(_new_from_s(words, self._last_word, start_s), own.end_s)
+        new = text.between(_new_from_s(result.words, self._last_word, start_s), own.end_s)
         self._last_word = new.phrases[-1].words[-1] if new.phrases else None
         self._language = new.phrases[-1].language if new.phrases else self._language
         return Segment(

@@ -47,7 +47,7 @@ def plan_chunks(job: Job, source: str, note: str | None) -> Transcription:
 def transcribe_chunk(plan: "ChunkPlan", chunk: "Chunk") -> "Recognised":
     """Recognise the speech of one chunk."""
     recognised = plan.do(chunk)
-    log(f"Recognised {sum(len(phrase.words) for phrase in recognised.phrases)} words.")
+    log(f"Recognised {len(recognised.words)} words.")
     return recognised
 
 

@@ -1,6 +1,7 @@
 """Recognises speech on this machine: with Parakeet, and with Whisper where that cannot."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,18 +10,20 @@ from echo_notes.audio.decode import Samples
 from echo_notes.core.checkpoints import Checkpoints
 from echo_notes.core.settings import TranscriptionSettings
 from echo_notes.core.settings.languages import PARAKEET_LANGUAGES
+from echo_notes.core.settings.sections import system_language
 from echo_notes.core.system import core_count
 from echo_notes.models.onnx_runtime import can_use_gpu
+from echo_notes.speech.gaps import is_mark
 from echo_notes.speech.glossary.matching import Glossary
-from echo_notes.speech.languages import WINDOW_S, pack
-from echo_notes.speech.model_choice import model_choice
+from echo_notes.speech.languages import WINDOW_S
+from echo_notes.speech.model_choice import is_ready, model_choice
 from echo_notes.speech.parakeet.chunk import (
     READ_WINDOW_S,
-    Reading,
     finish_reading,
     read_window,
     with_languages,
 )
+from echo_notes.speech.parakeet.files import is_converted
 from echo_notes.speech.parakeet.languages import load_classifier
 from echo_notes.speech.parakeet.model import Parakeet, load_parakeet
 from echo_notes.speech.recogniser import Recognised
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
 _WINDOWS_A_CHUNK = 4
 _MAX_DEFAULT_WORKERS = 4  # with Whisper each takes most of a GB; further cores become its threads
 _LEAST_EVIDENCE_S, _EVIDENT = 1.0, 0.7
+_SAMPLE_FRAMES, _SHORT_WINDOW_S = 150, 15
 
 
 class LocalRecogniser:
@@ -63,67 +67,66 @@ class LocalRecogniser:
         return bundled(windows, _WINDOWS_A_CHUNK, workers)
 
     def load(self) -> None:
-        """Load the model that listens first."""
+        """Load the models that are likely to be needed."""
         if not self.models.parakeet:
             self._whisper()
-        elif self._parakeet() and self._language == "auto":
+            return
+        if not self._asks_whisper_first or is_converted(self.models.parakeet):
+            self._parakeet()
             load_classifier()
+        if self._asks_whisper_first:
+            self._language_model()
+            self._whisper()
 
     def recognise(self, chunk: Chunk, expected: str | None = None) -> Recognised:
         """`expected` is the language that was spoken just before, if that is known."""
-        if self.starts_with_whisper(expected):
-            return combined(self._by_whisper(chunk.parts(), expected))
-        return combined(self._by_parakeet(chunk.parts(), expected or "en"))
+        if self.starts_with_whisper(chunk, expected):
+            return self._by_whisper(chunk.parts(), expected)
+        return self._by_parakeet(chunk.parts(), expected or "en")
 
     def preview(self, chunk: Chunk, expected: str | None) -> str:
         """A quick guess at speech that is still going on."""
-        if self.starts_with_whisper(expected):
+        if self.starts_with_whisper(chunk, expected):
             language = expected if self._language == "auto" else self._language
             return self._whisper().decode_quickly(chunk, language)
         reading = read_window(self._parakeet(), chunk, expected or "en", redo=False)
         return "".join(word.text for word in reading.read_words).strip()
+
+    def starts_with_whisper(self, chunk: Chunk, expected: str | None) -> bool:
+        """Either model passes on what is the other's, so this decides only how soon that is."""
+        if not self.models.parakeet or (expected and self._language == "auto"):
+            return not self.models.parakeet or expected not in PARAKEET_LANGUAGES
+        samples = (part.part(0, _SAMPLE_FRAMES) for part in chunk.parts())
+        return self._asks_whisper_first and all(map(self._is_foreign, samples))
 
     def model_for(self, language: str | None) -> str:
         parakeet, whisper = self.models
         return parakeet if parakeet and language in PARAKEET_LANGUAGES else whisper
 
     def odds_of_languages(self, chunk: Chunk) -> dict[str, float]:
-        """Ask the smallest Whisper, so that a mumble in English costs no large download."""
-        from echo_notes.speech.whisper.model import load_whisper
-
-        model = self.models.whisper if Path(self.models.whisper).is_absolute() else "tiny"
-        whisper = load_whisper(model, self.at_once, self._settings.device)
+        whisper = self._language_model()
         return whisper.odds_alone(chunk) if whisper.is_multilingual else {"en": 1.0}
 
-    def starts_with_whisper(self, expected: str | None) -> bool:
-        return not self.models.parakeet or expected not in (None, *PARAKEET_LANGUAGES)
+    @cached_property
+    def _asks_whisper_first(self) -> bool:
+        """Where Whisper was needed before or soon will be, a glance may save loading Parakeet."""
+        is_likely = (
+            is_ready(self.models.whisper) and is_ready("tiny")
+        ) or system_language() == "zh"
+        return self._language == "auto" and is_likely
 
     def _by_parakeet(
         self, parts: Sequence[Chunk], expected: str, may_pass_on: bool = True
-    ) -> list[Recognised]:
-        """Parakeet reads all, and Whisper gets what it could not if that is another language."""
+    ) -> Recognised:
+        """If it meets a language that it does not know, Whisper sorts out all the parts."""
         parakeet, is_auto = self._parakeet(), self._language == "auto"
-        expected = expected if is_auto else self._language
-        windows = cut_at_pauses(joined(parts), READ_WINDOW_S)
-        readings: list[Reading] = []
-        is_foreign = False
-        for window in windows:
-            readings.append(reading := read_window(parakeet, window, expected))
-            if is_auto and may_pass_on and not is_foreign:
-                is_foreign = any(map(self._is_foreign, reading.unread_parts))
-            if is_foreign and reading.is_all_unread:
-                break  # more of that language is likely, so Whisper listens first from here on
-        read = [finish_reading(parakeet, own, self._glossary, is_foreign) for own in readings]
-        results = [with_languages(combined(read), self._language, expected)]
-        if is_foreign:
-            unread = [part for reading in readings for part in reading.unread_parts]
-            rest = [
-                p.between(reading.window.end_s, p.end_s)
-                for p in parts
-                if p.end_s > reading.window.end_s
-            ]
-            results += self._by_whisper([*pack([*unread, *rest])], None)
-        return results
+        expected, read = expected if is_auto else self._language, []
+        for window in cut_at_pauses(joined(parts), READ_WINDOW_S):
+            reading = read_window(parakeet, window, expected)
+            if is_auto and may_pass_on and any(map(self._is_foreign, reading.unread_parts)):
+                return self._by_whisper(parts, None)
+            read.append(finish_reading(parakeet, reading, self._glossary))
+        return with_languages(combined(read), self._language, expected)
 
     def _is_foreign(self, part: Chunk) -> bool:
         if part.speech_s < _LEAST_EVIDENCE_S:
@@ -131,7 +134,7 @@ class LocalRecogniser:
         odds = self.odds_of_languages(part)
         return 1 - sum(odds.get(language, 0) for language in PARAKEET_LANGUAGES) >= _EVIDENT
 
-    def _by_whisper(self, parts: Sequence[Chunk], expected: str | None) -> list[Recognised]:
+    def _by_whisper(self, parts: Sequence[Chunk], expected: str | None) -> Recognised:
         from echo_notes.speech.whisper.chunk import transcribe_windows, windows_by_language
 
         whisper = self._whisper()
@@ -143,12 +146,38 @@ class LocalRecogniser:
         results = list(transcribe_windows(whisper, own, self._glossary))
         if others := [window for window in windows if window.language in known]:
             chunks = sorted((window.chunk for window in others), key=lambda chunk: chunk.start_s)
-            results += self._by_parakeet(chunks, others[0].language, may_pass_on=False)
-        return results
+            read = self._by_parakeet(chunks, others[0].language, may_pass_on=False)
+            results += (
+                self._with_marks_redone(read, joined(chunks), own[0].language) if own else [read]
+            )
+        return combined(results)
+
+    def _with_marks_redone(self, read: Recognised, audio: Chunk, language: str) -> list[Recognised]:
+        """Where languages alternate, what Parakeet could not make out is often the other one."""
+        from echo_notes.speech.whisper.chunk import transcribe_windows, windows_by_language
+
+        marks = (word for word in read.words if is_mark(word))
+        foreign = {m: part for m in marks if self._is_foreign(part := audio.between(*m[1:]))}
+        windows = windows_by_language(
+            self._whisper(), [*foreign.values()], language, None, _SHORT_WINDOW_S
+        )
+        phrases = tuple(
+            phrase.model_copy(update={"words": tuple(w for w in phrase.words if w not in foreign)})
+            for phrase in read.phrases
+        )
+        redone = transcribe_windows(self._whisper(), windows, self._glossary)
+        return [read.model_copy(update={"phrases": phrases}), *redone]
 
     def _parakeet(self) -> Parakeet:
         threads = max(1, core_count() // self.at_once)
         return load_parakeet(self.models.parakeet or "", threads, self._settings.device)
+
+    def _language_model(self) -> "Whisper":
+        """The smallest Whisper, so that a mumble in English costs no large download."""
+        from echo_notes.speech.whisper.model import load_whisper
+
+        model = self.models.whisper if Path(self.models.whisper).is_absolute() else "tiny"
+        return load_whisper(model, self.at_once, self._settings.device)
 
     def _whisper(self) -> "Whisper":
         from echo_notes.speech.whisper.model import load_whisper

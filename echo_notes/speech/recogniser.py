@@ -39,6 +39,10 @@ class Recognised(BaseModel, frozen=True):
     replacements: tuple[Change, ...] = ()
     """Glossary terms that stand in `phrases`."""
 
+    @property
+    def words(self) -> list[Word]:
+        return [word for phrase in self.phrases for word in phrase.words]
+
 
 def in_request(phrase: Phrase, start_s: float) -> Phrase:
     """Add the request's start to the speaker's id, since a provider's ids hold only there."""

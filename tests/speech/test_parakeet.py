@@ -49,6 +49,7 @@ def forgetting(monkeypatch, sentence, times):
 
 
 def test_english_is_timed_and_needs_no_whisper(vault, monkeypatch):
+    monkeypatch.setattr("echo_notes.speech.local.is_ready", lambda model: False)
     monkeypatch.setattr("echo_notes.speech.whisper.model.load_whisper", pytest.fail)
     first, second = turns(vault, hiss(3), speak(BUDGET), silence(30), speak(REPORT), pause_s=0)
     assert [(turn.text, turn.language) for turn in (first, second)] == [
@@ -91,9 +92,12 @@ def test_chinese_goes_to_whisper(vault, monkeypatch, pause_s):
     assert re.search("[一-鿿]", found[1].text)
 
 
-def test_a_language_that_is_fixed_and_unknown_to_it_needs_no_parakeet(vault, monkeypatch):
+@pytest.mark.parametrize("language", ["zh", "auto"])
+def test_chinese_on_a_chinese_system_needs_no_parakeet(vault, monkeypatch, language):
+    monkeypatch.setenv("LANG", "zh_CN.UTF-8")
+    monkeypatch.setattr(Whisper, "language_odds", lambda *given: [{"zh": 1}] * len(given[-1]))
     monkeypatch.setattr("echo_notes.speech.local.load_parakeet", pytest.fail)
-    [turn] = turns(vault, espeak(CHINESE, "cmn-latn-pinyin"), language="zh")
+    [turn] = turns(vault, espeak(CHINESE, "cmn-latn-pinyin"), language=language)
     assert turn.language == "zh"
 
 

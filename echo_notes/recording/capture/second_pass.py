@@ -6,7 +6,6 @@ from itertools import pairwise
 from echo_notes.audio.chunks import Chunk, cut_at_pauses, joined
 from echo_notes.audio.decode import Samples
 from echo_notes.core.checkpoints import Checkpoints
-from echo_notes.core.transcript import Word
 from echo_notes.speech.gaps import has_gap, is_mark
 from echo_notes.speech.languages import pack, split_at_pauses
 from echo_notes.speech.local import LocalRecogniser
@@ -60,12 +59,12 @@ class SecondPass:
             for _, span, live in redone:
                 new = text.between(*span)
                 # Live words are given up only for others.
-                results.append(live if live.phrases and all(map(is_mark, _words(new))) else new)
+                results.append(live if live.phrases and all(map(is_mark, new.words)) else new)
         return combined(results)
 
 
 def has_dropped_speech(window: Chunk, live: Recognised) -> bool:
-    return has_gap(window, [ScoredWord(w.text, *window.locate(*w[1:])) for w in _words(live)])
+    return has_gap(window, [ScoredWord(w.text, *window.locate(*w[1:])) for w in live.words])
 
 
 def holds_chinese(local: LocalRecogniser, window: Chunk) -> bool:
@@ -74,7 +73,3 @@ def holds_chinese(local: LocalRecogniser, window: Chunk) -> bool:
         odds.get("zh", 0) + odds.get("yue", 0) > _LIKELY
         for odds in (local.odds_of_languages(part) for part in parts if part.speech_s >= _TELLING_S)
     )
-
-
-def _words(result: Recognised) -> list[Word]:
-    return [word for phrase in result.phrases for word in phrase.words]

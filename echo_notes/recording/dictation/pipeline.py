@@ -14,7 +14,7 @@ from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.progress import Progress, listening, warn
 from echo_notes.core.settings import Settings, TranscriptionSettings
 from echo_notes.core.strings import join_lines
-from echo_notes.core.transcript import Phrase, Word
+from echo_notes.core.transcript import Phrase
 from echo_notes.core.wording import wording
 from echo_notes.editing.terms import vault_terms
 from echo_notes.models.gate import Gate, WithheldError
@@ -75,7 +75,7 @@ class Transcriber:
         length_s = min(WINDOW_S, self._settings.chunk_s or WINDOW_S)
         for chunk in speech_chunks(blocks, length_s, recognise_ahead):
             result = ahead.get(chunk.digest()) or with_retries(partial(self.load(), chunk))
-            if all(map(is_mark, _words(result.phrases))) and chunk.speech_s > _CERTAIN_SPEECH_S:
+            if all(map(is_mark, result.words)) and chunk.speech_s > _CERTAIN_SPEECH_S:
                 raise EchoNotesError(
                     f"{self._settings.provider} gave no words for speech. Try another model."
                 )
@@ -137,7 +137,7 @@ class DictationPipeline:
             except Exception as error:
                 result = self.keep(audio(), explain(error), self._text(phrases))
             else:
-                is_unclear = any(map(is_mark, _words(phrases)))
+                is_unclear = any(is_mark(word) for phrase in phrases for word in phrase.words)
                 result = (
                     self._file(entry, audio(), is_unclear)
                     if entry
@@ -233,7 +233,3 @@ class DictationPipeline:
 
     def _gate(self, purpose: str) -> Gate:
         return Gate(self._settings.privacy, confirm=lambda _: purpose in self._agreed)
-
-
-def _words(phrases: Iterable[Phrase]) -> Iterator[Word]:
-    return (word for phrase in phrases for word in phrase.words)

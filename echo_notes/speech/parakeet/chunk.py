@@ -39,10 +39,6 @@ class Reading(NamedTuple):
     def read_words(self) -> list[Word]:
         return [word for word in self.words if not _is_within(word, self.unread)]
 
-    @property
-    def is_all_unread(self) -> bool:
-        return sum(part.speech_s for part in self.unread_parts) > 0.9 * self.window.speech_s
-
 
 def read_window(parakeet: Parakeet, window: Chunk, expected: str, redo: bool = True) -> Reading:
     encoded, is_latin = parakeet.encode(window.samples), expected not in NOT_LATIN
@@ -57,23 +53,19 @@ def read_window(parakeet: Parakeet, window: Chunk, expected: str, redo: bool = T
     return Reading(window, encoded, [word.plain for word in words], unread_spans(window, words))
 
 
-def finish_reading(
-    parakeet: Parakeet, reading: Reading, glossary: Glossary | None, without_unread: bool
-) -> Recognised:
+def finish_reading(parakeet: Parakeet, reading: Reading, glossary: Glossary | None) -> Recognised:
     """Apply the terms, mark what was not made out, and time the words within the recording."""
-    window = reading.window
-    words, changes = reading.read_words if without_unread else reading.words, list[Change]()
-    left_out = reading.unread if without_unread else []
+    window, words, changes = reading.window, reading.words, list[Change]()
     if glossary:
         matches = glossary.matches(words)
         words, changes = replaced(
             words, confirmed_matches(parakeet, reading.encoded, words, matches)
         )
-    words = [w for w in with_gaps_marked(window, words, "en") if not _is_within(w, left_out)]
+    words = with_gaps_marked(window, words, "en")
     guesses = [
         Doubt("guessed", part.start_s, part.end_s)
         for span, part in zip(reading.unread, reading.unread_parts, strict=True)
-        if not without_unread and _seconds_within(reading.words, span) >= _LONG_GUESS_S
+        if _seconds_within(reading.words, span) >= _LONG_GUESS_S
     ]
     return Recognised(
         phrases=(Phrase(words=tuple(in_recording(window, words))),),
@@ -84,7 +76,7 @@ def finish_reading(
 
 def with_languages(result: Recognised, language: str, expected: str) -> Recognised:
     """Give each sentence its language, which is `language` unless that is auto."""
-    sentences = list(_sentences([word for phrase in result.phrases for word in phrase.words]))
+    sentences = list(_sentences(result.words))
     found = [language] * len(sentences)
     if language == "auto" and sentences:
         found = languages_of(sentences, expected if expected in PARAKEET_LANGUAGES else "en")
