@@ -56,7 +56,10 @@ class LocalLiveRecogniser:
             segment = self._segment(before, held, cut, confirmed_s)
             emit(_in_stream(segment, stream))
             confirmed_s, before = segment.end_s, joined([before, held.part(0, cut)])
-            before = before.part(max(0, len(before.frames) - _CONTEXT), len(before.frames))
+            kept = (
+                0 if self._local.starts_with_whisper(before, self._language or "en") else _CONTEXT
+            )
+            before = before.part(max(0, len(before.frames) - kept), len(before.frames))
             held = _from_speech(held.part(cut, len(held.frames)))
 
         for block in stream.blocks(_LOOK_EVERY * FRAME_SAMPLES):
@@ -86,27 +89,30 @@ class LocalLiveRecogniser:
         if not self._local.starts_with_whisper(own, self._language):
             heard = replace(joined([before, held.part(0, cut + _CONTEXT // 2)]), seams=())
         result = self._local.recognise(heard, self._language)
-        text = TimedText(result.phrases, result.replacements)
-        new = text.between(_new_from_s(result.words, self._last_word, start_s), own.end_s)
-        self._last_word = new.phrases[-1].words[-1] if new.phrases else None
-        self._language = new.phrases[-1].language if new.phrases else self._language
+        again = _heard_again(self._last_word, result.words)
+        # Each reading times a word a little differently, so the text goes on after the same word.
+        from_s = again.middle_s + 0.001 if again and start_s - again.end_s < 1 else start_s
+        new = TimedText(result.phrases, result.replacements).between(from_s, own.end_s)
+        if new.phrases:
+            self._language, self._last_word = new.phrases[-1].language, new.words[-1]
         return Segment(
             side=0,
             start_s=start_s,
             end_s=own.end_s,
             phrases=new.phrases,
             replacements=new.replacements,
+            word_before=again.text if again and new.phrases else None,
         )
 
 
-def _new_from_s(words: Sequence[Word], last: Word | None, confirmed_s: float) -> float:
-    """Each reading times a word a little differently, so the last confirmed one is looked up."""
-    same = [word for word in words if last and _letters(word) == _letters(last)]
-    if last and same:
-        nearest = min(same, key=lambda word: abs(word.middle_s - last.middle_s))
-        if abs(nearest.middle_s - last.middle_s) < _SAME_WORD_S and confirmed_s - last.end_s < 1:
-            return nearest.middle_s + 0.001
-    return confirmed_s
+def _heard_again(last: Word | None, words: Sequence[Word]) -> Word | None:
+    if not last:
+        return None
+    distances_s = {
+        w: abs(w.middle_s - last.middle_s) for w in words if _letters(w) == _letters(last)
+    }
+    nearest = min(distances_s, key=distances_s.__getitem__, default=None)
+    return nearest if nearest and distances_s[nearest] < _SAME_WORD_S else None
 
 
 def _letters(word: Word) -> str:
@@ -119,6 +125,7 @@ def _in_stream(segment: Segment, stream: AudioStream) -> Segment:
 
     return Segment(
         side=stream.side,
+        word_before=segment.word_before,
         start_s=placed(segment.start_s),
         end_s=placed(segment.end_s),
         phrases=tuple(retimed(phrase, placed) for phrase in segment.phrases),

@@ -13,7 +13,7 @@ FAINT_SCORE = SPEECH_STARTS
 """Just enough to count as speech. It is noise more often than what the voice detector finds."""
 _CONTEXT_FRAMES = 62
 _SHORTEST_FRAMES = 8
-_SILENT_PEAK = 1e-4
+_SILENT_LEVEL, _RISE = 3e-5, 1.6
 
 
 def with_faint_speech(scored: Iterable[ScoredFrame]) -> Iterator[ScoredFrame]:
@@ -40,13 +40,17 @@ def with_faint_speech(scored: Iterable[ScoredFrame]) -> Iterator[ScoredFrame]:
 
 
 def _rescored(pause: Sequence[ScoredFrame], before: Iterable[Samples]) -> Iterable[ScoredFrame]:
+    if len(pause) <= MARGIN_FRAMES:
+        return pause
     frames = [frame for frame, _ in pause]
-    is_audible = len(frames) > MARGIN_FRAMES and np.abs(frames).max() > _SILENT_PEAK
-    if not (is_audible and (segment := load_segmenter())):
+    levels = np.std(frames, axis=1)
+    if levels.max() < _SILENT_LEVEL or not (segment := load_segmenter()):
         return pause
     is_speech = segment(np.concatenate([*before, *frames])).sum(axis=1)[-len(frames) :] > 0.5
     scores = np.array([score for _, score in pause])
+    least_level = _RISE * np.quantile(levels[levels > 0], 0.1)
     for start, end in np.flatnonzero(np.diff(is_speech, prepend=0, append=0)).reshape(-1, 2):
-        if end - start >= _SHORTEST_FRAMES:
+        # The model can take steady noise for a voice, but a voice rises above the background.
+        if end - start >= _SHORTEST_FRAMES and np.quantile(levels[start:end], 0.9) > least_level:
             scores[start:end] = FAINT_SCORE
     return zip(frames, scores.tolist(), strict=True)

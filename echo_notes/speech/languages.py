@@ -81,19 +81,21 @@ def confirmed_languages(
     speech_s = {language: sum(part.speech_s for part in own) for language, own in heard.items()}
     main = expected or max(heard.keys() & USUAL, key=speech_s.__getitem__, default=None)
 
-    def is_evident(language: str) -> bool:
+    def confirmed(language: str) -> str:
         if language == main or speech_s[language] >= _PLENTY_S:
-            return True
-        if (alone := next(pack(heard[language]))).speech_s < _LEAST_EVIDENCE_S:
-            return False
+            return language
+        alone = next(pack(heard[language]))
+        if main and alone.speech_s < _LEAST_EVIDENCE_S:
+            return main
         again = odds_alone(alone)
-        return sum(again[rival] for rival in ([main] if main else USUAL)) < _RULED_OUT
+        rivals = [main] if main and language in USUAL else sorted({*USUAL, main or USUAL[0]})
+        is_evident = (
+            alone.speech_s >= _LEAST_EVIDENCE_S and sum(again[own] for own in rivals) < _RULED_OUT
+        )
+        return language if is_evident else max(rivals, key=again.__getitem__)
 
-    evident = set(filter(is_evident, heard))
-    if evident == heard.keys():
-        return chosen
-    allowed = evident | {expected} if expected else evident or set(USUAL)
-    return choose_languages(parts, [{name: row[name] for name in allowed} for row in odds])
+    final = {language: confirmed(language) for language in heard}
+    return [final[language] for language in chosen]
 
 
 def choose_languages(parts: Sequence[Chunk], odds: Sequence[Mapping[str, float]]) -> list[str]:

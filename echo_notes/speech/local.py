@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from echo_notes.audio.chunks import Chunk, bundled, cut_at_pauses, joined, speech_chunks
 from echo_notes.audio.decode import Samples
 from echo_notes.core.checkpoints import Checkpoints
+from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.progress import warn
 from echo_notes.core.settings import TranscriptionSettings
 from echo_notes.core.settings.languages import PARAKEET_LANGUAGES
 from echo_notes.core.settings.sections import system_language
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
 
 _WINDOWS_A_CHUNK = 4
 _MAX_DEFAULT_WORKERS = 4  # with Whisper each takes most of a GB; further cores become its threads
-_LEAST_EVIDENCE_S, _EVIDENT = 1.0, 0.7
+_LEAST_EVIDENCE_S, _BRIEF_S, _EVIDENT = 1.0, 3.0, 0.7
 _SAMPLE_FRAMES, _SHORT_WINDOW_S = 150, 15
 
 
@@ -51,7 +53,7 @@ class LocalRecogniser:
         least_window_s: int = 30,
     ) -> None:
         self._settings, self._glossary, self._least_window_s = settings, glossary, least_window_s
-        self._language = settings.language
+        self._language, self._lacks_language_model = settings.language, False
         self.at_once = settings.workers or min(core_count(), _MAX_DEFAULT_WORKERS)
         self.models = model_choice(settings.model)
         # Whisper's runtime always has CUDA, so a GPU that is insisted on may be reached only so.
@@ -80,9 +82,13 @@ class LocalRecogniser:
 
     def recognise(self, chunk: Chunk, expected: str | None = None) -> Recognised:
         """`expected` is the language that was spoken just before, if that is known."""
-        if self.starts_with_whisper(chunk, expected):
-            return self._by_whisper(chunk.parts(), expected)
-        return self._by_parakeet(chunk.parts(), expected or "en")
+        if not self.starts_with_whisper(chunk, expected):
+            return self._by_parakeet(chunk.parts(), expected or "en")
+        # From a few words, Parakeet tells a return to its languages better than Whisper does.
+        may_return = expected and self.models.parakeet and is_converted(self.models.parakeet)
+        if may_return and read_window(self._parakeet(), chunk, "en", redo=False).is_sure:
+            return self._by_parakeet(chunk.parts(), "en")
+        return self._by_whisper(chunk.parts(), expected)
 
     def preview(self, chunk: Chunk, expected: str | None) -> str:
         """A quick guess at speech that is still going on."""
@@ -131,7 +137,18 @@ class LocalRecogniser:
     def _is_foreign(self, part: Chunk) -> bool:
         if part.speech_s < _LEAST_EVIDENCE_S:
             return False
-        odds = self.odds_of_languages(part)
+        is_brief = part.speech_s < _BRIEF_S
+        if is_brief and self._lacks_language_model:
+            return False
+        try:
+            odds = self.odds_of_languages(part)
+        except EchoNotesError as error:
+            problem = f"Some speech may be in a language that only Whisper knows. {error}"
+            if not is_brief:
+                raise EchoNotesError(f"{problem} If all is in one language, set that.") from None
+            warn(problem)  # a mumble must not cost the transcript of someone who is offline
+            self._lacks_language_model = True
+            return False
         return 1 - sum(odds.get(language, 0) for language in PARAKEET_LANGUAGES) >= _EVIDENT
 
     def _by_whisper(self, parts: Sequence[Chunk], expected: str | None) -> Recognised:
@@ -145,7 +162,8 @@ class LocalRecogniser:
         own = [window for window in windows if window.language not in known]
         results = list(transcribe_windows(whisper, own, self._glossary))
         if others := [window for window in windows if window.language in known]:
-            chunks = sorted((window.chunk for window in others), key=lambda chunk: chunk.start_s)
+            pieces = (piece for window in others for piece in window.chunk.parts())
+            chunks = sorted(pieces, key=lambda piece: piece.start_s)
             read = self._by_parakeet(chunks, others[0].language, may_pass_on=False)
             results += (
                 self._with_marks_redone(read, joined(chunks), own[0].language) if own else [read]

@@ -139,7 +139,7 @@ def test_the_local_recogniser_hears_a_call_without_its_echo(cli, vault, tmp_path
 
 def test_a_dropped_connection_is_made_again_and_the_local_model_fills_the_gap(cli, vault, tmp_path):
     source = write_audio(tmp_path / "call.wav", join(silence(1.3), speak(DECISION), silence(60)))
-    write(vault, "Echo Notes/Glossary.md", "- Agreede Too Ship\n")
+    write(vault, "Echo Notes/Glossary.md", "- Shipitem\n")
 
     def drop_once(socket, heard_s):
         if len(server.streams) == 1 and heard_s > 1.1:
@@ -151,11 +151,11 @@ def test_a_dropped_connection_is_made_again_and_the_local_model_fills_the_gap(cl
         server.fault = drop_once
         cli.run("live", "start", "--source", source, env=server.environment())
         await_text(vault, "broke. Connecting again.")
-        await_text(vault, "item 2.")
+        await_text(vault, "Shipitem 2.")
         assert status()["recogniser"] == "listening" and not status()["warnings"]
         [outcome] = cli.json("live", "stop")
     said = [turn["text"] for turn in turns(cli, outcome)]
-    assert said[0] == said[2] == "We Agreede Too Ship item 1." and "week of June" in said[1]
+    assert said[0] == said[2] == "We agreed to Shipitem 1." and "week of June" in said[1]
     assert outcome["analyses"] and len(server.streams) == 2
 
 

@@ -200,7 +200,7 @@ def test_a_run_carries_its_providers_but_not_this_machines_model_or_looser_priva
         echo_notes.config(name, value)
     there = load_settings(carried)
     assert (there.analysis.provider, there.notes.output_folder) == ("builtin", "Heard")
-    assert there.transcription.model == "large-v3-turbo" and there.privacy.redact
+    assert there.transcription.model == "parakeet+large-v3-turbo" and there.privacy.redact
 
 
 def test_a_guest_refuses_an_engine_that_is_absent_unreachable_or_of_another_release(tmp_path):

@@ -227,7 +227,10 @@ def test_parakeet_confirms_each_word_once_also_in_speech_without_a_pause():
 def test_the_job_keeps_parakeets_live_text_without_listening_again(vault, monkeypatch):
     monkeypatch.setattr(LocalRecogniser, "recognise", pytest.fail)
     sound = speech.speak(text := PLANNING[0][1])
-    page = heard_live(vault, sound, evenly(text, 0, len(sound) / speech.RATE, language="en"))
+    opening, rest = text.split(", ")
+    first = evenly(f"{opening}.", 0, 2.5, language="en")
+    second = evenly(rest, 2.5, len(sound) / speech.RATE, language="en")
+    page = heard_live(vault, sound, first, second.model_copy(update={"word_before": " September,"}))
     models = {section: {"model": "parakeet"} for section in ("live", "transcription")}
     completed_live(page, load_settings(models))
     assert [turn.text for turn in page.file.read().utterances] == [text]

@@ -107,7 +107,9 @@ def test_a_brief_change_of_language_must_be_confirmed(other, seconds, alone, cha
 
     odds = [dict.fromkeys(["en", "zh", "mi"], 0.0) | {language: 1.0} for language in ("en", other)]
     parts = [stretch(4), stretch(seconds)]
-    found = confirmed_languages(parts, odds, None, lambda _: {other: alone, "en": 1 - alone})
+    found = confirmed_languages(
+        parts, odds, None, lambda _: {"zh": 0, other: alone, "en": 1 - alone}
+    )
     assert found == ["en", other if changes else "en"]
 
 

@@ -1,4 +1,4 @@
-"""The default recogniser, with the real Parakeet, and Whisper `tiny` for other languages."""
+"""The default recogniser, with the real Parakeet, and Whisper `base` for other languages."""
 
 import os
 import re
@@ -24,7 +24,7 @@ CHINESE = "我们今天开会讨论这个问题。"
 
 def turns(vault, *sounds, pause_s=0.5, **settings):
     path = write_audio(vault.path("a.wav"), join(*sounds, pause_s=pause_s)).name
-    return transcribed(vault, path, model="parakeet+tiny", **settings).file.read().utterances
+    return transcribed(vault, path, model="parakeet+base", **settings).file.read().utterances
 
 
 def text_of(found):
@@ -82,9 +82,7 @@ def test_what_cannot_be_made_out_is_marked_at_its_time(vault, monkeypatch):
 
 
 @pytest.mark.parametrize("pause_s", [0.5, 0], ids=["between sentences", "without a pause"])
-def test_chinese_goes_to_whisper(vault, monkeypatch, pause_s):
-    # `tiny` hears that the robot speaks no European language, but not which one it speaks.
-    monkeypatch.setattr(Whisper, "language_odds", lambda *given: [{"zh": 1}] * len(given[-1]))
+def test_chinese_goes_to_whisper(vault, pause_s):
     sounds = speak(BUDGET), espeak(CHINESE, "cmn-latn-pinyin"), speak(REPORT)
     found = turns(vault, *sounds, pause_s=pause_s)
     assert [language for language, _ in groupby(u.language for u in found)] == ["en", "zh", "en"]
@@ -92,9 +90,21 @@ def test_chinese_goes_to_whisper(vault, monkeypatch, pause_s):
     assert re.search("[一-鿿]", found[1].text)
 
 
+def test_without_whisper_a_mumble_is_marked_but_chinese_is_an_error(vault, monkeypatch):
+    def offline(*_):
+        raise EchoNotesError("Could not download it.")
+
+    monkeypatch.setattr("echo_notes.speech.whisper.model.load_whisper", offline)
+    monkeypatch.setattr("echo_notes.speech.local.is_ready", lambda model: False)
+    assert BUDGET in text_of(turns(vault, speak(BUDGET), speak(REPORT)[2 * RATE :: -1].copy()))
+    with pytest.raises(EchoNotesError, match=r"only Whisper knows\. Could not download"):
+        turns(vault, espeak(CHINESE * 2, "cmn-latn-pinyin"))
+
+
 @pytest.mark.parametrize("language", ["zh", "auto"])
 def test_chinese_on_a_chinese_system_needs_no_parakeet(vault, monkeypatch, language):
     monkeypatch.setenv("LANG", "zh_CN.UTF-8")
+    # The small Whispers hear that the robot speaks no European language, but not which one.
     monkeypatch.setattr(Whisper, "language_odds", lambda *given: [{"zh": 1}] * len(given[-1]))
     monkeypatch.setattr("echo_notes.speech.local.load_parakeet", pytest.fail)
     [turn] = turns(vault, espeak(CHINESE, "cmn-latn-pinyin"), language=language)

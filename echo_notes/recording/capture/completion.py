@@ -136,7 +136,7 @@ class Completion:
         page = self.page
         own = [segment for segment in page.segments if is_whole and segment.side == side]
         text = TimedText(
-            [phrase for segment in own for phrase in segment.phrases],
+            _repunctuated(own),
             [change for segment in own for change in segment.replacements],
         )
         needs_redo = self._needs_redo if is_whole else lambda *_: True
@@ -219,6 +219,17 @@ def is_superseded(page: LiveTranscript) -> bool:
     if finished := is_finished(page.file, recording):
         page.session.journal.unlink(missing_ok=True)
     return finished
+
+
+def _repunctuated(segments: Sequence[Segment]) -> list[Phrase]:
+    phrases: list[Phrase] = []
+    for segment in segments:
+        if segment.word_before and phrases:
+            *words, last = phrases[-1].words
+            mended = *words, last._replace(text=segment.word_before)
+            phrases[-1] = phrases[-1].model_copy(update={"words": mended})
+        phrases += segment.phrases
+    return phrases
 
 
 def _has_speech(page: LiveTranscript, side: int, spans: Spans) -> bool:

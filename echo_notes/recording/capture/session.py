@@ -27,6 +27,8 @@ class Segment(BaseModel, frozen=True):
     phrases: tuple[Phrase, ...] = ()
     replacements: tuple[Change, ...] = ()
     """Glossary terms that stand in `phrases`."""
+    word_before: str | None = None
+    """The last word before it on this side, with the punctuation that it gets from what follows."""
 
 
 class Status(Stored):

@@ -19,7 +19,7 @@ from echo_notes.speech.windows import changes_in_recording, in_recording
 
 READ_WINDOW_S = 17
 """In longer windows it skips more, and in shorter ones it has too little context."""
-_WORTH_KEEPING = 0.65
+_WORTH_KEEPING, _SURE = 0.65, 0.85
 _LONG_GUESS_S = 3
 
 
@@ -30,6 +30,7 @@ class Reading(NamedTuple):
     encoded: Floats
     words: list[Word]
     unread: list[Span]
+    is_sure: bool
 
     @property
     def unread_parts(self) -> list[Chunk]:
@@ -50,7 +51,9 @@ def read_window(parakeet: Parakeet, window: Chunk, expected: str, redo: bool = T
 
     if redo:
         words = fill_gaps(window, words, transcribe_again)
-    return Reading(window, encoded, [word.plain for word in words], unread_spans(window, words))
+    unread = unread_spans(window, words)
+    is_sure = bool(words) and not unread and fmean(word.probability for word in words) >= _SURE
+    return Reading(window, encoded, [word.plain for word in words], unread, is_sure)
 
 
 def finish_reading(parakeet: Parakeet, reading: Reading, glossary: Glossary | None) -> Recognised:
