@@ -24,27 +24,29 @@ _FULL_WEIGHT_S = 3.0
 _PLENTY_S, _LEAST_EVIDENCE_S, _RULED_OUT = 8.0, 0.8, 0.2
 
 
-def split_at_pauses(window: Chunk) -> list[tuple[int, int]]:
+def split_at_pauses(
+    window: Chunk, pause_frames: int = _MIN_PAUSE_FRAMES, longest_s: float = _MAX_STRETCH_S
+) -> list[tuple[int, int]]:
     """Divide a window into frame ranges, cut in the middle of each pause."""
     quiet = np.diff(window.scores < SPEECH_ENDS, prepend=False, append=False)
     cuts = [0]
     for start, end in np.flatnonzero(quiet).reshape(-1, 2).tolist():
         middle = (start + end) // 2
         sides = window.part(cuts[-1], middle), window.part(middle, len(window.frames))
-        if end - start >= _MIN_PAUSE_FRAMES and min(s.speech_s for s in sides) >= _MIN_SPEECH_S:
+        if end - start >= pause_frames and min(s.speech_s for s in sides) >= _MIN_SPEECH_S:
             cuts.append(middle)
     spans = pairwise([*cuts, len(window.frames)])
-    return [short for span in spans for short in _shortened(window, *span)]
+    return [short for span in spans for short in _shortened(window, *span, longest_s)]
 
 
-def _shortened(window: Chunk, start: int, end: int) -> Iterator[tuple[int, int]]:
-    if window.part(start, end).speech_s <= _MAX_STRETCH_S:
+def _shortened(window: Chunk, start: int, end: int, longest_s: float) -> Iterator[tuple[int, int]]:
+    if window.part(start, end).speech_s <= longest_s:
         yield start, end
     else:
         third = (end - start) // 3
         cut = best_pause(window.scores, start + third, end - third)
-        yield from _shortened(window, start, cut)
-        yield from _shortened(window, cut, end)
+        yield from _shortened(window, start, cut, longest_s)
+        yield from _shortened(window, cut, end, longest_s)
 
 
 def spoken_frames(window: Chunk, start: int, end: int) -> np.typing.NDArray[np.int64]:

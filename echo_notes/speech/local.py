@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from echo_notes.audio.chunks import Chunk, bundled, cut_at_pauses, joined, speech_chunks
+from echo_notes.audio.chunks import Chunk, bundled, cut_at_pauses, speech_chunks
 from echo_notes.audio.decode import Samples
 from echo_notes.core.checkpoints import Checkpoints
 from echo_notes.core.errors import EchoNotesError
@@ -15,18 +15,19 @@ from echo_notes.core.settings.languages import PARAKEET_LANGUAGES
 from echo_notes.core.settings.sections import system_language
 from echo_notes.core.system import core_count
 from echo_notes.models.onnx_runtime import can_use_gpu
-from echo_notes.speech.gaps import is_mark
+from echo_notes.speech.gaps import Span
 from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.languages import WINDOW_S
 from echo_notes.speech.model_choice import is_ready, model_choice
 from echo_notes.speech.parakeet.chunk import (
     READ_WINDOW_S,
+    Reading,
     finish_reading,
     read_window,
     with_languages,
 )
 from echo_notes.speech.parakeet.files import is_converted
-from echo_notes.speech.parakeet.languages import load_classifier
+from echo_notes.speech.parakeet.languages import load_classifier, share_of_parakeet, unread_spans
 from echo_notes.speech.parakeet.model import Parakeet, load_parakeet
 from echo_notes.speech.recogniser import Recognised
 from echo_notes.speech.windows import combined
@@ -73,7 +74,7 @@ class LocalRecogniser:
         if not self.models.parakeet:
             self._whisper()
             return
-        if not self._asks_whisper_first or is_converted(self.models.parakeet):
+        if not self._asks_whisper_first or self._has_parakeet:
             self._parakeet()
             load_classifier()
         if self._asks_whisper_first:
@@ -83,19 +84,18 @@ class LocalRecogniser:
     def recognise(self, chunk: Chunk, expected: str | None = None) -> Recognised:
         """`expected` is the language that was spoken just before, if that is known."""
         if not self.starts_with_whisper(chunk, expected):
-            return self._by_parakeet(chunk.parts(), expected or "en")
+            return self._by_parakeet(chunk, expected or "en")
         # From a few words, Parakeet tells a return to its languages better than Whisper does.
-        may_return = expected and self.models.parakeet and is_converted(self.models.parakeet)
-        if may_return and read_window(self._parakeet(), chunk, "en", redo=False).is_sure:
-            return self._by_parakeet(chunk.parts(), "en")
-        return self._by_whisper(chunk.parts(), expected)
+        if expected and self._has_parakeet and self._read(chunk, "en", redo=False).is_sure:
+            return self._by_parakeet(chunk, "en")
+        return self._by_whisper(chunk, expected)
 
     def preview(self, chunk: Chunk, expected: str | None) -> str:
         """A quick guess at speech that is still going on."""
         if self.starts_with_whisper(chunk, expected):
             language = expected if self._language == "auto" else self._language
             return self._whisper().decode_quickly(chunk, language)
-        reading = read_window(self._parakeet(), chunk, expected or "en", redo=False)
+        reading = self._read(chunk, expected or "en", redo=False)
         return "".join(word.text for word in reading.read_words).strip()
 
     def starts_with_whisper(self, chunk: Chunk, expected: str | None) -> bool:
@@ -121,17 +121,56 @@ class LocalRecogniser:
         ) or system_language() == "zh"
         return self._language == "auto" and is_likely
 
-    def _by_parakeet(
-        self, parts: Sequence[Chunk], expected: str, may_pass_on: bool = True
+    def _by_parakeet(self, chunk: Chunk, expected: str) -> Recognised:
+        """If it meets a language that it does not know, Whisper sorts out the whole chunk."""
+        readings = []
+        for window in cut_at_pauses(chunk, READ_WINDOW_S):
+            readings.append(reading := self._read(window, expected))
+            if self._language == "auto" and any(map(self._is_foreign, reading.unread())):
+                return self._by_whisper(chunk, None)
+        return self._finished(readings, expected, [])
+
+    def _by_whisper(self, chunk: Chunk, expected: str | None) -> Recognised:
+        """Whisper finds the languages, and Parakeet gets the speech that is in one of its own."""
+        from echo_notes.speech.switches import with_switches
+        from echo_notes.speech.whisper.chunk import listen, transcribe_windows, windows_by_language
+
+        whisper, window_s = self._whisper(), self._least_window_s
+        heard = [listen(whisper, part, self._language, window_s) for part in chunk.parts()]
+        if self._has_parakeet:
+            heard = [with_switches(whisper, own, self._unread_spans) for own in heard]
+        known = PARAKEET_LANGUAGES if self.models.parakeet else ()
+        results, others = [], []
+        for window in windows_by_language(whisper, heard, expected, window_s):
+            if window.language not in known:
+                others.append(window)
+                continue
+            parts = cut_at_pauses(window.chunk, READ_WINDOW_S)
+            readings = [self._read(part, window.language) for part in parts]
+            # What Whisper took for Parakeet's, and Parakeet cannot read, comes back.
+            back = [part for own in readings for part in own.unread() if self._is_foreign(part)]
+            results.append(self._finished(readings, window.language, back))
+            for part in back:
+                odds = whisper.odds_alone(part)
+                likeliest = max(sorted(odds.keys() - known), key=odds.__getitem__)
+                others.append(listen(whisper, part, likeliest, _SHORT_WINDOW_S).window)
+        return combined([*results, *transcribe_windows(whisper, others, self._glossary)])
+
+    def _unread_spans(self, window: Chunk) -> list[Span]:
+        return unread_spans(window, self._read(window, "en", redo=False).words)
+
+    @property
+    def _has_parakeet(self) -> bool:
+        return bool(self.models.parakeet and is_converted(self.models.parakeet))
+
+    def _read(self, window: Chunk, expected: str, redo: bool = True) -> Reading:
+        language = expected if self._language == "auto" else self._language
+        return read_window(self._parakeet(), window, language, redo)
+
+    def _finished(
+        self, readings: Iterable[Reading], expected: str, left_out: Sequence[Chunk]
     ) -> Recognised:
-        """If it meets a language that it does not know, Whisper sorts out all the parts."""
-        parakeet, is_auto = self._parakeet(), self._language == "auto"
-        expected, read = expected if is_auto else self._language, []
-        for window in cut_at_pauses(joined(parts), READ_WINDOW_S):
-            reading = read_window(parakeet, window, expected)
-            if is_auto and may_pass_on and any(map(self._is_foreign, reading.unread_parts)):
-                return self._by_whisper(parts, None)
-            read.append(finish_reading(parakeet, reading, self._glossary))
+        read = [finish_reading(self._parakeet(), own, self._glossary, left_out) for own in readings]
         return with_languages(combined(read), self._language, expected)
 
     def _is_foreign(self, part: Chunk) -> bool:
@@ -149,42 +188,7 @@ class LocalRecogniser:
             warn(problem)  # a mumble must not cost the transcript of someone who is offline
             self._lacks_language_model = True
             return False
-        return 1 - sum(odds.get(language, 0) for language in PARAKEET_LANGUAGES) >= _EVIDENT
-
-    def _by_whisper(self, parts: Sequence[Chunk], expected: str | None) -> Recognised:
-        from echo_notes.speech.whisper.chunk import transcribe_windows, windows_by_language
-
-        whisper = self._whisper()
-        windows = windows_by_language(
-            whisper, parts, self._language, expected, self._least_window_s
-        )
-        known = PARAKEET_LANGUAGES if self.models.parakeet else ()
-        own = [window for window in windows if window.language not in known]
-        results = list(transcribe_windows(whisper, own, self._glossary))
-        if others := [window for window in windows if window.language in known]:
-            pieces = (piece for window in others for piece in window.chunk.parts())
-            chunks = sorted(pieces, key=lambda piece: piece.start_s)
-            read = self._by_parakeet(chunks, others[0].language, may_pass_on=False)
-            results += (
-                self._with_marks_redone(read, joined(chunks), own[0].language) if own else [read]
-            )
-        return combined(results)
-
-    def _with_marks_redone(self, read: Recognised, audio: Chunk, language: str) -> list[Recognised]:
-        """Where languages alternate, what Parakeet could not make out is often the other one."""
-        from echo_notes.speech.whisper.chunk import transcribe_windows, windows_by_language
-
-        marks = (word for word in read.words if is_mark(word))
-        foreign = {m: part for m in marks if self._is_foreign(part := audio.between(*m[1:]))}
-        windows = windows_by_language(
-            self._whisper(), [*foreign.values()], language, None, _SHORT_WINDOW_S
-        )
-        phrases = tuple(
-            phrase.model_copy(update={"words": tuple(w for w in phrase.words if w not in foreign)})
-            for phrase in read.phrases
-        )
-        redone = transcribe_windows(self._whisper(), windows, self._glossary)
-        return [read.model_copy(update={"phrases": phrases}), *redone]
+        return 1 - share_of_parakeet(odds) >= _EVIDENT
 
     def _parakeet(self) -> Parakeet:
         threads = max(1, core_count() // self.at_once)

@@ -6,10 +6,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from echo_notes.audio.chunks import Chunk
-from echo_notes.audio.voice import FRAME_S
 from echo_notes.core.settings.languages import NOT_LATIN, PARAKEET_LANGUAGES
 from echo_notes.core.transcript import Change, Phrase, Word
-from echo_notes.speech.gaps import Span, fill_gaps, with_gaps_marked
+from echo_notes.speech.gaps import fill_gaps, with_gaps_marked
 from echo_notes.speech.glossary.matching import Glossary, replaced
 from echo_notes.speech.parakeet.languages import languages_of, unread_spans
 from echo_notes.speech.parakeet.model import Floats, Parakeet
@@ -28,17 +27,18 @@ class Reading(NamedTuple):
 
     window: Chunk
     encoded: Floats
-    words: list[Word]
-    unread: list[Span]
-    is_sure: bool
+    words: list[ScoredWord]
+
+    def unread(self) -> list[Chunk]:
+        return [self.window.part(*span) for span in unread_spans(self.window, self.words)]
 
     @property
-    def unread_parts(self) -> list[Chunk]:
-        return [self.window.part(*span) for span in self.unread]
+    def is_sure(self) -> bool:
+        return bool(self.words) and not self.unread() and _sureness(self.words) >= _SURE
 
     @property
     def read_words(self) -> list[Word]:
-        return [word for word in self.words if not _is_within(word, self.unread)]
+        return _outside([word.plain for word in self.words], self.window, self.unread())
 
 
 def read_window(parakeet: Parakeet, window: Chunk, expected: str, redo: bool = True) -> Reading:
@@ -47,33 +47,28 @@ def read_window(parakeet: Parakeet, window: Chunk, expected: str, redo: bool = T
 
     def transcribe_again(part: Chunk) -> list[ScoredWord]:
         again = parakeet.decode(parakeet.encode(part.samples), is_latin)
-        return again if again and fmean(w.probability for w in again) >= _WORTH_KEEPING else []
+        return again if again and _sureness(again) >= _WORTH_KEEPING else []
 
-    if redo:
-        words = fill_gaps(window, words, transcribe_again)
-    unread = unread_spans(window, words)
-    is_sure = bool(words) and not unread and fmean(word.probability for word in words) >= _SURE
-    return Reading(window, encoded, [word.plain for word in words], unread, is_sure)
+    return Reading(window, encoded, fill_gaps(window, words, transcribe_again) if redo else words)
 
 
-def finish_reading(parakeet: Parakeet, reading: Reading, glossary: Glossary | None) -> Recognised:
+def finish_reading(
+    parakeet: Parakeet, reading: Reading, glossary: Glossary | None, left_out: Sequence[Chunk]
+) -> Recognised:
     """Apply the terms, mark what was not made out, and time the words within the recording."""
-    window, words, changes = reading.window, reading.words, list[Change]()
-    if glossary:
-        matches = glossary.matches(words)
-        words, changes = replaced(
-            words, confirmed_matches(parakeet, reading.encoded, words, matches)
-        )
-    words = with_gaps_marked(window, words, "en")
-    guesses = [
-        Doubt("guessed", part.start_s, part.end_s)
-        for span, part in zip(reading.unread, reading.unread_parts, strict=True)
-        if _seconds_within(reading.words, span) >= _LONG_GUESS_S
+    window, changes = reading.window, list[Change]()
+    words = _outside([word.plain for word in reading.words], window, left_out)
+    guessed = [
+        part for part in reading.unread() if _seconds_within(words, window, part) >= _LONG_GUESS_S
     ]
+    if glossary:
+        matches = confirmed_matches(parakeet, reading.encoded, words, glossary.matches(words))
+        words, changes = replaced(words, matches)
+    words = _outside(with_gaps_marked(window, words, "en"), window, left_out)
     return Recognised(
         phrases=(Phrase(words=tuple(in_recording(window, words))),),
         replacements=changes_in_recording(window, changes),
-        doubts=tuple(guesses),
+        doubts=tuple(Doubt("guessed", part.start_s, part.end_s) for part in guessed),
     )
 
 
@@ -98,9 +93,14 @@ def _sentences(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
             first = end
 
 
-def _is_within(word: Word, spans: Sequence[Span]) -> bool:
-    return any(start <= word.middle_s / FRAME_S < end for start, end in spans)
+def _outside(words: Sequence[Word], window: Chunk, parts: Sequence[Chunk]) -> list[Word]:
+    spans = [window.locate(part.start_s, part.end_s) for part in parts]
+    return [word for word in words if not any(a <= word.middle_s < b for a, b in spans)]
 
 
-def _seconds_within(words: Sequence[Word], span: Span) -> float:
-    return sum(word.end_s - word.start_s for word in words if _is_within(word, [span]))
+def _seconds_within(words: Sequence[Word], window: Chunk, part: Chunk) -> float:
+    return sum(word.end_s - word.start_s for word in {*words} - {*_outside(words, window, [part])})
+
+
+def _sureness(words: Sequence[ScoredWord]) -> float:
+    return fmean(word.probability for word in words)

@@ -1,6 +1,6 @@
 """Parakeet names no language, so it is told from the text, and from where there is no good text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -15,11 +15,11 @@ from echo_notes.speech.gaps import Span
 from echo_notes.speech.recogniser import ScoredWord
 from echo_notes.speech.smoothing import best_labels
 
-_UNDERSTOOD = 0.75
+_UNDERSTOOD = 0.78
 """Its words for a language that it knows are about 0.95 sure, and for any other about 0.5."""
 _WORDLESS = 0.5
 # The prices of a change are in certainty times seconds.
-_PRICE_AT_PAUSE, _PRICE_IN_FLOW = 0.06, 0.2
+_PRICE_AT_PAUSE, _PRICE_IN_FLOW = 0.06, 0.12
 _SHORTEST_S = 0.5
 # These are in the text classifier's log probability.
 _PRICE_OF_CHANGE, _PRICE_OF_SURPRISE = 30, 15
@@ -36,6 +36,10 @@ def unread_spans(window: Chunk, words: Sequence[ScoredWord]) -> list[Span]:
     is_unread = best_labels(np.stack([np.zeros_like(doubt), doubt], axis=1), prices)
     edges = np.flatnonzero(np.diff(is_unread, prepend=0, append=0)).reshape(-1, 2).tolist()
     return [(start, end) for start, end in edges if window.part(start, end).speech_s >= _SHORTEST_S]
+
+
+def share_of_parakeet(odds: Mapping[str, float]) -> float:
+    return sum(odds.get(language, 0) for language in PARAKEET_LANGUAGES)
 
 
 def languages_of(sentences: Sequence[Sequence[Word]], expected: str) -> list[str]:

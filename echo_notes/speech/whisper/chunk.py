@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from echo_notes.audio.chunks import Chunk
 from echo_notes.core.transcript import Change, Phrase
 from echo_notes.speech.chinese import in_script
-from echo_notes.speech.gaps import fill_gaps, with_gaps_marked
+from echo_notes.speech.gaps import Span, fill_gaps, with_gaps_marked
 from echo_notes.speech.glossary.matching import Glossary, replaced
 from echo_notes.speech.languages import confirmed_languages, pack, split_at_pauses
 from echo_notes.speech.recogniser import Doubt, Recognised, ScoredWord
@@ -19,25 +20,35 @@ DECODED_TOGETHER = 2
 _LEAST_FOR_A_GUESS_S = 3
 
 
+class Heard(NamedTuple):
+    """An encoded window, with the odds of each language in each of its stretches."""
+
+    window: AudioWindow
+    stretches: list[Chunk]
+    odds: list[dict[str, float]]
+
+
+def listen(whisper: Whisper, part: Chunk, language: str, window_s: int) -> Heard:
+    language = language if whisper.is_multilingual else "en"
+    window = AudioWindow(part, whisper.encode(part, window_s), language)
+    return in_stretches(whisper, window, split_at_pauses(part) if language == "auto" else [])
+
+
+def in_stretches(whisper: Whisper, window: AudioWindow, spans: Sequence[Span]) -> Heard:
+    odds = whisper.language_odds(window.chunk, window.encoded, spans) if spans else []
+    return Heard(window, [window.chunk.part(*span) for span in spans], odds)
+
+
 def windows_by_language(
-    whisper: Whisper, parts: Sequence[Chunk], language: str, expected: str | None, window_s: int
+    whisper: Whisper, heard: Sequence[Heard], expected: str | None, window_s: int
 ) -> list[AudioWindow]:
-    """Encode parts that each fit a window. Those that hold several languages are taken apart."""
-    if not whisper.is_multilingual:
-        language = "en"
-    windows = [AudioWindow(part, whisper.encode(part, window_s), language) for part in parts]
-    if language != "auto":
-        return windows
-    pieces: list[list[Chunk]] = []
-    odds = []
-    for part, encoded, _ in windows:
-        spans = split_at_pauses(part)
-        pieces.append([part.part(*span) for span in spans])
-        odds += whisper.language_odds(part, encoded, spans)
-    stretches = [piece for own in pieces for piece in own]
+    """Give each window its language. Those that hold several are taken apart."""
+    if not (stretches := [stretch for own in heard for stretch in own.stretches]):
+        return [own.window for own in heard]
+    odds = [row for own in heard for row in own.odds]
     chosen = iter(confirmed_languages(stretches, odds, expected, whisper.odds_alone))
     pure, apart = [], dict[str, list[Chunk]]()
-    for window, own in zip(windows, pieces, strict=True):
+    for window, own, _ in heard:
         spoken = [next(chosen) for _ in own]
         if len(set(spoken)) == 1:
             pure.append(window._replace(language=spoken[0]))
