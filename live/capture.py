@@ -75,7 +75,9 @@ class Capture:
         started()
         self._recogniser.start()
         notify_if_wanted(self._settings, f"Recording {session.audio}")
-        (warm_up := Timer(_WARM_UP_AFTER_S, _start_engine_quietly)).start()
+        warm_up = Timer(_WARM_UP_AFTER_S, _start_engine_quietly)
+        warm_up.daemon = True
+        warm_up.start()
         while recorder.is_alive():
             self._monitor()
         warm_up.cancel()
@@ -93,6 +95,7 @@ class Capture:
         self._recogniser.kill()
         self._guesses.clear()
         self.status.recogniser = "failed" if self._session.failure else "finished"
+        self.status.recogniser_error = self._session.failure
         self._refresh()
 
     def _monitor(self) -> None:

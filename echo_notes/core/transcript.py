@@ -1,17 +1,35 @@
 """The transcript model, which every recogniser and every import produces."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from echo_notes.core.strings import sentence_spans, separator, tokens
 
+_BREAK_S = 0.3
 PARAGRAPH_PAUSE_S = 1.5
 PARAGRAPH_AIM_S = 30
 PARAGRAPH_LIMIT_S = 58  # under a minute even after a label has rounded both ends
+
+_CHINESE_MARKS = {"unclear": "[听不清]", "crosstalk": "[同时说话]"}
+_MARK = re.compile(r" ?\[(?:unclear|crosstalk|听不清|同时说话)]")
+
+
+def mark(kind: Literal["unclear", "crosstalk"], language: str | None) -> str:
+    """What stands in a transcript for speech that has no words."""
+    return _CHINESE_MARKS[kind] if language == "zh" else f" [{kind}]"
+
+
+def without_marks(text: str) -> str:
+    return _MARK.sub("", text).strip()
+
+
+def holds_crosstalk(text: str) -> bool:
+    return any(mark("crosstalk", language).strip() in text for language in ("en", "zh"))
 
 
 class Word(NamedTuple):
@@ -29,8 +47,16 @@ class Word(NamedTuple):
         return (self.start_s + self.end_s) / 2
 
     @property
+    def is_mark(self) -> bool:
+        return bool(_MARK.fullmatch(self.text))
+
+    @property
     def ends_sentence(self) -> bool:
         return self.text.rstrip("\"'”’)」").endswith(tuple(".!?。！？"))
+
+    def breaks_before(self, following: "Word") -> bool:
+        """Whether a sentence ends or a pause lies between the two."""
+        return self.ends_sentence or following.start_s - self.end_s >= _BREAK_S
 
 
 class Change(NamedTuple):

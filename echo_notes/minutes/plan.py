@@ -11,7 +11,7 @@ from echo_notes.core.outcome import Work
 from echo_notes.core.progress import report
 from echo_notes.core.settings import AnalysisSettings
 from echo_notes.core.strings import fingerprint
-from echo_notes.core.transcript import Transcript
+from echo_notes.core.transcript import Transcript, without_marks
 from echo_notes.minutes.builtin import select_lines
 from echo_notes.minutes.digest.queries import Reader, own_queries, own_query
 from echo_notes.minutes.digest.stored import Digest
@@ -36,7 +36,8 @@ class MinutesPlan:
         self.file, self._transcript, self._settings = file, file.read(), settings
         self._reader = Reader("analysis", settings, settings.language, gate)
         self._model = settings.model_name if settings.has_model else settings.row.model
-        self.templates = list(templates) if self._transcript.utterances else []
+        has_words = any(without_marks(turn.text) for turn in self._transcript.utterances)
+        self.templates = list(templates) if has_words else []
         self._outdated: dict[str, Template] = {}
         self.stretches: DigestPlan | None = None
         """What the model has yet to read. Its synthesis is the `digest`."""

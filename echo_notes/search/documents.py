@@ -8,7 +8,7 @@ from typing import Any
 
 from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.strings import as_list, one_line, parse_clock
-from echo_notes.core.transcript import Transcript
+from echo_notes.core.transcript import Transcript, without_marks
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text
 from echo_notes.minutes.rendering import without_fields, without_possible
@@ -204,8 +204,10 @@ def _turns(transcript: Transcript, markdown: str, day: str) -> Iterator[Passage]
         at, offset = next(own, max(below, 0)), 0
         for _, part in split_long(text):
             offset = text.index(part, offset)
+            if not (spoken := without_marks(part)):
+                continue
             yield Passage(
-                *("transcript", at + 1, part, part, day),
+                *("transcript", at + 1, part, spoken, day),
                 speaker=transcript.speaker_name(turn.speaker_id),
                 start_s=turn.time_span(offset, offset + len(part))[0],
                 utterance=turn.id,

@@ -10,7 +10,16 @@ from typing import NamedTuple
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.strings import separator, tokens
-from echo_notes.core.transcript import Change, Phrase, Transcript, Word, assemble
+from echo_notes.core.transcript import (
+    Change,
+    Phrase,
+    Transcript,
+    Utterance,
+    Word,
+    assemble,
+    holds_crosstalk,
+    without_marks,
+)
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import RawTranscript
 from echo_notes.vault.turns import is_numbered
@@ -69,18 +78,24 @@ def _carry_over(
     may_merge: bool,
 ) -> RawTranscript:
     changes = corrections(former, shown)
-    edited, entries = _speaker_words(shown), _speaker_words(new.transcript)
-    for span in _joined((change.start_s, change.end_s) for change in changes):
+    # Crosstalk lies across other words in time, so it is set aside while those are spliced.
+    aside = _crosstalk_spans(former, changes)
+    edited = [entry for entry in _speaker_words(shown) if entry.word[1:] not in aside]
+    entries = [e for e in _speaker_words(new.transcript) if not holds_crosstalk(e.word.text)]
+    for span in _joined(change[:2] for change in changes if change[:2] not in aside):
         entries = _spliced(entries, edited, span)
     renamed, moved = _speaker_edits(former, shown)
-    shares = _shares(entries, shown)
+    shares = _shares(
+        entries, shown.model_copy(update={"utterances": tuple(_without(aside, shown.utterances))})
+    )
     labels = _labels(shares, shown)
     names = {label: name for label, name in known.items() if name not in renamed}
     for name in renamed:
         voices = [label for label, own in shares.items() if own[name] > own.total() / 2]
         voices.sort(key=lambda label: -shares[label][name])
         names |= dict.fromkeys(voices if may_merge else voices[:1], labels.get(name, name))
-    turns = [u for u in shown.utterances if (u.start_s, u.end_s) in moved]
+    moved_turns = [u for u in shown.utterances if (u.start_s, u.end_s) in moved]
+    turns = list(_without(aside, moved_turns))
 
     def speaker(entry: _SpeakerWord) -> str | None:
         label = entry.speaker
@@ -91,6 +106,15 @@ def _carry_over(
         return names.get(label or "", label)
 
     entries = [entry._replace(speaker=speaker(entry)) for entry in entries]
+    decided = {*(change[:2] for change in changes), *(w[1:] for u in moved_turns for w in u.words)}
+    unmatched = renamed - {*names.values()}
+    kept = [
+        entry._replace(speaker=labels.get(entry.speaker or "", entry.speaker))
+        for entry in _speaker_words(shown)
+        if entry.word[1:] in aside and (entry.word[1:] in decided or entry.speaker in unmatched)
+    ]
+    replaced = (aside & decided) | {entry.word[1:] for entry in kept}
+    entries = list(_with_crosstalk(entries, [*kept, *_new_crosstalk(new, names, replaced)]))
     transcript = _with_former_ids(_as_transcript(entries, new.transcript), shown)
     own = given_names(former, shown) & set(transcript.speakers.values())
     return new.model_copy(
@@ -102,6 +126,45 @@ def _carry_over(
             "moved_turns": tuple(sorted(moved)),
         }
     )
+
+
+def _crosstalk_spans(former: RawTranscript, changes: Iterable[Change]) -> set[Span]:
+    """The times of the crosstalk marks, also of those that the user has replaced."""
+    words = (word for turn in former.transcript.utterances for word in turn.words)
+    return {word[1:] for word in words if holds_crosstalk(word.text)} | {
+        change[:2]
+        for change in changes
+        if holds_crosstalk(change.heard) and not without_marks(change.heard)
+    }
+
+
+def _new_crosstalk(
+    new: RawTranscript, names: Mapping[str, str], replaced: set[Span]
+) -> Iterator[_SpeakerWord]:
+    for entry in _speaker_words(new.transcript):
+        middle_s = entry.word.middle_s
+        if holds_crosstalk(entry.word.text) and not any(a <= middle_s <= b for a, b in replaced):
+            yield entry._replace(speaker=names.get(entry.speaker or "", entry.speaker))
+
+
+def _without(spans: set[Span], turns: Iterable[Utterance]) -> Iterator[Utterance]:
+    for turn in turns:
+        if words := tuple(word for word in turn.words if word[1:] not in spans):
+            times = {"start_s": words[0].start_s, "end_s": max(word.end_s for word in words)}
+            yield turn.model_copy(update={"words": words} | times)
+
+
+def _with_crosstalk(
+    entries: list[_SpeakerWord], crosstalk: list[_SpeakerWord]
+) -> Iterator[_SpeakerWord]:
+    """Put each piece of crosstalk at the first break in the speech after it has begun."""
+    waiting = sorted(crosstalk, key=lambda entry: entry.word.start_s)
+    for before, entry in zip([None, *entries], entries, strict=False):
+        if not before or before.speaker != entry.speaker or before.word.breaks_before(entry.word):
+            while waiting and waiting[0].word.start_s <= entry.word.start_s:
+                yield waiting.pop(0)
+        yield entry
+    yield from waiting
 
 
 def _differences(heard: Sequence[Word], text: str) -> Iterator[Change]:

@@ -1,7 +1,6 @@
 """Redoes speech that came back without words. Models drop whole sentences with no error."""
 
 from collections.abc import Callable, Iterator
-from typing import Literal
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from echo_notes.audio.chunks import Chunk, best_pause
 from echo_notes.audio.faint_speech import FAINT_SCORE
 from echo_notes.audio.voice import FRAME_S, SPEECH_STARTS
 from echo_notes.core.strings import separator, simplified, tokens
-from echo_notes.core.transcript import Word
+from echo_notes.core.transcript import Word, mark
 from echo_notes.speech.recogniser import ScoredWord
 
 Span = tuple[int, int]
@@ -17,7 +16,6 @@ Span = tuple[int, int]
 
 MIN_GAP_S = 0.8
 _MARKED_GAP_S, _MARKED_FAINT_GAP_S = 1.0, 2.5
-_MARKS = {"unclear": "[听不清]", "crosstalk": "[同时说话]"}
 _WINDOW_S = 2.5
 _SHORT_S = 3.0
 _MAX_REDOS = 4
@@ -49,26 +47,21 @@ def fill_gaps(
 def with_gaps_marked(chunk: Chunk, words: list[Word], language: str) -> list[Word]:
     """Add a mark for each stretch of speech that lies between words. Times are within the chunk."""
     marked, heard_s = [], 0.0
+    # Where nothing was understood, less plain speech is worth a mark, and faint sound is none.
+    least_s, least_faint_s = (
+        (_MARKED_GAP_S, _MARKED_FAINT_GAP_S) if words else (_MARKED_GAP_S / 2, np.inf)
+    )
     for word in [*words, Word("", chunk.length_s, chunk.length_s)]:
         frames = np.arange(len(chunk.frames))[
             round(heard_s / FRAME_S) : round(word.start_s / FRAME_S)
         ]
         spoken_s = frames[chunk.scores[frames] >= SPEECH_STARTS] * FRAME_S
         plain_s = np.count_nonzero(chunk.scores[frames] > FAINT_SCORE) * FRAME_S
-        if plain_s >= _MARKED_GAP_S or len(spoken_s) * FRAME_S >= _MARKED_FAINT_GAP_S:
+        if plain_s >= least_s or len(spoken_s) * FRAME_S >= least_faint_s:
             marked.append(Word(mark("unclear", language), spoken_s[0], spoken_s[-1] + FRAME_S))
         marked.append(word)
         heard_s = max(heard_s, word.end_s)
     return marked[:-1]
-
-
-def mark(kind: Literal["unclear", "crosstalk"], language: str | None) -> str:
-    """What stands in a transcript for speech that has no words."""
-    return _MARKS[kind] if language == "zh" else f" [{kind}]"
-
-
-def is_mark(word: Word) -> bool:
-    return any(word.text.strip() in (f"[{kind}]", chinese) for kind, chinese in _MARKS.items())
 
 
 def has_gap(chunk: Chunk, words: list[ScoredWord]) -> bool:

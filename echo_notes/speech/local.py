@@ -5,8 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from echo_notes.audio.chunks import Chunk, bundled, cut_at_pauses, speech_chunks
 from echo_notes.audio.decode import Samples
+from echo_notes.audio.segmentation import load_segmenter
 from echo_notes.core.checkpoints import Checkpoints
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.progress import warn
@@ -37,7 +40,9 @@ if TYPE_CHECKING:
 
 _WINDOWS_A_CHUNK = 4
 _MAX_DEFAULT_WORKERS = 4  # with Whisper each takes most of a GB; further cores become its threads
-_LEAST_EVIDENCE_S, _BRIEF_S, _EVIDENT = 1.0, 3.0, 0.7
+_LEAST_EVIDENCE_S, _BRIEF_S = 1.0, 3.0
+_POSSIBLE, _EVIDENT, _EVIDENT_IF_BRIEF = 0.2, 0.7, 0.9
+_SNIPPET_S = 4
 _SAMPLE_FRAMES, _SHORT_WINDOW_S = 150, 15
 
 
@@ -128,9 +133,13 @@ class LocalRecogniser:
             readings.append(reading := self._read(window, expected))
             if self._language == "auto" and any(map(self._is_foreign, reading.unread())):
                 return self._by_whisper(chunk, None)
+        read_s = sum(word.end_s - word.start_s for own in readings for word in own.words)
+        if chunk.end_s < _SNIPPET_S and chunk.speech_s > 0.5 and read_s < 0.6 * chunk.speech_s:
+            # Parakeet is lost in a very short recording that has no silence around its speech.
+            return self._by_whisper(chunk, None, is_alone=True)
         return self._finished(readings, expected, [])
 
-    def _by_whisper(self, chunk: Chunk, expected: str | None) -> Recognised:
+    def _by_whisper(self, chunk: Chunk, expected: str | None, is_alone: bool = False) -> Recognised:
         """Whisper finds the languages, and Parakeet gets the speech that is in one of its own."""
         from echo_notes.speech.switches import with_switches
         from echo_notes.speech.whisper.chunk import listen, transcribe_windows, windows_by_language
@@ -139,7 +148,7 @@ class LocalRecogniser:
         heard = [listen(whisper, part, self._language, window_s) for part in chunk.parts()]
         if self._has_parakeet:
             heard = [with_switches(whisper, own, self._unread_spans) for own in heard]
-        known = PARAKEET_LANGUAGES if self.models.parakeet else ()
+        known = PARAKEET_LANGUAGES if self.models.parakeet and not is_alone else ()
         results, others = [], []
         for window in windows_by_language(whisper, heard, expected, window_s):
             if window.language not in known:
@@ -147,13 +156,14 @@ class LocalRecogniser:
                 continue
             parts = cut_at_pauses(window.chunk, READ_WINDOW_S)
             readings = [self._read(part, window.language) for part in parts]
-            # What Whisper took for Parakeet's, and Parakeet cannot read, comes back.
-            back = [part for own in readings for part in own.unread() if self._is_foreign(part)]
+            # What Whisper took for Parakeet's, and Parakeet cannot read, gets a second look.
+            back = []
+            for part in filter(self._is_foreign, (p for own in readings for p in own.unread())):
+                if share_of_parakeet(odds := whisper.odds_alone(part)) <= 1 - _POSSIBLE:
+                    likeliest = max(sorted(odds.keys() - known), key=odds.__getitem__)
+                    others.append(listen(whisper, part, likeliest, _SHORT_WINDOW_S).window)
+                    back.append(part)
             results.append(self._finished(readings, window.language, back))
-            for part in back:
-                odds = whisper.odds_alone(part)
-                likeliest = max(sorted(odds.keys() - known), key=odds.__getitem__)
-                others.append(listen(whisper, part, likeliest, _SHORT_WINDOW_S).window)
         return combined([*results, *transcribe_windows(whisper, others, self._glossary)])
 
     def _unread_spans(self, window: Chunk) -> list[Span]:
@@ -174,7 +184,7 @@ class LocalRecogniser:
         return with_languages(combined(read), self._language, expected)
 
     def _is_foreign(self, part: Chunk) -> bool:
-        if part.speech_s < _LEAST_EVIDENCE_S:
+        if part.speech_s < _LEAST_EVIDENCE_S or _is_crosstalk(part):
             return False
         is_brief = part.speech_s < _BRIEF_S
         if is_brief and self._lacks_language_model:
@@ -188,7 +198,7 @@ class LocalRecogniser:
             warn(problem)  # a mumble must not cost the transcript of someone who is offline
             self._lacks_language_model = True
             return False
-        return 1 - share_of_parakeet(odds) >= _EVIDENT
+        return 1 - share_of_parakeet(odds) >= (_EVIDENT_IF_BRIEF if is_brief else _EVIDENT)
 
     def _parakeet(self) -> Parakeet:
         threads = max(1, core_count() // self.at_once)
@@ -207,3 +217,9 @@ class LocalRecogniser:
         whisper = load_whisper(self.models.whisper, self.at_once, self._settings.device)
         whisper.require_language(self._language)
         return whisper
+
+
+def _is_crosstalk(part: Chunk) -> bool:
+    """Two voices at once can sound like any language."""
+    segment = load_segmenter()
+    return bool(segment and np.mean(segment(part.samples).sum(axis=1) > 1.3) > 0.3)

@@ -10,7 +10,6 @@ from echo_notes.audio.chunks import Chunk
 from echo_notes.audio.voice import FRAME_S
 from echo_notes.core.transcript import Change, Phrase, Word
 from echo_notes.speech.chinese import punctuated
-from echo_notes.speech.gaps import is_mark
 from echo_notes.speech.recogniser import Recognised
 
 _PAUSE_FRAMES = 6
@@ -22,7 +21,7 @@ def in_recording(window: Chunk, words: Iterable[Word]) -> list[Word]:
     for word in words:
         spoken = window.speech_frames(round(word.start_s / FRAME_S), round(word.end_s / FRAME_S))
         onsets = spoken[1:][np.diff(spoken) > _PAUSE_FRAMES]
-        start_s = onsets[-1] * FRAME_S if len(onsets) and not is_mark(word) else word.start_s
+        start_s = onsets[-1] * FRAME_S if len(onsets) and not word.is_mark else word.start_s
         placed.append(Word(word.text, *window.place(start_s, word.end_s)))
     return placed
 

@@ -3,6 +3,7 @@
 import re
 
 from echo_notes.core.strings import HAN, one_line
+from echo_notes.core.transcript import without_marks
 from echo_notes.text.lexicon import expression, fold, has, is_chinese, word_list
 from echo_notes.text.terms import terms
 from echo_notes.text.words import without_spans
@@ -34,7 +35,7 @@ def tidy(text: str, *, english: bool = True) -> str:
     """The text without disfluencies. `english=False` keeps "um", "er" and doubled words."""
     if english and _BREAK_OFF in text:
         text = _STRAY_LETTER.sub(_without_fragment, _without_false_starts(text))
-    text = _close_up(_MARKER.sub(" ", text))
+    text = _close_up(_MARKER.sub(" ", without_marks(text)))
     if is_chinese(text):
         text = _delete(_CHINESE_FILLER, text)
         text = _keep_once(_CHINESE_REPEAT, text)

@@ -212,3 +212,45 @@ def test_speakers_are_renamed_in_a_plugins_transcript_without_times(vault):
     echo_notes.Editor(file).rename("1", "李明")
     assert echo_notes.export(file).count("李明: ") == 2
     assert b"\n" not in file.read_bytes().replace(b"\r\n", b"")
+
+
+def talking_over(vault):
+    """Speaker 2 talks over the middle of Speaker 1's first sentence."""
+    write(vault, "a.wav", b"audio")
+    recording = Recording.read(vault, "a.wav")
+    said = [
+        "We",
+        "do",
+        "not",
+        "know",
+        "the",
+        "cost",
+        "of",
+        "it.",
+        "So",
+        "we",
+        "will",
+        "ask",
+        "them.",
+    ]
+    words = [Word(f" {word}", n / 2, n / 2 + 0.5) for n, word in enumerate(said)]
+    turns = ("1", words[:8]), ("2", [Word(" [crosstalk]", 1.1, 3.1)]), ("1", words[8:])
+    phrases = [Phrase(words=tuple(own), speaker=f"Speaker {number}") for number, own in turns]
+    transcript = assemble(recording.id, phrases, 60)
+    heard = RawTranscript(
+        audio_sha256=recording.sha256, provider="local", model="m", transcript=transcript
+    )
+    file = locate_transcript(recording)
+    file.save(recording, with_users_changes(file, heard, {}))
+    return file
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("\\[crosstalk\\]", "It could flip open."), ("the cost", "the price"), ("Speaker 2", "Ana")],
+)
+def test_an_edit_at_crosstalk_outlives_two_more_transcriptions(vault, old, new):
+    edit((file := talking_over(vault)).file, old, new)
+    edited = turns_of(file)
+    assert new in str(edited) and len(edited) == 3
+    assert turns_of(talking_over(vault)) == turns_of(talking_over(vault)) == edited

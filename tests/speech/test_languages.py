@@ -82,7 +82,7 @@ def test_a_looping_line_is_redone_or_flagged_and_the_rest_is_kept(vault, monkeyp
 @pytest.mark.parametrize(
     ("given", "model"),
     [
-        ({}, "parakeet"),
+        ({}, "parakeet+small"),
         ({"preset": "Fast"}, "parakeet+base"),
         ({"preset": "best"}, "parakeet+large-v3-turbo"),
         ({"preset": "best", "model": "tiny"}, "tiny"),

@@ -8,6 +8,7 @@ import pytest
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings.languages import PARAKEET_LANGUAGES
+from echo_notes.speech.local import LocalRecogniser
 from echo_notes.speech.model_choice import model_choice
 from echo_notes.speech.parakeet.files import REPOSITORY, parakeet_folder
 from echo_notes.speech.parakeet.model import Parakeet, load_parakeet
@@ -119,6 +120,18 @@ def test_one_word_is_english_and_music_has_none(vault):
     assert [
         (u.text, u.language) for u in turns(vault, music(8), speak("Thank you."), music(8))
     ] == [("Thank you.", "en")]
+
+
+def test_a_second_of_speech_that_parakeet_leaves_empty_goes_to_whisper(vault, monkeypatch):
+    monkeypatch.setattr(Parakeet, "decode", lambda *_: [])
+    assert "final report" in text_of(turns(vault, speak(REPORT)[: 2 * RATE]))
+
+
+def test_crosstalk_is_no_evidence_of_another_language(vault, monkeypatch):
+    monkeypatch.setattr(Parakeet, "decode", lambda *_: [])
+    monkeypatch.setattr(LocalRecogniser, "odds_of_languages", lambda *_: {"zh": 1.0})
+    both = (speak(REPORT + WEATHER)[: 5 * RATE] + speak(BUDGET + REPORT, "john")[: 5 * RATE]) / 2
+    assert [(turn.text, turn.language) for turn in turns(vault, both)] == [("[unclear]", "en")]
 
 
 def test_it_takes_the_term_that_was_said_and_not_those_that_sound_near(vault):

@@ -39,7 +39,7 @@ Overrides = dict[str, dict[str, Any]]
 Language = Literal["en", "zh"]
 Script = Literal["simplified", "traditional"]
 Effort = Literal["auto", "none", "low", "medium", "high"]
-PRESETS = {"fast": "parakeet+base", "balanced": "parakeet", "best": "parakeet+large-v3-turbo"}
+PRESETS = {"fast": "parakeet+base", "balanced": "parakeet+small", "best": "parakeet+large-v3-turbo"}
 _ROUTES = "audio/transcriptions|chat/completions|responses|messages|embeddings"
 
 _primary_tag = BeforeValidator(lambda tag: str(tag).strip().lower().replace("_", "-").split("-")[0])
@@ -47,7 +47,7 @@ _primary_tag = BeforeValidator(lambda tag: str(tag).strip().lower().replace("_",
 
 def _require_language(code: str) -> str:
     if code != "auto" and code not in LANGUAGES:
-        raise ValueError("Give auto, or a language's code such as en, zh, ja or de")
+        raise ValueError(f"{code!r} is no language. Give auto, or a code such as en, zh, ja or de")
     return code
 
 

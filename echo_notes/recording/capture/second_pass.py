@@ -6,7 +6,7 @@ from itertools import pairwise
 from echo_notes.audio.chunks import Chunk, cut_at_pauses, joined
 from echo_notes.audio.decode import Samples
 from echo_notes.core.checkpoints import Checkpoints
-from echo_notes.speech.gaps import has_gap, is_mark
+from echo_notes.speech.gaps import has_gap
 from echo_notes.speech.languages import pack, split_at_pauses
 from echo_notes.speech.local import LocalRecogniser
 from echo_notes.speech.parakeet.chunk import READ_WINDOW_S
@@ -59,7 +59,9 @@ class SecondPass:
             for _, span, live in redone:
                 new = text.between(*span)
                 # Live words are given up only for others.
-                results.append(live if live.phrases and all(map(is_mark, new.words)) else new)
+                results.append(
+                    live if live.phrases and all(word.is_mark for word in new.words) else new
+                )
         return combined(results)
 
 

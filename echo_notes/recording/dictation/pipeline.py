@@ -29,7 +29,6 @@ from echo_notes.recording.dictation.names import Mention, VaultNames
 from echo_notes.recording.dictation.page import DictationNote
 from echo_notes.recording.dictation.templates import filled, template
 from echo_notes.speech.chinese import text_in_script
-from echo_notes.speech.gaps import is_mark
 from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.languages import WINDOW_S
 from echo_notes.speech.recogniser import Recognised
@@ -75,7 +74,7 @@ class Transcriber:
         length_s = min(WINDOW_S, self._settings.chunk_s or WINDOW_S)
         for chunk in speech_chunks(blocks, length_s, recognise_ahead):
             result = ahead.get(chunk.digest()) or with_retries(partial(self.load(), chunk))
-            if all(map(is_mark, result.words)) and chunk.speech_s > _CERTAIN_SPEECH_S:
+            if all(word.is_mark for word in result.words) and chunk.speech_s > _CERTAIN_SPEECH_S:
                 raise EchoNotesError(
                     f"{self._settings.provider} gave no words for speech. Try another model."
                 )
@@ -137,7 +136,7 @@ class DictationPipeline:
             except Exception as error:
                 result = self.keep(audio(), explain(error), self._text(phrases))
             else:
-                is_unclear = any(is_mark(word) for phrase in phrases for word in phrase.words)
+                is_unclear = any(word.is_mark for phrase in phrases for word in phrase.words)
                 result = (
                     self._file(entry, audio(), is_unclear)
                     if entry

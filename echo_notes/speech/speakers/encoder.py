@@ -26,7 +26,6 @@ SHA256 = "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2"
 
 PIECE_S = 1.5
 MIN_PIECE_S = 0.25
-PAUSE_S = 0.3
 _STEP, _WIDTH, _FFT, _BANDS = 160, 400, 512, 80
 
 
@@ -75,7 +74,7 @@ def sample_spans(words: Sequence[Word]) -> Iterator[tuple[float, float]]:
     run: list[Word] = []
     for word, following in zip(words, [*words[1:], None], strict=True):
         run.append(word)
-        if following and following.start_s - word.end_s < PAUSE_S and not word.ends_sentence:
+        if following and not word.breaks_before(following):
             continue
         start_s, end_s = run[0].start_s, word.end_s
         cuts = np.linspace(start_s, end_s, max(1, round((end_s - start_s) / PIECE_S)) + 1)

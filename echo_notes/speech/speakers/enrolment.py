@@ -55,7 +55,7 @@ def update_prints(file: TranscriptFile, transcript: Transcript, settings: Speake
 
 def sample_of(turns: Sequence[Utterance]) -> Utterance:
     """Cut a short sample from the start of the longest turn."""
-    turn = max(turns, key=lambda turn: turn.end_s - turn.start_s)
+    turn = max(map(_without_marks, turns), key=lambda turn: turn.end_s - turn.start_s)
     words = tuple(word for word in turn.words if word.end_s <= turn.start_s + CLIP_S)
     words = words or turn.words[:1]
     end_s = min(words[-1].end_s, turn.start_s + CLIP_S)
@@ -82,10 +82,24 @@ def write_clips(
     return clips
 
 
+def _without_marks(turn: Utterance) -> Utterance:
+    """At a mark the voice is unclear or mixed with another. A turn of only marks has no length."""
+    words = tuple(word for word in turn.words if not word.is_mark)
+    span = (words[0].start_s, words[-1].end_s) if words else (turn.start_s, turn.start_s)
+    return turn.model_copy(
+        update={"words": words or turn.words, "start_s": span[0], "end_s": span[1]}
+    )
+
+
 def _spans_of(transcript: Transcript, name: str) -> list[Span]:
     """Choose spans for a speaker's print, spread evenly over their turns."""
     turns = (u for u in transcript.utterances if transcript.speaker_name(u.speaker_id) == name)
-    spans = [s for turn in turns for s in sample_spans(turn.words) if s[1] - s[0] > PIECE_S / 2]
+    spans = [
+        s
+        for turn in turns
+        for s in sample_spans([word for word in turn.words if not word.is_mark])
+        if s[1] - s[0] > PIECE_S / 2
+    ]
     return spans[:: max(1, -(-len(spans) // _PIECES_A_PRINT))]
 
 

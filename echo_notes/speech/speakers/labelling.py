@@ -57,7 +57,8 @@ class SpeakerLabeller:
         for name in filter(None, (phrase.speaker for phrase in phrases)):
             request = self._requests.setdefault(name.partition(" ")[0], len(self._requests))
             self._given.setdefault(name, _Given(len(self._given), request, []))
-        if not (chunk and (encoder := self._encoder)):
+        has_words = any(not word.is_mark for phrase in phrases for word in phrase.words)
+        if not (chunk and has_words and (encoder := self._encoder)):
             return
         spans = [(p.speaker, span) for p in phrases if p.speaker for span in sample_spans(p.words)]
         starts_s = np.array([word.start_s for p in phrases if not p.speaker for word in p.words])

@@ -7,11 +7,9 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from echo_notes.audio.voice import FRAME_S
-from echo_notes.core.transcript import Phrase, Word
-from echo_notes.speech.gaps import mark
+from echo_notes.core.transcript import Phrase, Word, mark
 from echo_notes.speech.smoothing import best_labels
 from echo_notes.speech.speakers.clusters import Cluster
-from echo_notes.speech.speakers.encoder import PAUSE_S
 from echo_notes.speech.speakers.pieces import Frames, Piece
 
 Turn = tuple[int | None, Phrase]
@@ -40,7 +38,10 @@ def turns_of(
     words = [word for phrase in phrases for word in phrase.words]
     edges = np.array([word[1:] for word in words]) / FRAME_S
     seconds = np.hstack([np.diff(np.searchsorted(activity[own], edges)) * FRAME_S for own in known])
-    prices = [0, *(_PRICE_AT_BREAK if _is_break(*p) else _PRICE_IN_FLOW for p in pairwise(words))]
+    prices = [
+        0,
+        *(_PRICE_AT_BREAK if Word.breaks_before(*p) else _PRICE_IN_FLOW for p in pairwise(words)),
+    ]
     labels = iter(best_labels(seconds, prices))
     turns: list[Turn] = []
     for phrase in phrases:
@@ -105,7 +106,7 @@ def _with_crosstalk(turns: Sequence[Turn], activity: Mapping[int | None, Frames]
     for voice, phrase in turns:
         words, first = phrase.words, 0
         for place, word in enumerate(words):
-            may_cut = place == 0 or _is_break(words[place - 1], word)
+            may_cut = place == 0 or words[place - 1].breaks_before(word)
             if may_cut and (marks := list(marks_before(word.start_s, phrase))):
                 yield from [(voice, _saying(phrase, words[first:place])), *marks]
                 first = place
@@ -128,7 +129,3 @@ def _wordless(frames: Frames, words: Sequence[Word]) -> Iterator[tuple[float, fl
 
 def _saying(phrase: Phrase, words: Sequence[Word]) -> Phrase:
     return phrase.model_copy(update={"words": tuple(words)})
-
-
-def _is_break(word: Word, following: Word) -> bool:
-    return word.ends_sentence or following.start_s - word.end_s >= PAUSE_S

@@ -3,6 +3,7 @@
 import re
 
 from echo_notes.core.strings import one_line, split_sentences
+from echo_notes.core.transcript import without_marks
 from echo_notes.recording.dictation.builtin.cues import PAUSE, cue, has_cue, with_cues
 from echo_notes.recording.dictation.builtin.fillers import (
     without_asides,
@@ -38,6 +39,7 @@ def cleaned(said: str) -> str:
 
 def title_of(text: str) -> str:
     """The start of the first sentence that has a subject, without words such as "I need to"."""
+    text = without_marks(text) or text
     sentences = split_sentences(text[:1000]) or [text]
     bare = map(_without_preamble, sentences)
     chosen = next((sentence for sentence in bare if terms(sentence)), sentences[0])
