@@ -157,10 +157,10 @@ def _without(spans: set[Span], turns: Iterable[Utterance]) -> Iterator[Utterance
 def _with_crosstalk(
     entries: list[_SpeakerWord], crosstalk: list[_SpeakerWord]
 ) -> Iterator[_SpeakerWord]:
-    """Put each piece of crosstalk at the first break in the speech after it has begun."""
+    """Put each piece of crosstalk after the sentence or turn in which it begins."""
     waiting = sorted(crosstalk, key=lambda entry: entry.word.start_s)
     for before, entry in zip([None, *entries], entries, strict=False):
-        if not before or before.speaker != entry.speaker or before.word.breaks_before(entry.word):
+        if not before or before.speaker != entry.speaker or before.word.ends_sentence:
             while waiting and waiting[0].word.start_s <= entry.word.start_s:
                 yield waiting.pop(0)
         yield entry

@@ -86,7 +86,7 @@ def _edge_of_voice(frames: Frames, second: float, way: int) -> float:
 
 
 def _with_crosstalk(turns: Sequence[Turn], activity: Mapping[int | None, Frames]) -> Iterator[Turn]:
-    """Add a mark, at the next break, for a voice that speaks under another and got no words."""
+    """Add a mark, after the sentence, for a voice that speaks under another and got no words."""
     every, counts = np.unique(np.concatenate([*activity.values()]), return_counts=True)
     shared = every[counts > 1]
     found = [
@@ -106,7 +106,7 @@ def _with_crosstalk(turns: Sequence[Turn], activity: Mapping[int | None, Frames]
     for voice, phrase in turns:
         words, first = phrase.words, 0
         for place, word in enumerate(words):
-            may_cut = place == 0 or words[place - 1].breaks_before(word)
+            may_cut = place == 0 or words[place - 1].ends_sentence
             if may_cut and (marks := list(marks_before(word.start_s, phrase))):
                 yield from [(voice, _saying(phrase, words[first:place])), *marks]
                 first = place
