@@ -12,7 +12,7 @@ from echo_notes.audio.voice import MARGIN_FRAMES, SPEECH_ENDS, SPEECH_STARTS, Sc
 FAINT_SCORE = SPEECH_STARTS
 """Just enough to count as speech. It is noise more often than what the voice detector finds."""
 _CONTEXT_FRAMES = 62
-_SHORTEST_FRAMES = 8
+_SHORTEST_FRAMES, _BREATH_FRAMES = 8, 22
 _SILENT_LEVEL, _RISE = 3e-5, 1.6
 
 
@@ -50,7 +50,9 @@ def _rescored(pause: Sequence[ScoredFrame], before: Iterable[Samples]) -> Iterab
     scores = np.array([score for _, score in pause])
     least_level = _RISE * np.quantile(levels[levels > 0], 0.1)
     for start, end in np.flatnonzero(np.diff(is_speech, prepend=0, append=0)).reshape(-1, 2):
+        is_breath = end > len(pause) - MARGIN_FRAMES and end - start < _BREATH_FRAMES
         # The model can take steady noise for a voice, but a voice rises above the background.
-        if end - start >= _SHORTEST_FRAMES and np.quantile(levels[start:end], 0.9) > least_level:
+        rises = np.quantile(levels[start:end], 0.9) > least_level
+        if end - start >= _SHORTEST_FRAMES and rises and not is_breath:
             scores[start:end] = FAINT_SCORE
     return zip(frames, scores.tolist(), strict=True)

@@ -143,6 +143,7 @@ class LocalRecogniser:
         """Whisper finds the languages, and Parakeet gets the speech that is in one of its own."""
         from echo_notes.speech.switches import with_switches
         from echo_notes.speech.whisper.chunk import listen, transcribe_windows, windows_by_language
+        from echo_notes.speech.whisper.model import AudioWindow
 
         whisper, window_s = self._whisper(), self._least_window_s
         heard = [listen(whisper, part, self._language, window_s) for part in chunk.parts()]
@@ -150,12 +151,12 @@ class LocalRecogniser:
             heard = [with_switches(whisper, own, self._unread_spans) for own in heard]
         known = PARAKEET_LANGUAGES if self.models.parakeet and not is_alone else ()
         results, others = [], []
-        for window in windows_by_language(whisper, heard, expected, window_s):
-            if window.language not in known:
-                others.append(window)
+        for language, window, encoded in windows_by_language(whisper, heard, expected):
+            if language not in known:
+                encoded = whisper.encode(window, window_s) if encoded is None else encoded
+                others.append(AudioWindow(window, encoded, language))
                 continue
-            parts = cut_at_pauses(window.chunk, READ_WINDOW_S)
-            readings = [self._read(part, window.language) for part in parts]
+            readings = [self._read(part, language) for part in cut_at_pauses(window, READ_WINDOW_S)]
             # What Whisper took for Parakeet's, and Parakeet cannot read, gets a second look.
             back = []
             for part in filter(self._is_foreign, (p for own in readings for p in own.unread())):
@@ -163,7 +164,7 @@ class LocalRecogniser:
                     likeliest = max(sorted(odds.keys() - known), key=odds.__getitem__)
                     others.append(listen(whisper, part, likeliest, _SHORT_WINDOW_S).window)
                     back.append(part)
-            results.append(self._finished(readings, window.language, back))
+            results.append(self._finished(readings, language, back))
         return combined([*results, *transcribe_windows(whisper, others, self._glossary)])
 
     def _unread_spans(self, window: Chunk) -> list[Span]:

@@ -12,13 +12,18 @@ from echo_notes.speech.whisper.model import Whisper
 
 _PAUSE_FRAMES = 8
 _CLAUSE_S, _LONGEST_S = 1.2, 17
-_POSSIBLE = 0.05
+_POSSIBLE, _SURE = 0.3, 0.95
 
 
 def with_switches(whisper: Whisper, heard: Heard, unread: Callable[[Chunk], list[Span]]) -> Heard:
     """Also cut the stretches where Parakeet begins or ceases to understand."""
-    window, shares = heard.window.chunk, [share_of_parakeet(row) for row in heard.odds]
-    if max(shares, default=0) < _POSSIBLE:
+    window = heard.window.chunk
+    shares = [
+        (stretch, share_of_parakeet(odds))
+        for stretch, odds in zip(heard.stretches, heard.odds, strict=True)
+        if stretch.speech_s >= _CLAUSE_S
+    ]
+    if all(share < _POSSIBLE for _, share in shares):
         return heard
     spans: list[Span] = []
     understood: dict[int, bool] = {}
@@ -26,13 +31,13 @@ def with_switches(whisper: Whisper, heard: Heard, unread: Callable[[Chunk], list
         utterance = window.part(start, end)
         own = [
             share
-            for stretch, share in zip(heard.stretches, shares, strict=True)
+            for stretch, share in shares
             if stretch.start_s < utterance.end_s - 0.5 and utterance.start_s + 0.5 < stretch.end_s
         ]
         is_plain = (
             utterance.speech_s < 2 * _CLAUSE_S
-            or max(own) < _POSSIBLE
-            or (len(own) == 1 and own[0] > 1 - _POSSIBLE)
+            or max(own, default=0) < _POSSIBLE
+            or (len(own) == 1 and own[0] > _SURE)
         )
         clauses = {} if is_plain else _clauses(utterance, unread(utterance))
         understood |= {len(spans) + place: own for place, own in enumerate(clauses.values())}

@@ -11,7 +11,13 @@ from echo_notes.speech.gaps import Span, fill_gaps, with_gaps_marked
 from echo_notes.speech.glossary.matching import Glossary, replaced
 from echo_notes.speech.languages import confirmed_languages, pack, split_at_pauses
 from echo_notes.speech.recogniser import Doubt, Recognised, ScoredWord
-from echo_notes.speech.whisper.model import SHORT_WINDOW_S, AudioWindow, Hypothesis, Whisper
+from echo_notes.speech.whisper.model import (
+    SHORT_WINDOW_S,
+    AudioWindow,
+    Encoded,
+    Hypothesis,
+    Whisper,
+)
 from echo_notes.speech.whisper.rescoring import confirmed_matches
 from echo_notes.speech.windows import changes_in_recording, in_recording
 
@@ -40,26 +46,23 @@ def in_stretches(whisper: Whisper, window: AudioWindow, spans: Sequence[Span]) -
 
 
 def windows_by_language(
-    whisper: Whisper, heard: Sequence[Heard], expected: str | None, window_s: int
-) -> list[AudioWindow]:
-    """Give each window its language. Those that hold several are taken apart."""
+    whisper: Whisper, heard: Sequence[Heard], expected: str | None
+) -> list[tuple[str, Chunk, Encoded | None]]:
+    """Give each window its language. One that holds several is taken apart, so not encoded."""
     if not (stretches := [stretch for own in heard for stretch in own.stretches]):
-        return [own.window for own in heard]
+        return [(window.language, window.chunk, window.encoded) for window, _, _ in heard]
     odds = [row for own in heard for row in own.odds]
     chosen = iter(confirmed_languages(stretches, odds, expected, whisper.odds_alone))
-    pure, apart = [], dict[str, list[Chunk]]()
+    pure: list[tuple[str, Chunk, Encoded | None]] = []
+    apart: dict[str, list[Chunk]] = {}
     for window, own, _ in heard:
         spoken = [next(chosen) for _ in own]
         if len(set(spoken)) == 1:
-            pure.append(window._replace(language=spoken[0]))
+            pure.append((spoken[0], window.chunk, window.encoded))
         else:
             for name, piece in zip(spoken, own, strict=True):
                 apart.setdefault(name, []).append(piece)
-    return pure + [
-        AudioWindow(packed, whisper.encode(packed, window_s), name)
-        for name, own in apart.items()
-        for packed in pack(own)
-    ]
+    return pure + [(name, packed, None) for name, own in apart.items() for packed in pack(own)]
 
 
 def transcribe_windows(
