@@ -148,7 +148,10 @@ class LocalRecogniser:
         whisper, window_s = self._whisper(), self._least_window_s
         heard = [listen(whisper, part, self._language, window_s) for part in chunk.parts()]
         if self._has_parakeet:
-            heard = [with_switches(whisper, own, self._unread_spans) for own in heard]
+            heard = [
+                with_switches(whisper, own, self._unread_spans, self.odds_of_languages)
+                for own in heard
+            ]
         known = PARAKEET_LANGUAGES if self.models.parakeet and not is_alone else ()
         results, others = [], []
         for language, window, encoded in windows_by_language(whisper, heard, expected):

@@ -1,6 +1,6 @@
 """Finds a change of language that comes without a pause, where Whisper alone would miss it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 
 from echo_notes.audio.chunks import Chunk
@@ -12,14 +12,21 @@ from echo_notes.speech.whisper.model import Whisper
 
 _PAUSE_FRAMES = 8
 _CLAUSE_S, _LONGEST_S = 1.2, 17
-_POSSIBLE, _SURE = 0.3, 0.95
+_TRACE, _POSSIBLE, _SURE = 0.05, 0.3, 0.95
+
+Odds = Mapping[str, float]
 
 
-def with_switches(whisper: Whisper, heard: Heard, unread: Callable[[Chunk], list[Span]]) -> Heard:
+def with_switches(
+    whisper: Whisper,
+    heard: Heard,
+    unread: Callable[[Chunk], list[Span]],
+    second_opinion: Callable[[Chunk], Odds],
+) -> Heard:
     """Also cut the stretches where Parakeet begins or ceases to understand."""
     window = heard.window.chunk
     shares = [
-        (stretch, share_of_parakeet(odds))
+        (stretch, _share(stretch, odds, second_opinion))
         for stretch, odds in zip(heard.stretches, heard.odds, strict=True)
         if stretch.speech_s >= _CLAUSE_S
     ]
@@ -53,6 +60,12 @@ def with_switches(whisper: Whisper, heard: Heard, unread: Callable[[Chunk], list
             odds = dict.fromkeys(heard.odds[place], 0.0) | {"en": 1.0}  # Parakeet names it later
         heard.odds[place] = odds
     return heard
+
+
+def _share(stretch: Chunk, odds: Odds, second_opinion: Callable[[Chunk], Odds]) -> float:
+    """Plain Chinese often has a trace of English too, and that should not load Parakeet."""
+    share = share_of_parakeet(odds)
+    return share_of_parakeet(second_opinion(stretch)) if _TRACE <= share < _POSSIBLE else share
 
 
 def _clauses(utterance: Chunk, unread: list[Span]) -> dict[Span, bool]:
