@@ -65,7 +65,9 @@ def with_switches(
 def _share(stretch: Chunk, odds: Odds, second_opinion: Callable[[Chunk], Odds]) -> float:
     """Plain Chinese often has a trace of English too, and that should not load Parakeet."""
     share = share_of_parakeet(odds)
-    return share_of_parakeet(second_opinion(stretch)) if _TRACE <= share < _POSSIBLE else share
+    is_open = _TRACE <= share < _POSSIBLE and stretch.speech_s >= 2 * _CLAUSE_S
+    is_seconded = is_open and share_of_parakeet(second_opinion(stretch)) >= 2 * _TRACE
+    return _POSSIBLE if is_seconded else share
 
 
 def _clauses(utterance: Chunk, unread: list[Span]) -> dict[Span, bool]:
