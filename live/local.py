@@ -108,15 +108,9 @@ class LocalLiveRecogniser:
 def _heard_again(last: Word | None, words: Sequence[Word]) -> Word | None:
     if not last:
         return None
-    distances_s = {
-        w: abs(w.middle_s - last.middle_s) for w in words if _letters(w) == _letters(last)
-    }
+    distances_s = {w: abs(w.middle_s - last.middle_s) for w in words if w.letters == last.letters}
     nearest = min(distances_s, key=distances_s.__getitem__, default=None)
     return nearest if nearest and distances_s[nearest] < _SAME_WORD_S else None
-
-
-def _letters(word: Word) -> str:
-    return "".join(filter(str.isalnum, word.text)).casefold()
 
 
 def _in_stream(segment: Segment, stream: AudioStream) -> Segment:

@@ -47,6 +47,11 @@ class Word(NamedTuple):
         return (self.start_s + self.end_s) / 2
 
     @property
+    def letters(self) -> str:
+        """For comparing words whatever their case and punctuation."""
+        return "".join(filter(str.isalnum, self.text)).casefold()
+
+    @property
     def is_mark(self) -> bool:
         return bool(_MARK.fullmatch(self.text))
 

@@ -250,15 +250,11 @@ def _common_word(
         gaps = [
             (abs(entries[other].word.middle_s - word.middle_s), other)
             for other in near
-            if _letters(entries[other].word) == _letters(word)
+            if entries[other].word.letters == word.letters
         ]
         if gaps and min(gaps)[0] <= _SAME_TIME_S:
             return place, min(gaps)[1]
     return None
-
-
-def _letters(word: Word) -> str:
-    return "".join(filter(str.isalnum, word.text)).casefold()
 
 
 def _gap_s(word: Word, other: Word) -> float:

@@ -50,12 +50,12 @@ class Completion:
     ) -> None:
         self.page, self._settings, self._terms = page, settings, terms
         session, offline = page.session, settings.transcription
-        self._was_local = LIVE[session.provider].is_embedded
-        self._refines = self._was_local and settings.live.refine and offline.row.is_embedded
+        was_local = LIVE[session.provider].is_embedded
+        self._refines = was_local and settings.live.refine and offline.row.is_embedded
         self._may_lack_chinese = (
             session.language == "auto" and not LIVE[session.provider].hears_chinese_unasked
         )
-        if self._was_local and not self._refines:
+        if was_local and not self._refines:
             offline = TranscriptionSettings(model=settings.live.model)
         elif not offline.row.is_embedded:
             offline = TranscriptionSettings()
