@@ -28,8 +28,8 @@ def without_marks(text: str) -> str:
     return _MARK.sub("", text).strip()
 
 
-def holds_crosstalk(text: str) -> bool:
-    return any(mark("crosstalk", language).strip() in text for language in ("en", "zh"))
+def is_crosstalk(text: str) -> bool:
+    return any(mark("crosstalk", language).strip() == text.strip() for language in ("en", "zh"))
 
 
 class Word(NamedTuple):

@@ -17,8 +17,7 @@ from echo_notes.core.transcript import (
     Utterance,
     Word,
     assemble,
-    holds_crosstalk,
-    without_marks,
+    is_crosstalk,
 )
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import RawTranscript
@@ -81,7 +80,7 @@ def _carry_over(
     # Crosstalk lies across other words in time, so it is set aside while those are spliced.
     aside = _crosstalk_spans(former, changes)
     edited = [entry for entry in _speaker_words(shown) if entry.word[1:] not in aside]
-    entries = [e for e in _speaker_words(new.transcript) if not holds_crosstalk(e.word.text)]
+    entries = [e for e in _speaker_words(new.transcript) if not is_crosstalk(e.word.text)]
     for span in _joined(change[:2] for change in changes if change[:2] not in aside):
         entries = _spliced(entries, edited, span)
     renamed, moved = _speaker_edits(former, shown)
@@ -131,10 +130,8 @@ def _carry_over(
 def _crosstalk_spans(former: RawTranscript, changes: Iterable[Change]) -> set[Span]:
     """The times of the crosstalk marks, also of those that the user has replaced."""
     words = (word for turn in former.transcript.utterances for word in turn.words)
-    return {word[1:] for word in words if holds_crosstalk(word.text)} | {
-        change[:2]
-        for change in changes
-        if holds_crosstalk(change.heard) and not without_marks(change.heard)
+    return {word[1:] for word in words if is_crosstalk(word.text)} | {
+        change[:2] for change in changes if is_crosstalk(change.heard)
     }
 
 
@@ -143,7 +140,7 @@ def _new_crosstalk(
 ) -> Iterator[_SpeakerWord]:
     for entry in _speaker_words(new.transcript):
         middle_s = entry.word.middle_s
-        if holds_crosstalk(entry.word.text) and not any(a <= middle_s <= b for a, b in replaced):
+        if is_crosstalk(entry.word.text) and not any(a <= middle_s <= b for a, b in replaced):
             yield entry._replace(speaker=names.get(entry.speaker or "", entry.speaker))
 
 

@@ -25,7 +25,7 @@ from tests.support.memory import (
     tick,
 )
 from tests.support.notes import saved_transcript, snapshot, write
-from tests.support.stages import analysed
+from tests.support.stages import analysed, transcribed
 
 MEETING = (
     "Speaker 1: We decided to move the launch to September.",
@@ -254,3 +254,12 @@ def test_an_edit_at_crosstalk_outlives_two_more_transcriptions(vault, old, new):
     edited = turns_of(file)
     assert new in str(edited) and len(edited) == 3
     assert turns_of(talking_over(vault)) == turns_of(talking_over(vault)) == edited
+
+
+def test_an_imported_cue_that_mentions_crosstalk_keeps_its_place(vault):
+    cues = "So we will", "ask [crosstalk] the team", "about it."
+    blocks = (f"00:0{n}.000 --> 00:0{n + 1}.000\n{text}\n" for n, text in enumerate(cues))
+    write(vault, "a.vtt", "\n".join(["WEBVTT\n", *blocks]))
+    transcribed(vault, "a.vtt")
+    [turn] = transcribed(vault, "a.vtt", force=True).file.read().utterances
+    assert turn.text == " ".join(cues)
