@@ -31,7 +31,7 @@ from echo_notes.minutes.digest.queries import STANDARD, Reader
 from echo_notes.minutes.digest.stretches import SHORT_WORDS, plan_stretches
 from echo_notes.models.gate import Gate
 from echo_notes.models.llm.client import ChatModel
-from echo_notes.speech.subtitles import parse_subtitles
+from echo_notes.speech.imports.subtitles import parse_subtitles
 from echo_notes.text.sentences import read_sentences
 from echo_notes.text.terms import word_count
 from echo_notes.vault.folder import Vault

@@ -1,13 +1,9 @@
 """What the commands do, as functions. None of them imports Prefect into the caller."""
 
-import os
 from collections.abc import Iterable, Sequence
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any
 
-from echo_notes.audio.formats import is_subtitles
 from echo_notes.core.errors import EchoNotesError, UsageError, explain, explained, relayed_error
 from echo_notes.core.outcome import Indexed, Outcome
 from echo_notes.core.settings import Overrides
@@ -17,21 +13,16 @@ from echo_notes.core.settings.loading import (
     load_settings,
     save_setting,
 )
-from echo_notes.core.strings import as_list, fingerprint
 from echo_notes.core.transcript import Transcript
-from echo_notes.core.writer import update, write_text
-from echo_notes.speech.export import EXPORTS_KEY, Format, render
+from echo_notes.speech.imports.intake import find_sources
 from echo_notes.vault.folder import AnyPath, Vault, as_text, find_vault
-from echo_notes.vault.properties import read_properties, write_properties
 from echo_notes.vault.sources import (
     InputFile,
-    find_sources,
     find_transcripts,
     locate,
     open_transcript,
     unnamed_private,
 )
-from echo_notes.vault.transcript_file import TranscriptFile
 
 if TYPE_CHECKING:
     from echo_notes.forgetting.forget import Forgetting
@@ -81,14 +72,16 @@ def process(
     force: bool = False,
     blocks: Sequence[str] = (),
     consent: bool = False,
+    together: bool = False,
 ) -> list[Outcome]:
-    """Transcripts, links and minutes for notes, recordings, subtitles and folders.
+    """Transcripts, links and minutes for notes, recordings, exported transcripts and folders.
 
     A file that fails has `error` set in its outcome, and the rest go on. `speakers` is their
     number, if known. `blocks` names saved provider settings, and
     `consent` agrees to uploads, but for a private recording only if `paths` names it or its note.
+    With `together`, the files are of one meeting, whatever their names.
     """
-    batch = _find_recordings(paths, vault, audio, language, speakers)
+    batch = _find_recordings(paths, vault, audio, language, speakers, together)
     return _run("process", batch, force, blocks, consent, templates=list(templates) or None)
 
 
@@ -103,11 +96,12 @@ def submit(
     force: bool = False,
     blocks: Sequence[str] = (),
     consent: bool = False,
+    together: bool = False,
 ) -> list[Outcome]:
     """Like `process`, but it only queues the runs for workers. Each outcome has its `run_id`."""
     from echo_notes.engine.submission import queue_recordings
 
-    opened, sources, overrides = _find_recordings(paths, vault, audio, language, speakers)
+    opened, sources, overrides = _find_recordings(paths, vault, audio, language, speakers, together)
     parameters = _parameters(force, (), consent, templates=list(templates) or None)
     return queue_recordings(opened, sources, blocks, overrides, parameters)
 
@@ -122,9 +116,10 @@ def transcribe(
     force: bool = False,
     blocks: Sequence[str] = (),
     consent: bool = False,
+    together: bool = False,
 ) -> list[Outcome]:
     """Like `process`, without the minutes."""
-    batch = _find_recordings(paths, vault, audio, language, speakers)
+    batch = _find_recordings(paths, vault, audio, language, speakers, together)
     return _run("transcribe", batch, force, blocks, consent)
 
 
@@ -151,27 +146,25 @@ def read_transcript(transcript: AnyPath, vault: AnyPath | None = None) -> Transc
 @explained()
 def export(
     transcript: AnyPath,
-    format: Format = "txt",
+    format: str = "txt",
     vault: AnyPath | None = None,
     output: AnyPath | None = None,
-) -> str:
-    """The transcript in another format, also written to `output` if that is given."""
-    if format not in get_args(Format):
-        raise UsageError(
-            f"There is no format {format!r}. Choose from {', '.join(get_args(Format))}."
-        )
+    part: str | None = None,
+    template: str | None = None,
+    clips: bool = False,
+) -> Any:
+    """A meeting in another format, also written to `output` if that is given.
+
+    The `part` is `minutes`, `transcript` or `all`. Word and PDF come as bytes, the rest as text.
+    """
+    from echo_notes.minutes.export.formats import exported, save_export
+
     file = open_transcript(transcript, vault, load_settings())
-    target = Path(output).absolute() if output else None
-    text = render(file.read(), format, file.title, _audio_url(file, target))
+    target = Path(output).expanduser().absolute() if output else None
+    content = exported(file, format, part, template, clips, target)
     if target:
-        recording = file.vault.root / file.recording_path()
-        own = file.file, file.raw_file, file.digest_file, file.analysis_file, recording
-        if target.resolve() in [path.resolve() for path in own]:
-            raise UsageError(f"{target}: The export would replace its source. Choose another name.")
-        if file.vault.relative(target):
-            update(file.file, partial(_with_export, fingerprint(text)), create=False)
-        write_text(target, text)
-    return text
+        save_export(file, content, target)
+    return content
 
 
 @explained()
@@ -233,6 +226,7 @@ def _find_recordings(
     audio: str | None,
     language: str | None,
     speakers: int | None,
+    together: bool,
 ) -> _Batch:
     overrides = environment_overrides()
     if language:
@@ -241,7 +235,8 @@ def _find_recordings(
         overrides.setdefault("speakers", {})["count"] = speakers
     given = [Path(path).expanduser() for path in paths]
     opened = find_vault(vault, given, load_settings(overrides))
-    return opened, find_sources(opened, [locate(path, opened) for path in given], audio), overrides
+    located = [locate(path, opened) for path in given]
+    return opened, find_sources(opened, located, audio, together), overrides
 
 
 def _run(
@@ -252,11 +247,14 @@ def _run(
 
     vault, sources, overrides = batch
     vault.register()
-    outcomes, unnamed = [], unnamed_private(vault, sources) if consent else set()
+    outcomes, unnamed = list[Outcome](), unnamed_private(vault, sources) if consent else set()
     with Launcher() as launcher:
-        for path, note, error, _ in sources:
+        for path, note, error, _, companions in sources:
+            if any(path in done.files and note in (None, done.note) for done in outcomes):
+                continue
             own = {"source": path} | ({"note": note} if note else {})
             parameters = _parameters(force, blocks, consent and path not in unnamed, **more)
+            parameters |= {"companions": companions} if companions else {}
             parameters |= {"vault": vault.id, "settings": overrides}
             try:
                 if error:
@@ -267,19 +265,3 @@ def _run(
                 fields = {"error": str(failure), "exit_status": failure.exit_status}
             outcomes.append(Outcome.model_validate(own | fields))
     return outcomes
-
-
-def _with_export(code: str, text: str) -> str:
-    codes = dict.fromkeys([*as_list(read_properties(text).get(EXPORTS_KEY)), code])
-    return write_properties(text, {EXPORTS_KEY: list(codes)})
-
-
-def _audio_url(file: TranscriptFile, page: Path | None) -> str | None:
-    """A page outside the vault may be sent on, so it names no folder of this machine."""
-    if not (path := file.recording_path()) or is_subtitles(path):
-        return None
-    audio = file.vault.path(path)
-    is_inside = page and file.vault.relative(page)
-    return quote(
-        os.fsencode(os.path.relpath(audio, page.parent) if page and is_inside else audio.name)
-    )

@@ -10,11 +10,14 @@ VaultId = Annotated[
     str, Field(description="The id that `echo-notes init` prints. Empty means the default vault.")
 ]
 Recording = Annotated[
-    str, Field(description="The audio, video or subtitle file, relative to the vault.")
+    str, Field(description="The audio, video or exported transcript, relative to the vault.")
 ]
 Transcript = Annotated[str, Field(description="The .transcript.md file, relative to the vault.")]
 Note = Annotated[
     str | None, Field(description="The note that links to the recording, relative to the vault.")
+]
+Companions = Annotated[
+    list[str] | None, Field(description="Its transcript and chat, if they are not named like it.")
 ]
 Templates = Annotated[
     list[str] | None, Field(description="Template ids. Empty means those that the note chooses.")

@@ -21,11 +21,12 @@ def process(
     settings: parameters.RunSettings = None,
     consent: parameters.Consent = False,
     background: parameters.Background = False,
+    companions: parameters.Companions = None,
 ) -> Outcome:
     """Turn a recording into a transcript and cited minutes."""
     with open_job(vault, source, settings, force, blocks, consent, background) as job:
         with job.stage("transcription"):
-            plan = plan_chunks(job, source, note)
+            plan = plan_chunks(job, source, note, companions)
             chunks = fan_out(transcribe_chunk, plan.chunks, after=plan)
             plan = find_speakers(plan, wait_for=chunks)
             plan = assemble(job, plan)

@@ -10,6 +10,7 @@ from echo_notes.core.progress import ask, listening
 from echo_notes.core.settings import Overrides, Settings
 from echo_notes.core.settings.loading import environment_overrides, load_settings, merge
 from echo_notes.core.strings import fingerprint
+from echo_notes.engine.failures import note_success
 from echo_notes.engine.saved_blocks import block_overrides
 from echo_notes.engine.slots import limited_by
 from echo_notes.models.gate import Gate
@@ -131,6 +132,8 @@ def open_job(
         job.note_failure("", cause)
     if job.failures:
         raise _report_failures(job) from None
+    if job.outcome.transcription or job.outcome.analyses:
+        note_success(vault.id, {source, job.outcome.transcript or source, *job.outcome.files})
     record.finish(job.outcome.transcript or "")
 
 

@@ -11,7 +11,7 @@ from echo_notes.recording.capture.completion import Completion, is_superseded
 from echo_notes.recording.capture.live_transcript import LiveTranscript
 from echo_notes.recording.capture.session import Session
 from echo_notes.speech.chunks import ChunkPlan
-from echo_notes.vault.calendar import name_after_event
+from echo_notes.vault.details import name_meeting
 from echo_notes.vault.placement import link_from_note, locate_transcript
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -102,10 +102,10 @@ def assemble(job: Job, completion: Completion) -> LiveTranscript:
 
 @stage_task("link note")
 def link_note(job: Job, page: LiveTranscript) -> TranscriptFile:
-    """Link the transcript from the recording's note, and give it its calendar event's title."""
+    """Link the transcript from the recording's note, and give the meeting its title."""
     recording = page.recording()
     job.outcome.transcript, job.outcome.note = page.session.transcript, page.session.note
     link_from_note(page.file, recording)
-    name_after_event(page.file, job.settings.calendar)
+    name_meeting(page.file, job.settings.calendar)
     log(f"{page.session.note or 'No note'} links to the transcript.")
     return page.file

@@ -3,17 +3,18 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from echo_notes.audio.formats import is_subtitles
+from echo_notes.audio.formats import is_text
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.editing.propagation import follow_edits
 from echo_notes.editing.terms import vault_terms
 from echo_notes.recording.capture.session import require_closed
-from echo_notes.speech.transcription import SUBTITLE_PROVIDER, Transcription, plan_transcription
-from echo_notes.vault.calendar import name_after_event
+from echo_notes.speech.transcription import Transcription, plan_transcription
+from echo_notes.vault.details import name_meeting
 from echo_notes.vault.forgotten import is_forgotten
 from echo_notes.vault.placement import link_from_note
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
+from echo_notes.vault.transcript_format import IMPORT_PROVIDER
 from tasks.job import Job
 from tasks.kinds import log, part_task, stage_task
 
@@ -24,22 +25,29 @@ if TYPE_CHECKING:
 
 
 @stage_task("plan chunks")
-def plan_chunks(job: Job, source: str, note: str | None) -> Transcription:
+def plan_chunks(
+    job: Job, source: str, note: str | None, companions: list[str] | None
+) -> Transcription:
     """Find out whether the recording needs a transcript, and prepare its chunks if so."""
     job.outcome.note = note
     require_closed(job.vault.id, source)
-    if is_subtitles(source):
-        job.record.note(provider=SUBTITLE_PROVIDER, model="")
+    if is_text(source):
+        job.record.note(provider=IMPORT_PROVIDER, model="")
     recording = Recording.read(job.vault, source, note)
     if job.gate.background and is_forgotten(job.vault, recording.id):
         raise EchoNotesError(f"{source} was forgotten. To have it again, process it yourself.")
     force, terms = job.is_forced("transcription"), partial(vault_terms, job.vault, job.settings)
-    plan = job.hold(plan_transcription(recording, job.settings, job.gate, force, terms))
+    plan = job.hold(
+        plan_transcription(recording, job.settings, job.gate, force, terms, companions or ())
+    )
     if plan.chunks:
         speech = job.settings.transcription
         log(f"The chunks go to {speech.provider} {speech.model_name}.")
+    elif plan.imported:
+        job.record.note(provider=IMPORT_PROVIDER, model="")
+        log("The imported transcript needs no recogniser.")
     else:
-        log("The transcript is current." if plan.is_saved else "The subtitles need no recogniser.")
+        log("The transcript is current.")
     return plan
 
 
@@ -64,6 +72,7 @@ def assemble(job: Job, plan: Transcription) -> Transcription:
     """Join the chunks and their speakers, and save the transcript."""
     plan.assemble()
     job.outcome.transcript, job.outcome.transcription = plan.file.path, plan.work
+    job.outcome.files = [plan.files.recording.path, *plan.file.companions()]
     job.note_done("transcription")
     log(f"The transcript {plan.file.path} was {plan.work}.")
     if plan.damage:  # what could be read goes through the later stages, but the run is no success
@@ -73,9 +82,9 @@ def assemble(job: Job, plan: Transcription) -> Transcription:
 
 @stage_task("link note")
 def link_note(job: Job, plan: Transcription) -> TranscriptFile:
-    """Link the transcript from the recording's note, and give it its calendar event's title."""
-    link_from_note(plan.file, plan.recording)
-    name_after_event(plan.file, job.settings.calendar)
+    """Link the transcript from the recording's note, and give the meeting its title."""
+    link_from_note(plan.file, plan.given)
+    name_meeting(plan.file, job.settings.calendar)
     follow_edits(plan.file, job.settings)
     note = job.outcome.note
     log(f"{note} links to the transcript." if note else "No note was named for the recording.")

@@ -1,7 +1,7 @@
 """Any audio or video file as a stream of 16 kHz mono samples, in constant memory."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
@@ -250,3 +250,21 @@ def in_blocks(pieces: Iterable[Samples], size: int = BLOCK_SAMPLES) -> Iterator[
             yield from np.split(joined[:whole], whole // size)
     if length:
         yield np.concatenate(held)
+
+
+def excerpts(audio: Path, spans: Sequence[tuple[float, float]]) -> Iterator[tuple[int, Samples]]:
+    """Yield each span's index and samples, from one pass through the file."""
+    edges = np.maximum(0, np.reshape(spans, (-1, 2)) * SAMPLE_RATE).astype(int)
+    parts: dict[int, list[Samples]] = {place: [] for place in range(len(edges))}
+    position = 0
+    for block in Decoding(probe(audio)):
+        for place in list(parts):
+            start, end = np.maximum(0, edges[place] - position)
+            if start < len(block):
+                parts[place].append(block[start:end])
+            if end <= len(block):
+                yield place, np.concatenate([block[:0], *parts.pop(place)])
+        position += len(block)
+        if not parts:
+            return
+    yield from ((place, np.concatenate([block[:0], *held])) for place, held in parts.items())

@@ -6,11 +6,28 @@ from echo_notes.core.errors import EchoNotesError
 
 MAX_DURATION_S = 24 * 3600
 SUBTITLES = ("vtt", "srt")
+DOCUMENTS = ("txt", "docx")
+"""Only their content tells whether they hold a transcript, a chat or something else."""
+_VIDEO = (
+    "mp4",
+    "mov",
+    "mkv",
+    "m4v",
+    "avi",
+    "wmv",
+    "flv",
+    "mpg",
+    "ogv",
+    "3gp",
+    "3g2",
+    "mts",
+    "m2ts",
+)
 MEDIA = (
-    *("mp3", "mp4", "mpeg", "mpga", "m4a", "ogg", "wav", "webm"),
+    *("mp3", "mpeg", "mpga", "m4a", "ogg", "wav", "webm"),
     *("flac", "opus", "oga", "aac", "amr", "awb", "aif", "aiff", "aifc", "caf", "m4b", "mka"),
     *("wma", "mp2", "ac3", "au", "w64", "wv", "ape", "spx", "weba", "3ga", "qta", "silk"),
-    *("mov", "mkv", "m4v", "avi", "wmv", "flv", "mpg", "ogv", "3gp", "3g2", "mts", "m2ts"),
+    *_VIDEO,
 )
 PLAYABLE_SUFFIX = ".playable.flac"
 """Added to the name of a recording that Obsidian cannot play, for a copy that it can."""
@@ -33,8 +50,8 @@ def is_original(name: str) -> bool:
 
 
 def plays_in_obsidian(name: str) -> bool:
-    """Whether Obsidian can play the file. Subtitles count, since they have nothing to play."""
-    return name.lower().rpartition(".")[2] in (*_IN_OBSIDIAN, *SUBTITLES)
+    """Whether Obsidian can play the file. Text counts, since it has nothing to play."""
+    return extension_of(name) in _IN_OBSIDIAN or is_text(name)
 
 
 def name_in_obsidian(name: str) -> str:
@@ -43,8 +60,29 @@ def name_in_obsidian(name: str) -> str:
     return base + dot + _SAME_CONTAINER.get(extension.lower(), extension)
 
 
-def is_subtitles(name: str) -> bool:
-    return name.lower().rpartition(".")[2] in SUBTITLES
+def extension_of(name: str) -> str:
+    return name.lower().rpartition(".")[2] if "." in name else ""
+
+
+def is_text(name: str) -> bool:
+    return extension_of(name) in SUBTITLES + DOCUMENTS
+
+
+def is_document(name: str) -> bool:
+    return extension_of(name) in DOCUMENTS
+
+
+def is_media(name: str) -> bool:
+    return is_original(name) and not is_text(name)
+
+
+def is_video(name: str) -> bool:
+    return extension_of(name) in _VIDEO
+
+
+def may_be_source(name: str) -> bool:
+    """Whether a meeting could be made from a file of this name."""
+    return is_recording(name) or is_document(name)
 
 
 def require_duration(duration_s: float) -> None:

@@ -7,11 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from echo_notes.audio.formats import is_original, is_recording, is_subtitles
+from echo_notes.audio.formats import is_media, is_recording
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.writer import read_text
 from echo_notes.vault.folder import Vault, walk
-from echo_notes.vault.links import find_every_link, find_links, possible_targets, resolve
+from echo_notes.vault.links import (
+    find_every_link,
+    find_links,
+    possible_targets,
+    property_links,
+    resolve,
+)
 from echo_notes.vault.privacy import is_closed_to_automation
 from echo_notes.vault.recording import with_same_content
 from echo_notes.vault.sources import is_source
@@ -64,7 +70,9 @@ class Inventory:
         closed |= with_same_content(vault, closed)
         for path in filter(_is_audio, vault.files):
             if path not in dictated and (found := signature(vault.path(path))):
-                for source in [*sources[path], None]:
+                # A linked folder may be a whole music library.
+                is_inside = vault.path(path).parent.resolve().is_relative_to(vault.root)
+                for source in [*sources[path], *([None] if is_inside else [])]:
                     yield Candidate(vault.path(path), source, found, path in closed)
         for file in walk(self._inbox) if self._inbox else ():
             if _is_audio(file.name) and not vault.relative(file) and (found := signature(file)):
@@ -93,7 +101,7 @@ class Inventory:
                 link
                 for link in find_links(text)
                 if "#t=" not in text[link.offset : link.offset + 600].split("]]")[0]
-            ]
+            ] + property_links(text)
         except EchoNotesError:  # broken frontmatter may hide a flag
             is_closed = True
         links = list(find_every_link(text)) if is_closed else links
@@ -112,4 +120,4 @@ def signature(file: Path) -> Signature | None:
 def _is_audio(name: str) -> bool:
     # Subtitles in a vault are as often our own exports as someone's recordings.
     # A dictation has its note already.
-    return is_original(name) and not is_subtitles(name) and not _DICTATION.search(name)
+    return is_media(name) and not _DICTATION.search(name)

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from filelock import Timeout
 
-from echo_notes.audio.formats import is_subtitles
+from echo_notes.audio.formats import is_text
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.outcome import Outcome
 from echo_notes.core.progress import answering, report, warn
@@ -42,8 +42,8 @@ def requirements_key(run: dict[str, Any]) -> str:
     """A digest of what a run needs. Runs with the same one get the same verdict."""
     given, labels = run["parameters"], run["labels"]
     own = [given.get(name) for name in ("vault", "blocks", "settings")]
-    is_text = is_subtitles(given.get("source") or "")
-    return fingerprint(own, labels.get("flow"), labels.get(REDACTS), is_text)
+    is_import = is_text(given.get("source") or "")
+    return fingerprint(own, labels.get("flow"), labels.get(REDACTS), is_import)
 
 
 def require_runnable(run: dict[str, Any], client: EngineClient) -> None:
@@ -60,7 +60,7 @@ def require_runnable(run: dict[str, Any], client: EngineClient) -> None:
             "the work. Set the same terms here."
         )
     is_used = {
-        "transcription": not is_subtitles(given.get("source") or ""),
+        "transcription": not is_text(given.get("source") or ""),
         "analysis": flow == "analyze" or settings.analysis.enabled,
         "memory": (flow == "extract_memory" or settings.memory.enabled)
         and not settings.memory.row.is_embedded

@@ -14,6 +14,7 @@ from echo_notes.cli import (
     live,
     meeting,
     memory,
+    minutes,
     providers,
     recall,
     recordings,
@@ -35,6 +36,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(recordings.app)
+app.add_typer(minutes.app)
+app.add_typer(minutes.minutes_app, name="minutes")
 app.add_typer(recall.app)
 app.add_typer(web.app)
 app.add_typer(forget.app)

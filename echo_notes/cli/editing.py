@@ -17,15 +17,15 @@ if TYPE_CHECKING:
     from echo_notes.core.transcript import Change
 
 
-class _ListsByDefault(TyperGroup):
+class ListsByDefault(TyperGroup):
     def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
         is_named = arguments and arguments[0] in (*self.commands, "--help")
         return super().parse_args(context, arguments if is_named else ["list", *arguments])
 
 
 app = typer.Typer()
-speakers_app = typer.Typer(cls=_ListsByDefault, help="List, name and merge a transcript's voices.")
-glossary_app = typer.Typer(cls=_ListsByDefault, help="Names and terms that guide recognition.")
+speakers_app = typer.Typer(cls=ListsByDefault, help="List, name and merge a transcript's voices.")
+glossary_app = typer.Typer(cls=ListsByDefault, help="Names and terms that guide recognition.")
 
 Speaker = Annotated[str, typer.Argument(help="A name, or the number in a label.")]
 Terms = Annotated[list[str], typer.Argument(metavar="TERM...")]

@@ -5,20 +5,20 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated
 
 import typer
 
 import echo_notes
 from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice
+from echo_notes.core.errors import UsageError
 from echo_notes.engine.spawn import start_executor_early
-
-if TYPE_CHECKING:
-    from echo_notes.speech.export import Format
 
 app = typer.Typer()
 
-Paths = Annotated[list[Path], typer.Argument(help="Notes, audio, video, subtitles or folders.")]
+Paths = Annotated[
+    list[Path], typer.Argument(help="Notes, audio, video, transcripts, chats or folders.")
+]
 TranscriptPath = Annotated[Path, typer.Argument(help="A .transcript.md file.")]
 Audio = Annotated[str | None, typer.Option(metavar="NAME", help="Take only this link of a note.")]
 Language = Annotated[
@@ -30,11 +30,17 @@ Speakers = Annotated[
 Templates = Annotated[
     list[str] | None, typer.Option("--template", metavar="ID", help="May be given several times.")
 ]
+TemplateName = Annotated[
+    str | None, typer.Option("--template", metavar="ID", help="Whose minutes. Default: the first.")
+]
 Force = Annotated[
     bool, typer.Option("--force", help="Redo finished work. Edits are kept in a backup.")
 ]
 Blocks = Annotated[
     list[str] | None, typer.Option("--block", metavar="NAME", help="Use saved provider settings.")
+]
+Together = Annotated[
+    bool, typer.Option("--together", help="The files are of one meeting, whatever their names.")
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree to uploads without being asked.")]
 
@@ -45,6 +51,7 @@ def process(
     audio: Audio = None,
     language: Language = None,
     speakers: Speakers = None,
+    together: Together = False,
     templates: Templates = None,
     force: Force = False,
     blocks: Blocks = None,
@@ -70,6 +77,7 @@ def process(
         force=force,
         blocks=blocks or (),
         consent=yes,
+        together=together,
     )
     for outcome in outcomes:
         if submit and outcome.run_id and not as_json:
@@ -83,6 +91,7 @@ def transcribe(
     audio: Audio = None,
     language: Language = None,
     speakers: Speakers = None,
+    together: Together = False,
     force: Force = False,
     blocks: Blocks = None,
     yes: Yes = False,
@@ -100,6 +109,7 @@ def transcribe(
         force=force,
         blocks=blocks or (),
         consent=yes,
+        together=together,
     )
     finish(outcomes, as_json)
 
@@ -125,23 +135,41 @@ def export(
     transcript: TranscriptPath,
     format: Annotated[
         str | None,
-        typer.Option(metavar="json|srt|vtt|txt|html", help="Default: by --output, else txt."),
+        typer.Option(
+            metavar="md|docx|pdf|html|txt|json|srt|vtt", help="Default: by --output, else txt."
+        ),
     ] = None,
+    part: Annotated[
+        str | None,
+        typer.Option(
+            metavar="minutes|transcript|all",
+            help="Default: minutes for md, docx and pdf, else transcript.",
+        ),
+    ] = None,
+    template: TemplateName = None,
+    clips: Annotated[
+        bool, typer.Option("--clips", help="In html, put the audio behind each citation.")
+    ] = False,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write here, not to stdout.")
     ] = None,
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Print a transcript in another format, as you have edited it."""
-    chosen = (format or (output and output.suffix[1:]) or ("json" if as_json else "txt")).lower()
-    text = echo_notes.export(transcript, cast("Format", chosen), vault, output)
+    """Make a document of the minutes or the transcript, as you have edited them."""
+    usual = "html" if clips else "json" if as_json and not part else "txt"
+    chosen = (format or (output and output.suffix[1:]) or usual).lower()
+    if chosen in ("docx", "pdf") and not output and (as_json or sys.stdout.isatty()):
+        raise UsageError(f"The format {chosen} is not text. Add `--output FILE`.")
+    content = echo_notes.export(
+        transcript, chosen, vault, output, part and part.lower(), template, clips
+    )
     if output:
         show(as_json, {"output": str(output), "format": chosen}, "")
     elif as_json and chosen != "json":
-        show(as_json, {"format": chosen, "text": text}, "")
+        show(as_json, {"format": chosen, "text": content}, "")
     else:
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.write(content if isinstance(content, bytes) else content.encode())
 
 
 def finish(outcomes: list["echo_notes.Outcome"], as_json: bool) -> None:

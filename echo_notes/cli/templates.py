@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import echo_notes
 from echo_notes.cli.terminal import (
     JsonOption,
     VaultOption,
@@ -71,7 +72,7 @@ def enable(name: Name, vault: VaultOption = None, as_json: JsonOption = False) -
 def disable(name: Name, vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Keep notes from choosing a template. --template still runs it."""
     store = _store(vault)
-    _show_file(store.enable(store.find(name), False), as_json, "Disabled")
+    _show_file(store.enable(store.find(name), False, _default()), as_json, "Disabled")
 
 
 @app.command()
@@ -81,6 +82,17 @@ def restore(name: Name, vault: VaultOption = None, as_json: JsonOption = False) 
     kept = store.restore(template_id := store.find(name))
     text = f"{template_id} is restored." + (f" Your version is kept as {kept}" if kept else "")
     show(as_json, {"id": template_id, "backup": kept and str(kept)}, text)
+
+
+@app.command()
+def delete(name: Name, vault: VaultOption = None, as_json: JsonOption = False) -> None:
+    """Remove a template of your own. Its text is kept as a backup."""
+    store = _store(vault)
+    _show_file(store.delete(store.find(name), _default()), as_json, "Deleted, and kept as")
+
+
+def _default() -> str:
+    return str(echo_notes.config("analysis.default_template")["analysis.default_template"])
 
 
 def _store(vault: Path | None) -> "TemplateStore":

@@ -2,21 +2,20 @@
 
 from echo_notes.core.errors import EchoNotesError
 
-# As browsers do, since pages name the narrower set and use the wider.
-_WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "latin_1": "cp1252"}
+_UNICODE = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
+# With rarer candidates, a short text with one accent would pass for one of them.
+_LEGACY = "cp1252", "mac-roman", "gb18030", "big5", "cp932", "cp949", "cp1251"
 
 
 def decode(content: bytes, declared: str = "") -> str:
-    """Decode UTF-8, UTF-16 with a byte order mark, or the encoding that the source declares.
+    """Decode Unicode, the `declared` encoding, or else the usual ones of Windows and the Mac."""
+    import chardet
+    from chardet.registry import lookup_encoding
 
-    No other encoding is a candidate: short UTF-8 text with emoji would pass for GB18030.
-    """
-    from charset_normalizer import from_bytes
-    from charset_normalizer.utils import iana_name
-
-    name = iana_name(declared or "utf_8", strict=False)
-    candidates = ["utf_8", "utf_16", _WIDER.get(name, name)]
-    match = from_bytes(content, cp_isolation=candidates, preemptive_behaviour=False).best()
-    if match is None or "\0" in str(match):
-        raise EchoNotesError("Not UTF-8 text. Save it as UTF-8 text and try again.")
-    return str(match)
+    named = lookup_encoding(declared)
+    candidates = _UNICODE + ((named,) if named else _LEGACY)
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=candidates)
+    try:
+        return content.decode(found["encoding"] or "utf-8")
+    except UnicodeDecodeError:
+        raise EchoNotesError("Not text that can be read. Save it as UTF-8 and try again.") from None

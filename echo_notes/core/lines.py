@@ -41,3 +41,5 @@ class Section(BaseModel, frozen=True):
     lines: tuple[Line, ...] = ()
     possible: tuple[Line, ...] = ()
     """Lines that failed a check. The page sets them apart, and they feed no other page."""
+    is_users: bool = False
+    """Whether it holds the user's own points."""

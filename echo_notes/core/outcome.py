@@ -63,6 +63,8 @@ class Outcome(BaseModel):
     source: str
     note: str | None = None
     transcript: str | None = None
+    files: list[str] = []
+    """The recording, and the platform's transcript and chat that belong to it."""
     transcription: Work | None = None
     analyses: dict[str, Work] = {}
     """By template id."""

@@ -22,6 +22,9 @@ _KANA = re.compile("[\u3040-\u30ff]")
 # People do repeat a word; a model in a loop repeats a phrase eight times and more.
 _LOOP = re.compile(r"(.{2,300}?)(?:\s?\1){7,}", re.DOTALL)
 _MIN_LOOP_BYTES = 120
+_CONTROLS = re.compile(
+    "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\u200e\u200f\u202a-\u202e\ufeff\ufffe\uffff]"
+)
 
 
 def tokens(text: str) -> list[str]:
@@ -59,6 +62,11 @@ def spans_between(text: str, cuts: Iterable[int]) -> Iterator[tuple[int, int]]:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def without_controls(text: str) -> str:
+    """Drop control characters and terminals' colour codes. Tabs and line breaks stay."""
+    return _CONTROLS.sub("", text)
 
 
 def well_formed(text: str) -> str:

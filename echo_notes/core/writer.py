@@ -97,15 +97,20 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def read_text(path: Path) -> str:
-    """The file's exact text: a byte order mark and CRLF stay in it."""
+def read_bytes(path: Path) -> bytes:
+    """The content of a text file, which must be within the limit."""
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise EchoNotesError(
             f"{path}: Larger than the limit of {MAX_TEXT_BYTES // 10**6} MB for a text file. "
             "Split it into smaller files."
         )
+    return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    """The file's exact text: a byte order mark and CRLF stay in it."""
     try:
-        return path.read_bytes().decode()
+        return read_bytes(path).decode()
     except UnicodeDecodeError:
         raise EchoNotesError(f"{path}: Not UTF-8 text. Save it as UTF-8 and try again.") from None
 

@@ -1,5 +1,6 @@
-"""Speakers, voices, corrections and the glossary, as the commands and the Python API use them."""
+"""A meeting's details, words, speakers and minutes, as the commands and the Python API use them."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,19 @@ from echo_notes.editing import names, terms, turns
 from echo_notes.editing.propagation import follow_edits
 from echo_notes.memory.session import open_memory
 from echo_notes.memory.store.location import find_workspace
+from echo_notes.minutes.lines import ListedLine, MinutesLines, change_lines, find_speech, move_line
+from echo_notes.minutes.my_notes import save_typed_notes, typed_notes
+from echo_notes.minutes.page import chosen_minutes, remove_minutes
+from echo_notes.minutes.parsing import ShownMinutes
 from echo_notes.speech.corrections import corrections
 from echo_notes.speech.glossary.terms import add_terms
+from echo_notes.vault.details import Details, change_details, read_details
 from echo_notes.vault.folder import AnyPath, find_vault, fold
 from echo_notes.vault.sources import open_transcript
 
 
 class Editor:
-    """Changes one transcript. Its minutes, memory and voice prints follow; no model is called."""
+    """Changes one meeting. Its minutes, memory and voice prints follow; no model is called."""
 
     @explained()
     def __init__(self, transcript: AnyPath, vault: AnyPath | None = None) -> None:
@@ -82,6 +88,88 @@ class Editor:
         undone = terms.undo_replacements(self._file, chosen)
         self._follow()
         return undone
+
+    @explained()
+    def details(
+        self,
+        title: str | None = None,
+        date: str | None = None,
+        people: Sequence[str] | None = None,
+        project: str | None = None,
+    ) -> Details:
+        """Change those of the meeting's details that are given, and return them all."""
+        if (title, date, people, project) != (None,) * 4:
+            change_details(self._file, title, date, people, project)
+            self._follow()
+        return read_details(self._file)
+
+    @explained()
+    def notes(self, text: str | None = None, was: str | None = None) -> str:
+        """Return the user's notes that are kept with the transcript, after saving any `text`."""
+        if text is not None:
+            save_typed_notes(self._file, text, was)
+        return typed_notes(self._file)
+
+    @explained()
+    def lines(self, template: str | None = None) -> list[ListedLine]:
+        """List the lines of the minutes. Without a `template`, the first minutes are meant."""
+        pieces = MinutesLines(ShownMinutes.read(self._file), self._template(template)).pieces()
+        return [piece.line for piece in pieces if piece.line]
+
+    @explained()
+    def change_line(
+        self,
+        id: str,
+        text: str | None = None,
+        owner: str | None = None,
+        due: str | None = None,
+        template: str | None = None,
+    ) -> None:
+        """Reword a line, or set its owner or due date. An empty one of those is removed."""
+        self._change(template, lambda lines: lines.reworded(id, text, owner, due))
+
+    @explained()
+    def add_line(
+        self,
+        section: str,
+        text: str,
+        owner: str | None = None,
+        due: str | None = None,
+        quote: str | None = None,
+        turn: str | None = None,
+        template: str | None = None,
+    ) -> None:
+        """Add a line to a section, given by its heading or kind. It may cite a `quote`."""
+        said = [find_speech(self._file.read_with_chat(), quote, turn)] if quote else []
+        self._change(template, lambda lines: lines.with_new(section, text, owner, due, said))
+
+    @explained()
+    def delete_line(self, id: str, template: str | None = None) -> None:
+        self._change(template, lambda lines: lines.without(id))
+
+    @explained()
+    def move_line(self, id: str, to: str, template: str | None = None) -> None:
+        """Move a line `up`, `down`, or to a section."""
+        move_line(self._file, self._template(template), id, to)
+        self._follow()
+
+    @explained()
+    def accept_line(self, id: str, template: str | None = None) -> None:
+        """Move a line from "Possibly also" into its section."""
+        move_line(self._file, self._template(template), id, None)
+        self._follow()
+
+    @explained()
+    def remove_minutes(self, template: str) -> None:
+        remove_minutes(self._file, self._template(template))
+        self._follow()
+
+    def _template(self, name: str | None) -> str:
+        return chosen_minutes(self._file, name)
+
+    def _change(self, template: str | None, step: Callable[[MinutesLines], str]) -> None:
+        change_lines(self._file, self._template(template), step)
+        self._follow()
 
     def _follow(self, learns: bool = False) -> None:
         if flagged := follow_edits(self._file, self._settings, learns):

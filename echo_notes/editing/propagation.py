@@ -13,7 +13,7 @@ def follow_edits(file: TranscriptFile, settings: Settings, learns: bool = False)
     Unless `learns`, the names in a transcript that we did not write teach no voice.
     """
     transcript, raw = file.read(), file.raw()
-    flagged = revise_minutes(file, transcript)
+    flagged = revise_minutes(file)
     is_named = (raw or learns) and given_names(raw, transcript)
     if is_named or prints_file(transcript.recording_id).exists():
         from echo_notes.speech.speakers.enrolment import update_prints

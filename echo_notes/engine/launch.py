@@ -8,9 +8,12 @@ from echo_notes.core.progress import report
 from echo_notes.core.settings.loading import environment_overrides
 from echo_notes.engine.client import CANCELLED
 from echo_notes.engine.control import start_engine
+from echo_notes.engine.failures import note_failure
 from echo_notes.engine.liveness import close_dead_runs, commands_runs, owning
 from echo_notes.engine.supervisor import Supervisor
 from echo_notes.vault.folder import Vault
+
+_OF_MEETINGS = "process", "transcribe", "analyze", "finish_live", "finish_meeting"
 
 
 class Launcher:
@@ -32,14 +35,14 @@ class Launcher:
         # Pending, not Scheduled, or the engine's own runner might take it first.
         run_id = client.create_run(client.state.deployments[flow], name, parameters, "PENDING")
         with owning(commands_runs(), run_id):
-            return _execute(supervisor, flow, run_id)
+            return _execute(supervisor, flow, run_id, parameters)
 
-    def rerun(self, flow: str, run_id: str) -> dict[str, Any]:
+    def rerun(self, flow: str, run_id: str, parameters: dict[str, Any]) -> dict[str, Any]:
         """Like Retry in the Prefect UI, but with this command's keys and progress bars."""
         supervisor = self._prepare()
         with owning(commands_runs(), run_id):
             supervisor.client.set_state(run_id, "PENDING", "Retry by its user")
-            return _execute(supervisor, flow, run_id)
+            return _execute(supervisor, flow, run_id, parameters)
 
     def _prepare(self) -> Supervisor:
         self._supervisor = Supervisor.serving(start_engine(), self._supervisor)
@@ -55,10 +58,19 @@ def run_once(flow: str, name: str, vault: Vault, parameters: dict[str, Any]) -> 
         return launcher.run(flow, name, shared | parameters)
 
 
-def _execute(supervisor: Supervisor, flow: str, run_id: str) -> dict[str, Any]:
+def _execute(
+    supervisor: Supervisor, flow: str, run_id: str, parameters: dict[str, Any]
+) -> dict[str, Any]:
+    def note(error: str | None, transcript: str | None = None) -> None:
+        if error and parameters.get("source") and parameters.get("vault") and flow in _OF_MEETINGS:
+            note_failure(parameters["vault"], parameters["source"], error, transcript)
+
     try:
-        return supervisor.execute(flow, run_id)
+        fields = supervisor.execute(flow, run_id)
+        note(fields.get("error"), fields.get("transcript"))
+        return fields
     except KeyboardInterrupt:
+        note(CANCELLED)
         with suppress(EchoNotesError):
             supervisor.client.end_run(run_id, "CANCELLED", CANCELLED)
         report(

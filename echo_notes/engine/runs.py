@@ -67,7 +67,7 @@ class TaskCenter:
             parameters["settings"] = merge(parameters["settings"] or {}, overrides)
             self._client.call("PATCH", f"/flow_runs/{run.id}", {"parameters": parameters})
         with Launcher() as launcher:
-            fields = launcher.rerun(run.flow, run.id)
+            fields = launcher.rerun(run.flow, run.id, parameters)
         return Outcome.model_validate({"source": run.source or run.name} | fields)
 
     def cancel(self, run_id: str) -> Run:

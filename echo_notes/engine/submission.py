@@ -45,12 +45,13 @@ def queue_recordings(
     }
     outcomes = []
     unnamed = unnamed_private(vault, sources) if parameters["consent"] else set()
-    for path, note, error, _ in sources:
+    for path, note, error, _, companions in sources:
         outcomes.append(outcome := Outcome(source=path, note=note))
         if error:
             outcome.error, outcome.exit_status = str(explain(error)), explain(error).exit_status
         else:
             given = shared | {"source": path, "note": note}
+            given |= {"companions": companions} if companions else {}
             given |= {"consent": False} if path in unnamed else {}
             outcome.run_id = waiting.get((path, note)) or pool.client.create_run(
                 deployment, f"process {path}", given, "SCHEDULED", **labels

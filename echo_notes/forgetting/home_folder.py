@@ -10,6 +10,7 @@ from pathlib import Path
 from echo_notes.core.checkpoints import checkpoints_of
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import start_engine
+from echo_notes.engine.failures import note_success
 from echo_notes.engine.history import erase_runs
 from echo_notes.engine.state import state_path
 from echo_notes.forgetting.target import Removal, Target, deletion
@@ -68,3 +69,4 @@ def _erase(vault_id: str, paths: frozenset[str]) -> None:
         if not paths.isdisjoint([run["parameters"].get("source"), run["labels"].get("output")])
     ]
     erase_runs(client, own)
+    note_success(vault_id, set(paths), forgets=True)

@@ -1,13 +1,13 @@
 """The recording to forget, and the form in which each store says what it holds of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from echo_notes.audio.formats import PLAYABLE_SUFFIX, is_recording
+from echo_notes.audio.formats import PLAYABLE_SUFFIX, may_be_source
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.settings import Settings
 from echo_notes.core.strings import fingerprint
@@ -41,6 +41,7 @@ class Target:
                 found += [raw.transcript] if (raw := file.raw()) else []
             with suppress(EchoNotesError, OSError):
                 found.append(file.read())
+                found += [file.read_with_chat()] if file.chat() else []
         return found
 
     def texts(self, *suffixes: str) -> Iterator[tuple[str, str]]:
@@ -55,6 +56,7 @@ class _Identity(NamedTuple):
     ids: list[str]
     recording: str
     former: str
+    companions: Sequence[str] = ()
 
 
 _UNKNOWN = _Identity([], "", "")
@@ -82,7 +84,7 @@ def find_target(vault: Vault, settings: Settings, path: str) -> Target:
     known = {own: _identity(vault, own) for own in find_all_transcripts(vault, with_copies=True)}
     if path in known or path.endswith(TRANSCRIPT_SUFFIX):
         transcripts, ids = {path}, set[str]()
-    elif is_recording(path):
+    elif may_be_source(path):
         path = path.removesuffix(PLAYABLE_SUFFIX)
         ids = {content_id(vault, path)} - {""}
         # One that names this path is another recording's, if that is elsewhere in the vault now.
@@ -101,7 +103,8 @@ def find_target(vault: Vault, settings: Settings, path: str) -> Target:
     named = [known[found] for found in transcripts & known.keys()]
     ids |= {id for own in named for id in own.ids}
     # A path that now holds another recording is not this one's.
-    places = {own.recording for own in named} | ({path} if is_recording(path) else set())
+    places = {own.recording for own in named} | ({path} if may_be_source(path) else set())
+    places |= {companion for own in named for companion in own.companions}
     recordings = {place for place in places - {""} if content_id(vault, place) in {"", *ids}}
     recordings |= with_same_content(vault, recordings)
     ids |= {fingerprint(found) for found in transcripts if not known.get(found, _UNKNOWN).ids}
@@ -115,7 +118,12 @@ def _identity(vault: Vault, transcript: str) -> _Identity:
     """Read a transcript's recording ids and paths, as far as damage allows."""
     file = TranscriptFile(vault, transcript)
     with suppress(EchoNotesError, OSError):
-        return _Identity(file.recording_ids(), file.recording_path(), file.former_recording_path())
+        return _Identity(
+            file.recording_ids(),
+            file.recording_path(),
+            file.former_recording_path(),
+            file.companions(),
+        )
     with suppress(EchoNotesError, OSError):
         return _Identity([raw.transcript.recording_id] if (raw := file.raw()) else [], "", "")
     return _UNKNOWN

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import cast, get_args
 
 from echo_notes.core.errors import EchoNotesError, about
-from echo_notes.core.strings import as_list, fingerprint
+from echo_notes.core.strings import as_list
 from echo_notes.core.wording import LABELS
-from echo_notes.core.writer import as_typed, is_revision, read_text
+from echo_notes.core.writer import as_typed, is_revision, read_bytes, read_text
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
-from echo_notes.speech.export import EXPORTS_KEY, Format, render
+from echo_notes.speech.export import EXPORTS_KEY, Format, export_code, render
 from echo_notes.vault.blocks import bare_words
 from echo_notes.vault.finding import (
     JSON_SUFFIXES,
@@ -158,12 +158,12 @@ def exports(target: Target) -> Iterator[Removal]:
     for path in vault.files:
         suffix = path.rpartition(".")[2].lower()
         format = cast("Format", suffix if suffix in get_args(Format) else "txt")
-        if suffix in (*get_args(Format), "md") and path not in target.recordings:
+        if suffix in (*get_args(Format), "md", "docx", "pdf") and path not in target.recordings:
             with suppress(EchoNotesError, OSError):
-                text = as_typed(read_text(vault.path(path)))
-                is_ours = fingerprint(text) in noted or (
-                    text.strip() and _comparable(text) in rendered(format)
-                )
+                is_ours = bool(noted) and export_code(read_bytes(vault.path(path))) in noted
+                if not is_ours and suffix not in ("docx", "pdf"):
+                    text = as_typed(read_text(vault.path(path)))
+                    is_ours = bool(text.strip()) and _comparable(text) in rendered(format)
                 if is_ours and not _is_a_source(target, path):
                     yield deletion(vault.path(path))
 

@@ -100,6 +100,45 @@ class Statement(NamedTuple):
     is_marked: bool
 
 
+class Row(NamedTuple):
+    """The Markdown of one line, in parts."""
+
+    lead: str
+    words: str
+    details: str
+    """The owner and the due date."""
+    citations: str
+    rest: str
+
+    @property
+    def marks(self) -> str:
+        """What Obsidian, a plugin or a comment has added after the citations."""
+        return "".join(f" {found[0]}" for found in _ADDED.finditer(self.rest))
+
+    @property
+    def vouched_rest(self) -> str:
+        """The rest without the mark of an unverified line."""
+        return self.marks if _MARK.search(self.rest) else self.rest
+
+
+def split_row(markdown: str) -> Row:
+    links, added = list(_LINK.finditer(markdown)), _MARK.search(markdown) or _ADDED.search(markdown)
+    start = end = added.start() if added else len(markdown)
+    if links:
+        dash = _DASH.match(markdown, 0, links[0].start())
+        start, end = dash.start(1) if dash else links[0].start(), links[-1].end()
+    lead = found[0] if (found := _LEAD.match(markdown, 0, start)) else ""
+    words = markdown[len(lead) : start]
+    details = found[0] if (found := _DETAILS.search(words)) else ""
+    return Row(
+        lead, words.replace(details, "").rstrip(), details, markdown[start:end], markdown[end:]
+    )
+
+
+def without_tasks_due(markdown: str) -> str:
+    return _TASKS_DUE.sub("", markdown).rstrip()
+
+
 def has_links(markdown: str) -> bool:
     return bool(_LINK.search(markdown))
 

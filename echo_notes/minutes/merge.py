@@ -42,7 +42,9 @@ def merge_minutes(
     fields = fresh[len(without_fields(fresh).rstrip()) :].strip()
     new = shown.entries(template_id, without_fields(fresh), analysis.sections)
     old, known = _on_page(shown, template_id)
-    codes, new_codes = _codes(old), _codes(new)
+    codes, as_written = _codes(old), _codes(new)
+    new = _in_users_order(new, as_written, codes)
+    new_codes = _codes(new)
     ours = {code.words for code in known}
     is_own = [c.words not in ours or _is_ticked(own) for own, c in zip(old, codes, strict=True)]
     present = {code.words for code, own in zip(codes, is_own, strict=True) if not own}
@@ -62,7 +64,7 @@ def merge_minutes(
     written = [code for at, code in enumerate(new_codes) if at not in gone]
     body = f"{_joined(entries)}\n\n{fields}\n> {_comment([*written, *removed])}"
     # The seal is of our own text, so edits that are carried along still show as such.
-    sealed = seal(f"{fresh}\n> {_comment(new_codes)}", analysis.made_from)
+    sealed = seal(f"{fresh}\n> {_comment(as_written)}", analysis.made_from)
     lines = sections_of(entries)
     sections = tuple(
         own.model_copy(update={"lines": tuple(lines[bare_words(own.heading).casefold()])})
@@ -172,6 +174,21 @@ def _codes(entries: Sequence[PageEntry]) -> list[ItemCode]:
             ItemCode(fingerprint("" if is_anywhere else entry.heading, item.words)[:6], role)
         )
     return codes[::-1]
+
+
+def _in_users_order(
+    new: list[PageEntry], codes: list[ItemCode], shown: list[ItemCode]
+) -> list[PageEntry]:
+    """Within each list, put the entries that the page has already in the order that it has them."""
+    places, ordered = {code.words: at for at, code in enumerate(shown)}, list(new)
+    slots = defaultdict[str, list[int]](list)
+    for at, entry in enumerate(new):
+        if entry.item.form == "entry" and codes[at].words in places:
+            slots[entry.heading].append(at)
+    for own in slots.values():
+        for slot, at in zip(own, sorted(own, key=lambda n: places[codes[n].words]), strict=True):
+            ordered[slot] = new[at]
+    return ordered
 
 
 def _is_ticked(entry: PageEntry) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.errors import EchoNotesError, UsageError, about
 from echo_notes.core.lines import Line
 from echo_notes.core.locks import lock
 from echo_notes.core.progress import report
@@ -17,10 +17,18 @@ from echo_notes.minutes.action_status import sync_ticks, with_ticks
 from echo_notes.minutes.corrections import Replacement, replacements
 from echo_notes.minutes.merge import merge_minutes, recoded
 from echo_notes.minutes.parsing import ShownMinutes
-from echo_notes.minutes.rendering import page_parts, people_of, render_minutes, without_fields
-from echo_notes.minutes.stored import Analysis, SavedAnalyses, item_block, read_analyses
+from echo_notes.minutes.rendering import page_parts, render_minutes
+from echo_notes.minutes.stored import (
+    Analysis,
+    SavedAnalyses,
+    item_block,
+    read_analyses,
+    template_ids_in,
+)
 from echo_notes.minutes.template import Template
-from echo_notes.vault.blocks import escape, resealed, sealed_input
+from echo_notes.minutes.template_store import TemplateStore
+from echo_notes.vault.blocks import escape, is_edited, resealed, sealed_input
+from echo_notes.vault.details import MINUTES_TITLE, with_minutes_title
 from echo_notes.vault.properties import (
     Value,
     body_start,
@@ -50,6 +58,7 @@ def save_analysis(
 ) -> None:
     """Write minutes into the note, keeping what the user added, reworded, deleted or ticked."""
     labels = LABELS[file.vault.notes.label_language]
+    update(file.file, lambda text: with_minutes_title(text, analysis.title), create=False)
     fresh = render_minutes(file, transcript, template, analysis)
     item = item_block(template.id)
 
@@ -58,7 +67,7 @@ def save_analysis(
         if item.span(text) and template.id not in shown.by_template:
             report(f"The plugin's minutes are kept in {keep_revision(file.file).name}.")
         body, written.by_template[template.id] = merge_minutes(shown, template.id, fresh, analysis)
-        block = ANALYSIS_BLOCK.read(text) or f"# {labels['analysis_title']} {escape(file.title)}"
+        block = ANALYSIS_BLOCK.read(text) or f"# {labels['analysis_title']} {escape(file.name)}"
         block = item.write(block, body).rstrip("\n")
         below = TRANSCRIPT_BLOCK.span(text)
         text = ANALYSIS_BLOCK.write(text, block, before=below[0] if below else body_start(text))
@@ -72,11 +81,31 @@ def save_analysis(
         update(file.file, change, create=False)
 
 
-def shown_minutes(file: TranscriptFile) -> str:
-    """The minutes as the note has them, without the block's own heading and its fields."""
+def shown_minutes(file: TranscriptFile) -> dict[str, str]:
+    """Each template's minutes as the note has them. What belongs to none has an empty key."""
     with about(file.file):
-        block = ANALYSIS_BLOCK.read(read_text(file.file)) or ""
-    return without_fields(re.sub(r"\A# .*", "", block)).strip()
+        rest = ANALYSIS_BLOCK.read(read_text(file.file)) or ""
+        found = {key: item_block(key).read(rest) or "" for key in template_ids_in(rest)}
+    for key in found:
+        rest = item_block(key).remove(rest)
+    rest = re.sub(r"\A# .*", "", rest).strip()
+    return found | ({"": rest} if rest else {})
+
+
+def chosen_minutes(file: TranscriptFile, name: str | None) -> str:
+    """The key of the minutes in the template with this id or name, or else of the first."""
+    if not (shown := shown_minutes(file)):
+        raise UsageError(f"{file.path} has no minutes yet. Run `echo-notes analyze` on it.")
+    key = (
+        next(iter(shown))
+        if not name
+        else name
+        if name in shown
+        else TemplateStore(file.vault).find(name)
+    )
+    if key not in shown:
+        raise UsageError(f"It has no minutes in the template {key}.")
+    return key
 
 
 def tick_line(file: TranscriptFile, line: str, is_ticked: bool) -> None:
@@ -120,6 +149,33 @@ def record_event(
         return _with_event(text, template_id, event, provider, model, error)
 
     update(file.file, change, create=False)
+
+
+def remove_minutes(file: TranscriptFile, template_id: str) -> None:
+    """Take one template's minutes off the page. Edited ones are kept in a backup."""
+    item = item_block(template_id)
+
+    def change(text: str) -> str:
+        if (body := item.read(text)) is None:
+            raise UsageError(f"It has no minutes in the template {template_id}.")
+        if is_edited(body):
+            report(f"The earlier {file.path} is kept as {keep_revision(file.file).name}.")
+        rest = item.remove(ANALYSIS_BLOCK.read(text) or "").strip("\n")
+        is_last = not re.sub(r"\A# .*", "", rest).strip()
+        text = ANALYSIS_BLOCK.remove(text) if is_last else ANALYSIS_BLOCK.write(text, rest)
+        before, values = read_properties(text), dict[str, Value]()
+        for key in (own for own in before if own.startswith("analysis_") and own != MINUTES_TITLE):
+            if key.endswith("template_ids"):
+                values[key] = [own for own in as_list(before[key]) if own != template_id] or None
+            elif is_last:
+                values[key] = None
+        return write_properties(text, values)
+
+    with lock("writer"):
+        saved = read_analyses(file).by_template
+        update(file.file, change, create=False)
+        if saved.pop(template_id, None):
+            write_stored(file.analysis_file, SavedAnalyses(by_template=saved))
 
 
 def _on_page(file: TranscriptFile, template: Template) -> str:
@@ -171,12 +227,7 @@ class _Change(NamedTuple):
 def redrawn(file: TranscriptFile, body: str, before: Analysis, after: Analysis) -> str:
     """The Markdown updated to `after`. A reworded line gets only corrections and its new ending."""
     old, new = page_parts(file, before.speakers), page_parts(file, after.speakers)
-    people = old.people(people_of(before.speakers)), new.people(people_of(after.speakers))
-    heads = [
-        _change(f"^{re.escape(old.title(before.title))}$", new.title(after.title)),
-        _change(f"{re.escape(people[0])}$", people[1]),
-    ]
-    claims, endings = list[_Change](), list[_Change]()
+    heads, claims, endings = list[_Change](), list[_Change](), list[_Change]()
     for was, now, is_possible in _pairs(before, after):
         old_mark, new_mark = (old.reason, new.reason) if is_possible else (old.mark, new.mark)
         cited = _citations(was, before.speakers) + re.escape(old_mark(was))

@@ -24,18 +24,22 @@ from echo_notes.minutes.line_parsing import (
     read_items,
     read_statement,
 )
-from echo_notes.minutes.stored import SavedAnalyses, item_block, read_analyses
+from echo_notes.minutes.stored import SavedAnalyses, item_block, read_analyses, template_ids_in
 from echo_notes.minutes.template import parse_template
 from echo_notes.minutes.template_store import BUILT_IN, TemplateStore
 from echo_notes.text.terms import overlap, terms
 from echo_notes.vault.blocks import bare_words, same_typography, sealed_input
 from echo_notes.vault.transcript_file import TranscriptFile
 
-_TEMPLATE_ID = re.compile(r"<!-- echo-notes-analysis-item:start (\S+) -->")
 _NOTHING = {"未明确提及", *(bare_words(own["nothing"]) for own in LABELS.values())}
 _REMARK = re.compile(r"([_*])[^_*].*\1|%%.*")
 _CREDIT = re.compile(
     "|".join(re.sub(r"\\{\w+\\}", ".*", re.escape(own["written_by"])) for own in LABELS.values())
+)
+_BYLINE = re.compile(
+    "|".join(
+        f"[*_]{{2}}{own[key]}[*_]{{2}}" for own in LABELS.values() for key in ("date", "people")
+    )
 )
 _REWORDED = 0.7
 
@@ -62,13 +66,13 @@ class ShownMinutes:
 
     @cached_property
     def transcript(self) -> Transcript:
-        return self.file.read()
+        return self.file.read_with_chat()
 
     @cached_property
     def by_template(self) -> dict[str, list[PageEntry]]:
         """Each template's entries, with offsets into the note. The plugin's are not read."""
         found = {}
-        for key in dict.fromkeys(_TEMPLATE_ID.findall(self.text)):
+        for key in template_ids_in(self.text):
             with about(self.file.file):
                 start, end = item_block(key).span(self.text) or (0, 0)
             body = self.text[start:end]
@@ -118,7 +122,7 @@ class ShownMinutes:
             if opens := item.form == "heading" and (item.words in known or is_high):
                 heading = item.words
                 kind = known[heading] if heading in known else self._kind_of(key, heading)
-            elif is_filler(item) and _CREDIT.search(item.inline):
+            elif is_credit(item):
                 heading, kind = "", None
             # Under a heading of the user's, a box still makes a task.
             yield PageEntry(item, heading, kind or ("actions" if item.box else None), None, opens)
@@ -175,6 +179,19 @@ def _statement(item: MarkdownItem, may_be_unlinked: bool) -> Statement | None:
         statement = read_statement(item.inline, may_be_unlinked)
         return statement if statement.text and not item.inline.startswith("[echo_") else None
     return None
+
+
+def is_title(entry: PageEntry) -> bool:
+    return entry.item.level == 2 and not entry.heading
+
+
+def is_byline(entry: PageEntry) -> bool:
+    """Whether it is the line with the date and the people."""
+    return not entry.heading and bool(_BYLINE.match(entry.item.text))
+
+
+def is_credit(item: MarkdownItem) -> bool:
+    return is_filler(item) and bool(_CREDIT.search(item.inline))
 
 
 def is_nothing(item: MarkdownItem) -> bool:

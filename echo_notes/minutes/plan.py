@@ -12,14 +12,21 @@ from echo_notes.core.progress import report
 from echo_notes.core.settings import AnalysisSettings
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.transcript import Transcript, without_marks
+from echo_notes.core.wording import LABELS
+from echo_notes.minutes.action_status import sync_ticks
 from echo_notes.minutes.builtin import select_lines
 from echo_notes.minutes.digest.queries import Reader, own_queries, own_query
 from echo_notes.minutes.digest.stored import Digest
+from echo_notes.minutes.filling import point_queries, with_points
+from echo_notes.minutes.my_notes import read_points
 from echo_notes.minutes.page import Event, is_current, record_event, save_analysis, written_by
 from echo_notes.minutes.stored import Analysis
 from echo_notes.minutes.template import Template
 from echo_notes.minutes.template_store import TemplateStore
+from echo_notes.minutes.titles import plain_title
 from echo_notes.models.gate import Gate
+from echo_notes.vault.details import MINUTES_TITLE
+from echo_notes.vault.platform_names import is_from_zoom
 from echo_notes.vault.properties import timestamp
 from echo_notes.vault.transcript_file import TranscriptFile
 
@@ -33,11 +40,12 @@ class MinutesPlan:
     def __init__(
         self, file: TranscriptFile, templates: Sequence[str], settings: AnalysisSettings, gate: Gate
     ) -> None:
-        self.file, self._transcript, self._settings = file, file.read(), settings
+        self.file, self._transcript, self._settings = file, file.read_with_chat(), settings
         self._reader = Reader("analysis", settings, settings.language, gate)
         self._model = settings.model_name if settings.has_model else settings.row.model
         has_words = any(without_marks(turn.text) for turn in self._transcript.utterances)
         self.templates = list(templates) if has_words else []
+        self._points = read_points(file)
         self._outdated: dict[str, Template] = {}
         self.stretches: DigestPlan | None = None
         """What the model has yet to read. Its synthesis is the `digest`."""
@@ -50,21 +58,29 @@ class MinutesPlan:
             return "reused"
         digest, transcript = self.digest, self._transcript
         with self._noting_failure([template_id]):
+            labels = LABELS[self.file.vault.notes.label_language]
+            found = (
+                digest_sections(digest, template)
+                if digest
+                else select_sections(transcript, template)
+            )
             analysis = Analysis(
                 made_from=self._made_from(template),
                 provider=self._settings.provider,
                 model=digest.model if digest else self._model,
                 generated_at=timestamp(),
                 trace_ids=digest.trace_ids if digest else (),
-                title=digest.title if digest else "",
-                sections=(
-                    digest_sections(digest, template)
-                    if digest
-                    else select_sections(transcript, template)
-                ),
+                title=digest.title if digest else self._plain_title(),
+                sections=with_points(found, self._points, transcript, digest, labels),
                 speakers=transcript.names,
             )
             save_analysis(self.file, transcript, template, analysis)
+            done = {point.text for point in self._points if point.is_done}
+            actions = [
+                line for own in analysis.sections if own.kind == "actions" for line in own.lines
+            ]
+            if ticked := {line: True for line in actions if line.text in done}:
+                sync_ticks(self.file, ticked)
         return "written"
 
     def prepare(self, forced: Collection[str], read_again: bool, held: ExitStack) -> None:
@@ -82,6 +98,7 @@ class MinutesPlan:
         for template_id in self._outdated:
             self._note(template_id, "pending")
         own = [query for template in self._outdated.values() for query in own_queries(template)]
+        own += point_queries(self._points)
         planned = plan_digest(self.file, self._transcript, self._reader, own, read_again)
         if isinstance(found := held.enter_context(planned), Digest):
             self.digest = found
@@ -107,7 +124,13 @@ class MinutesPlan:
         reader = self._reader
         inputs = (reader.id, reader.language) if self._settings.has_model else self._model
         wording = template.model_dump(exclude={"enabled", "keywords", "group"})
-        return fingerprint(self._transcript.spoken, wording, inputs)
+        return fingerprint(self._transcript.spoken, wording, inputs, *map(tuple, self._points))
+
+    def _plain_title(self) -> str:
+        """Zoom's names say nothing, so even a title of key phrases is better."""
+        is_needed = is_from_zoom(self.file.recording_path())
+        has_one = MINUTES_TITLE in self.file.properties()
+        return plain_title(self._transcript) if is_needed and not has_one else ""
 
     def _note(self, template_id: str, event: Event, error: str = "") -> None:
         record_event(self.file, template_id, event, self._settings.provider, self._model, error)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import date, datetime
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from echo_notes.core.evidence import Evidence
@@ -13,6 +13,7 @@ from echo_notes.minutes.stored import Analysis
 from echo_notes.minutes.template import Template
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.citations import Moment, moment_link
+from echo_notes.vault.details import read_details
 from echo_notes.vault.transcript_file import TranscriptFile
 
 if TYPE_CHECKING:
@@ -33,12 +34,12 @@ def render_minutes(
     page = _pages().get_template("minutes.md")
     return page.render(
         _shared(file, transcript.names),
-        title=str(file.properties().get("title") or "").strip() or analysis.title or file.title,
-        day=transcript.recorded_at and day(date.fromisoformat(transcript.recorded_at[:10])),
-        people=people_of(transcript.names),
+        details=read_details(file),
         is_builtin=analysis.provider == "builtin",
         unfilled=[own.heading for own in template.sections if own.heading not in filled],
-        sections=sorted(analysis.sections, key=lambda section: section.kind != "summary"),
+        sections=sorted(
+            analysis.sections, key=lambda own: (not own.is_users, own.kind != "summary")
+        ),
         written_on=day(datetime.fromisoformat(analysis.generated_at).astimezone()),
         fields={
             "template_id": template.id,
@@ -57,9 +58,8 @@ def page_parts(file: TranscriptFile, speakers: Mapping[str, str]) -> Any:
     return _pages().get_template("parts.md").make_module(_shared(file, speakers))
 
 
-def people_of(speakers: Mapping[str, str]) -> list[str]:
-    """The speakers' names, in an order that renaming one does not change."""
-    return list(dict.fromkeys(speakers[own] for own in sorted(speakers, key=lambda s: (len(s), s))))
+def long_day(date_text: str, language: str) -> str:
+    return LABELS[language]["long_day"].format(date.fromisoformat(date_text[:10]))
 
 
 def without_fields(markdown: str) -> str:
@@ -83,7 +83,9 @@ def _shared(file: TranscriptFile, speakers: Mapping[str, str]) -> dict[str, Any]
         moment = Moment(file.path, said.utterance_id, recording, said.start_s)
         return moment_link(file.vault, file.path, moment)
 
-    return {"labels": LABELS[file.vault.notes.label_language], "speakers": speakers, "link": link}
+    language = file.vault.notes.label_language
+    day = partial(long_day, language=language)
+    return {"labels": LABELS[language], "speakers": speakers, "link": link, "long_day": day}
 
 
 @cache

@@ -15,6 +15,7 @@ from echo_notes.minutes.corrections import (
     replacements,
     sentences_around,
 )
+from echo_notes.minutes.heading import is_heading_stale, redraw_heading
 from echo_notes.minutes.merge import our_entries, recoded
 from echo_notes.minutes.page import redraw
 from echo_notes.minutes.parsing import ShownMinutes
@@ -29,16 +30,18 @@ from echo_notes.vault.transcript_format import is_edited_transcript
 _WORDED = "text", "topic", "owner", "due"
 
 
-def revise_minutes(file: TranscriptFile, transcript: Transcript) -> int:
+def revise_minutes(file: TranscriptFile) -> int:
     """Update the minutes to the transcript. Returns how many lines could not take a correction."""
     with lock("writer"):
-        if not (saved := read_analyses(file).by_template):
-            return 0
-        heard = file.raw()
-        reviser = Reviser(transcript, heard.transcript if heard else None)
-        revised = {key: reviser.analysis(analysis) for key, analysis in saved.items()}
+        saved, revised = read_analyses(file).by_template, dict[str, Analysis]()
+        if saved:
+            heard = file.raw()
+            reviser = Reviser(file.read_with_chat(), heard.transcript if heard else None)
+            revised = {key: reviser.analysis(analysis) for key, analysis in saved.items()}
         if revised != saved:
             redraw(file, revised)
+        if "analysis_status" in file.properties():
+            redraw_heading(file, SavedAnalyses(by_template=revised))
     return sum("corrected" in line.doubts for own in revised.values() for line in own.lines)
 
 
@@ -47,12 +50,13 @@ def follow_corrections(file: TranscriptFile) -> None:
     properties = file.properties()
     if str(properties.get("status")).lower() != "done" or "analysis_status" not in properties:
         return
-    saved, is_edited = read_analyses(file).by_template, is_edited_transcript(read_text(file.file))
-    # An edit that was taken back leaves the transcript as written, and the minutes behind.
-    if saved and (is_edited or any(own.is_revised for own in saved.values())):
-        revise_minutes(file, file.read())
-    elif is_edited:
+    saved, is_edited = read_analyses(file), is_edited_transcript(read_text(file.file))
+    if is_edited and not saved.by_template:
         mend_minutes(file)
+    # An edit that was taken back leaves the transcript as written, and the minutes behind.
+    was_revised = any(own.is_revised for own in saved.by_template.values())
+    if is_edited or was_revised or is_heading_stale(file, saved):
+        revise_minutes(file)
 
 
 class Reviser:
@@ -123,7 +127,8 @@ class Reviser:
                 return None
             words = changed
         new = line.model_copy(update=words)
-        is_due_new = words.get("due") != before.get("due")
+        # The meeting's own date may have been corrected too.
+        is_due_new = words.get("due") != before.get("due") or bool(new.due and new.due_date)
         return with_due(new, new.due, self._transcript.recorded_at) if is_due_new else new
 
     def _names_corrected(self, line: Line) -> Iterator[Replacement]:

@@ -1,5 +1,7 @@
 """The minutes as they were written, with their quotes, in a file beside the transcript."""
 
+import re
+
 from pydantic import BaseModel
 
 from echo_notes.core.lines import Line, Section
@@ -42,3 +44,7 @@ def read_analyses(file: TranscriptFile) -> SavedAnalyses:
 
 def item_block(template_id: str) -> Block:
     return Block("echo-notes-analysis-item", template_id)
+
+
+def template_ids_in(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"<!-- echo-notes-analysis-item:start (\S+) -->", text)))

@@ -93,7 +93,24 @@ class TemplateStore:
         absent = self.shipped(template_id) if template_id in BUILT_IN else ""
         replace_text(self._place(template_id), text, was, absent, backs_up)
 
-    def enable(self, template_id: str, enabled: bool) -> Path:
+    def delete(self, template_id: str, default: str) -> Path:
+        """Remove one of the user's templates. Returns where its text is kept."""
+        if template_id in BUILT_IN:
+            raise UsageError(f"{template_id} comes with Echo Notes. Disable it instead.")
+        self._require_other(template_id, default)
+        kept = keep_revision(path := self.files()[template_id])
+        path.unlink()
+        return kept
+
+    def _require_other(self, template_id: str, default: str) -> None:
+        if template_id == id_for(default):
+            raise UsageError(
+                f"{template_id} is the default template. Make another the default first."
+            )
+
+    def enable(self, template_id: str, enabled: bool, default: str = "") -> Path:
+        if default and not enabled:
+            self._require_other(template_id, default)
         path, flag = self.editable(template_id), Bare(str(enabled).lower())
         update(path, lambda text: write_properties(text, {"enabled": flag}))
         return path

@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from echo_notes.core.errors import EchoNotesError, explain
-from echo_notes.core.strings import as_list, one_line, parse_clock
+from echo_notes.core.strings import as_list, one_line, parse_clock, tokens
 from echo_notes.core.transcript import Transcript, without_marks
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text
@@ -16,14 +16,21 @@ from echo_notes.search.library import State
 from echo_notes.search.passages import Document, Passage, paragraphs, plain_text, split_long
 from echo_notes.vault.atomic import content_of, is_atomic, is_map
 from echo_notes.vault.blocks import Block, unescape
+from echo_notes.vault.chat import CHAT_BLOCK, read_messages
 from echo_notes.vault.dates import find_date
+from echo_notes.vault.details import attendees_in, project_of
 from echo_notes.vault.finding import title_of
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, find_tags, resolve
 from echo_notes.vault.privacy import SOURCES_KEY, is_private
 from echo_notes.vault.properties import body_start, read_properties
 from echo_notes.vault.transcript_file import TranscriptFile
-from echo_notes.vault.transcript_format import ANALYSIS_BLOCK, TRANSCRIPT_BLOCK, is_transcript
+from echo_notes.vault.transcript_format import (
+    ANALYSIS_BLOCK,
+    TRANSCRIPT_BLOCK,
+    is_transcript,
+    shown_title,
+)
 from echo_notes.vault.turns import first_lines
 
 MAX_NOTE_BYTES = 10_000_000
@@ -48,7 +55,7 @@ _NOTHING = {"未明确提及", *(labels["nothing"] for labels in LABELS.values()
 def read_document(vault: Vault, path: str) -> Document:
     try:
         file = vault.path(path)
-        if not file.resolve().is_relative_to(vault.root):
+        if vault.leads_out(path):
             raise EchoNotesError("It is a link that leads out of the vault.")
         if (status := file.stat()).st_size > MAX_NOTE_BYTES:
             raise EchoNotesError(f"It is larger than {MAX_NOTE_BYTES // 10**6} MB. Split it.")
@@ -81,7 +88,11 @@ def read_document(vault: Vault, path: str) -> Document:
     if not (passages or "echo-memory" in body or _MEMORY_MARKER.search(body)):
         passages = [Passage("note", 1, title, title, day)]
     elif passages:
-        names = [title, *as_list(properties.get("aliases")), passages[0].context]
+        names = [
+            *dict.fromkeys([document.title, title]),
+            *as_list(properties.get("aliases")),
+            passages[0].context,
+        ]
         passages[0] = passages[0]._replace(context=" ".join(names))
     return document._replace(passages=passages)
 
@@ -156,6 +167,9 @@ def _with_speech(
     body = without_possible(without_fields(body))
     document = document._replace(
         kind="transcript",
+        title=shown_title(file.path, properties),
+        people="\n".join(attendees_in(properties)),
+        project=project_of(file, properties),
         transcript=file.path,
         recording=str(properties.get("source_audio_path", "")) or None,
         recording_id=str(properties.get("echo_recording_id", "")) or None,
@@ -164,6 +178,7 @@ def _with_speech(
     try:
         minutes, rest = _cut(body, ANALYSIS_BLOCK)
         speech, rest = _cut(rest, TRANSCRIPT_BLOCK) if TRANSCRIPT_BLOCK.span(rest) else (rest, "")
+        chat, rest = _cut(rest, CHAT_BLOCK)
         transcript = file.read()
     except (EchoNotesError, OSError):  # unfinished or damaged, and still worth finding
         passages = paragraphs(_COMMENT.sub("", body), "transcript", document.date)
@@ -171,6 +186,7 @@ def _with_speech(
         return document._replace(passages=passages, state=document.state if is_known else "failed")
     passages = [
         *_turns(transcript, speech, document.date),
+        *_chat(chat, document.date),
         *_minutes(_COMMENT.sub("", minutes), document.date),
         *paragraphs(_COMMENT.sub("", rest), "note", document.date),
     ]
@@ -211,6 +227,21 @@ def _turns(transcript: Transcript, markdown: str, day: str) -> Iterator[Passage]
                 speaker=transcript.speaker_name(turn.speaker_id),
                 start_s=turn.time_span(offset, offset + len(part))[0],
                 utterance=turn.id,
+            )
+
+
+def _chat(markdown: str, day: str) -> Iterator[Passage]:
+    for name, start_s, text, block_id, line in read_messages(markdown):
+        if len(tokens(text)) > 2:
+            yield Passage(
+                "transcript",
+                line + 1,
+                text,
+                text,
+                day,
+                speaker=name,
+                start_s=start_s,
+                utterance=block_id,
             )
 
 

@@ -64,6 +64,9 @@ class Document(NamedTuple):
     state: str | None = None
     speakers: str = ""
     """A line each."""
+    people: str = ""
+    """Those who are named as attending, a line each."""
+    project: str | None = None
     problem: str | None = None
     """Why it was skipped."""
     atom: str | None = None

@@ -65,6 +65,12 @@ def read_days(since: str | None, until: str | None) -> Period:
     return Period(first, last)
 
 
+def in_order(since: str, until: str) -> tuple[str, str]:
+    """Swap two dates that a form has the wrong way round."""
+    is_reversed = since and until and read_period(since).first > read_period(until).last
+    return (until, since) if is_reversed else (since, until)
+
+
 _Reader = Callable[[re.Match[str], date], Period]
 
 

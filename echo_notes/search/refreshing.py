@@ -19,7 +19,7 @@ from echo_notes.core.writer import is_revision
 from echo_notes.search.documents import read_document
 from echo_notes.search.passages import Document
 from echo_notes.search.store import Index, passages_lock, with_index
-from echo_notes.vault.finding import frontmatter_of, original_of
+from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, frontmatter_of, original_of
 from echo_notes.vault.folder import Vault, visible_entries
 from echo_notes.vault.forgotten import drop_forgotten_copies, forgotten_codes, is_marker
 from echo_notes.vault.privacy import private_files
@@ -27,14 +27,14 @@ from echo_notes.vault.transcript_file import TranscriptFile
 
 T = TypeVar("T")
 _FILES_A_TRANSACTION = 500
-_LINKED_FOLDER = Document(problem="It is a link to a folder, which is not followed.")
+_LINKED_FOLDER = Document(problem="It is a link to a folder, of which only meetings are read.")
 
 
 def refresh(index: Index, settings: Settings) -> int:
     """Update the passages of changed files. Returns how many were read or dropped."""
     with holding(passages_lock(index.vault), "another command to update the index"):
         index.vault.clear_listing()
-        found = dict(_signatures(index.vault))
+        found = _without_linked_notes(dict(_signatures(index.vault)))
         state = fingerprint(
             list(found.items()), settings.memory.folder, settings.notes.templates_folder
         )
@@ -141,6 +141,16 @@ def _skipped(vault: Vault, paths: Iterable[str]) -> tuple[str, ...]:
     manifests = (path for path in paths if path.endswith(("/echo-memory.json", "/echo-memory.md")))
     folders = vault.notes.templates_folder.strip("/"), *map(posixpath.dirname, manifests)
     return tuple(f"{folder}/" for folder in folders)
+
+
+def _without_linked_notes(found: dict[str, str]) -> dict[str, str]:
+    """Leave out the notes in linked folders, which could be anywhere on the machine."""
+    linked = tuple(f"{path}/" for path, own in found.items() if own == "link")
+    return {
+        path: own
+        for path, own in found.items()
+        if not path.startswith(linked) or path.endswith(TRANSCRIPT_SUFFIX) or is_original(path)
+    }
 
 
 def _is_indexed(path: str, signature: str, skipped: tuple[str, ...]) -> bool:

@@ -11,9 +11,9 @@ from echo_notes.search.briefing import Brief, CitedPoint
 from echo_notes.search.citations import Citation
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.citations import Moment, moment_link
-from echo_notes.vault.finding import title_of
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link, link_text
+from echo_notes.vault.transcript_file import display_name
 
 
 def as_markdown(vault: Vault, result: Answer | Brief, note: str = "page.md") -> str:
@@ -32,7 +32,7 @@ def citing_templates(package: str, vault: Vault, note: str) -> Templates:
     """A package's templates, with filters that link from `note` to files and to spoken moments."""
 
     def link(path: str, title: str = "") -> str:
-        return format_link(vault, path, note, link_text(title or title_of(path)))
+        return format_link(vault, path, note, link_text(title or display_name(vault, path)))
 
     def heard(said: Citation | CitedPoint) -> str:
         moment = Moment(said.transcript, said.turn, said.recording, said.start_s or 0)

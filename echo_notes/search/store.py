@@ -3,7 +3,7 @@
 import secrets
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,7 +20,7 @@ from echo_notes.vault.folder import Vault
 
 T = TypeVar("T")
 
-_FORMAT_VERSION = 3
+_FORMAT_VERSION = 4
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -49,9 +49,22 @@ class Index:
         self.db = sqlite3.connect(index_file(vault), timeout=120)
         try:
             self.db.executescript(_SCHEMA)
+            self._migrate(index_folder() / f"{vault.id}.v3.sqlite")
         except sqlite3.Error:
             self.close()
             raise
+
+    def _migrate(self, former: Path) -> None:
+        """Take over the use counts, and the vectors that are slow to make, from format 3."""
+        if not former.exists():
+            return
+        with lock("index-migration"):
+            with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(former)) as old, self.db:
+                for table in "uses", "vectors", "facts":
+                    rows = old.execute(f"SELECT * FROM {table}")
+                    self.db.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", rows)
+                self.set("vault", None)
+            delete_index(former)
 
     def close(self) -> None:
         self.db.close()

@@ -19,12 +19,14 @@ from echo_notes.models.providers.endpoint import open_endpoint
 from echo_notes.speech.chinese import change_in_script, phrase_in_script
 from echo_notes.speech.corrections import with_users_changes
 from echo_notes.speech.glossary.matching import Glossary
+from echo_notes.speech.imports.transcript import with_names_from
 from echo_notes.speech.local import LocalRecogniser
 from echo_notes.speech.recogniser import Recognised, Recogniser, in_request
 from echo_notes.speech.remote import RemoteRecogniser
 from echo_notes.speech.speakers.encoder import SpeakerModelError, VoiceEncoder, load_voice_encoder
 from echo_notes.speech.speakers.labelling import LabelledPhrases, SpeakerLabeller
 from echo_notes.speech.speakers.prints import known_voices
+from echo_notes.vault.companions import namesakes
 from echo_notes.vault.dates import recorded_at
 from echo_notes.vault.privacy import is_any_private
 from echo_notes.vault.recording import Recording
@@ -63,7 +65,13 @@ def _recogniser(
         return LocalRecogniser(settings, glossary)
     endpoint = open_endpoint("transcription", settings)
     what = f"{recording.path} ({recording.size / 10**6:.1f} MB)"
-    gate.admit(endpoint, what, lambda: is_any_private(recording.vault, recording.path, file.path))
+    paths = (
+        recording.path,
+        file.path,
+        recording.note or "",
+        *namesakes(recording.vault, recording.path),
+    )
+    gate.admit(endpoint, what, lambda: is_any_private(recording.vault, *paths))
     return RemoteRecogniser(settings, endpoint, glossary)
 
 
@@ -145,8 +153,11 @@ class RecordingPlan(ChunkPlan):
             )
         return found
 
-    def assemble(self) -> RawTranscript:
-        """The whole transcript, with known voices named and the user's earlier changes kept."""
+    def assemble(self, text: Recording | None = None) -> RawTranscript:
+        """The whole transcript, with known voices named and the user's earlier changes kept.
+
+        A platform's `text` of the meeting names the speakers.
+        """
         self._recording.require_unchanged()
         if self._warnings and not self._speakers.phrases:
             self.checkpoints.clear()
@@ -159,6 +170,7 @@ class RecordingPlan(ChunkPlan):
         heard = self._with_provenance(phrases).model_copy(update={"damage": self._decoding.damage})
         self._done_s = self._decoding.duration_s
         self._report(self._done_s)
+        heard = with_names_from(text, heard) if text else heard
         return with_users_changes(self._file, heard, known, may_merge=not self._count)
 
     def show_failure(self, error: EchoNotesError) -> None:

@@ -20,7 +20,7 @@ from echo_notes.core.transcript import (
     is_crosstalk,
 )
 from echo_notes.vault.transcript_file import TranscriptFile
-from echo_notes.vault.transcript_format import RawTranscript
+from echo_notes.vault.transcript_format import IMPORT_PROVIDER, RawTranscript
 from echo_notes.vault.turns import is_numbered
 
 Span = tuple[float, float]
@@ -61,7 +61,9 @@ def with_users_changes(
     """
     with suppress(EchoNotesError):  # what cannot be read is kept as a backup by the writer
         former = file.raw()
-        is_same = former and (former.audio_sha256 == new.audio_sha256 or file.is_cut_off(former))
+        # An import has the same times before and after its audio has joined it.
+        same = new.audio_sha256, new.text_sha256 if new.provider == IMPORT_PROVIDER else ""
+        is_same = former and (former.audio_sha256 in same or file.is_cut_off(former))
         if former and is_same and file.file.exists():
             return _carry_over(former, file.read(), new, known, may_merge)
     speakers = {key: known.get(label, label) for key, label in new.transcript.speakers.items()}

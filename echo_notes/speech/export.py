@@ -6,9 +6,11 @@ from typing import Literal
 
 import orjson
 
-from echo_notes.core.strings import clock
+from echo_notes.core.strings import clock, fingerprint
 from echo_notes.core.transcript import Transcript, Utterance, Word
-from echo_notes.core.writer import without_commands
+from echo_notes.core.writer import as_typed, read_bytes, without_commands
+from echo_notes.vault.finding import find_all_transcripts, frontmatter_of
+from echo_notes.vault.folder import Vault
 
 Format = Literal["json", "srt", "vtt", "txt", "html"]
 
@@ -16,6 +18,20 @@ EXPORTS_KEY = "echo_exports"
 """On a transcript: fingerprints of its exports in the vault, by which `forget` knows them."""
 _CUE_BYTES = 84  # two lines of Latin text, or of Chinese at three bytes a character
 _CUE_S = 7
+
+
+def export_code(content: bytes) -> str:
+    """What a transcript notes of an export. A sync tool may change the line ends of text."""
+    try:
+        return fingerprint(as_typed(content.decode()))
+    except UnicodeDecodeError:
+        return fingerprint(content.hex())
+
+
+def is_export(vault: Vault, path: str) -> bool:
+    """Whether `export` wrote this file, which is then no new source."""
+    code = export_code(read_bytes(vault.path(path))).encode()
+    return any(code in frontmatter_of(vault, own) for own in find_all_transcripts(vault))
 
 
 def render(transcript: Transcript, format: Format, title: str, audio_url: str | None) -> str:

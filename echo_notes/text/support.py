@@ -5,6 +5,7 @@ A real quote does not prove the line beside it, so the model is not asked where 
 
 import math
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -16,11 +17,12 @@ from echo_notes.core.transcript import Transcript
 from echo_notes.text.figures import figures
 from echo_notes.text.lexicon import has, word_list
 from echo_notes.text.sentences import Sentence, read_sentences
-from echo_notes.text.speech_acts import is_affirmed
+from echo_notes.text.speech_acts import is_affirmed, is_question
 from echo_notes.text.terms import find_terms, terms
 
 LEAST_COVERAGE = 0.5
 _ANCHORS, _MOST_CITED = 8, 3
+_DISCUSSION_REACH, _FEWEST_TELLING_WORDS = 5, 6
 _LEAST_GAIN, _CUE_BONUS, _COST_OF_A_SENTENCE = 0.1, 0.25, 0.08
 # A figure weighs as much as the rarest word. A word that nobody said may be the model's synonym.
 _MOST_WEIGHT, _UNSAID_WEIGHT = 3.0, 1.5
@@ -104,6 +106,32 @@ class SupportFinder:
         )
         tried = [grown(anchor) for anchor in ranked[:_ANCHORS]]
         return max(tried, key=lambda each: each[0])[1] if tried else None
+
+    def discussion(self, text: str) -> list[Sentence]:
+        """The sentence or two that say most about a note, where the meeting dwells on it most."""
+        wanted = self.key_terms(text)
+        mentions = [said for said in self.sentences if wanted & self._terms(said)]
+        places = [said.position for said in mentions]
+
+        def around(said: Sentence) -> list[Sentence]:
+            first = bisect_left(places, said.position - _DISCUSSION_REACH)
+            return mentions[first : bisect_right(places, said.position + _DISCUSSION_REACH)]
+
+        def held(*some: Sentence) -> float:
+            return self._weight(wanted & frozenset().union(*map(self._terms, some)))
+
+        def worth(said: Sentence) -> float:
+            is_statement = said.words >= _FEWEST_TELLING_WORDS and not is_question(said.text)
+            return held(said) + is_statement + 0.5 * bool(self._figures(said))
+
+        best = max(
+            mentions, key=lambda s: worth(s) + held(*around(s)) + len(around(s)) / 4, default=None
+        )
+        if not best or held(*around(best)) <= LEAST_COVERAGE * self._weight(wanted):
+            return []
+        other = max(around(best), key=lambda said: held(best, said))
+        chosen = [best, other] if held(best, other) > held(best) else [best]
+        return sorted(chosen, key=lambda said: said.position)
 
     def evidence(self, cited: Iterable[Sentence]) -> tuple[Evidence, ...]:
         """Quote the sentences. The main one stays first, as some pages show only one quote."""

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 
 from echo_notes.core.decoding import decode
 from echo_notes.core.errors import EchoNotesError, about, explain
-from echo_notes.core.progress import warn
 from echo_notes.core.settings.features import CalendarSettings
 from echo_notes.core.strings import one_line
-from echo_notes.core.writer import MAX_TEXT_BYTES, update
-from echo_notes.vault.properties import Value, read_properties, write_properties
+from echo_notes.core.writer import MAX_TEXT_BYTES
 from echo_notes.vault.transcript_file import TranscriptFile
 
 _EARLY = timedelta(minutes=10)
@@ -32,27 +30,7 @@ class Event(NamedTuple):
     end: datetime
 
 
-def name_after_event(file: TranscriptFile, settings: CalendarSettings) -> None:
-    """Give a transcript the `title` and `attendees` that it lacks. A bad calendar only warns."""
-    if not settings.file or file.properties().keys() >= {"title", "attendees"}:
-        return
-    try:
-        event = _event_of(file, settings)
-    except EchoNotesError as error:
-        warn(f"{file.path} gets no title from the calendar. {error}")
-        return
-    if not event:
-        return
-    found: dict[str, Value] = {"title": event.title, "attendees": list(event.attendees)}
-
-    def named(text: str) -> str:
-        own = read_properties(text)
-        return write_properties(text, {k: v for k, v in found.items() if v and k not in own})
-
-    update(file.file, named, create=False)
-
-
-def _event_of(file: TranscriptFile, settings: CalendarSettings) -> Event | None:
+def event_of(file: TranscriptFile, settings: CalendarSettings) -> Event | None:
     transcript, recording = file.read(), file.find_recording()
     if "T" not in (recorded_at := transcript.recorded_at or ""):
         return None
@@ -148,7 +126,8 @@ def _attendees(component: Any) -> tuple[str, ...]:
         listed = component.get(key, [])
         for person in listed if isinstance(listed, list) else [listed]:
             address = re.sub("(?i)^mailto:", "", str(person).strip())
-            name = one_line(str(person.params.get("CN", ""))) or address
+            given = person.params.get("CN", "")  # a list, if a comma in it was not quoted
+            name = one_line(",".join(given) if isinstance(given, list) else str(given)) or address
             kind, reply = (str(person.params.get(p, "")).upper() for p in ("CUTYPE", "PARTSTAT"))
             identity = address.casefold() if "@" in address else name
             if kind in ("ROOM", "RESOURCE") or reply == "DECLINED":

@@ -10,6 +10,7 @@ from pathlib import Path
 from echo_notes.core.progress import report
 from echo_notes.core.writer import read_text
 from echo_notes.text.number_words import MONTH, month_number
+from echo_notes.vault.platform_names import is_zoom_folder
 from echo_notes.vault.properties import read_properties
 
 YEAR = r"(?P<year>(?:19[7-9]|20\d)\d)"
@@ -18,9 +19,9 @@ _TIME = (
     r"(?:(?:[ _T,-]{0,3}|\sat\s)(?:(?P<half>[上下]午|早上|晚上|凌晨) ?)?"
     r"(?!20\d\d[-_./](?:0?[1-9]|1[0-2])[-_./]\d)"  # the last day of a range
     r"(?P<hour>\d\d|\d(?=\D))[:._h时点 -]?(?P<minute>[0-5]\d)"
-    r"(?:(?!-\d\d:\d\d)[:._m分 -]?(?P<second>[0-5]\d)(?:[.,]\d+|\d{3})?)?(?!\d)"
+    r"(?:(?!-\d\d:\d\d)[:._m分 -]?(?P<second>[0-5]\d)(?:[.,]\d+|-\d{3}(?=Z)|\d{3})?)?(?!\d)"
     r"(?:\s?(?P<meridiem>[ap])\.?m(?![a-z]))?"
-    r"(?:\s?(?P<zone>(?<=\d)Z(?![a-z])|[+-]\d\d:?\d\d(?![:\d])))?)?(?!\d)"
+    r"(?:\s?(?P<zone>(?:(?<=\d)Z|UTC|GMT)(?![a-z+]|-\d\d?(?::\d\d)?(?![\w.]))|[+-]\d\d:?\d\d(?![:\d])))?)?(?!\d)"
 )
 # After any other time, a minus sign leads to the end of a meeting or to a file's number.
 _MACHINE_TIME = re.compile(r"T\d\d:\d\d|\d:\d\d:\d\d")
@@ -34,19 +35,23 @@ _FORMS = [
         rf"(?P<first>\d\d?)[-_./](?P<next>\d\d?)[-_./]{YEAR}",
     )
 ]
+# Dictaphones write the year with two digits.
+_RECORDER_NAME = re.compile(r"^([12]\d(?:0[1-9]|1[0-2])[0-3]\d_[0-2]\d[0-5]\d)(?!\d)")
 _TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date", "date_recorded")
 
 
-def recorded_at(recording: Path, tags: Mapping[str, str], note: Path | None) -> str:
-    """When it was made, by its name, else its tags, else the source note, else the file's time."""
-    found = (find_date(text) for text in _clues(recording, tags, note))
+def recorded_at(
+    recording: Path, tags: Mapping[str, str], note: Path | None, stated: str = ""
+) -> str:
+    """When it was made: by its name, a `stated` date, its tags, its note or the file's time."""
+    found = (find_date(text) for text in _clues(recording, tags, note, stated))
     modified = datetime.fromtimestamp(int(recording.stat().st_mtime)).astimezone()
     return next(filter(None, found), modified.isoformat())
 
 
 def find_date(text: str) -> str | None:
     """The first date in `text` as ISO 8601, with the time and its offset if a time is given."""
-    for match in date_matches(unicodedata.normalize("NFKC", text)):
+    for match in date_matches(_RECORDER_NAME.sub(r"20\1", unicodedata.normalize("NFKC", text))):
         # Devices with an unset clock write the first day of 1970.
         if (day := read_day(match)) and day > date(1970, 1, 2):
             return _moment(day, match).isoformat()
@@ -64,8 +69,12 @@ def date_matches(text: str) -> Iterator[re.Match[str]]:
             yield match
 
 
-def _clues(recording: Path, tags: Mapping[str, str], note: Path | None) -> Iterator[str]:
-    yield recording.stem
+def _clues(
+    recording: Path, tags: Mapping[str, str], note: Path | None, stated: str
+) -> Iterator[str]:
+    if is_zoom_folder(recording.parent.name):
+        yield recording.parent.name
+    yield from (recording.stem, stated)
     yield from (tags.get(tag, "") for tag in _TAGS)
     if note:
         properties = read_properties(read_text(note))
@@ -103,7 +112,7 @@ def _moment(day: date, match: re.Match[str]) -> date | datetime:
     if half := (match["meridiem"] or match["half"] or "").lower():
         hour = hour % 12 + (12 if half in ("p", "下午", "晚上") else 0)
     time = f"{hour:02}:{match['minute']}:{match['second'] or '00'}"
-    zone = (match["zone"] or "").upper()
+    zone = re.sub("UTC|GMT", "Z", (match["zone"] or "").upper())
     if zone.startswith("-") and not _MACHINE_TIME.search(match[0]):
         zone = ""
     try:

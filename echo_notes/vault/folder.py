@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import Field
 
-from echo_notes.audio.formats import is_recording
+from echo_notes.audio.formats import is_recording, may_be_source
 from echo_notes.core.errors import UsageError
 from echo_notes.core.home import home_folder
 from echo_notes.core.settings import NoteSettings, Settings
@@ -54,9 +54,17 @@ class Vault:
         """Resolve a path from a page or a model, refusing hidden files and links that lead out."""
         path = self.path(relative)
         is_hidden = "\0" in relative or any(part[:1] == "." for part in relative.split("/"))
-        if is_hidden or not Path(os.path.realpath(path)).is_relative_to(self.root):
+        if is_hidden or self.leads_out(relative):
             raise UsageError(f"{relative}: Hidden, or a link that leads out of the vault.")
         return path
+
+    def leads_out(self, relative: str) -> bool:
+        """Whether a symbolic link takes it elsewhere. A linked folder may hold meetings."""
+        path = self.path(relative)
+        if Path(os.path.realpath(path)).is_relative_to(self.root):
+            return False
+        is_meeting = is_recording(relative) or relative.endswith(".transcript.md")
+        return not (is_meeting and not path.is_symlink() and relative in self.files)
 
     def relative(self, path: Path) -> str | None:
         """The vault path of a file, or None if it lies outside."""
@@ -103,7 +111,7 @@ class Vault:
     @cached_property
     def _by_size(self) -> dict[int, list[str]]:
         found = defaultdict(list)
-        for file in filter(is_recording, self.files):
+        for file in filter(may_be_source, self.files):
             with suppress(OSError):
                 found[self.path(file).stat().st_size].append(file)
         return found
@@ -192,23 +200,40 @@ def walk(folder: Path) -> Iterator[Path]:
 def visible_entries(
     folder: str, prefix: str = "", on_error: Callable[[str, OSError], None] | None = None
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Yield each file and link with its path as text, since pathlib is slow for thousands."""
-    try:
-        with os.scandir(folder) as found:
-            entries = sorted((own for own in found if own.name[0] != "."), key=attrgetter("name"))
-    except OSError as error:
-        if on_error:
-            on_error(prefix, error)
-        return
-    folders = []
-    for entry in entries:
-        path = prefix + (entry.name if entry.name.isascii() else as_text(entry.name))
-        if entry.is_dir(follow_symlinks=False):
-            folders.append((entry.path, f"{path}/"))
-        else:
+    """Yield each file and link with its path as text, since pathlib is slow for thousands.
+
+    Like Obsidian, it follows a link to a folder unless that overlaps a folder which it lists.
+    """
+    listed = [Path(os.path.realpath(folder))]
+
+    def is_apart(link: str) -> bool:
+        target = Path(os.path.realpath(link))
+        if any(target.is_relative_to(own) or own.is_relative_to(target) for own in listed):
+            return False
+        listed.append(target)
+        return os.path.isdir(target)  # noqa: PTH112 - pathlib raises without permission
+
+    def entries_of(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        try:
+            with os.scandir(folder) as found:
+                entries = sorted((e for e in found if e.name[0] != "."), key=attrgetter("name"))
+        except OSError as error:
+            if on_error:
+                on_error(prefix, error)
+            return
+        folders = []
+        for entry in entries:
+            path = prefix + (entry.name if entry.name.isascii() else as_text(entry.name))
+            if entry.is_dir(follow_symlinks=False):
+                folders.append((entry.path, f"{path}/"))
+                continue
             yield path, entry
-    for inner in folders:
-        yield from visible_entries(*inner, on_error)
+            if entry.is_symlink() and is_apart(entry.path):
+                folders.append((entry.path, f"{path}/"))
+        for inner in folders:
+            yield from entries_of(*inner)
+
+    return entries_of(folder, prefix)
 
 
 def _paths(folder: Path, prefix: str = "") -> Iterator[str]:

@@ -5,11 +5,17 @@ import re
 import unicodedata
 from pathlib import Path
 
-from echo_notes.audio.formats import PLAYABLE_SUFFIX, name_in_obsidian, plays_in_obsidian
+from echo_notes.audio.formats import (
+    PLAYABLE_SUFFIX,
+    is_document,
+    name_in_obsidian,
+    plays_in_obsidian,
+)
 from echo_notes.core.strings import first_bytes, one_line
 from echo_notes.core.writer import copy_file
 from echo_notes.vault.finding import ID_LENGTH
 from echo_notes.vault.folder import Vault, as_text
+from echo_notes.vault.platform_names import is_named_by_folder
 from echo_notes.vault.playable import convert
 from echo_notes.vault.recording import (
     MAX_BASE_BYTES,
@@ -33,9 +39,14 @@ def copy_into(vault: Vault, outside: Path) -> str:
     if known := recordings_with(vault, sha256[:ID_LENGTH], size):
         return known[0]
     base, extension = posixpath.splitext(safe_name(as_text(outside.name)))
-    wanted = posixpath.join(import_folder(vault), base + extension)
-    spare = posixpath.join(import_folder(vault), f"{base}-{sha256[:8]}{extension}")
+    folder = import_folder(vault)
+    if is_named_by_folder(as_text(outside.absolute().as_posix())):
+        folder = posixpath.join(folder, _safe_base(as_text(outside.absolute().parent.name)))
+    wanted = posixpath.join(folder, base + extension)
+    spare = posixpath.join(folder, f"{base}-{sha256[:8]}{extension}")
     namesakes = [*vault.named(base + extension), *vault.named(as_text(outside.name))]
+    # A document that starts like another is no copy of it that was cut off.
+    namesakes = [] if is_document(outside.name) else namesakes
     files = {path: vault.path(path) for path in namesakes}
     begun = (
         p for p, own in files.items() if begins_with(outside, own.stat().st_size, file_id(own))
@@ -51,5 +62,9 @@ def copy_into(vault: Vault, outside: Path) -> str:
 def safe_name(name: str) -> str:
     """Make a file name that Obsidian can link. A colon in a time of day becomes a full stop."""
     base, extension = posixpath.splitext(name_in_obsidian(unicodedata.normalize("NFC", name)))
+    return _safe_base(base) + extension
+
+
+def _safe_base(base: str) -> str:
     plain = one_line(_UNSAFE.sub(" ", re.sub(r"(?<=\d):(?=\d)", ".", base).replace(":", " ")))
-    return (first_bytes(plain, MAX_BASE_BYTES).strip(". ") or "Recording") + extension
+    return first_bytes(plain, MAX_BASE_BYTES).strip(". ") or "Recording"

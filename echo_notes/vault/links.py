@@ -61,6 +61,12 @@ def find_every_link(text: str) -> Iterator[Link]:
     return find_links(f"\n{text}")
 
 
+def property_links(text: str) -> list[Link]:
+    """Find the links in a note's properties. Each has the offset at which the body starts."""
+    start = body_start(text)
+    return [link._replace(offset=start) for link in find_every_link(text[:start])]
+
+
 def possible_targets(vault: Vault, target: str, note: str) -> list[str]:
     """Every file that a link in `note` could mean, spelled as on the disk."""
     found = {fold(path) for path in _matches(vault, target, note)}
@@ -121,7 +127,10 @@ def insert_below(vault: Vault, text: str, note: str, anchor: str, target: str, n
         return text
     link = next((link for link in links if leads_to(vault, link, note, anchor)), None)
     if not link:
-        return text
+        is_property = any(leads_to(vault, own, note, anchor) for own in property_links(text))
+        return (
+            splice(text, body_start(text), body_start(text), f"{new}\n\n") if is_property else text
+        )
     start = max(text.rfind("\n", 0, link.offset) + 1, body_start(text))
     table = next((span for span in _spans(text, "table_open") if span[0] <= start < span[1]), None)
     end = table[1] if table else text.find("\n", start) + 1 or len(text)

@@ -25,7 +25,7 @@ _NO_AUTOMATION_TAGS = {
     "echo-notes-disable-automation",
     "echo-notes-disable-auto-transcribe",
 }
-_SOURCE = re.compile(r"(?m)^source_(?:audio|note):.*")
+_SOURCE = re.compile(r"(?m)^source_(?:audio|note|transcript|chat):.*")
 _ANY_FLAG = re.compile(r"echo[-_](?:notes|memory)[-_](?:private|no-auto|disable)", re.IGNORECASE)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from echo_notes.audio.formats import is_recording
+from echo_notes.audio.formats import may_be_source
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.strings import first_bytes
 from echo_notes.vault.finding import ID_LENGTH, TRANSCRIPT_SUFFIX
@@ -20,7 +20,7 @@ MAX_BASE_BYTES = 190
 
 @dataclass(frozen=True)
 class Recording:
-    """A media or subtitle file, as it was when it was hashed."""
+    """A media file or an exported transcript, as it was when it was hashed."""
 
     vault: Vault
     path: str
@@ -54,7 +54,8 @@ class Recording:
 
     @property
     def base(self) -> str:
-        return posixpath.splitext(self.name)[0]
+        stem = posixpath.splitext(self.name)[0]
+        return stem.removesuffix(".transcript") or stem  # Zoom's subtitles end so
 
     def transcript_paths(self) -> list[str]:
         """List the plugin's path, then one for when another recording has taken that."""
@@ -124,7 +125,7 @@ def recordings_with(vault: Vault, recording_id: str, size: int) -> list[str]:
 def with_same_content(vault: Vault, paths: Iterable[str]) -> set[str]:
     """The other names under which the vault holds the recordings among these files."""
     found = set[str]()
-    for path in filter(is_recording, paths):
+    for path in filter(may_be_source, paths):
         with suppress(OSError):
             size = vault.path(path).stat().st_size
             if set(vault.recordings_of_size(size)) - {path}:

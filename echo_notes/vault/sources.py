@@ -1,17 +1,13 @@
-"""Finds the recordings and transcripts that the paths on a command line mean."""
+"""Finds the notes and transcripts that the paths on a command line mean."""
 
 import os
-import posixpath
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
-from echo_notes.audio.formats import is_original, is_recording, is_subtitles
-from echo_notes.core.errors import EchoNotesError, UsageError, about, explain
+from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.settings import Settings
-from echo_notes.core.writer import is_revision, read_text
+from echo_notes.core.writer import is_revision
 from echo_notes.vault.atomic import may_be_atomic
 from echo_notes.vault.finding import (
     TRANSCRIPT_SUFFIX,
@@ -19,10 +15,7 @@ from echo_notes.vault.finding import (
     original_of,
     reattach_json_files,
 )
-from echo_notes.vault.folder import AnyPath, Vault, as_text, find_vault, fold, walk
-from echo_notes.vault.forgotten import holds_forgotten
-from echo_notes.vault.importing import copy_into
-from echo_notes.vault.links import Link, find_links, resolve
+from echo_notes.vault.folder import AnyPath, Vault, as_text, find_vault, walk
 from echo_notes.vault.privacy import private_files
 from echo_notes.vault.properties import read_properties
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -35,6 +28,8 @@ class InputFile(NamedTuple):
     error: EchoNotesError | None = None
     in_folder: bool = False
     """The user named a folder, and not this file or its note."""
+    companions: tuple[str, ...] = ()
+    """Files that the user has said are of the same meeting."""
 
 
 def locate(path: Path, vault: Vault) -> Path:
@@ -71,21 +66,6 @@ def open_with_json_files(vault: Vault, transcript: str) -> TranscriptFile:
     if not file.raw_file.exists() and "echo_recording_id" in file.properties():
         reattach_json_files(vault)
     return file
-
-
-def find_sources(vault: Vault, paths: list[Path], audio: str | None = None) -> list[InputFile]:
-    """Every recording once for each note that links to it. Files from outside are copied in."""
-    found = [
-        source._replace(in_folder=file is not path)
-        for path in paths
-        for file in (walk(path) if posixpath.isdir(path) else [path])
-        for source in _sources_in(vault, file, audio, named=file is path)
-        if file is path or source.error or not holds_forgotten(vault, source.path)
-    ]
-    linked = {source.path for source in found if source.note}
-    once = {own[:3]: own for own in sorted(found, key=lambda own: not own.in_folder)}
-    distinct = (once[key] for key in dict.fromkeys(own[:3] for own in found))
-    return [source for source in distinct if source.note or source.path not in linked]
 
 
 def unnamed_private(vault: Vault, sources: list[InputFile]) -> set[str]:
@@ -125,68 +105,3 @@ def _legible_properties(text: str) -> dict[str, object]:
     with suppress(EchoNotesError):
         return read_properties(text)
     return {}
-
-
-def _sources_in(vault: Vault, file: Path, audio: str | None, named: bool) -> Iterator[InputFile]:
-    """Yield a file's recordings. An unsuitable file is an error only if it was named."""
-    inside = vault.relative(file)
-    try:
-        if named:
-            file.stat()
-        with about(file):
-            if file.suffix.lower() == ".md":
-                if named and not inside:
-                    raise EchoNotesError(
-                        f"This note is outside the vault {vault.root}. Add `--vault FOLDER`."
-                    )
-                if inside:
-                    yield from _linked(vault, inside, audio, named)
-            elif named or (is_original(file.name) and _is_chosen(file.name, audio)):
-                if not file.is_file():
-                    raise EchoNotesError("Not a regular file. Save the recording to a file first.")
-                yield InputFile(inside or _import(vault, file))
-    except (EchoNotesError, OSError) as error:
-        yield InputFile(inside or as_text(str(file)), error=explain(error))
-
-
-def _linked(vault: Vault, note: str, audio: str | None, named: bool) -> Iterator[InputFile]:
-    text = read_text(vault.path(note))
-    if not named and not (is_recording(text, anywhere=True) and is_source(note, text)):
-        return
-    if is_generated(text):
-        raise EchoNotesError("Echo Notes wrote this page. Name the recording or its own note.")
-    if is_transcript(note, read_properties(text)):
-        raise EchoNotesError(
-            "This is a transcript. Use `echo-notes analyze`, or name its recording."
-        )
-    links = [link for link in find_links(text) if is_original(link.target)]
-    chosen = [link for link in links if _is_chosen(unquote(link.target), audio)]
-    if named and not chosen:
-        raise EchoNotesError(_no_link_message(links, audio))
-    for link in {link.target: link for link in chosen}.values():
-        try:
-            with about(note):
-                yield InputFile(resolve(vault, link.target, note), note)
-        except EchoNotesError as error:
-            yield InputFile(link.target, note, error)
-
-
-def _is_chosen(target: str, audio: str | None) -> bool:
-    whole = fold(f"/{target}")
-    endings = whole, posixpath.splitext(whole)[0]
-    return audio is None or any(ending.endswith(fold(f"/{audio.strip()}")) for ending in endings)
-
-
-def _no_link_message(links: list[Link], audio: str | None) -> str:
-    if not links:
-        return "It links to no recording. Add a link such as ![[meeting.m4a]] and try again."
-    names = ", ".join(dict.fromkeys(link.name for link in links))
-    return f"It has no link to {audio}. Give --audio one of: {names}."
-
-
-def _import(vault: Vault, file: Path) -> str:
-    if not is_subtitles(file.name):
-        from echo_notes.audio.decode import probe
-
-        probe(file)
-    return copy_into(vault, file)

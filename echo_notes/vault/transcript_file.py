@@ -15,6 +15,7 @@ from echo_notes.core.transcript import Transcript
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import keep_revision, read_text, update, write_text
 from echo_notes.vault.blocks import escape, unescape
+from echo_notes.vault.chat import CHAT_BLOCK, Message, read_messages, with_chat
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.finding import (
     ANALYSIS_SUFFIX,
@@ -22,6 +23,7 @@ from echo_notes.vault.finding import (
     RAW_SUFFIX,
     TRANSCRIPT_SUFFIX,
     base_of,
+    frontmatter_of,
     title_of,
 )
 from echo_notes.vault.folder import Vault
@@ -37,6 +39,7 @@ from echo_notes.vault.transcript_format import (
     is_transcript,
     is_unfinished,
     recording_ids_in,
+    shown_title,
     spoken_part,
     without_sources,
 )
@@ -54,8 +57,14 @@ class TranscriptFile:
         return self.vault.path(self.path)
 
     @property
-    def title(self) -> str:
+    def name(self) -> str:
+        """That of its file, without the suffix."""
         return title_of(self.path)
+
+    @property
+    def title(self) -> str:
+        """The meeting's title, or else the file's name."""
+        return display_name(self.vault, self.path)
 
     @property
     def raw_file(self) -> Path:
@@ -86,13 +95,13 @@ class TranscriptFile:
 
     def source_note(self) -> str | None:
         """The note that it was made from, if that can still be found."""
-        return self._linked("source_note")
+        return self.linked("source_note")
 
     def find_recording(self) -> str | None:
         """Find the recording by its stored path, the link that Obsidian updates, or its content."""
         own = self.properties()
         size, there = str(own.get("source_audio_size", "")), []
-        for place in self.former_recording_path, lambda: self._linked("source_audio") or "":
+        for place in self.former_recording_path, lambda: self.linked("source_audio") or "":
             with suppress(EchoNotesError, OSError):
                 if (file := self.vault.path(path := place())).is_file():
                     if str(file.stat().st_size) == size:
@@ -113,7 +122,12 @@ class TranscriptFile:
         above = TITLE.split(spoken_part(read_text(self.file)), 1)[0]
         return [unescape(text) for text in re.findall(r"(?m)^> \[!warning\] (.+)", above)]
 
-    def _linked(self, key: str) -> str | None:
+    def companions(self) -> list[str]:
+        """The platform's transcript and chat that belong to it, if they can still be found."""
+        return [path for role in ("transcript", "chat") if (path := self.linked(f"source_{role}"))]
+
+    def linked(self, key: str) -> str | None:
+        """The file that a property links to."""
         for link in find_links(str(self.properties().get(key, ""))):
             with suppress(EchoNotesError):
                 return resolve(self.vault, link.target, self.path)
@@ -121,7 +135,7 @@ class TranscriptFile:
 
     def is_private(self) -> bool:
         """Whether it, or a note that it or its recording belongs to, is flagged private."""
-        paths = self.path, self.recording_path(), self.source_note() or ""
+        paths = self.path, self.recording_path(), self.source_note() or "", *self.companions()
         return is_any_private(self.vault, *paths)
 
     def covers_start_of(self, recording: Path, known_hash: str) -> bool:
@@ -167,10 +181,18 @@ class TranscriptFile:
             transcript = raw.transcript
         else:
             transcript = Transcript(recording_id=recording_id or fingerprint(self.path))
-        clues = (properties.get("recorded_at"), self.title, properties.get("transcribed_at"))
+        clues = (properties.get("recorded_at"), self.name, properties.get("transcribed_at"))
         dates = (find_date(str(clue)) for clue in clues if clue)
         recorded_at = next(filter(None, dates), transcript.recorded_at)
         return parse_turns(body, transcript).model_copy(update={"recorded_at": recorded_at})
+
+    def chat(self) -> list[Message]:
+        with about(self.file):
+            return list(read_messages(CHAT_BLOCK.read(read_text(self.file)) or ""))
+
+    def read_with_chat(self) -> Transcript:
+        """All that minutes and memory may cite."""
+        return with_chat(self.read(), self.chat())
 
     def save(
         self, recording: Recording, raw: RawTranscript, live: LiveUpdate | None = None
@@ -222,3 +244,12 @@ class TranscriptFile:
         except DamagedError:
             report(f"{self.raw_file} was damaged; kept as {keep_revision(self.raw_file).name}.")
             self.raw_file.unlink()
+
+
+def display_name(vault: Vault, path: str) -> str:
+    """A meeting's title, or the name of any other note."""
+    with suppress(EchoNotesError):
+        head = read_properties(frontmatter_of(vault, path).decode(errors="ignore") + "\n")
+        if is_transcript(path, head):
+            return shown_title(path, head)
+    return title_of(path)

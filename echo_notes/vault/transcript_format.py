@@ -4,11 +4,12 @@ import re
 from typing import Any
 
 from echo_notes.core.stored import Stored
-from echo_notes.core.strings import as_list
+from echo_notes.core.strings import as_list, one_line
 from echo_notes.core.transcript import Change, Transcript
 from echo_notes.core.wording import LABELS
 from echo_notes.vault.blocks import Block, is_edited, resealed
-from echo_notes.vault.finding import EMPTIED_TYPE, TRANSCRIPT_SUFFIX
+from echo_notes.vault.chat import CHAT_BLOCK
+from echo_notes.vault.finding import EMPTIED_TYPE, TRANSCRIPT_SUFFIX, title_of
 from echo_notes.vault.privacy import PRIVATE_KEY
 from echo_notes.vault.properties import Bare, body_start, read_properties, write_properties
 from echo_notes.vault.turns import with_ids_last
@@ -18,12 +19,16 @@ ANALYSIS_BLOCK = Block("echo-notes-analysis")
 SPEECH_BLOCKS = Block("echo-notes-proofreading-reading"), TRANSCRIPT_BLOCK
 """The plugin's proofread text wins over the transcript that it was made from."""
 FORMER_IDS = "echo_former_recording_ids"
+COMPANION_IDS = "echo_companion_ids"
+IMPORT_PROVIDER = "subtitles"
+"""The provider of a transcript whose words were imported, from whichever kind of file."""
 _OUR_PROPERTY = re.compile(
-    r"type|provider|model|status|error|trace_id|title|attendees|(?:recorded|transcribed)_at"
+    r"type|provider|model|status|error|trace_id|title|attendees|project|(?:recorded|transcribed)_at"
     r"|(?:source|analysis)_\w+|echo_(?!notes_(?:private|disable))\w+"
 )
 _NOT_SPEECH = [
     ANALYSIS_BLOCK,
+    CHAT_BLOCK,
     Block("echo-notes-analysis-links"),
     Block("echo-notes-transcript-technical"),
 ]
@@ -33,6 +38,8 @@ class RawTranscript(Stored):
     """The recogniser's output as it was written into the note, before any edit there."""
 
     audio_sha256: str
+    text_sha256: str = ""
+    """Of the platform's transcript that gave this audio its words or its speakers."""
     provider: str
     model: str
     language: str = "auto"
@@ -56,13 +63,19 @@ def is_transcript(path: str, properties: dict[str, Any]) -> bool:
     return is_named or properties.get("type") == "audio-transcript"
 
 
+def shown_title(path: str, properties: dict[str, Any]) -> str:
+    title = properties.get("title")
+    return (one_line(title) if isinstance(title, str) else "") or title_of(path)
+
+
 def is_unfinished(properties: dict[str, Any]) -> bool:
     return str(properties.get("status", "done")).lower() != "done"
 
 
 def recording_ids_in(properties: dict[str, Any]) -> list[str]:
-    """List the recording's id, then the ids that it had while it was cut off."""
-    return [*as_list(properties.get("echo_recording_id")), *as_list(properties.get(FORMER_IDS))]
+    """List the recording's id, those that it had before, and those of its companion files."""
+    keys = "echo_recording_id", FORMER_IDS, COMPANION_IDS
+    return list(dict.fromkeys(own for key in keys for own in as_list(properties.get(key))))
 
 
 def is_edited_transcript(text: str) -> bool:

@@ -1,29 +1,26 @@
 """A note's Markdown as HTML. Its own HTML stays text, and it loads nothing from anywhere."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 from urllib.parse import unquote
 
-from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from echo_notes.audio.formats import is_recording, is_subtitles
+from echo_notes.audio.formats import is_recording, is_text
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.strings import parse_clock
 from echo_notes.minutes.rendering import without_fields
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import resolve
+from echo_notes.vault.markdown import note_parser, without_comments
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.web.rendering import link
 
-_WIKILINK = re.compile(r"!?\[\[(?P<target>[^\[\]|\n]+?)(?:\\?\|(?P<text>[^\[\]\n]*))?\]\]")
-_UNSHOWN = re.compile(r"(?<!\\)(?:<!--[^\n]{0,500}?-->|%%[^%]{0,5000}%%)|(?<=\s)\^[\w-]+$", re.M)
 _CALLOUT = re.compile(r"^((?:> ?)+)\[![\w-]+\](?!-)\+? ?", re.MULTILINE)
 _FOLDED = re.compile(r"\[!(?P<type>[\w-]+)\]- ?(?P<title>.*)")
 _FOLDED_LINE = re.compile(rf"^((?:> ?)+){_FOLDED.pattern}", re.MULTILINE)
@@ -34,24 +31,22 @@ _WEB = re.compile(r"(?i)https?://|mailto:")
 _HEADINGS_START_AT = 2
 
 
-def as_html(vault: Vault, note: str, text: str, ticks: bool = False) -> Markup:
-    """Render Markdown whose links lead from `note`. With `ticks`, its tasks can be ticked."""
-    shown = _CALLOUT.sub(r"\1", without_fields(_UNSHOWN.sub("", text)))
-    shown = _FOLDED_LINE.sub(r"\g<0>\n\1", shown)  # its title becomes a paragraph of its own
+def as_html(vault: Vault, note: str, text: str) -> Markup:
+    """Render Markdown whose links lead from `note`."""
+    return html_renderer(vault, note)(text)
+
+
+def html_renderer(vault: Vault, note: str, ticks: bool = False) -> Callable[[str], Markup]:
+    """Like `as_html`, for many parts of one note. With `ticks`, its tasks can be ticked."""
     recording_of = cache(partial(_recording_of, vault, note))
     env = {"vault": vault, "note": note, "ticks": ticks, "recording_of": recording_of}
-    return Markup(_PARSER.render(shown, env))
 
+    def render(text: str) -> Markup:
+        shown = _CALLOUT.sub(r"\1", without_fields(without_comments(text)))
+        shown = _FOLDED_LINE.sub(r"\g<0>\n\1", shown)  # its title becomes a paragraph of its own
+        return Markup(_PARSER.render(shown, dict(env)))
 
-def _wikilink(state: StateInline, silent: bool) -> bool:
-    if not (found := _WIKILINK.match(state.src, state.pos, state.posMax)):
-        return False
-    if not silent:
-        state.push("link_open", "a", 1).attrs = {"href": found["target"]}
-        state.push("text", "", 0).content = found["text"] or found["target"].rpartition("/")[2]
-        state.push("link_close", "a", -1)
-    state.pos = found.end()
-    return True
+    return render
 
 
 def _fold(state: StateCore) -> None:
@@ -105,9 +100,9 @@ def _cited(address: str, text: str, env: Any) -> dict[str, str] | None:
     if _WEB.match(address) or not (unquote(fragment).startswith("^") and _CLOCK.fullmatch(text)):
         return None
     second, recording = parse_clock(text), env["recording_of"](target)
-    sound = {"data-audio": recording} if recording and not is_subtitles(recording) else {}
+    sound = {"data-audio": recording} if recording and not is_text(recording) else {}
     opening = link("/open", target=target or env["note"], note=env["note"], t=second)
-    return {"href": opening, "data-at": str(second), **sound}
+    return {"href": opening, "data-cites": unquote(fragment)[1:], "data-at": str(second), **sound}
 
 
 def _recording_of(vault: Vault, note: str, target: str) -> str | None:
@@ -126,13 +121,11 @@ def _destination(address: str, vault: Vault, note: str) -> dict[str, str]:
     second = parse_clock(found[1]) if (found := _SECOND.match(fragment)) else 0
     with suppress(EchoNotesError, OSError, ValueError):
         target = resolve(vault, target, note)
-    sound = {} if is_subtitles(target) else {"data-audio": target}
+    sound = {} if is_text(target) else {"data-audio": target}
     return {"href": link("/open", target=target, t=second), "data-at": str(second), **sound}
 
 
-_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True})
-_PARSER.enable(["table", "strikethrough"])
-_PARSER.inline.ruler.before("link", "wikilink", _wikilink)
+_PARSER = note_parser()
 _PARSER.core.ruler.before("inline", "fold", _fold)
 _PARSER.core.ruler.push("adapt", _adapt)
 _PARSER.add_render_rule("link_open", _link_open)

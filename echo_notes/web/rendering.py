@@ -6,17 +6,22 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
+from jinja2 import pass_context
+from jinja2.runtime import Context
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from echo_notes.audio.formats import is_subtitles
+from echo_notes.audio.formats import is_text
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.resources import packaged_tables
+from echo_notes.core.settings import NoteSettings
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.strings import clock
 from echo_notes.core.templating import Templates
 from echo_notes.core.wording import LABELS
-from echo_notes.vault.finding import title_of
+from echo_notes.vault.folder import Vault
+from echo_notes.vault.transcript_file import display_name
+from echo_notes.web.messages import in_app_words
 
 THEMES = ("auto", "light", "dark")
 
@@ -40,6 +45,7 @@ def render(request: Request, template: str, /, **values: Any) -> str:
 
 def problem(request: Request, status: int, error: str, **details: object) -> Response:
     """Report an error: as a page to a browser's navigation, and as JSON to an action."""
+    error = in_app_words(error, language_of(request))
     if "text/html" in request.headers.get("accept", ""):
         page = render(request, "problem", error=error, is_inside=status not in (401, 403))
         return HTMLResponse(page, status)
@@ -64,10 +70,21 @@ def words(language: str) -> dict[str, Any]:
     return packaged_tables(__package__, f"words/{language}")
 
 
+@pass_context
+def _title_of(context: Context, path: str) -> str:
+    return display_name(Vault(context["request"].app.state.shared.root, NoteSettings()), path)
+
+
+@pass_context
+def _worded(context: Context, message: object) -> str:
+    return in_app_words(str(message), context["language"])
+
+
 @cache
 def _pages() -> Templates:
     pages = Templates(__package__)
-    pages.filters |= {"clock": lambda seconds: clock(int(seconds)), "title_of": title_of}
-    pages.tests |= {"audible": lambda path: not is_subtitles(path), "has": operator.contains}
+    pages.filters |= {"clock": lambda seconds: clock(int(seconds)), "turn_clock": clock}
+    pages.filters |= {"title_of": _title_of, "worded": _worded}
+    pages.tests |= {"audible": lambda path: not is_text(path), "has": operator.contains}
     pages.globals["link"] = link
     return pages

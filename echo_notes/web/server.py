@@ -5,7 +5,7 @@ import signal
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -21,10 +21,12 @@ from echo_notes.core.home import home_folder
 from echo_notes.core.locks import lock
 from echo_notes.core.progress import addressing
 from echo_notes.core.stored import Stored, read_stored, write_stored
+from echo_notes.core.strings import fingerprint
 from echo_notes.core.system import listen
 from echo_notes.vault.folder import Vault
 from echo_notes.web.guard import Guard
-from echo_notes.web.rendering import problem, refusal
+from echo_notes.web.messages import in_app_words
+from echo_notes.web.rendering import language_of, problem, refusal
 from echo_notes.web.routes import (
     activity,
     chat,
@@ -33,22 +35,23 @@ from echo_notes.web.routes import (
     live,
     meeting,
     memory,
+    minutes,
     recording,
     review,
     search,
     settings,
     tasks,
 )
-from echo_notes.web.state import AppState, RequestListener
+from echo_notes.web.state import AppState, RequestListener, UnansweredError
 
 _ROUTES = (
     *(activity, chat, files, library, live, meeting),
-    *(memory, recording, review, search, settings, tasks),
+    *(memory, minutes, recording, review, search, settings, tasks),
 )
 
 
 def create_app(vault: Vault, port: int, token: str) -> FastAPI:
-    state = AppState(vault.root)
+    state = AppState(vault)
     app = FastAPI(openapi_url=None, lifespan=state.lifespan)
     app.state.shared = state
     for module in _ROUTES:
@@ -71,7 +74,10 @@ class _RequestMiddleware:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request = Request(scope)
-        request.state.listener = listener = RequestListener("x-consent" in request.headers)
+        replies = {
+            key: own == "yes" for key, own in parse_qsl(request.headers.get("x-replies", ""))
+        }
+        request.state.listener = listener = RequestListener("x-consent" in request.headers, replies)
         self._state.requests.add(listener)
         try:
             with addressing(listener):
@@ -85,8 +91,11 @@ class _RequestMiddleware:
         message = relative_message(error, self._state.root)
         if isinstance(error, ConflictError):
             return problem(request, 409, message, current=error.current)
-        if listener.question:
-            return problem(request, 428, message, question=listener.question)
+        if question := str(error) if isinstance(error, UnansweredError) else listener.question:
+            key = {"key": fingerprint(question)} if isinstance(error, UnansweredError) else {}
+            return problem(
+                request, 428, message, question=in_app_words(question, language_of(request)), **key
+            )
         status = 400 if isinstance(error, UsageError) else 422
         return problem(request, 404 if isinstance(error, FileNotFoundError) else status, message)
 

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import NamedTuple
 
@@ -16,8 +15,12 @@ from echo_notes.core.strings import fingerprint
 from echo_notes.engine.control import running_engine, start_engine
 from echo_notes.recording.capture.session import recording_now
 from echo_notes.search.api import Recall
-from echo_notes.vault.folder import as_text
+from echo_notes.vault.folder import Vault, as_text
 from echo_notes.web.jobs import Job, Jobs
+
+
+class UnansweredError(EchoNotesError):
+    """The page must put this question to the user, and send the request again with the reply."""
 
 
 @dataclass(eq=False)
@@ -25,6 +28,10 @@ class RequestListener:
     """Collects one request's progress, notices and question. A repeated request answers that."""
 
     consents: bool
+    replies: dict[str, bool] = field(default_factory=dict)
+    """To earlier questions, by their fingerprint."""
+    insists: bool = False
+    """Whether a question stops the request, and the work goes on after a no as after a yes."""
     notices: list[str] = field(default_factory=list)
     question: str | None = None
     progress: Progress | None = None
@@ -36,6 +43,10 @@ class RequestListener:
             self.notices.append(progress.message)
 
     def answer(self, question: str) -> bool:
+        if self.insists and not self.consents:
+            if (reply := self.replies.get(fingerprint(question))) is None:
+                raise UnansweredError(question)
+            return reply
         self.question = None if self.consents else question
         return self.consents
 
@@ -46,7 +57,8 @@ class Activity(NamedTuple):
     """How many jobs have ended, by which a page sees that it is out of date."""
     steps: list[Progress]
     """Of requests that are still being answered."""
-    is_recording: bool
+    microphone: str | None
+    """`recording` or `paused`, while it is in use."""
 
 
 class ReviewDecision(NamedTuple):
@@ -55,10 +67,10 @@ class ReviewDecision(NamedTuple):
 
 
 class AppState:
-    def __init__(self, root: Path) -> None:
-        self.root, self.jobs = root, Jobs()
+    def __init__(self, vault: Vault) -> None:
+        self.root, self.jobs = vault.root, Jobs(vault)
         self.decided: list[ReviewDecision] = []
-        self.uploads = home_folder("uploads") / fingerprint(as_text(str(root)))
+        self.uploads = home_folder("uploads") / fingerprint(as_text(str(self.root)))
         self.watch_problem = ""
         self.requests: set[RequestListener] = set()
         self._recall: Recall | None = None
@@ -71,7 +83,9 @@ class AppState:
         shutil.rmtree(self.uploads, ignore_errors=True)  # cut off by a crash
         with suppress(EchoNotesError):  # each page reports broken settings
             self.follow_settings()
+        self.jobs.resume()
         yield
+        self.jobs.close()
         if self._watcher:
             self._watcher[1].set()
             self._watcher[0].join(1)
@@ -107,7 +121,9 @@ class AppState:
     def activity(self) -> Activity:
         steps = (request.progress for request in list(self.requests))
         unfinished = [step for step in steps if step and step.done != step.total]
-        return Activity(self.jobs.shown(), self.jobs.ended, unfinished, bool(recording_now()))
+        status = session.status() if (session := recording_now()) else None
+        state = "paused" if status and status.state == "paused" else "recording"
+        return Activity(self.jobs.shown(), self.jobs.ended, unfinished, state if session else None)
 
     def _start_engine(self) -> None:
         try:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from contextvars import copy_context
+from functools import partial
 from threading import Event, Thread
 
 import orjson
@@ -11,6 +12,8 @@ from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
 from echo_notes.core.errors import relative_message
+from echo_notes.web.messages import in_app_words
+from echo_notes.web.rendering import language_of
 
 Send = Callable[[dict[str, object]], None]
 
@@ -26,6 +29,8 @@ def streamed(request: Request, work: Callable[[Send], None]) -> StreamingRespons
     """
     listener, context, has_left = request.state.listener, copy_context(), Event()
 
+    worded = partial(in_app_words, language=language_of(request))
+
     async def lines() -> AsyncIterator[bytes]:
         loop, events = asyncio.get_running_loop(), asyncio.Queue[dict[str, object]]()
 
@@ -38,10 +43,16 @@ def streamed(request: Request, work: Callable[[Send], None]) -> StreamingRespons
             with suppress(ReaderLeftError):
                 try:
                     work(send)
-                    send({"done": True, "notices": listener.notices})
+                    send({"done": True, "notices": list(map(worded, listener.notices))})
                 except Exception as error:
                     message = relative_message(error, request.app.state.shared.root)
-                    send({"done": False, "error": message, "question": listener.question})
+                    send(
+                        {
+                            "done": False,
+                            "error": worded(message),
+                            "question": listener.question and worded(listener.question),
+                        }
+                    )
 
         Thread(target=context.run, args=(run,), daemon=True).start()
         try:

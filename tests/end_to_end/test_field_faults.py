@@ -15,7 +15,7 @@ from echo_notes.models.gate import Gate
 from echo_notes.recording.capture.webm import RATE, Spool, WebmWriter
 from echo_notes.search.api import Recall
 from echo_notes.search.store import vectors_lock
-from echo_notes.vault.sources import find_sources
+from echo_notes.speech.imports.intake import find_sources
 from tests.support.chat_server import ChatServer
 from tests.support.command import LIMIT_S, Command
 from tests.support.embedding_server import EmbeddingServer

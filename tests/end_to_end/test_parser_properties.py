@@ -13,7 +13,7 @@ from echo_notes.core.progress import listening
 from echo_notes.core.transcript import Phrase, Transcript, Word, assemble
 from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.speech.glossary.terms import read_glossary
-from echo_notes.speech.subtitles import parse_subtitles
+from echo_notes.speech.imports.subtitles import parse_subtitles
 from echo_notes.vault.blocks import Block, escape
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.finding import find_all_transcripts

@@ -10,11 +10,11 @@ from echo_notes.core.settings.loading import save_setting
 from echo_notes.core.stored import write_stored
 from echo_notes.core.writer import keep_revision
 from echo_notes.search.api import Recall
+from echo_notes.speech.imports.intake import find_sources
 from echo_notes.speech.speakers.paths import voices_folder
 from echo_notes.speech.speakers.prints import RecordingPrints
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.forgotten import is_forgotten
-from echo_notes.vault.sources import find_sources
 from tests.support.memory import (
     POSTGRES,
     PRIYA,

@@ -4,7 +4,7 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings import PrivacySettings
 from echo_notes.memory.store.subjects import series_name
 from echo_notes.models.gate import Gate, WithheldError
-from echo_notes.vault.sources import find_sources
+from echo_notes.speech.imports.intake import find_sources
 from echo_notes.vault.transcript_file import TranscriptFile
 from tests.support.chat_server import ChatServer, prompt_of
 from tests.support.loopback import KEY

@@ -6,7 +6,7 @@ import pytest
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.minutes.page import shown_minutes
-from echo_notes.minutes.rendering import without_possible
+from echo_notes.minutes.rendering import without_fields, without_possible
 from echo_notes.vault.finding import reattach_json_files
 from echo_notes.vault.transcript_file import TranscriptFile
 from tests.support.chat_server import ChatServer, prompt_of
@@ -56,7 +56,7 @@ def test_the_page_has_the_checked_lines_and_sets_the_doubtful_apart(vault):
     assert texts(file, "Risks") == ["The store review could delay the launch."]
     assert "bug. (Owner: Ben; Due: by Friday, 2026-06-05) — Ben [[#^t10000|00:10]]\n" in page
     assert "> - Decisions · The logo will be green." in page and "logo" not in without_possible(
-        shown_minutes(file)
+        without_fields(shown_minutes(file)["work-minutes"])
     )
     assert "Lisbon" not in page
     assert "[echo_notes_analysis_trace_id:: trace-1" in page

@@ -160,7 +160,7 @@ def edit(file, old, new):
 
 def rename(file, old, new):
     names.rename(file, old, new)
-    revise_minutes(file, file.read())
+    revise_minutes(file)
 
 
 def previews(file):
@@ -216,7 +216,12 @@ def test_what_is_only_possible_feeds_no_other_page(file, vault):
     [actions] = [path.read_text() for path in vault.root.rglob("*Actions*.md")]
     brief = recall.markdown(recall.brief("Speaker 2"))
     passages = [own for own in read_document(vault, file.path).passages if own.kind == "minutes"]
-    for text in actions, brief, without_possible(shown_minutes(file)), str(passages):
+    for text in (
+        actions,
+        brief,
+        without_possible(shown_minutes(file)["work-minutes"]),
+        str(passages),
+    ):
         assert "release notes" in text and "zeppelin" not in text and "echo_notes_" not in text
     for text in actions, brief:
         assert "Speaker 2 [[meeting/meeting.transcript#^t10000|00:10]]" in text
@@ -232,7 +237,7 @@ def test_what_is_only_possible_is_not_searched_in_a_failed_transcript(file, vaul
 def test_the_web_app_folds_the_callout_and_plays_both_kinds_of_link(file, vault):
     vault.path("meeting.vtt").rename(vault.path("call.ogg"))
     vault.clear_listing()
-    html = as_html(vault, file.path, shown_minutes(file))
+    html = as_html(vault, file.path, shown_minutes(file)["work-minutes"])
     assert re.search(
         r"(?s)<details>\s*<summary>Possibly also</summary>.*zeppelin.*</details>", html
     )
@@ -253,7 +258,7 @@ def test_a_correction_marks_its_lines_and_keeps_the_users_wording(file):
     edit(file, "- [ ] Write the release notes.", "- [x] Do the notes.")
     correct(file, "t10000", "I will not write anything.")
     correct(file, "t20000", "No banner.")
-    assert revise_minutes(file, file.read()) == 3
+    assert revise_minutes(file) == 3
     corrected = "its quote has since been corrected in the transcript"
     assert re.search(
         rf"- \[x\] Do the notes\..*\]\] \*\*⚠ Unverified\*\*: {corrected}\n", page_of(file)

@@ -13,8 +13,8 @@ from echo_notes.notes.translation.notes import Original
 from echo_notes.notes.translation.plan import find_language
 from echo_notes.notes.wiki.pages import Pages
 from echo_notes.search.api import Recall
+from echo_notes.speech.imports.intake import find_sources
 from echo_notes.vault.privacy import is_private
-from echo_notes.vault.sources import find_sources
 from tests.support.memory import POSTGRES, PRIYA, approved, edit, meeting, new_memory
 from tests.support.notes import files_holding, saved_transcript, snapshot, write
 from tests.support.stages import OPEN_GATE, analysed, write_copy

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.forgetting.forget import forget
+from echo_notes.minutes.titles import plain_title
 from echo_notes.recording.meeting import context, editing
 from echo_notes.recording.meeting.instructions import context_files
 from echo_notes.recording.meeting.pages import WORDS, add_to_chat
 from echo_notes.recording.meeting.record import MeetingStore, SpeakerName
-from echo_notes.recording.meeting.wrap_up import WrapUp, title_of
+from echo_notes.recording.meeting.wrap_up import WrapUp
 from echo_notes.speech.corrections import given_names
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.citations import Moment, moment_link
@@ -128,7 +129,7 @@ def test_an_edit_sends_nothing_of_a_meeting_that_was_flagged_later(vault, server
     ],
 )
 def test_without_a_model_the_title_is_what_was_announced_or_said_most(vault, said, title):
-    assert title_of(saved_transcript(vault, f"Ana: {said}").read()) == title
+    assert plain_title(saved_transcript(vault, f"Ana: {said}").read()) == title
 
 
 @settings(max_examples=40)

@@ -11,7 +11,7 @@ from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.strings import one_line
 from echo_notes.core.transcript import Phrase, Word, assemble
 from echo_notes.speech.export import render
-from echo_notes.speech.subtitles import parse_subtitles
+from echo_notes.speech.imports.subtitles import parse_subtitles
 from tests.support.notes import saved_transcript
 
 STYLES = {

@@ -1,7 +1,7 @@
 """Builds transcripts and vault files for tests, and looks at what is on disk."""
 
 from echo_notes.core.transcript import assemble
-from echo_notes.speech.subtitles import parse_subtitles
+from echo_notes.speech.imports.subtitles import parse_subtitles
 from echo_notes.vault.placement import locate_transcript
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_format import RawTranscript

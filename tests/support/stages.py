@@ -23,7 +23,9 @@ def transcribed(
 ):
     recording = Recording.read(vault, path, note)
     settings = Settings(transcription=speech, speakers=speakers)
-    with plan_transcription(recording, settings, gate, force, lambda: terms) as plan:
+    with plan_transcription(
+        recording, settings, gate, force, lambda: dict.fromkeys(terms, "glossary")
+    ) as plan:
         run_directly(plan.chunks)
         plan.find_speakers()
         plan.assemble()

@@ -9,7 +9,8 @@ import pytest
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.progress import listening
 from echo_notes.core.settings.features import CalendarSettings
-from echo_notes.vault.calendar import event_at, name_after_event
+from echo_notes.vault.calendar import event_at
+from echo_notes.vault.details import name_meeting
 from tests.support.memory import edit
 from tests.support.notes import vtt, write
 from tests.support.stages import transcribed
@@ -105,10 +106,10 @@ def test_a_transcript_gets_what_it_lacks_and_a_bad_calendar_only_warns(vault, ca
     write(vault, "2026-03-09 04.31.00.vtt", vtt("Ben: Hello."))
     file, told = transcribed(vault, "2026-03-09 04.31.00.vtt").file, []
     with listening(told.append):
-        name_after_event(file, CalendarSettings(file=str(tmp_path / "gone.ics")))
+        name_meeting(file, CalendarSettings(file=str(tmp_path / "gone.ics")))
     assert "No such file" in told[0].text and "title" not in file.properties()
     edit(file.file, "type: audio-transcript", "type: audio-transcript\ntitle: Mine")
-    name_after_event(file, calendar)
+    name_meeting(file, calendar)
     assert (file.properties()["title"], file.properties()["attendees"]) == ("Mine", PEOPLE)
 
 

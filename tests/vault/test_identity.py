@@ -13,12 +13,12 @@ from echo_notes.memory.api import Memory
 from echo_notes.notes.report.api import report
 from echo_notes.search.api import Recall
 from echo_notes.search.library import LibraryQuery
+from echo_notes.speech.imports.intake import find_sources
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.forgotten import holds_forgotten
 from echo_notes.vault.importing import copy_into
 from echo_notes.vault.placement import locate_transcript
 from echo_notes.vault.recording import Recording
-from echo_notes.vault.sources import find_sources
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import RawTranscript
 from tests.support import obsidian

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from echo_notes.speech.imports.intake import find_sources
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, format_link, insert_below, resolve
-from echo_notes.vault.sources import InputFile, find_sources
+from echo_notes.vault.sources import InputFile
 from tests.support.notes import write
 
 names = st.text(st.sampled_from("aZ 会é[]()#^|%&'\"<>`\\.-_?*:"), min_size=1, max_size=12).filter(

@@ -1,5 +1,6 @@
 """Settings: one TOML file in the home folder, overridden by `ECHO_NOTES_<SECTION>__<KEY>`."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,11 +16,18 @@ from echo_notes.core.errors import UsageError
 from echo_notes.core.home import home_folder
 from echo_notes.core.progress import report
 from echo_notes.core.settings import Overrides, Section, Settings
+from echo_notes.core.settings.fields import anchored, visible_folder
 from echo_notes.core.stored import require_known_version
 from echo_notes.core.writer import read_text, update
 
 ENV_PREFIX = "ECHO_NOTES_"
 _OF_ONE_PROVIDER = ("model", "base_url", "protocol")
+_PLACES = {
+    **{f"notes.{kind}_folder": "folder" for kind in ("output", "import", "templates")},
+    "glossary.file": "file",
+    "automation.inbox": "machine",
+}
+_UNFIT_IN_NAME = re.compile(r'[<>:"|?*#^\[\]\x00-\x1f]')
 SECTIONS = [
     name for name, field in Settings.model_fields.items() if isinstance(field.default, Section)
 ]
@@ -80,7 +88,34 @@ def save_setting(name: str, value: str | None) -> None:
             table[key] = flatten(_validate(alone, {}))[name]
         return tomlkit.dumps(document)
 
+    if value and name in _PLACES:
+        _require_possible(name, value)
     update(settings_path(), change)
+
+
+def _require_possible(name: str, value: str) -> None:
+    """Refuse a place that would only fail later. One that was saved before still loads."""
+    if _PLACES[name] == "machine":
+        if not Path(anchored(value)).is_dir():
+            raise UsageError(f"{value}: No such folder. Make it, or choose another.")
+        return
+    try:
+        parts = visible_folder(value, may_be_empty=True).split("/")
+    except ValueError as error:
+        raise UsageError(f"{value}: {error}.") from None
+    is_absolute = re.match(r"\s*(?:~|[A-Za-z]:|/.+/.)", value)
+    if is_absolute or _UNFIT_IN_NAME.search(value) or max(len(own.encode()) for own in parts) > 255:
+        raise UsageError(
+            f"{value}: Give a folder inside the vault, such as Work/Notes, without any of "
+            '< > : " | ? * # ^ [ ].'
+        )
+    vault = load_settings().vault
+    if (
+        vault
+        and _PLACES[name] == "folder"
+        and any(Path(vault, *parts[: n + 1]).is_file() for n in range(len(parts)))
+    ):
+        raise UsageError(f"{value}: A file in the vault has this name. Choose another folder.")
 
 
 def flatten(settings: Settings) -> dict[str, Any]:

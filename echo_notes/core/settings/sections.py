@@ -151,6 +151,8 @@ class TranscriptionSettings(ProviderSettings, frozen=True):
     preset: Annotated[Literal["fast", "balanced", "best"], any_case] = "balanced"
     device: Annotated[Literal["auto", "cpu", "cuda"], any_case] = "auto"
     chinese_script: Annotated[Script, any_case] = "simplified"
+    prefer_imported: bool = True
+    """Whether a platform's transcript gives its audio the words too, and not only the speakers."""
 
     @property
     def row(self) -> SpeechProvider:

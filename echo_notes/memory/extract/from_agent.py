@@ -99,7 +99,7 @@ def _evidence(
 def _as_origin(file: TranscriptFile, text: str | None = None, speaker: str | None = None) -> Origin:
     """Read a note, or one line of it, as a transcript of one turn."""
     day, speakers = (
-        find_date(file.title) or date.today().isoformat(),
+        find_date(file.name) or date.today().isoformat(),
         {speaker: speaker} if speaker else {},
     )
     return Origin(

@@ -69,7 +69,7 @@ class PackageWriter:
             rejected_assertion_count=proposal.rejected or None,
             source=PackageSource(
                 transcript_path=self._file.path,
-                transcript_title=self._file.title,
+                transcript_title=self._file.name,
                 recording_id=self._transcript.recording_id or None,
                 recording_path=self._origin.recording or None,
                 private=self._private or None,
@@ -118,7 +118,7 @@ class PackageWriter:
             if meant or not subject.name:
                 name, source = transcript.speaker_name(meant), "speaker"
                 subject = speaker_subject(
-                    self._workspace, name, self._file.title, transcript.recording_id
+                    self._workspace, name, self._file.name, transcript.recording_id
                 )
         said = claim.category, claim.predicate, claim.value, evidence.quote
         return Assertion(

@@ -101,8 +101,11 @@ class Extraction:
         # Speakers' names are left out: candidates follow a renaming without a new extraction.
         spoken = [(utterance.speaker_id, utterance.text) for utterance in transcript.utterances]
         inputs = (reader.id, reader.language) if reader else self._model
-        code = plugin_fingerprint(fingerprint(transcript.recording_id, spoken, inputs))
-        if not any(workspace.vault.path(workspace.path("candidatesDir")).rglob(f"* {code[:8]}.md")):
+        # An imported transcript takes the id of audio that joins it, and needs no second package.
+        ids = transcript.recording_id, *self._origin.file.recording_ids()
+        code, *_ = codes = [plugin_fingerprint(fingerprint(own, spoken, inputs)) for own in ids]
+        folder = workspace.vault.path(workspace.path("candidatesDir"))
+        if not any(any(folder.rglob(f"* {own[:8]}.md")) for own in set(codes)):
             return code
         return plugin_fingerprint(fingerprint(code, timestamp())) if reader and force else None
 

@@ -203,7 +203,7 @@ class ActionsPage:
         recording, day = file.recording_path(), (transcript.recorded_at or "")[:10]
         for line in lines:
             if owner := transcript.speaker_name(line.owner_id) or line.owner or "":
-                subject = speaker_subject(workspace, owner, file.title, transcript.recording_id)
+                subject = speaker_subject(workspace, owner, file.name, transcript.recording_id)
                 owner = resolve(workspace, self._store.aliases, subject).name
             deadline = line.deadline or ""
             due = deadline and workspace.words["actions"]["due"].format(due=escape(deadline))

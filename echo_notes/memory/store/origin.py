@@ -8,9 +8,7 @@ from functools import cached_property
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.evidence import Quotes
 from echo_notes.core.lines import Line
-from echo_notes.core.strings import as_list
 from echo_notes.core.transcript import Transcript, Utterance
-from echo_notes.core.writer import read_text
 from echo_notes.memory.store.package import PackageSource
 from echo_notes.memory.store.subjects import series_name
 from echo_notes.minutes.action_status import closed_path, read_closed
@@ -18,9 +16,9 @@ from echo_notes.minutes.merge import UserEdits, users_edits
 from echo_notes.minutes.parsing import ShownMinutes
 from echo_notes.minutes.revision import Reviser
 from echo_notes.vault.dates import find_date
+from echo_notes.vault.details import project_of
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.folder import Vault
-from echo_notes.vault.properties import read_properties
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import is_transcript
 
@@ -40,7 +38,7 @@ class Origin:
 
     @property
     def title(self) -> str:
-        return self.first_title or self.file.title
+        return self.first_title or self.file.name
 
     @cached_property
     def edits(self) -> UserEdits:
@@ -75,18 +73,16 @@ class Origin:
 
 
 def read_origin(file: TranscriptFile) -> Origin:
-    properties, transcript = file.properties(), file.read()
+    properties, transcript = file.properties(), file.read_with_chat()
     note = file.source_note()
-    of_note = read_properties(read_text(file.vault.path(note))) if note else {}
-    projects = as_list(properties.get("project") or of_note.get("project"))
-    is_dated = find_date(str(properties.get("recorded_at", ""))) or find_date(file.title)
+    is_dated = find_date(str(properties.get("recorded_at", ""))) or find_date(file.name)
     return Origin(
         file=file,
         recording=file.recording_path(),
         transcript=transcript,
         note=note,
         recorded_at=transcript.recorded_at if is_dated else None,
-        project=_link_name(projects[0]) if len(projects) == 1 else None,
+        project=project_of(file, properties),
         closed=read_closed(file),
     )
 
@@ -123,9 +119,3 @@ def _may_be_of(file: TranscriptFile, recording_id: str) -> bool:
             not ids and is_transcript(file.path, file.properties()) and file.file.exists()
         )
     return True
-
-
-def _link_name(value: str) -> str:
-    """Return the name in a link: `[[Projects/Atlas|the project]]` gives Atlas."""
-    target = value.strip("[]'\" ").partition("|")[0]
-    return posixpath.basename(target) if value.startswith("[") else value

@@ -5,6 +5,7 @@ A small model agrees with whatever it has just written, so it is not asked for a
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import takewhile
 from typing import get_args
 
@@ -41,7 +42,7 @@ class DraftChecker:
     def __init__(self, transcript: Transcript) -> None:
         self._recorded_at, self._speakers = transcript.recorded_at, transcript.speakers
         self.support, self.people = SupportFinder(transcript), People(transcript.speakers)
-        self.sentences = self.support.sentences
+        self.sentences, self.discussion = self.support.sentences, cache(self.support.discussion)
         self.cues = SentenceCues(self.sentences, self.people)
         self._outright = {str(kind): lines for kind, lines in select_lines(transcript).items()}
 

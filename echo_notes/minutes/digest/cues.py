@@ -73,7 +73,7 @@ class SentenceCues:
 
     def _has(self, kind: NoteKind, said: Sentence) -> bool:
         text = said.text
-        if kind in ("topics", "own") or not said.english:
+        if kind in ("topics", "own", "point") or not said.english:
             return True
         if kind == "decisions":
             return bool(self.settling(said))

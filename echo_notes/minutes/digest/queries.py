@@ -12,7 +12,8 @@ from echo_notes.models.gate import Gate
 from echo_notes.text.lexicon import is_chinese
 from echo_notes.text.sentences import Sentence
 
-NoteKind = Literal["topics", "decisions", "actions", "risks", "questions", "facts", "own"]
+NoteKind = Literal["topics", "decisions", "actions", "risks", "questions", "facts", "own", "point"]
+"""`own` is a template's section, and `point` one of the user's notes."""
 
 
 class Query(NamedTuple):
@@ -26,10 +27,10 @@ class Query(NamedTuple):
     @property
     def key(self) -> str:
         """The key under which the digest holds its answers."""
-        return f"own-{fingerprint(*self)}" if self.kind == "own" else self.kind
+        return f"own-{fingerprint(*self)}" if self.heading else self.kind
 
 
-STANDARD = tuple(Query(kind) for kind in get_args(NoteKind) if kind != "own")
+STANDARD = tuple(Query(kind) for kind in get_args(NoteKind) if kind not in ("own", "point"))
 
 
 class Reader(NamedTuple):
@@ -56,6 +57,11 @@ def own_queries(template: Template) -> list[Query]:
 
 def prompts(language: str) -> dict[str, Any]:
     return packaged_toml(__package__, f"prompts/{'zh' if language == 'zh' else 'en'}.toml")
+
+
+def point_question(language: str) -> str:
+    """Apart from `prompts`, since a change of those has every meeting read again."""
+    return str(packaged_toml(__package__, "prompts/point.toml")["zh" if language == "zh" else "en"])
 
 
 def spoken_language(sentences: Sequence[Sentence]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from echo_notes.minutes.digest.checks import DraftChecker
 from echo_notes.minutes.digest.owners import People, split_task
-from echo_notes.minutes.digest.queries import Query, prompts
+from echo_notes.minutes.digest.queries import Query, point_question, prompts
 from echo_notes.minutes.digest.stored import DraftLine, StretchReading
 from echo_notes.minutes.digest.stretches import SHORT_WORDS, Stretch
 from echo_notes.models.llm.client import ChatModel
@@ -56,6 +56,16 @@ def _drafts(
         for heading, text in interview.headed_lines(question, size, *own["topic_labels"]):
             short = _EMPTY_WORDS.sub("", heading) or heading
             yield kind, DraftLine(label=short[:1].upper() + short[1:], text=text)
+        return
+    if kind == "point":
+        said = checks.discussion(query.heading)
+        if said and said[0] in stretch.sentences:
+            quotes = "\n".join(f'"{Stretch((own,), stretch.names).text}"' for own in said)
+            question = point_question(stretch.language).format(note=query.heading, quotes=quotes)
+            yield from (
+                (query.key, DraftLine(text=own))
+                for own in interview.lines(question, 2, or_none=False)
+            )
         return
     # Only a line with such a sentence behind it could pass its check.
     cues = [said for said in stretch.sentences if checks.cues.has(kind, said)]

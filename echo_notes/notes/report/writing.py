@@ -3,6 +3,7 @@
 import posixpath
 import re
 from datetime import date
+from functools import partial
 from urllib.parse import quote
 
 from pydantic import BaseModel
@@ -31,10 +32,10 @@ from echo_notes.vault.blocks import (
     sealed_input,
     without_seal,
 )
-from echo_notes.vault.finding import title_of
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
 from echo_notes.vault.properties import Bare, Value, write_properties
+from echo_notes.vault.transcript_file import display_name
 
 # With this name it is neither searched, nor taken for the note of the recordings that it cites.
 BLOCK = Block("echo-memory-report")
@@ -124,7 +125,7 @@ def _pages(vault: Vault, note: str) -> Templates:
 
     language = vault.notes.label_language
     words, pages = wording("report", language), citing_templates(__package__, vault, note)
-    pages.filters |= {"title_of": title_of, "obsidian": in_obsidian}
+    pages.filters |= {"title_of": partial(display_name, vault), "obsidian": in_obsidian}
     pages.filters |= {"clock": lambda second: clock(int(second)), "number": "{:,}".format}
     pages.globals |= {"words": LABELS[language] | words, "language": language}
     pages.globals |= {"playing": playing, "earlier_weeks": EARLIER_WEEKS}

@@ -12,10 +12,11 @@ from typing import Any
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.locks import lock
 from echo_notes.core.outcome import Outcome
-from echo_notes.core.progress import report, step
+from echo_notes.core.progress import ask, report, step
 from echo_notes.core.settings import Overrides, Settings
 from echo_notes.core.settings.loading import load_settings, merge
 from echo_notes.core.strings import clock
+from echo_notes.engine.failures import read_failures
 from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.models.providers.endpoint import open_endpoint
 from echo_notes.recording.capture.session import Session, recording_now
@@ -33,6 +34,10 @@ from echo_notes.vault.recording import Recording, import_folder
 PAUSE, RESUME = signal.SIGUSR1, signal.SIGUSR2
 _CONNECT_WAIT_S = 3
 _REPLY_WAIT_S = 10
+_KILLED = (
+    "The recording's process was ended from outside, perhaps for lack of memory or by a restart. "
+    "What was recorded is kept. Process it to finish its transcript."
+)
 
 
 def start(
@@ -51,6 +56,8 @@ def start(
         if not settings.live.row.is_embedded:
             overrides = _admitted(opened, settings, overrides, inside, request.consent)
             settings = load_settings(overrides)
+        if settings.privacy.confirm_uploads and not request.consent:
+            overrides = merge(overrides, _agreed_for_later(settings))
         if settings.live.row.is_embedded and not is_ready(settings.live.model):
             report("The speech model is being prepared, so the first text will be late.")
         opened.register()
@@ -81,6 +88,29 @@ def _admitted(
         report(f"{note} is private, so its recording is recognised on this machine.")
         return merge(overrides, {"live": {"provider": "local", "model": "", "base_url": ""}})
     return overrides
+
+
+def _agreed_for_later(settings: Settings) -> Overrides:
+    """Ask now about what the job will send, since nobody can be asked once it runs."""
+    analysis, memory = settings.analysis, settings.memory
+    used = {
+        "analysis": analysis.enabled,
+        "memory": memory.enabled and memory.has_model,
+        "embedding": True,
+    }
+    sections = {purpose: settings.section(purpose) for purpose, is_used in used.items() if is_used}
+    remote = {purpose: own for purpose, own in sections.items() if not own.row.is_embedded}
+    if not remote:
+        return {}
+    targets = ", ".join(
+        dict.fromkeys(f"{own.provider} ({own.model}) at {own.base_url}" for own in remote.values())
+    )
+    if ask(f"When the recording ends, send its transcript to {targets}?"):
+        return {"privacy": {"confirm_uploads": False}}
+    if "analysis" in remote:
+        report("Nothing will be sent, so its minutes will hold highlights only.")
+    builtin = {"provider": "builtin", "model": "", "base_url": ""}
+    return dict.fromkeys(remote.keys() - {"embedding"}, builtin)
 
 
 def set_paused(paused: bool) -> Session:
@@ -123,7 +153,14 @@ def describe(session: Session | None) -> dict[str, Any]:
         return {"state": "idle", "recording": False}
     shown = now.model_dump(mode="json", exclude={"version", "guesses"})
     if now.state not in ("done", "failed") and not session.is_alive:
-        shown["state"] = "failed"
+        outcome = Outcome(source=session.audio, error=_KILLED, exit_status=1)
+        shown |= {"state": "failed", "outcome": outcome.model_dump()}
+    elif now.state == "failed" and (failure := read_failures(session.vault).get(session.audio)):
+        retried = {"error": failure.error, "exit_status": int(bool(failure.error))}
+        shown |= {
+            "state": "failed" if failure.error else "done",
+            "outcome": (shown["outcome"] or {}) | retried,
+        }
     names = {"audio", "transcript", "note", "provider", "model"}
     is_open = shown["state"] in ("recording", "paused")
     return shown | {"recording": is_open} | session.reread().model_dump(include=names)

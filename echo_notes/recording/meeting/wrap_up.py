@@ -1,6 +1,5 @@
 """What follows a meeting, step by step. Each is noted in its record, so a retry goes on from it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,31 +15,26 @@ from echo_notes.core.writer import read_text, update
 from echo_notes.editing.propagation import follow_edits
 from echo_notes.minutes.builtin import select_lines
 from echo_notes.minutes.digest.stored import read_digests
+from echo_notes.minutes.titles import plain_title
 from echo_notes.models.llm.windows import windows
 from echo_notes.recording.meeting import context, names
 from echo_notes.recording.meeting.dialogue import as_material
 from echo_notes.recording.meeting.instructions import prompt
 from echo_notes.recording.meeting.models import MeetingModels
-from echo_notes.recording.meeting.pages import BLOCK, WORDS, generated_text, render_page, words
+from echo_notes.recording.meeting.pages import BLOCK, generated_text, render_page, words
 from echo_notes.recording.meeting.record import CHAT, SUMMARY, Meeting
-from echo_notes.text.key_phrases import main_phrases
-from echo_notes.text.lexicon import find, fold, has, is_chinese
-from echo_notes.text.sentences import Sentence, read_sentences
-from echo_notes.text.terms import find_terms, word_count
 from echo_notes.vault.blocks import escape, unescape
 from echo_notes.vault.citations import Moment, moment_link
+from echo_notes.vault.details import offer_details
 from echo_notes.vault.links import format_link
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, private_files
-from echo_notes.vault.properties import Bare, Value, read_properties, write_properties
+from echo_notes.vault.properties import Bare, Value, write_properties
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import is_numbered
 
 _SECTIONS: tuple[Kind, ...] = "summary", "decisions", "actions", "questions", "risks"
 _ROLLED: dict[str, Kind] = {"state": "summary", **{kind: kind for kind in _SECTIONS[1:4]}}
 _STATE_LINES, _TITLE_CHARACTERS = 3, 70
-_OPENING_SENTENCES, _MOST_WORDS = 30, 12
-_LEADS = re.compile("|".join(own["subject_lead"] for own in WORDS.values()))
-_ENDS = re.compile("|".join(own["subject_end"] for own in WORDS.values()))
 
 
 class _Outdated(BaseModel):
@@ -145,12 +139,7 @@ class WrapUp:
             HOLDS_PRIVATE_KEY: Bare("true") if self.file.is_private() else None,
         }
         update(vault.path(path), lambda text: BLOCK.write(write_properties(text, properties), body))
-        title: dict[str, Value] = {"title": record.title or None}
-
-        def titled(text: str) -> str:
-            return text if "title" in read_properties(text) else write_properties(text, title)
-
-        update(self.file.file, titled, create=False)
+        offer_details(self.file, record.title, project=meeting.project)
 
     def _line(self, line: Line, transcript: Transcript, note: str) -> str:
         vault, recording = self.meeting.vault, self.file.find_recording()
@@ -184,31 +173,8 @@ class WrapUp:
 def _summary(file: TranscriptFile, transcript: Transcript) -> tuple[str, dict[Kind, list[Line]]]:
     """The title and the lines of the digest, or without one the builtin highlights."""
     if digest := read_digests(file).get("analysis"):
-        return digest.title or title_of(transcript), {k: list(digest.lines(k)) for k in _SECTIONS}
+        return digest.title or plain_title(transcript), {
+            k: list(digest.lines(k)) for k in _SECTIONS
+        }
     lines = select_lines(transcript) if transcript.utterances else {}
-    return title_of(transcript), {kind: lines.get(kind, []) for kind in _SECTIONS}
-
-
-def title_of(transcript: Transcript) -> str:
-    """A title without a model: the announced subject, or else the main phrases."""
-    sentences = read_sentences(transcript)
-    announced = filter(None, map(_announced, sentences[:_OPENING_SENTENCES]))
-    title = next(announced, "") or _main_phrases(sentences)
-    return title[:1].upper() + title[1:] if title.split(" ")[0].islower() else title
-
-
-def _announced(sentence: Sentence) -> str:
-    """As in "Today we need to settle the launch date"."""
-    if not (found := next(iter(find("agenda", sentence.text)), None)):
-        return ""
-    rest = sentence.text[found.end() :]
-    subject = rest[lead.end() :] if (lead := _LEADS.match(fold(rest))) else rest
-    subject = subject[: end.start()] if (end := _ENDS.search(fold(subject))) else subject
-    subject = subject.strip()
-    is_phrase = next(find_terms(subject), None) and not has("unfit_heading", subject)
-    return subject if is_phrase and word_count(subject) <= _MOST_WORDS else ""
-
-
-def _main_phrases(sentences: list[Sentence]) -> str:
-    phrases = main_phrases((own for own in sentences if not has("small_talk", own.text)), 2)
-    return WORDS["zh" if any(map(is_chinese, phrases)) else "en"]["and"].join(phrases)
+    return plain_title(transcript), {kind: lines.get(kind, []) for kind in _SECTIONS}

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -73,14 +73,6 @@ class Glossary:
         for match in sorted(found, key=lambda match: (-match.likeness, match.start - match.end)):
             rivals = [other for other in kept if other.overlaps(match)]
             if len(rivals) < _TERMS_A_PLACE and match.term not in (r.term for r in rivals):
-                kept.append(match)
-        return kept
-
-    def plain_matches(self, words: Sequence[Word]) -> list[Match]:
-        """Find the matches that are safe to apply where no model can check the audio."""
-        text, kept = "".join(word.text for word in words), list[Match]()
-        for match in self.matches(words):
-            if _is_plain(match, text[: match.start]) and not any(map(match.overlaps, kept)):
                 kept.append(match)
         return kept
 
@@ -155,14 +147,31 @@ def is_taken_for_a_name(match: Match, before: str) -> bool:
 
 
 def with_plain_terms(
-    phrases: Iterable[Phrase], glossary: Glossary | None
+    phrases: Iterable[Phrase], glossary: Glossary | None, spelled_right: Container[str] = ()
 ) -> tuple[tuple[Phrase, ...], tuple[Change, ...]]:
     """Put terms into a provider's text, where no model can check them against the audio."""
-    done, replacements = [], list[Change]()
-    for phrase in phrases:
-        words, changes = replaced(
-            phrase.words, glossary.plain_matches(phrase.words) if glossary else ()
+    found = [
+        (
+            phrase,
+            "".join(word.text for word in phrase.words),
+            glossary.matches(phrase.words) if glossary else [],
         )
+        for phrase in phrases
+    ]
+    # A capital shows a name only in mid-sentence, but the same spelling may also open one.
+    safe = {
+        (match.heard, match.term)
+        for _, text, matches in found
+        for match in matches
+        if match.heard not in spelled_right and _is_plain(match, text[: match.start])
+    }
+    done, replacements = [], list[Change]()
+    for phrase, _, matches in found:
+        kept: list[Match] = []
+        for match in matches:
+            if (match.heard, match.term) in safe and not any(map(match.overlaps, kept)):
+                kept.append(match)
+        words, changes = replaced(phrase.words, kept)
         done.append(phrase.model_copy(update={"words": tuple(words)}))
         replacements += changes
     return tuple(done), tuple(replacements)

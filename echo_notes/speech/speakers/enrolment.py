@@ -1,13 +1,13 @@
 """Takes clips and voice prints from a recording, for the speakers that its transcript shows."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from echo_notes.audio.decode import SAMPLE_RATE, Decoding, Samples, probe
-from echo_notes.audio.formats import is_subtitles
+from echo_notes.audio.decode import SAMPLE_RATE, Samples, excerpts
+from echo_notes.audio.formats import is_text
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.progress import report
 from echo_notes.core.settings import SpeakerSettings
@@ -74,7 +74,7 @@ def write_clips(
     folder = voices_folder(transcript.recording_id) / "clips"
     folder.mkdir(parents=True, exist_ok=True)
     clips = [folder / f"{sample.speaker_id}.wav" for sample in samples]
-    for place, sound in _excerpts(audio, [(s.start_s - 0.1, s.end_s + 0.1) for s in samples]):
+    for place, sound in excerpts(audio, [(s.start_s - 0.1, s.end_s + 0.1) for s in samples]):
         data = (sound * 32767).astype("<i2").tobytes()
         clip = AudioSegment(data, sample_width=2, frame_rate=SAMPLE_RATE, channels=1)
         with clips[place].open("wb") as target:
@@ -119,7 +119,7 @@ def _prints(
         return None
     jobs = [(name, span) for name, spans in due.items() for span in spans]
     vectors = {name: list[Samples]() for name in due}
-    for place, sound in _excerpts(audio, [span for _, span in jobs]):
+    for place, sound in excerpts(audio, [span for _, span in jobs]):
         if len(sound) > PIECE_S / 3 * SAMPLE_RATE:
             vectors[jobs[place][0]].append(encoder.embed(sound) * (len(sound) / SAMPLE_RATE))
     prints = []
@@ -133,7 +133,7 @@ def _prints(
 
 
 def _audio(file: TranscriptFile, transcript: Transcript) -> Path | None:
-    if not (path := file.recording_path()) or is_subtitles(path):
+    if not (path := file.recording_path()) or is_text(path):
         return None
     try:
         recording = Recording.read(file.vault, path)
@@ -143,21 +143,3 @@ def _audio(file: TranscriptFile, transcript: Transcript) -> Path | None:
         pass
     report(f"{file.path}: Its recording {path} is gone or has changed, so voices cannot be heard.")
     return None
-
-
-def _excerpts(audio: Path, spans: Sequence[Span]) -> Iterator[tuple[int, Samples]]:
-    """Yield each span's index and samples, from one pass through the file."""
-    edges = np.maximum(0, np.reshape(spans, (-1, 2)) * SAMPLE_RATE).astype(int)
-    parts: dict[int, list[Samples]] = {place: [] for place in range(len(edges))}
-    position = 0
-    for block in Decoding(probe(audio)):
-        for place in list(parts):
-            start, end = np.maximum(0, edges[place] - position)
-            if start < len(block):
-                parts[place].append(block[start:end])
-            if end <= len(block):
-                yield place, np.concatenate([block[:0], *parts.pop(place)])
-        position += len(block)
-        if not parts:
-            return
-    yield from ((place, np.concatenate([block[:0], *held])) for place, held in parts.items())

@@ -18,6 +18,14 @@ def dismiss(ctx: Context, id: Text) -> Response:
     return activity(ctx)
 
 
+@router.post("/clear")
+def clear(ctx: Context) -> Response:
+    for job in ctx.state.jobs.shown():
+        if not job.is_open:
+            ctx.state.jobs.dismiss(job.id)
+    return activity(ctx)
+
+
 @router.post("/answer")
 def answer(ctx: Context, id: Text, agrees: Flag) -> Response:
     if job := ctx.state.jobs.by_id.get(id):

@@ -6,19 +6,24 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from echo_notes.core.errors import EchoNotesError, about
-from echo_notes.core.writer import as_typed, read_text
+from echo_notes.core.writer import as_typed, read_text, replace_text
+from echo_notes.engine.failures import read_failures
 from echo_notes.models.gate import Gate
 from echo_notes.recording.capture import control as capture
+from echo_notes.recording.capture.session import Session
 from echo_notes.recording.meeting import control, editing
+from echo_notes.recording.meeting.context import create_contexts
 from echo_notes.recording.meeting.instructions import INTENTS
 from echo_notes.recording.meeting.pages import latest_entries
 from echo_notes.recording.meeting.record import CHAT, SUMMARY, MeetingStore
 from echo_notes.recording.process import StartRequest
 from echo_notes.vault.links import obsidian_address
 from echo_notes.vault.properties import body_start
+from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.web.context import Context, Flag, Text
 from echo_notes.web.guard import FRAMED_BY_SELF
 from echo_notes.web.markdown import as_html
+from echo_notes.web.routes.live import live_notes
 from echo_notes.web.streaming import Send, streamed
 
 router = APIRouter(prefix="/meeting")
@@ -30,22 +35,28 @@ def meetings(ctx: Context, project: str = "") -> Response:
     capture.recover()
     store = _store(ctx)
     chosen, projects = project if project in store.projects() else None, store.projects()
-    rows = [
-        (meeting, record, meeting.path(SUMMARY) if meeting.file(SUMMARY).exists() else None)
-        for meeting, record in store.meetings(chosen)[:_SHOWN_MEETINGS]
-    ]
     contexts = {"personal": store.personal_context, "project": chosen and store.context(chosen)}
-    present = {
-        name: own for name, own in contexts.items() if own and store.vault.path(own).exists()
+    present = {name: own for name, own in contexts.items() if own}
+    shown: dict[str, Any] = {
+        "projects": projects,
+        "project": chosen,
+        "contexts": present,
+        "notes": live_notes(ctx),
     }
-    shown = {"rows": rows, "projects": projects, "project": chosen, "contexts": present}
+    shown |= _listed(ctx, chosen)
     return ctx.page("meeting/index", **shown, **_call_state(ctx))
+
+
+@router.get("/list")
+def list_meetings(ctx: Context, project: str = "") -> Response:
+    chosen = project if project in _store(ctx).projects() else None
+    return ctx.fragment("meeting/list", **_listed(ctx, chosen))
 
 
 @router.get("/window")
 def window(ctx: Context) -> Response:
     """Show the assistant alone. The app may frame it, to keep it on top of other windows."""
-    page = ctx.page("meeting/window", **_call_state(ctx))
+    page = ctx.page("meeting/window", notes=live_notes(ctx), **_call_state(ctx))
     page.headers["Content-Security-Policy"] = FRAMED_BY_SELF
     return page
 
@@ -57,6 +68,7 @@ def now(ctx: Context) -> Response:
 
 @router.post("/start")
 def start(ctx: Context, project: Text = "", title: Text = "", in_person: Flag = False) -> Response:
+    ctx.insist_on_replies()
     control.start(
         control.MeetingOptions(project, title, in_person=in_person), StartRequest(ctx.state.root)
     )
@@ -93,11 +105,22 @@ def name_speaker(ctx: Context, speaker: Text, name: Text) -> Response:
 
 @router.get("/note")
 def note(ctx: Context, path: str) -> Response:
-    file = editing.editable(_store(ctx), path)
+    store = _store(ctx)
+    create_contexts(
+        store, next((own for own in store.projects() if store.context(own) == path), None)
+    )
+    file = editing.editable(store, path)
     with about(path):
         text = as_typed(read_text(file))
         body = as_html(ctx.vault, path, text[body_start(text) :])
-    return ctx.page("meeting/note", path=path, body=body, obsidian=obsidian_address(file))
+    shown = {"body": body, "text": text, "is_summary": file.name == SUMMARY}
+    return ctx.page("meeting/note", path=path, obsidian=obsidian_address(file), **shown)
+
+
+@router.post("/note")
+def save_note(ctx: Context, path: Text, text: Text, was: Text, overrules: Flag = False) -> Response:
+    replace_text(editing.editable(_store(ctx), path), text, was, backs_up=overrules)
+    return ctx.done("saved")
 
 
 @router.post("/propose")
@@ -115,6 +138,25 @@ def apply(ctx: Context, path: Text, proposal: Text) -> Response:
 
 def _store(ctx: Context) -> MeetingStore:
     return MeetingStore(ctx.vault, ctx.settings.meeting.folder)
+
+
+def _listed(ctx: Context, project: str | None) -> dict[str, Any]:
+    """The latest meetings, each with its title, its summary if it has one, and its run's state."""
+    failures, rows = read_failures(ctx.vault.id), []
+    running = {session.name for session in Session.read_all() if session.is_alive}
+    for meeting, record in _store(ctx).meetings(project)[:_SHOWN_MEETINGS]:
+        file, failure = TranscriptFile(ctx.vault, record.transcript), failures.get(record.recording)
+        rows.append(
+            {
+                "record": record,
+                "title": record.title if file.title == file.name else file.title,
+                "project": meeting.project,
+                "summary": meeting.path(SUMMARY) if meeting.file(SUMMARY).exists() else None,
+                "is_running": record.session in running,
+                "failure": failure if failure and failure.error else None,
+            }
+        )
+    return {"rows": rows}
 
 
 def _call_state(ctx: Context) -> dict[str, Any]:

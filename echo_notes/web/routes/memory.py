@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Response
 
-from echo_notes import api
 from echo_notes.core.strings import as_list
 from echo_notes.memory.store.entry import Entry
 from echo_notes.web.context import Context, Flag, Text
@@ -79,8 +78,7 @@ def init(ctx: Context, name: Text, role: Text, goal: Text) -> Response:
 
 @router.post("/extract")
 def extract(ctx: Context) -> Response:
-    root = ctx.state.root
-    ctx.state.jobs.add("extract", "", lambda: api.extract_memory(vault=root))
+    ctx.state.jobs.add("extract")
     return ctx.done()
 
 

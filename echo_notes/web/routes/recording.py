@@ -1,31 +1,34 @@
-"""One recording: its player, minutes and transcript, and the edits to them."""
+"""One recording: its page, details, words and speakers, and its exports."""
 
 from urllib.parse import quote
 
 from fastapi import APIRouter, Response
+from fastapi.responses import HTMLResponse
 
 from echo_notes import api
-from echo_notes.audio.formats import is_subtitles
-from echo_notes.editing.api import Editor
-from echo_notes.minutes.page import shown_minutes, tick_line
-from echo_notes.minutes.template_store import TemplateStore
-from echo_notes.speech.export import Format
+from echo_notes.audio.formats import is_text
+from echo_notes.minutes.export.document import Part
+from echo_notes.minutes.export.formats import Format, exported
+from echo_notes.minutes.my_notes import typed_notes
+from echo_notes.vault.details import read_details
+from echo_notes.vault.importing import safe_name
 from echo_notes.vault.links import obsidian_address
 from echo_notes.web.context import Context, Flag, Text
 from echo_notes.web.markdown import as_html
+from echo_notes.web.minutes_view import minutes_view
 from echo_notes.web.timelines import speaker_tracks, word_times
 
 router = APIRouter(prefix="/recording")
 
 
 @router.get("")
-def recording(ctx: Context, path: str) -> Response:
+def recording(ctx: Context, path: str, template: str = "") -> Response:
     file = ctx.transcript(path)
     properties, source = file.properties(), file.find_recording()
     shared = {
         "file": file,
         "source": source,
-        "audio": source if source and not is_subtitles(source) else None,
+        "audio": source if source and not is_text(source) else None,
         "obsidian": obsidian_address(file.file),
     }
     if str(properties.get("status", "done")).lower() != "done":
@@ -39,8 +42,12 @@ def recording(ctx: Context, path: str) -> Response:
         warnings=[*file.warnings(), *filter(None, [properties.get("analysis_error")])],
         voices=speaker_tracks(transcript),
         word_times=word_times,
-        minutes=as_html(ctx.vault, path, shown_minutes(file), ticks=True),
-        templates=TemplateStore(ctx.vault).readable(),
+        details=read_details(file),
+        chat=file.chat(),
+        notes=typed_notes(file),
+        minutes=minutes_view(file, template, ctx.templates),
+        templates=ctx.templates.readable(),
+        default=ctx.settings.analysis.default_template,
     )
 
 
@@ -48,72 +55,87 @@ def recording(ctx: Context, path: str) -> Response:
 def correct(
     ctx: Context, path: Text, turn: Text, text: Text, was: Text, overrules: Flag = False
 ) -> Response:
-    _editor(ctx, path).correct(turn, text, was, backs_up=overrules)
+    ctx.editor(path).correct(turn, text, was, backs_up=overrules)
     ctx.notices[:] = [notice.removeprefix(f"{path}: ") for notice in ctx.notices]
     return ctx.done("saved")
 
 
 @router.post("/speaker")
 def reassign(ctx: Context, path: Text, turn: Text, text: Text, was: Text) -> Response:
-    _editor(ctx, path).reassign(turn, text, was)
+    ctx.editor(path).reassign(turn, text, was)
     return ctx.done("saved")
 
 
 @router.post("/rename")
 def rename(ctx: Context, path: Text, speaker: Text, name: Text) -> Response:
-    _editor(ctx, path).rename(speaker, name)
+    ctx.editor(path).rename(speaker, name)
     return ctx.done("saved")
 
 
 @router.post("/merge")
 def merge(ctx: Context, path: Text, speaker: Text, into: Text) -> Response:
-    _editor(ctx, path).merge(into, speaker)
+    ctx.editor(path).merge(into, speaker)
     return ctx.done("saved")
 
 
 @router.post("/reset")
 def reset(ctx: Context, path: Text, speaker: Text) -> Response:
-    _editor(ctx, path).reset(speaker)
+    ctx.editor(path).reset(speaker)
     return ctx.done("saved")
 
 
-@router.post("/tick")
-def tick(ctx: Context, path: Text, line: Text, ticked: Flag) -> Response:
-    tick_line(ctx.transcript(path), line, ticked)
-    return ctx.done()
+@router.post("/details")
+def details(
+    ctx: Context, path: Text, title: Text, date: Text, people: Text, project: Text
+) -> Response:
+    ctx.editor(path).details(title, date or None, people.splitlines(), project)
+    return ctx.done("saved")
 
 
-@router.post("/analyze")
-def analyze(ctx: Context, path: Text, template: Text) -> Response:
-    file, root = ctx.transcript(path).file, ctx.state.root
-    subject = f"{path} · {template}"
-    ctx.state.jobs.add("analyze", subject, lambda: [api.analyze(file, root, [template])], False)
-    return ctx.done()
+@router.post("/notes")
+def notes(
+    ctx: Context, path: Text, text: Text, was: Text, rewrites: Flag = False, template: Text = ""
+) -> Response:
+    """Save the user's notes, and with `rewrites` have the minutes follow them."""
+    saved = ctx.editor(path).notes(text, was)
+    if rewrites:
+        ctx.state.jobs.add("analyze", path, path, *filter(None, [template]))
+    return ctx.done("saved" if rewrites else "", text=saved)
 
 
 @router.get("/export")
-def export(ctx: Context, path: str, format: Format) -> Response:
+def export(
+    ctx: Context,
+    path: str,
+    format: Format,
+    part: Part | None = None,
+    template: str = "",
+    clips: bool = False,
+) -> Response:
     file = ctx.transcript(path)
-    name = quote(f"{file.title}.{format}", safe="")
-    return Response(
-        api.export(file.file, format, ctx.state.root),
-        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{name}"},
-        media_type="application/octet-stream",
-    )
+    name = quote(safe_name(f"{file.title.replace('/', ' ')}.{format}"), safe="")
+    content = exported(file, format, part, template or None, clips)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
+    headers["X-Notices"] = quote(" ".join(ctx.worded_notices))
+    return Response(content, headers=headers, media_type="application/octet-stream")
+
+
+@router.get("/print")
+def printable(ctx: Context, path: str, part: Part, template: str = "") -> Response:
+    page = exported(ctx.transcript(path), "html", part, template or None)
+    policy = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'self'"
+    return HTMLResponse(page, headers={"Content-Security-Policy": policy})
 
 
 @router.get("/forget")
 def preview_forgetting(ctx: Context, path: str) -> Response:
     preview = api.forget(ctx.vault.confined(path), ctx.state.root)
-    return ctx.page("forget", path=path, preview=preview)
+    return ctx.page("forget", path=path, preview=preview, is_processed=path.lower().endswith(".md"))
 
 
 @router.post("/forget")
 def forget(ctx: Context, path: Text, audio: Flag = False) -> Response:
-    api.forget(ctx.vault.confined(path), ctx.state.root, audio, confirm=True)
+    done = api.forget(ctx.vault.confined(path), ctx.state.root, audio, confirm=True)
+    ctx.state.jobs.dismiss_about({path, *done.kept, *(change.path for change in done.changes)})
     ctx.state.decided.clear()  # Undo cannot bring back what has been forgotten
     return ctx.done(go="/")
-
-
-def _editor(ctx: Context, path: str) -> Editor:
-    return Editor(ctx.transcript(path).file, ctx.state.root)

@@ -23,7 +23,7 @@ def review(ctx: Context, id: str | None = None, after: str | None = None) -> Res
     queue, around = ctx.memory.up_next(id, after), []
     with suppress(EchoNotesError, OSError):  # the quote stands without its transcript
         if entry := queue.entry:
-            around = context_turns(ctx.transcript(entry.transcript).read(), entry)
+            around = context_turns(ctx.transcript(entry.transcript).read_with_chat(), entry)
     return ctx.page("review", queue=queue, around=around, can_undo=bool(ctx.state.decided))
 
 

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from fastapi import APIRouter, Response
 from markupsafe import Markup
 
-from echo_notes import api
-from echo_notes.core.outcome import Outcome
 from echo_notes.search.answering import distinct
 from echo_notes.search.keywords import query_terms
+from echo_notes.search.periods import in_order
 from echo_notes.web.context import Context, Text
 
 router = APIRouter(prefix="/search")
@@ -27,7 +26,7 @@ def search(
 ) -> Response:
     speakers, kinds = ([own] if own.strip() else [] for own in (speaker, kind))
     with ctx.state.recall() as recall:
-        hits = distinct(recall.search(q, _HITS, speakers, since, until, kinds=kinds))
+        hits = distinct(recall.search(q, _HITS, speakers, *in_order(since, until), kinds=kinds))
     terms = query_terms(q)
     return ctx.fragment("parts/hits", hits=hits, marked=lambda text: _marked(text, terms))
 
@@ -40,8 +39,7 @@ def ask(ctx: Context, q: Text, until: Text = "") -> Response:
 
 @router.post("/index")
 def index(ctx: Context) -> Response:
-    root = ctx.state.root
-    ctx.state.jobs.add("index", "", lambda: [Outcome(source=".", index=api.index(root))])
+    ctx.state.jobs.add("index")
     return ctx.done()
 
 

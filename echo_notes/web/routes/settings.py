@@ -110,7 +110,7 @@ def devices(ctx: Context) -> Response:
 
 @router.get("/templates")
 def templates(ctx: Context) -> Response:
-    store, default = TemplateStore(ctx.vault), ctx.settings.analysis.default_template
+    store, default = ctx.templates, ctx.settings.analysis.default_template
     readable = store.readable()
     broken = store.files().keys() - {template.id for template in readable}
     return ctx.page("settings/templates", templates=readable, broken=broken, default=default)
@@ -121,7 +121,9 @@ def template(ctx: Context, id: str) -> Response:
     store = TemplateStore(ctx.vault)
     text = as_typed(store.text(id := store.find(id)))
     can_restore = id in BUILT_IN and id in store.files()
-    return ctx.page("settings/template", id=id, text=text, can_restore=can_restore)
+    return ctx.page(
+        "settings/template", id=id, text=text, can_restore=can_restore, is_own=id not in BUILT_IN
+    )
 
 
 @router.post("/template")
@@ -134,14 +136,25 @@ def save_template(
 
 @router.post("/template/{change}")
 def change_template(
-    ctx: Context, change: Literal["add", "enable", "restore"], id: Text, value: Flag = True
+    ctx: Context,
+    change: Literal["add", "enable", "restore", "delete", "default"],
+    id: Text,
+    value: Flag = True,
 ) -> Response:
     store = TemplateStore(ctx.vault)
     if change == "add":
         store.add(id)
         return ctx.done(go=link("/settings/template", id=id_for(id)))
+    default = ctx.settings.analysis.default_template
+    if change == "delete":
+        store.delete(store.find(id), default)
+        return ctx.done(go="/settings/templates")
     if change == "enable":
-        store.enable(store.find(id), value)
+        store.enable(store.find(id), value, default)
+    elif change == "default":
+        if not store.load(id := store.find(id)).enabled:
+            store.enable(id, True)
+        save_setting("analysis.default_template", id)
     else:
         store.restore(store.find(id))
     return ctx.done("saved")

@@ -36,7 +36,7 @@ def password(ctx: Context) -> Response:
 
 @router.post("/retry")
 def retry(ctx: Context, id: Text, name: Text = "") -> Response:
-    ctx.state.jobs.add("retry", name or id, lambda: [TaskCenter().retry(id)])
+    ctx.state.jobs.add("retry", name or id, id)
     return ctx.done()
 
 

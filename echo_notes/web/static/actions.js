@@ -18,7 +18,8 @@ export async function post(address, values, headers = {}) {
   const options = { method: "POST", body: JSON.stringify(values) };
   const response = await fetch(address, { ...options, headers: { ...headers, "Content-Type": "application/json" } }).catch(() => null);
   if (response?.ok) return response;
-  const { error, question, current } = response ? await response.json() : { error: document.body.dataset.offline };
+  const { error, question, key, current } = response ? await response.json() : { error: document.body.dataset.offline };
+  if (key) return post(address, values, { "X-Replies": `${headers["X-Replies"] ?? ""}&${key}=${(await agrees(question)) ? "yes" : "no"}` });
   if (question) return (await agrees(question)) ? post(address, values, { "X-Consent": "yes" }) : null;
   if (current === undefined) return toast(error, "error") ?? null;
   $("#theirs").value = current;
@@ -36,10 +37,14 @@ export function valuesOf(form, submitter) {
   return Object.defineProperty(values, "keep", { value: (text) => (form.elements.text.value = text) });
 }
 
+/** What must be saved before any form is sent. */
+export const beforeSubmit = [];
+
 async function submit(form, submitter) {
+  await Promise.all(beforeSubmit.map((save) => save()));
   const { into, confirm, remember } = form.dataset;
   if (confirm && !(await agrees(confirm))) return;
-  for (const former of $$(".toast[role=alert]")) former.remove();
+  for (const former of $$(".toast")) former.remove();
   const values = valuesOf(form, submitter);
   const result = await (await post(submitter?.dataset.post ?? form.dataset.post, values))?.json();
   if (!result) return $("[type=checkbox], select", form) && "auto" in form.dataset && form.reset();
@@ -47,7 +52,7 @@ async function submit(form, submitter) {
   if (remember) history.replaceState(null, "", `?${new URLSearchParams({ [remember]: values[remember] })}`);
   if (into && $(into)) patch($(into), result.html);
   else if (!into && !("stay" in form.dataset)) await redraw(result.go || undefined);
-  for (const notice of result.notices) toast(notice, "lasting");
+  if (result.notices.length) toast(result.notices.join("\n"), "lasting");
   if (result.say) toast(result.say);
   showActivity();
 }
@@ -59,6 +64,7 @@ on("submit", "form[data-post]", async (form, event) => {
   await submit(form, event.submitter).finally(() => (form.ariaBusy = null));
 });
 on("change", "form[data-auto]", (form, { target }) => {
+  if (target.type === "search" && !form.dataset.post) return; // it has filtered while it was typed
   // A year that is being typed is a date too.
   if (target.type !== "date" || !/^0/.test(target.value)) form.requestSubmit();
 });
@@ -66,6 +72,13 @@ on("submit", "form[data-auto]:not([data-post])", (form, event) => {
   event.preventDefault();
   redraw(`${form.action}?${new URLSearchParams(new FormData(form))}`);
 });
+let typing;
+on("input", "form[data-auto]:not([data-post]) [type=search]", (box, event) => {
+  clearTimeout(typing);
+  if (!event.isComposing) typing = setTimeout(() => box.form?.isConnected && box.form.requestSubmit(), 250);
+});
+on("compositionend", "form[data-auto]:not([data-post]) [type=search]", (box) => box.form.requestSubmit());
+
 on("input", "form[data-guard]", (form) => (form.dataset.dirty = ""));
 on("keydown", "textarea[data-enter]", (box, event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;

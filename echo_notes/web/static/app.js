@@ -1,6 +1,9 @@
 import "./actions.js";
 import "./keys.js";
+import "./minutes.js";
+import "./notes.js";
 import "./player.js";
+import "./send.js";
 import "./transcript.js";
 import "./uploads.js";
 import { start } from "./page.js";

@@ -10,27 +10,31 @@ export function on(type, selector, handle) {
   });
 }
 
+/** At most one notice and one error show at a time, so that they never cover the page. */
 export function toast(text, kind = "brief") {
-  const item = Object.assign(document.createElement("p"), { className: "toast", textContent: text });
-  if (kind === "brief") setTimeout(() => item.remove(), 2000);
-  else {
+  const item = Object.assign(document.createElement("p"), { className: `toast ${kind}`, textContent: text });
+  if (kind !== "error") setTimeout(() => item.remove(), kind === "brief" ? 2000 : 6000 + 60 * text.length);
+  if (kind !== "brief") {
     const close = Object.assign(document.createElement("button"), { textContent: "×" });
     close.ariaLabel = $("#toasts").dataset.close;
     close.onclick = () => item.remove();
     item.append(close);
   }
   if (kind === "error") item.role = "alert";
-  for (const former of $$(".toast")) if (former.firstChild.data === text) former.remove();
-  ((kind === "error" && $("dialog[open]")) || $("#toasts")).append(item);
+  for (const former of $$(`.toast.${kind}`)) former.remove();
+  ($("dialog[open]") ?? $("#toasts")).append(item);
 }
 
 const editors = () => $$("dialog[open], [data-dirty]");
 
+let latest;
+
 /** Draw the page again, or the one at another address. An edit that begins meanwhile comes first. */
 export async function redraw(address = location.href) {
-  const before = editors();
+  const before = editors(), own = (latest = Symbol());
   const response = await fetch(address, { headers: { Accept: "text/html" } });
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (own !== latest) return; // the answer to an earlier key may come last
   const begun = address === location.href && editors().find((editor) => !before.includes(editor));
   if (begun) return begun.addEventListener("close", () => redraw(), { once: true });
   if (!response.ok || new URL(response.url).pathname !== location.pathname) {
@@ -45,12 +49,16 @@ export async function redraw(address = location.href) {
   $$(".turn", fresh).forEach((turn, place) => {
     if (heights[place]) turn.style.containIntrinsicSize = `auto ${heights[place] - 10}px`;
   });
-  const top = scrollY;
+  const top = scrollY, typed = $("main [type=search]:focus");
+  const caret = typed && [typed.selectionStart, typed.selectionEnd];
   $("main").replaceWith($("main", fresh));
   scrollTo(0, address === location.href ? top : 0);
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   for (const [id, offset] of scrolled) document.getElementById(id)?.scrollTo(0, offset);
-  $$("main :is(input, select)")[focused]?.focus({ preventScroll: true });
+  if (typed) $(`main [type=search][name="${typed.name}"]`)?.replaceWith(typed); // with the keys since
+  (typed ?? $$("main :is(input, select)")[focused])?.focus({ preventScroll: true });
+  typed?.setSelectionRange(...caret);
+  document.title = fresh.title;
   history.replaceState(null, "", response.url + location.hash);
   document.dispatchEvent(new Event("drawn"));
 }

@@ -93,6 +93,9 @@ on("click", ".lane", (lane, { clientX }) => {
 });
 on("click", "#minutes a[data-at]", (citation, event) => {
   event.preventDefault();
+  const message = $$(".message").find((own) => own.dataset.message === citation.dataset.cites);
+  for (const own of $$(".message")) own.classList.toggle("current", own === message);
+  if (message) return message.scrollIntoView({ block: "center" });
   const isBeside = $("#minutes").offsetLeft < $("#transcript").offsetLeft;
   // A citation is rounded down, so its turn may begin within that second.
   mark(Number(citation.dataset.at) + 0.96, isBeside || !sound());
@@ -107,7 +110,7 @@ on("change", "[data-tick]", async ({ dataset, checked }) => {
   redraw();
 });
 addEventListener("keydown", (event) => {
-  const isFree = !(event.ctrlKey || event.metaKey || event.altKey || $("dialog[open], :is(input, select):focus"));
+  const isFree = !(event.ctrlKey || event.metaKey || event.altKey || $("dialog[open], :is(input, select, textarea):focus"));
   if (event.key !== "e" || !isFree || !current?.isConnected) return;
   event.preventDefault();
   edit("text", current);

@@ -6,8 +6,6 @@ import warnings
 from collections import defaultdict, deque
 from contextlib import suppress
 
-from charset_normalizer.utils import any_specified_encoding
-
 from echo_notes.core.decoding import decode
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.writer import as_typed
@@ -23,6 +21,7 @@ from echo_notes.vault.properties import body_start, read_properties
 _FEWEST_ARTICLE_WORDS, _OPENING_LETTERS = 15, 24
 _HEADINGS = "h1", "h2", "h3", "h4", "h5", "h6"
 _HTML = re.compile(r"(?i)\s*<(?:!doctype html|html)")
+_CHARSET = re.compile(rb'(?i)<meta[^>]*charset=["\' ]*([\w-]+)')
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
@@ -32,8 +31,10 @@ def read_content(content: bytes, suffix: str = "", charset: str = "") -> SourceD
         return read_pdf(content)
     is_html = suffix in (".html", ".htm", ".xhtml")
     if is_html and not charset:
-        charset = any_specified_encoding(content) or ""
+        charset = found[1].decode() if (found := _CHARSET.search(content, 0, 8192)) else ""
     text = unicodedata.normalize("NFC", as_typed(decode(content, charset)))
+    if "\0" in text:
+        raise EchoNotesError("Not text that can be read. Save it as UTF-8 and try again.")
     if is_html or (not suffix and _HTML.match(text)):
         return _read_html(text)
     if suffix in (".csv", ".tsv"):

@@ -1,4 +1,4 @@
-"""Parses WebVTT and SRT into phrases, with the speaker styles of Teams and Zoom."""
+"""Parses WebVTT and SRT into phrases, with their speakers."""
 
 import html
 import re
@@ -10,8 +10,9 @@ from itertools import pairwise
 
 from echo_notes.audio.formats import require_duration
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.core.strings import join_lines, one_line, parse_clock
+from echo_notes.core.strings import join_lines, one_line, parse_clock, without_controls
 from echo_notes.core.transcript import PARAGRAPH_AIM_S, Phrase, Word, spread
+from echo_notes.speech.imports.labels import is_personal_name, split_labels
 
 _TIME = r"(?:\d{1,4}:)?\d{1,4}:\d\d?(?:[.,]\d{1,9})?"
 _TIMING = re.compile(rf"({_TIME}) ?(?:[-–—]+ ?>|→) ?({_TIME})(?: .*)?")
@@ -27,16 +28,10 @@ _STYLING = re.compile(
 )
 # Without its semicolon, the &copy of an address is no entity.
 _ENTITY = re.compile(r"&#?\w{1,32};")
-_NAME_PREFIX = re.compile(
-    r"(?:>> ?|- )?\[?([^:：。！？!?\[\]]{1,60}?)\]? ?(?::(?: |$|(?=[^ -~]))|：\s?)"
-)
+_LINE_BREAK = re.compile(r"(?<!\w:)\\[Nh](?!\w*\\)|<br ?/?>")
+_MOST_ROLLING_LINES = 4
 _WORD_TIME = re.compile(r"<[\d:.]{8,}><c>")
-_LABELLED_SHARE = 0.8
-_HEADINGS = re.compile(
-    r"(?:note|decision|action(?: item)?|agenda|summary|question|risk|todo"
-    r"|注意|决定|结论|问题|风险)s?",
-    re.IGNORECASE,
-)
+_STAMP = re.compile(r"^\[\d\d?:\d\d(?::\d\d)?\] ?")
 
 
 @dataclass
@@ -46,13 +41,19 @@ class _Cue:
     lines: list[str] = field(default_factory=list)
 
 
+def has_cues(text: str) -> bool:
+    return any(_timing(line.strip()) for line in text.splitlines())
+
+
 def parse_subtitles(text: str) -> list[Phrase]:
     cues = sorted(_read_cues(text.replace("\ufeff", "")), key=lambda cue: cue.start_s)
-    if _WORD_TIME.search(text):
+    if _WORD_TIME.search(text) or _is_rolling(cues):
         _unroll(cues)
+    _name_by_first_lines(cues)
     spoken = [voiced for cue in cues for voiced in _voices(cue)]
-    if spoken and not any(name for name, _ in spoken):
-        spoken = _named_by_prefix([word for _, word in spoken])
+    if not any(name for name, _ in spoken):
+        labelled = zip(split_labels([word.text for _, word in spoken]), spoken, strict=True)
+        spoken = [(name, word._replace(text=said)) for (name, said), (_, word) in labelled if said]
     if not spoken:
         raise EchoNotesError(
             "It holds no subtitle text: empty, or not WebVTT or SRT. Export it again."
@@ -112,53 +113,51 @@ def _is_cue_id(above: str, line: str, below: str) -> bool:
     return bool(_timing(below)) and (not above or line.isdigit())
 
 
+def _is_rolling(cues: list[_Cue]) -> bool:
+    """Whether most cues show the end of the one before again, with new words after it."""
+    pairs = [(_repeated(before, cue), cue) for before, cue in pairwise(c for c in cues if c.lines)]
+    grown = sum(0 < length < len(_shown(cue.lines)) for length, cue in pairs)
+    return grown >= max(2, len(pairs) / 3)
+
+
 def _unroll(cues: list[_Cue]) -> None:
-    """Drop the lines that YouTube shows again, without word times, as they scroll up."""
-    shown = ""
-    for cue in filter(lambda cue: cue.lines, cues):
-        repeated, shown = shown, _STYLING.sub("", cue.lines[-1])
-        if cue.lines[0] == repeated:
-            del cue.lines[0]
+    """Drop the text that live captions show again as they grow or scroll up."""
+    pairs = [(_repeated(before, cue), cue) for before, cue in pairwise(c for c in cues if c.lines)]
+    for length, cue in pairs:
+        if length:
+            cue.lines = [_shown(cue.lines)[length:].strip()]
+
+
+def _repeated(before: _Cue, cue: _Cue) -> int:
+    """The length of the last lines of `before` with which the cue begins."""
+    text, lines = _shown(cue.lines), before.lines[-_MOST_ROLLING_LINES:]
+    endings = (_shown(lines[first:]) for first in range(len(lines)))
+    return next((len(ending) for ending in endings if text.startswith(ending)), 0)
+
+
+def _shown(lines: list[str]) -> str:
+    return _STYLING.sub("", join_lines(lines))
+
+
+def _name_by_first_lines(cues: list[_Cue]) -> None:
+    """Read the older Word export of Teams, in which each cue's first line is its speaker."""
+    named = [cue for cue in cues if len(cue.lines) > 1]
+    names = Counter(cue.lines[0] for cue in named)
+    is_cast = all(map(is_personal_name, names)) and len(names) < len(named)
+    if is_cast and len(named) > 0.8 * len(cues):
+        for cue in named:
+            cue.lines[0] = f"<v {cue.lines[0]}>"
 
 
 def _voices(cue: _Cue) -> Iterator[tuple[str | None, Word]]:
     parts = _VOICE.split(join_lines(cue.lines))
-    for name, markup in zip(["", *parts[1::2]], parts[::2], strict=True):
-        if text := _plain(_STYLING.sub("", markup)):
-            yield _plain(name) or None, Word(text, cue.start_s, cue.end_s)
+    for voice, markup in zip(["", *parts[1::2]], parts[::2], strict=True):
+        name, text = _plain(voice), _plain(_STYLING.sub("", _LINE_BREAK.sub(" ", markup)))
+        # Some editors write the speaker and the time into the text as well.
+        text = text.removeprefix(f"{name}:").lstrip() if name else text
+        if text := _STAMP.sub("", text):
+            yield name or None, Word(text, cue.start_s, cue.end_s)
 
 
 def _plain(markup: str) -> str:
-    return one_line(_ENTITY.sub(lambda entity: html.unescape(entity[0]), markup))
-
-
-def _named_by_prefix(cues: list[Word]) -> list[tuple[str | None, Word]]:
-    """Read `Name: text`, if the file as a whole is written that way."""
-    prefixes = _name_prefixes(cues)
-    names = [prefix[1].strip() for prefix in prefixes if prefix]
-    recurs = bool(prefixes[0]) and max(Counter(names).values()) > 1
-    if len(names) * 2 <= len(cues) and not recurs:
-        return [(None, cue) for cue in cues]
-    # Zoom names every cue that it can. Others name a speaker only when the speaker changes.
-    names_mark_changes = all(one != other for one, other in pairwise(names))
-    spoken: list[tuple[str | None, Word]] = []
-    name = None
-    for cue, prefix in zip(cues, prefixes, strict=True):
-        name = prefix[1].strip() if prefix else name if names_mark_changes else None
-        if text := cue.text[prefix.end() if prefix else 0 :]:
-            spoken.append((name, cue._replace(text=text)))
-    return spoken
-
-
-def _name_prefixes(cues: list[Word]) -> list[re.Match[str] | None]:
-    found = [_NAME_PREFIX.match(cue.text) for cue in cues]
-    found = [None if not each or _HEADINGS.fullmatch(each[1]) else each for each in found]
-    likely = [each if each and _looks_like_name(each[1]) else None for each in found]
-    # Where nearly every cue is labelled, a label is a name however it is written.
-    is_labelled = any(likely) and sum(map(bool, found)) >= _LABELLED_SHARE * len(cues)
-    return found if is_labelled else likely
-
-
-def _looks_like_name(label: str) -> bool:
-    words = label.split()
-    return "，" not in label and len(words) <= 6 and sum(word.islower() for word in words) <= 2
+    return one_line(without_controls(_ENTITY.sub(lambda entity: html.unescape(entity[0]), markup)))

@@ -1,0 +1,1 @@
+"""A meeting as a document to send: Markdown, text, a web page, Word or PDF."""

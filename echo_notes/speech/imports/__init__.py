@@ -1,0 +1,1 @@
+"""Reads what meeting platforms export, and brings the files of one meeting together."""

@@ -1,0 +1,81 @@
+"""Parses the chat that a meeting platform has saved."""
+
+import posixpath
+import re
+from typing import NamedTuple
+
+from echo_notes.core.strings import one_line, parse_clock
+from echo_notes.speech.imports.dialogue import parse_dialogue
+from echo_notes.vault.chat import Message
+from echo_notes.vault.platform_names import is_from_zoom
+
+_TIME = r"(?:\d{4}-\d\d-\d\d )?(?P<time>\d\d?:\d\d:\d\d)"
+_SAVED = re.compile(
+    rf"{_TIME}\s+(?:From|发件人|来自|从)\s*(?P<name>.{{1,80}}?)"
+    r"(?:\s+(?:to|到|对|至|发给)\s*(?P<to>.{1,100}?))?\s*[:：](?:\s+|$)(?P<text>.*)",
+    re.IGNORECASE,
+)
+_IN_CLOUD = re.compile(rf"{_TIME}\s+(?P<to>)(?P<name>[^\t]{{1,80}}?):(?:\s+|$)(?P<text>.*)")
+_DIRECT = re.compile(r"(?i)[(（](?:direct message|privately|私聊|私信|直接消息)[)）]")
+# Zoom words these in each sender's language, always around the start of the message in quotes.
+_REACTION = re.compile(r'[^"“«„「]{0,30}["“«„「].*["”»“」][^"”]{0,30}', re.DOTALL)
+_EMOJI = re.compile("[\u2190-\u2bff\U0001f000-\U0001faff]")
+_REPLY = re.compile(r'[^"“«„「\n]{2,20}["“«„「].{1,400}["”»“」]:?\n\s*\n|Replying to ".*":?\n')
+_DAY_S = 24 * 3600
+
+
+class Chat(NamedTuple):
+    messages: list[Message]
+    direct: int
+    """How many messages to one person were left out."""
+
+
+def parse_chat(path: str, text: str) -> Chat | None:
+    """Returns None if it is no chat. Reactions and private messages are left out."""
+    name, lines = posixpath.basename(path).casefold(), text.strip().splitlines()
+    if not lines:
+        return None
+    may_be_cloud = "chat" in name or (is_from_zoom(path) and "caption" not in name)
+    layouts = [_SAVED, _IN_CLOUD] if may_be_cloud else [_SAVED]
+    if layout := next((own for own in layouts if own.fullmatch(lines[0].strip())), None):
+        return _read(lines, layout)
+    if "聊天" in name and (dialogue := parse_dialogue(text)) and dialogue.is_timed:
+        turns = dialogue.turns
+        return Chat(
+            [Message(t.name or "", t.start_s or 0, one_line(" ".join(t.lines))) for t in turns], 0
+        )
+    return None
+
+
+def from_start(messages: list[Message], start: str | None, duration_s: float) -> list[Message]:
+    """Count the times from the meeting's start, if the chat shows the time of day."""
+    if not messages or messages[0].start_s <= duration_s + 600:
+        return messages
+    zero_s = parse_clock(start[11:19]) if start and "T" in start else messages[0].start_s
+    if abs(messages[0].start_s - zero_s) > duration_s + 3600:
+        zero_s = messages[0].start_s
+    since = [(own.start_s - zero_s + 3600) % _DAY_S - 3600 for own in messages]
+    return [own._replace(start_s=max(0, s)) for own, s in zip(messages, since, strict=True)]
+
+
+def _read(lines: list[str], layout: re.Pattern[str]) -> Chat:
+    found: list[tuple[re.Match[str], list[str]]] = []
+    for line in map(str.strip, lines):
+        if opening := layout.fullmatch(line):
+            found.append((opening, [opening["text"]]))
+        else:
+            found[-1][1].append(line)
+    public = [pair for pair in found if not _DIRECT.search(f"{pair[0]['name']}{pair[0]['to']}")]
+    messages = [
+        Message(one_line(opening["name"]), parse_clock(opening["time"]), text)
+        for opening, own in public
+        if (text := _own_words("\n".join(own).strip()))
+    ]
+    return Chat(messages, len(found) - len(public))
+
+
+def _own_words(text: str) -> str:
+    if reply := _REPLY.match(text):
+        return one_line(text[reply.end() :])
+    around = re.sub(r'(?s)["“«„「].*["”»“」]', "", text)
+    return "" if _REACTION.fullmatch(text) and _EMOJI.search(around) else one_line(text)
