@@ -36,7 +36,7 @@ _FORMS = [
     )
 ]
 # Dictaphones write the year with two digits.
-_RECORDER_NAME = re.compile(r"^([12]\d(?:0[1-9]|1[0-2])[0-3]\d_[0-2]\d[0-5]\d)(?!\d)")
+_RECORDER_NAME = re.compile(r"^([12]\d(?:0[1-9]|1[0-2])[0-3]\d_[0-2]\d[0-5]\d)(?:_\d+)?(?!\d)")
 _TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date", "date_recorded")
 
 

@@ -1,6 +1,7 @@
 """A meeting's title, date, people and project, which are properties of its transcript."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -105,7 +106,8 @@ def offer_details(
 
 
 def with_minutes_title(text: str, title: str) -> str:
-    if not title:
+    # In a property, brackets would make a link.
+    if not (title := one_line(re.sub(r"[\[\]]", " ", title))):
         return text
     replaced = {"title": title} if _lacks_title(read_properties(text)) else {}
     return write_properties(text, replaced | {MINUTES_TITLE: title})

@@ -24,11 +24,12 @@ from echo_notes.engine.runs import TaskCenter
 from echo_notes.vault.folder import Vault
 
 _DONE_SHOWS_S, _ENDING_S, _MOST_STARTS = 30, 0.5, 3
-Kind = Literal["process", "pair", "analyze", "extract", "index", "retry"]
+Kind = Literal["process", "pair", "redo", "analyze", "extract", "index", "retry"]
 
 _WORK: dict[Kind, Callable[..., Sequence[Outcome]]] = {
     "process": lambda root, *paths: api.process(*(root / own for own in paths), vault=root),
     "pair": lambda root, *paths: api.process(*(root / p for p in paths), vault=root, together=True),
+    "redo": lambda root, path: api.process(root / path, vault=root, force=True),
     "analyze": lambda root, path, *templates: [api.analyze(root / path, root, templates)],
     "extract": lambda root: api.extract_memory(vault=root),
     "index": lambda root: [Outcome(source=".", index=api.index(root))],

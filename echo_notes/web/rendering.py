@@ -2,6 +2,7 @@
 
 import operator
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 from urllib.parse import urlencode
@@ -24,6 +25,8 @@ from echo_notes.vault.transcript_file import display_name
 from echo_notes.web.messages import in_app_words
 
 THEMES = ("auto", "light", "dark")
+_request = ContextVar[Request]("request")
+"""For filters in imported macros, which see none of the page's values."""
 
 
 def link(page: str, /, **query: object) -> str:
@@ -40,6 +43,7 @@ def render(request: Request, template: str, /, **values: Any) -> str:
         "labels": LABELS[language],
         "theme": theme if theme in THEMES else "auto",
     }
+    _request.set(request)
     return _pages().get_template(f"{template}.html").render(common | values)
 
 
@@ -71,13 +75,12 @@ def words(language: str) -> dict[str, Any]:
 
 
 @pass_context
-def _title_of(context: Context, path: str) -> str:
-    return display_name(Vault(context["request"].app.state.shared.root, NoteSettings()), path)
-
-
-@pass_context
 def _worded(context: Context, message: object) -> str:
     return in_app_words(str(message), context["language"])
+
+
+def _title_of(path: str) -> str:
+    return display_name(Vault(_request.get().app.state.shared.root, NoteSettings()), path)
 
 
 @cache

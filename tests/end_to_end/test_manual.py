@@ -24,7 +24,7 @@ Lactic acid bacteria in the starter give the bread its sour taste and help it to
 Rye flour forms little gluten, so rye bread is denser than bread that is made from wheat.</p>
 <p>Steam in the oven keeps the crust soft during the first minutes of baking. A loaf that is baked
 with steam can therefore expand further before its crust sets.</p></article>"""
-DEFAULTS = {"speakers": "list", "chat": "say"}
+DEFAULTS = {"speakers": "list", "minutes": "list", "chat": "say"}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 

@@ -19,7 +19,7 @@ from echo_notes.minutes.page import (
     shown_minutes,
     written_by,
 )
-from echo_notes.minutes.rendering import without_possible
+from echo_notes.minutes.rendering import without_fields, without_possible
 from echo_notes.minutes.revision import revise_minutes
 from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.search.api import Recall
@@ -177,14 +177,14 @@ def test_the_page_reads_as_minutes_and_each_citation_previews_its_words(file):
     assert written_by(file, TemplateStore(file.vault).load("work-minutes")) == "local"
 
 
-def test_builtin_minutes_have_the_files_title_and_say_what_they_are(file):
+def test_builtin_minutes_keep_the_title_and_say_what_they_are(file):
     page = page_of(write_minutes(file, provider="builtin", title=""))
-    assert page.startswith("## meeting\n") and "highlights only" in page
+    assert page.startswith("## Launch plan") and "highlights only" in page
     assert "`analysis.provider` to `local`" in page
 
 
 def test_the_users_title_wins_and_stays_text(file):
-    edit(file, "status: done\n", 'status: done\ntitle: "My [[own]] #1"\n')
+    edit(file, '\ntitle: "Launch plan with Speaker 2"', '\ntitle: "My [[own]] #1"')
     assert page_of(write_minutes(file)).startswith("## My \\[\\[own\\]\\] \\#1\n")
 
 
@@ -219,7 +219,7 @@ def test_what_is_only_possible_feeds_no_other_page(file, vault):
     for text in (
         actions,
         brief,
-        without_possible(shown_minutes(file)["work-minutes"]),
+        without_possible(without_fields(shown_minutes(file)["work-minutes"])),
         str(passages),
     ):
         assert "release notes" in text and "zeppelin" not in text and "echo_notes_" not in text

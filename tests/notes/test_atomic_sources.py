@@ -167,8 +167,7 @@ def test_a_row_keeps_its_column_names(suffix, content):
     [
         ("scan.pdf", pdf([], []), "scanned"),
         ("cut.pdf", pdf([BEES])[:200], "damaged"),
-        ("old.txt", TEA.encode("gbk"), "Not UTF-8"),
-        ("report.docx", b"PK\x03\x04\0\0", "Not UTF-8"),
+        ("report.docx", b"PK\x03\x04\0\0", "Not text"),
         ("cut.json", b'{"a": [1,\n', "Not valid JSON"),
         ("cut.csv", b'a,b\n1,"2', "Not valid CSV"),
         ("deep.json", b'{"a":' * 1000 + b"1" + b"}" * 1000, "nested too deeply"),

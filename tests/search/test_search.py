@@ -2,7 +2,9 @@
 
 import json
 import signal
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -10,7 +12,7 @@ from echo_notes.core.progress import listening
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.models.gate import Gate
 from echo_notes.search.api import Recall
-from echo_notes.search.store import index_file, vectors_lock, with_index
+from echo_notes.search.store import index_file, index_folder, use_counts, vectors_lock, with_index
 from tests.support.command import Command, wait_for
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.memory import MYSQL, POSTGRES, PRIYA, approved, meeting, new_memory
@@ -185,3 +187,13 @@ def test_the_commands_with_bad_files_in_the_vault(cli, vault, tmp_path):
     }
     assert nothing == [] and "designer" in designer[0]["text"] and "ebrafish" not in str(fish)
     assert "no option --limt" in cli.run("search", "a", "--limt", "3", status=2).stderr
+
+
+def test_an_index_of_the_last_release_hands_on_its_use_counts(vault):
+    write(vault, "Idea.md", "---\nid: a1\namem: true\n---\nBees dance.")
+    with closing(sqlite3.connect(former := index_folder() / f"{vault.id}.v3.sqlite")) as db, db:
+        for table in "uses", "vectors", "facts":
+            db.execute(f"CREATE TABLE {table} (key PRIMARY KEY, value)")
+        db.execute("INSERT INTO uses VALUES ('a1', 7)")
+    Recall(vault.root).meetings()
+    assert use_counts(vault) == {"Idea.md": 7} and not former.exists()

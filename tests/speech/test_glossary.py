@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 import echo_notes
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.strings import one_line, tokens
-from echo_notes.core.transcript import Word
-from echo_notes.speech.glossary.matching import Glossary, replaced
+from echo_notes.core.transcript import Phrase, Word
+from echo_notes.speech.glossary.matching import Glossary, with_plain_terms
 from echo_notes.speech.glossary.terms import MAX_TERMS, add_terms, is_term, read_glossary
 from tests.support.loopback import KEY
 from tests.support.memory import POSTGRES, PRIYA, approved, edit, meeting, new_memory
@@ -92,7 +92,8 @@ def test_a_bad_glossary_is_refused(vault, content, cause):
 )
 def test_without_the_audio_only_a_plain_match_in_sound_counts(heard, term, wanted):
     words = [Word(token, n, n + 1) for n, token in enumerate(tokens(heard))]
-    done, changes = replaced(words, Glossary([term]).plain_matches(words))
+    [phrase], changes = with_plain_terms([Phrase(words=words)], Glossary([term]))
+    done = phrase.words
     assert "".join(word.text for word in done) == (wanted or heard)
     assert len(changes) == bool(wanted) and (done[0].start_s, done[-1].end_s) == (0, len(words))
 

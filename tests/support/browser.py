@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.command import LIMIT_S, running_loop
 
-_WAIT_MS = 90_000
+_WAIT_MS = 25_000
 # Chromium's own `played` counts from 0 after a seek that came before the file's header.
 _NOTE_SEEKS = 'addEventListener("seeking", (e) => (window.soughtS = e.target.currentTime), true)'
 expect.set_options(timeout=_WAIT_MS)
@@ -40,7 +40,12 @@ def chromium(url, **options):
     _, browser, loop = _browser()
     with running_loop(loop), browser.new_context(**options) as context:
         page, hosts = context.new_page(), set()
-        page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
+        page.on(
+            "request",
+            lambda request: (
+                hosts.add(request.url.split("/")[2]) if request.url[:5] != "data:" else None
+            ),
+        )
         page.goto(url)
         yield page
     assert hosts == {url.split("/")[2]}

@@ -27,6 +27,7 @@ ATTENDEE;CN=王芳;PARTSTAT=ACCEPTED:mailto:fang@exa
  mple.org
 ATTENDEE;CN=Ben;PARTSTAT=DECLINED:mailto:ben@example.org
 ATTENDEE;CN=Attic;CUTYPE=ROOM:mailto:attic@example.org
+ATTENDEE;CN=Ode, Ben:mailto:ode@example.org
 ATTENDEE:mailto:guest@example.org"""
 MOVED = """UID:standup
 SUMMARY:Late stand-up
@@ -47,7 +48,7 @@ TEXT = "\n".join(
         "END:VCALENDAR\n",
     ]
 )
-TITLE, PEOPLE = "Stand-up, 站会", ["Ng, Priya", "王芳", "guest@example.org"]
+TITLE, PEOPLE = "Stand-up, 站会", ["Ng, Priya", "王芳", "Ode, Ben", "guest@example.org"]
 
 
 @pytest.fixture

@@ -57,3 +57,15 @@ def test_the_name_wins_then_tags_then_the_note_then_the_files_time(tmp_path):
         )
     ]
     assert found == ["2024-03-01", "2023-04-05", "2022-05-06", "2021-07-08"]
+
+
+@pytest.mark.parametrize(
+    ("name", "moment"),
+    [
+        ("2026-03-04T16-13-51-312Z", "2026-03-04T16:13:51+00:00"),
+        ("Plan-20260304_161351UTC-Meeting Recording", "2026-03-04T16:13:51+00:00"),
+        ("260304_1613_01", "2026-03-04T16:13"),
+    ],
+)
+def test_zones_and_short_years_in_names_are_read(name, moment):
+    assert datetime.fromisoformat(find_date(name)) == datetime.fromisoformat(moment).astimezone()

@@ -68,7 +68,7 @@ def test_no_path_leads_out_of_the_vault(cli, vault, tmp_path):
 def test_a_bad_upload_leaves_nothing_behind(cli, vault, home):
     app, before = App(cli), snapshot(vault.root)
     for name, content, cause in [
-        ("notes.md", b"text", "Not a recording"),
+        ("notes.md", b"text", "is unsupported"),
         ("../../empty.wav", b"", "empty.wav: The file is empty"),
         ("noise.m4a", b"no audio", "noise.m4a: Not audio or video"),
     ]:

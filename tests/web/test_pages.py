@@ -68,7 +68,7 @@ def test_a_dropped_recording_is_played_remembered_and_found(cli, vault, tmp_path
         expect(page.locator("#activity .badge")).to_have_text("Done")
         assert vault.path(f"Recordings/{sound.name}").read_bytes() == sound.read_bytes()
 
-        page.get_by_role("link", name="Launch 2026-03-02").click()
+        page.get_by_role("link", name="Launch 2026-03-02", exact=True).click()
         turns = TranscriptFile(vault, page.locator("main").get_attribute("data-path")).read()
         decision = turns.utterances[-1]
         page.locator("#minutes li", has_text="launch").last.locator("[data-audio]").click()
@@ -141,14 +141,15 @@ def test_words_speakers_and_ticks_are_saved_in_the_vault(cli, vault):
         names = [read.speaker_name(turn.speaker_id) for turn in read.utterances]
         assert names == ["Ana", "Benjamin", "Benjamin"]
 
-        page.get_by_text("Export").click()
+        button(page, "Send or export").click()
         with page.expect_download() as download:
             page.get_by_role("link", name="Subtitles (VTT)").click()
         assert "<v Benjamin>We decided" in download.value.path().read_text()
 
-        page.get_by_label("Template").select_option("engineering-minutes")
+        button(page, "Close").click()
+        page.get_by_role("combobox", name="Template").select_option("engineering-minutes")
         button(page, "Write minutes").click()
-        expect(page.locator("#minutes .prose h2")).to_have_count(2)
+        expect(page.locator("#minutes .tabs a")).to_have_count(2)
         assert "engineering-minutes" in file.properties()["analysis_done_template_ids"]
 
 
@@ -233,7 +234,7 @@ def test_a_corrected_quote_is_flagged_and_a_week_is_reported_and_forgotten(cli, 
         assert page.locator("#report > div").bounding_box()["x"] >= 0
         page.get_by_label("Choose any day of the week").fill("2026-03-04")
         button(page, "Open").click()
-        expect(page.locator(".prose")).to_contain_text("2026-03-02 to 2026-03-08")
+        expect(page.locator("h1")).to_have_text(re.compile("^Week.*2026-03-02 to 2026-03-08"))
 
         page.get_by_role("link", name=file.title).first.click()
         page.get_by_role("link", name="Forget").click()
@@ -268,9 +269,12 @@ def test_a_run_is_agreed_to_retried_and_cancelled(cli, vault):
             expect(run.locator("progress[value]")).to_be_visible()
             wait_for(lambda: len(speech.requests) == 4)
             button(run, "Cancel").click()
-            expect(page.locator("#activity .badge")).to_have_text("Failed")
-            button(run, "Retry").click()
+            expect(page.locator("#activity .badge")).to_have_text("Cancelled")
+            assert "Cancelled" in page.request.get("/").text().partition('class="meeting"')[2]
+            cli.run("tasks", "retry", runs_of(vault)[0]["id"], env=speech.environment(**SIX_CHUNKS))
             expect(run.locator(".badge")).to_have_text("Done")
+            page.goto("/")
+            expect(page.locator(".badge")).to_have_text("Done")
     assert len(speech.requests) == 8
     assert len(TranscriptFile(vault, "call/call.transcript.md").read().utterances) == 6
 
@@ -307,8 +311,10 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
         pulse.play(sound, "room")
         wait_for(lambda: page.locator("meter").evaluate("meter => meter.value") > -40)
         expect(page.get_by_role("log")).to_contain_text(sentence(1))
+        page.get_by_label("My notes").fill("- [ ] Book a room")
         button(page, "Pause").click()
         expect(page.locator(".console .badge")).to_have_text("Paused")
+        expect(page.locator(".microphone .badge")).to_have_text("Paused")
         button(page, "Resume").click()
         expect(page.locator(".console .badge")).to_have_text("Recording")
         page.goto("/")
@@ -318,6 +324,7 @@ def test_live_text_arrives_with_a_level(cli, vault, tmp_path):
         expect(page.locator("main .badge")).to_have_text("Done")
         page.get_by_role("link", name="Open").click()
         expect(page.locator("#minutes")).to_contain_text("ship item 1")
+        expect(page.locator("#minutes .task").first).to_have_text("My note: Book a room")
     assert ".webm]]" in vault.path("Standup.md").read_text()
 
 
@@ -343,6 +350,24 @@ def test_settings_are_saved_and_a_key_is_never_shown(cli, vault, tmp_path):
         page.get_by_role("textbox", name="board").fill("Be brief.\n## Votes\n")
         button(page, "Save").click()
         wait_for(lambda: TemplateStore(vault).load("board").sections[0].heading == "Votes")
+        button(page, "Delete this template").click()
+        button(page, "Yes").click()
+        expect(
+            page.locator("li", has_text="Default").first.get_by_role("checkbox")
+        ).to_be_disabled()
+        assert "board" not in TemplateStore(vault).ids()
+
+        page.goto("/settings/general")
+        page.get_by_label("Folder for recordings").fill("../elsewhere")
+        page.keyboard.press("Tab")
+        expect(page.get_by_role("alert")).to_contain_text("inside the vault")
+        assert load_settings().notes.import_folder == "Recordings"
+
+        page.goto("/meeting")
+        page.get_by_role("link", name="About me").click()
+        page.get_by_label("About me").fill("I run the shed team.")
+        button(page, "Save").click()
+        wait_for(lambda: files_holding(vault.root, "I run the shed team."))
 
         page.goto("/settings/automation")
         page.get_by_label("while this app runs").check()

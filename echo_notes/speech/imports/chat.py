@@ -19,8 +19,12 @@ _IN_CLOUD = re.compile(rf"{_TIME}\s+(?P<to>)(?P<name>[^\t]{{1,80}}?):(?:\s+|$)(?
 _DIRECT = re.compile(r"(?i)[(（](?:direct message|privately|私聊|私信|直接消息)[)）]")
 # Zoom words these in each sender's language, always around the start of the message in quotes.
 _REACTION = re.compile(r'[^"“«„「]{0,30}["“«„「].*["”»“」][^"”]{0,30}', re.DOTALL)
-_EMOJI = re.compile("[\u2190-\u2bff\U0001f000-\U0001faff]")
-_REPLY = re.compile(r'[^"“«„「\n]{2,20}["“«„「].{1,400}["”»“」]:?\n\s*\n|Replying to ".*":?\n')
+_EMOJI = re.compile("[\u20e3\u2190-\u2bff\U0001f000-\U0001faff]")
+_REPLY = re.compile(
+    r'[^"“«„「\n]{2,30}["“«„「].{1,400}?(?:(?:\.\.\.|…)["”»“」]:?\n|["”»“」]:?\n\s*\n)'
+    r'|Replying to ".{1,2000}?":?\n',
+    re.DOTALL,
+)
 _DAY_S = 24 * 3600
 
 

@@ -22,7 +22,10 @@ _LAYOUTS = [
     )
 ]
 _NAMELESS = re.compile(rf"{_TIME}|\[{_TIME.replace('<time>', '<stamp>')}\] (?P<text>.*)")
-_NO_NAME = re.compile(r"[•|]\s*$|\d{4}[-/.年]|\d{8}|, \d{4}|[。！？!?]$")
+_NO_NAME = re.compile(
+    r"[•|。！？!?]$|\d{4}[-/.年]|\d{8}|, \d{4}|[上下]午$"
+    r"| (?:at|by|to|from|until|till|around|about|before|after|is|was|of|for|and|or|say|like)$"
+)
 _NOTICE = re.compile(
     r"(?i)Transcribed by https://otter\.ai|.{1,60} (?:started|stopped) transcription"
     r"|.{1,60}已?(?:开始|停止)了?(?:听录|转录)"
@@ -54,7 +57,8 @@ def parse_dialogue(text: str) -> Dialogue | None:
     """Returns None if the text is not laid out as a conversation."""
     lines = [line.strip() for line in text.splitlines()]
     lines = [line for line in lines if line and not _NOTICE.fullmatch(one_line(line))]
-    timed = max((_timed_openings(lines, layout) for layout in _LAYOUTS), key=len)
+    tried = (_timed_openings(lines, layout) for layout in _LAYOUTS)
+    timed = max(tried, key=lambda own: len(own) + sum(bool(turn.name) for turn in own.values()))
     labelled = _labelled_openings(lines)
     openings = timed if 2 * len(timed) >= len(labelled) else labelled
     if not openings:
@@ -90,31 +94,24 @@ def _timed_openings(lines: Sequence[str], layout: re.Pattern[str]) -> dict[int, 
     """Find the lines that open a turn in one layout, by their number."""
     found = {}
     for number, line in enumerate(lines):
-        if match := _NAMELESS.fullmatch(line) if not layout.fullmatch(line) else None:
-            found[number] = Turn(
-                None, _seconds(match["time"] or match["stamp"]), [match["text"] or ""]
-            )
-        elif (match := layout.fullmatch(line)) and not _NO_NAME.search(match["name"]):
-            found[number] = Turn(
-                one_line(match["name"]), _seconds(match["time"]), [match["text"] or ""]
-            )
-    uses, kept, before_s = Counter(turn.name for turn in found.values()), {}, 0.0
-    times = [turn.start_s or 0 for turn in found.values()]
-    for place, (number, turn) in enumerate(found.items()):
-        # "We start at 10:30" is speech, and "Duration 45:12" a heading.
-        is_in_order = (
-            before_s <= times[place] <= max(times[place + 1 : place + 3] or [times[place]])
-        )
-        is_name = not turn.name or looks_like_name(turn.name)
-        is_sure = bool(turn.name) and uses[turn.name] > 1 and is_personal_name(turn.name or "")
-        if is_sure or (is_in_order and (is_name or uses[turn.name] > 1)):
+        if match := layout.fullmatch(line):
+            name, time = one_line(match["name"]), match["time"]
+        elif match := _NAMELESS.fullmatch(line):
+            name, time = None, match["time"] or match["stamp"]
+        if match and not _NO_NAME.search(name or ""):
+            found[number] = Turn(name, parse_clock(time.replace("：", ":")), [match["text"] or ""])
+    uses = Counter(turn.name for turn in found.values())
+    named = {
+        n: t for n, t in found.items() if not t.name or uses[t.name] > 1 or looks_like_name(t.name)
+    }
+    times, kept, before_s = [turn.start_s or 0 for turn in named.values()], {}, 0.0
+    for place, (number, turn) in enumerate(named.items()):
+        # A name that comes only once must be in order, since "Lunch 12:30" may be speech.
+        is_in_order = before_s <= times[place] <= max(times[place + 1 : place + 3] or times[-1:])
+        if is_in_order or (turn.name and uses[turn.name] > 1):
             kept[number] = turn._replace(name=None) if _UNKNOWN.fullmatch(turn.name or "") else turn
             before_s = times[place]
     return kept
-
-
-def _seconds(time: str) -> float:
-    return parse_clock(time.replace("：", ":"))
 
 
 def _labelled_openings(lines: Sequence[str]) -> dict[int, Turn]:

@@ -92,6 +92,13 @@ def details(
     return ctx.done("saved")
 
 
+@router.post("/redo")
+def redo(ctx: Context, path: Text) -> Response:
+    ctx.vault.confined(path)
+    ctx.state.jobs.add("redo", path, path)
+    return ctx.done()
+
+
 @router.post("/notes")
 def notes(
     ctx: Context, path: Text, text: Text, was: Text, rewrites: Flag = False, template: Text = ""

@@ -33,7 +33,11 @@ def furnish(vault):
     meeting(vault, "2026-05-04", POSTGRES, PRIYA)
     meeting(vault, "2026-05-11", MYSQL)
     approved(memory, PRIYA)
-    write(vault, "Day.md", f"# Monday\n\n![[{six_sentences(vault, f'{_CALL}.flac')}]]\n\nLater.\n")
+    write(
+        vault,
+        "Day.md",
+        f"# Monday\n\n![[{six_sentences(vault, f'{_CALL}.flac')}]]\n\n# Later\n\nMore.\n",
+    )
     for number in range(30):
         write(vault, f"Notes/Idea {number}.md", f"Idea {number} is about wombats.\n")
 
