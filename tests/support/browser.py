@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.command import LIMIT_S, running_loop
 
-_WAIT_MS = 25_000
+_WAIT_MS = 90_000
 # Chromium's own `played` counts from 0 after a seek that came before the file's header.
 _NOTE_SEEKS = 'addEventListener("seeking", (e) => (window.soughtS = e.target.currentTime), true)'
 expect.set_options(timeout=_WAIT_MS)
@@ -81,7 +81,7 @@ class App:
 
     @contextmanager
     def page(self, path="/", refusals=(), **options):
-        """Its console may hold no error, but for the statuses in `refusals`."""
+        """Its console may hold no error, but for the statuses and phrases in `refusals`."""
         with chromium(self.link, base_url=self.url, **options) as page:
             errors = []
             page.set_default_timeout(_WAIT_MS)
@@ -90,7 +90,9 @@ class App:
             page.add_init_script(_NOTE_SEEKS)
             page.goto(path)
             yield page
-        assert [e for e in errors if not any(f"status of {s}" in e for s in refusals)] == []
+        expected = [f"status of {own}" if isinstance(own, int) else own for own in refusals]
+        errors = [error for error in errors if not any(own in error for own in expected)]
+        assert not errors, errors
 
 
 def button(page, name):

@@ -33,7 +33,9 @@ def downloaded(page, name, target):
 
 
 def test_a_zoom_folder_is_dropped_titled_mended_and_sent(cli, vault, tmp_path):
-    with App(cli).page(permissions=["clipboard-read", "clipboard-write"]) as page:
+    # Chromium parses copied HTML under the page's policy and complains, but keeps its styles.
+    allowed = ["clipboard-read", "clipboard-write"]
+    with App(cli).page(refusals=["Applying inline style"], permissions=allowed) as page:
         drop(page, zoom_folder(tmp_path / "Zoom"))
         expect(page.locator(".meeting .badge")).to_have_text("Done")
         page.locator(".meeting .title").click()
@@ -59,7 +61,8 @@ def test_a_zoom_folder_is_dropped_titled_mended_and_sent(cli, vault, tmp_path):
         assert any("Send the budget." in own.text for own in docx.Document(word).paragraphs)
         button(page, "Copy for an e-mail").click()
         expect(page.get_by_text("Copied")).to_be_visible()
-        assert "Launch: week 24</h1>" in page.evaluate(COPIED)
+        copied = page.evaluate(COPIED)
+        assert "Launch: week 24</h1>" in copied and "font-size: 0.88em" in copied
         button(page, "Print").click()
         expect(page.frame_locator("#printed").locator("h1")).to_have_text("Launch: week 24")
         with_clips = downloaded(page, "Web page with audio clips", tmp_path)
