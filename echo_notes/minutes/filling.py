@@ -58,7 +58,9 @@ class _Filler:
         """The point, then what was decided or said about it. Without either, the point alone."""
         wanted = self._support.key_terms(point.text)
         found = [line for line in self._decisions if self._holds(line, wanted)][-1:]
-        asked = self._digest.lines(Query("point", point.text).key) if self._digest else ()
+        asked = self._digest.lines(Query("point", point.text).key) if self._digest else []
+        # A small model adds whatever else it has read. A point in another language shares no word.
+        asked = [line for line in asked if wanted & self._support.key_terms(line.text)] or asked[:1]
         found += [line for line in asked if not any(self._repeats(line, own) for own in found)]
         if not found:
             quoted = (

@@ -27,6 +27,7 @@ MAX_LINE_CHARACTERS = 5_000
 _POSSIBLE = re.compile(r"(?m)^> ?[-*+] (?P<heading>.*?) · (?P<row>.*?)(?: · [_*][^·]*[_*])?$")
 _SIGN = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[.\]\s+)?")
 _BELOW = re.compile(r"\n(?=\s*\n|\s+(?:[-*+>]|\d+[.)])\s)")
+_DAY_AFTER_WORDS = re.compile(r"[,，] ?\d{4}-\d\d-\d\d$")
 _GONE = "That line was changed meanwhile. Look at it again."
 
 
@@ -88,6 +89,9 @@ class MinutesLines:
             now if own is None else one_line(own) or None
             for own, now in ((owner, line.owner), (due, line.due))
         ]
+        was, now = (_DAY_AFTER_WORDS.search(own or "") for own in (line.due, given[1]))
+        if was and now and was[0] == now[0] and given[1] != line.due:
+            given[1] = now.string[: now.start()]  # that day belongs to the former words
         if given != [line.owner, line.due]:
             details = self._rendered("", given[0], given[1])
             row = row._replace(

@@ -1,6 +1,7 @@
 """The platform's transcript and chat that belong to a meeting beside its recording."""
 
 import posixpath
+from collections.abc import Iterable
 from typing import Literal
 
 from echo_notes.audio.formats import PLAYABLE_SUFFIX, may_be_source
@@ -11,7 +12,7 @@ from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link
 from echo_notes.vault.platform_names import are_of_one_meeting, is_from_zoom, platform_title
 from echo_notes.vault.properties import Value, read_properties, write_properties
-from echo_notes.vault.recording import Recording, import_folder
+from echo_notes.vault.recording import Recording, content_id, import_folder
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import COMPANION_IDS
 
@@ -48,3 +49,12 @@ def namesakes(vault: Vault, path: str) -> list[str]:
         if is_dated or folder == imports or posixpath.dirname(other) in (folder, imports)
         if may_be_source(other) and are_of_one_meeting(path, other)
     ]
+
+
+def meetings_with(vault: Vault, paths: Iterable[str]) -> list[TranscriptFile]:
+    found = (meeting_with(vault, content_id(vault, path)) for path in paths)
+    return list({own.path: own for own in found if own}.values())
+
+
+def several_meetings(chat: str) -> str:
+    return f"{chat} could be the chat of several meetings. Add it to the right one."

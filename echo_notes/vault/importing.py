@@ -43,7 +43,8 @@ def copy_into(vault: Vault, outside: Path) -> str:
     if is_named_by_folder(as_text(outside.absolute().as_posix())):
         folder = posixpath.join(folder, _safe_base(as_text(outside.absolute().parent.name)))
     wanted = posixpath.join(folder, base + extension)
-    spare = posixpath.join(folder, f"{base}-{sha256[:8]}{extension}")
+    code = f"a{sha256[1:8]}" if sha256[:8].isdigit() else sha256[:8]  # unlike a date
+    spare = posixpath.join(folder, f"{base}-{code}{extension}")
     namesakes = [*vault.named(base + extension), *vault.named(as_text(outside.name))]
     # A document that starts like another is no copy of it that was cut off.
     namesakes = [] if is_document(outside.name) else namesakes

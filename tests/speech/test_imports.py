@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.speech.imports.chat import from_start
-from echo_notes.speech.imports.reading import parse_text, read_export
+from echo_notes.speech.imports.reading import parse_text, read_export, read_imported
 
 FIRST, SECOND, THIRD = "We start at 10:30", "I will send the plan.", "Good. Note: it is short."
 LAYOUTS = {
@@ -158,3 +158,28 @@ def test_a_saved_chat_has_no_private_message_and_counts_from_the_start(tmp_path)
     messages = from_start(chat.messages, "2026-06-09T15:00:05+02:00", 1800)
     assert [own[:3] for own in messages] == [("Ana", 55, "Hello all"), ("Ben", 175, "Bye")]
     assert chat.direct == 1
+
+
+def test_a_chat_keeps_only_what_went_to_everyone_and_all_of_that(tmp_path):
+    own = ['I approve "option B" 👍', 'The title is "Atlas"\n\nand we ship on Friday']
+    lines = [
+        *(f"10:00:01 From Ana to Everyone: {text}" for text in own),
+        "10:00:02 From Ben to Ana: secret",
+        "10:00:03 From Ben to Hosts and panelists: secret",
+        "10:00:04 Von Ben an Ana (Direktnachricht):\n\tsecret",
+        "10:00:05 Od Ben do Ana:\n\tsecret",
+        '10:00:06 Von Ben an Alle:\n\tHat auf "I approve "option..." mit 👍 reagiert',
+        '10:00:07 From Ben to Everyone: Reacted to cat.jpg with "😂"',
+    ]
+    chat = read_export(saved(tmp_path, "chat.txt", "\n".join(lines)))
+    assert [message.text for message in chat.messages] == [" ".join(text.split()) for text in own]
+    assert chat.direct == 4
+
+
+def test_times_of_day_and_a_round_of_single_turns_are_read(tmp_path):
+    text = "[11:59 AM] Ana: We start.\n[12:01 PM] Ben: Good.\n[12:02 PM] Ana: Thanks."
+    read = read_imported(saved(tmp_path, "noon.txt", text)).phrases
+    assert [(own.speaker, own.words[0].start_s) for own in read][:2] == [("Ana", 0), ("Ben", 120)]
+    names = ["Ana", "Ben", "Chen", "Dev", "Eve", "Femi", "Gus"]
+    text = "\n".join(f"{name}: I have no blockers." for name in names)
+    assert [own.speaker for own in read_imported(saved(tmp_path, "up.txt", text)).phrases] == names

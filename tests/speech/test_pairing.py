@@ -5,6 +5,7 @@ import pytest
 import echo_notes
 from echo_notes.core.progress import listening
 from echo_notes.core.settings.features import CalendarSettings
+from echo_notes.speech.imports.grouping import as_meetings
 from echo_notes.speech.imports.intake import find_sources
 from echo_notes.vault.details import name_meeting
 from echo_notes.vault.finding import find_all_transcripts
@@ -155,3 +156,19 @@ def test_a_file_that_is_only_in_icloud_is_called_that(vault):
         vault.path("Calls"),
     ]
     assert all("Download" in str(find_sources(vault, [path])[0].error) for path in paths)
+
+
+def test_weekly_exports_of_one_name_each_keep_their_own_chat(vault, tmp_path):
+    def brought(week, *names):
+        (folder := tmp_path / week).mkdir(exist_ok=True)
+        (folder / "weekly.vtt").write_text(vtt(f"Ana: This is {week}.", "Ben: It is."))
+        (folder / "weekly_chat.txt").write_text(f"00:00:02\tChen:\tA link for {week}")
+        sources = find_sources(vault, [folder / name for name in names])
+        (source,) = as_meetings(vault, sources, together=False)
+        return processed(vault, source.path, companions=source.companions)
+
+    both = "weekly.vtt", "weekly_chat.txt"
+    files = {week: brought(week, *both) for week in ("March", "April")}
+    brought("May", "weekly.vtt")
+    files |= {"May": brought("May", "weekly_chat.txt"), "June": brought("June", *both)}
+    assert all(f"A link for {week}" in file.file.read_text() for week, file in files.items())

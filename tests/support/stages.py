@@ -21,10 +21,11 @@ _NO_SPEAKERS = SpeakerSettings(enabled=False)
 def transcribed(
     vault, path, note=None, force=False, gate=OPEN_GATE, speakers=_NO_SPEAKERS, terms=(), **speech
 ):
+    companions = speech.pop("companions", ())
     recording = Recording.read(vault, path, note)
     settings = Settings(transcription=speech, speakers=speakers)
     with plan_transcription(
-        recording, settings, gate, force, lambda: dict.fromkeys(terms, "glossary")
+        recording, settings, gate, force, lambda: dict.fromkeys(terms, "glossary"), companions
     ) as plan:
         run_directly(plan.chunks)
         plan.find_speakers()

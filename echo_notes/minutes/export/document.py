@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from markdown_it.token import Token
 
+from echo_notes.core.progress import warn
 from echo_notes.core.strings import HAN_CHARACTER, clock, parse_clock, without_controls
 from echo_notes.core.transcript import Transcript
 from echo_notes.core.wording import LABELS
@@ -77,14 +78,17 @@ def make_document(file: TranscriptFile, part: Part, template: str | None = None)
     language = file.vault.notes.label_language
     details, labels = read_details(file), LABELS[language]
     day = details.date and f"{long_day(details.date, language)} {details.date[11:16]}".strip()
+    between_people = "; " if any("," in name for name in details.people) else labels["comma"]
     facts = {
         "date": day,
-        "people": labels["comma"].join(details.people),
+        "people": between_people.join(details.people),
         "project": details.project,
     }
-    paragraphs = []
+    paragraphs: list[Paragraph] = []
     if part == "minutes" or (part == "all" and shown_minutes(file)):
         paragraphs += _minutes(file, chosen_minutes(file, template), labels)
+        if not paragraphs:
+            warn("These minutes have no lines. Add some before you send them.")
     if part != "minutes":
         paragraphs += [_heading(labels["transcript"]), *_speech(file.read())]
         if messages := file.chat():
@@ -112,7 +116,8 @@ def _speech(transcript: Transcript) -> Iterator[Paragraph]:
 
 def _turn(name: str | None, start_s: float, text: str) -> list[Paragraph]:
     named = [Run(without_controls(name), is_bold=True), Run(" ")] if name else []
-    label = Paragraph("speaker", [*named, Run(clock(start_s), is_muted=True)])
+    time = clock(int(start_s))  # as it is cited
+    label = Paragraph("speaker", [*named, Run(time, is_muted=True)])
     return [label, Paragraph("text", [Run(without_controls(text))])]
 
 

@@ -11,27 +11,34 @@ from echo_notes.vault.platform_names import is_from_zoom
 
 _TIME = r"(?:\d{4}-\d\d-\d\d )?(?P<time>\d\d?:\d\d:\d\d)"
 _SAVED = re.compile(
-    rf"{_TIME}\s+(?:From|发件人|来自|从)\s*(?P<name>.{{1,80}}?)"
-    r"(?:\s+(?:to|到|对|至|发给)\s*(?P<to>.{1,100}?))?\s*[:：](?:\s+|$)(?P<text>.*)",
+    rf"{_TIME}\s+(?:(?:From|Von|De|Da|Van)\s|发件人|来自|从)\s*(?:"
+    r"(?P<name>[^:：]{1,80})\s+(?:(?:to|an|à|a|para|aan)\s|到|对|至|发给)\s*(?P<to>[^:：]{1,100}?)"
+    r"|(?P<alone>.{1,80}?))\s*[:：](?:\s+|$)(?P<text>.*)",
     re.IGNORECASE,
+)
+_EVERYONE = re.compile(
+    r"(?i)(?:everyone|all|alle|tout le monde|tous|todos|tutti|iedereen|所有人|全[员員]|大家)"
+    r"(?: \(in meeting\)| panelists and attendees)?"
 )
 _IN_CLOUD = re.compile(rf"{_TIME}\s+(?P<to>)(?P<name>[^\t]{{1,80}}?):(?:\s+|$)(?P<text>.*)")
 _DIRECT = re.compile(r"(?i)[(（](?:direct message|privately|私聊|私信|直接消息)[)）]")
 # Zoom words these in each sender's language, always around the start of the message in quotes.
+_QUOTED = re.compile(r'(?s)["“«„「]\s*(.*?)\s*(?:\.\.\.|…)?\s*["”»“」](?=[^"”]*$)')
 _REACTION = re.compile(r'[^"“«„「]{0,30}["“«„「].*["”»“」][^"”]{0,30}', re.DOTALL)
+_IN_ENGLISH = re.compile(r'Reacted to .* with |Removed an? .* reaction|Replying to "', re.DOTALL)
 _EMOJI = re.compile("[\u20e3\u2190-\u2bff\U0001f000-\U0001faff]")
 _REPLY = re.compile(
     r'[^"“«„「\n]{2,30}["“«„「].{1,400}?(?:(?:\.\.\.|…)["”»“」]:?\n|["”»“」]:?\n\s*\n)'
     r'|Replying to ".{1,2000}?":?\n',
     re.DOTALL,
 )
-_DAY_S = 24 * 3600
+_DAY_S, _MOST_REFERRED = 24 * 3600, 500
 
 
 class Chat(NamedTuple):
     messages: list[Message]
     direct: int
-    """How many messages to one person were left out."""
+    """How many messages were left out because they did not go to everyone."""
 
 
 def parse_chat(path: str, text: str) -> Chat | None:
@@ -63,23 +70,42 @@ def from_start(messages: list[Message], start: str | None, duration_s: float) ->
 
 
 def _read(lines: list[str], layout: re.Pattern[str]) -> Chat:
-    found: list[tuple[re.Match[str], list[str]]] = []
+    found: list[tuple[re.Match[str] | None, list[str]]] = []
     for line in map(str.strip, lines):
-        if opening := layout.fullmatch(line):
-            found.append((opening, [opening["text"]]))
+        opening = layout.fullmatch(line)
+        # One in a language that we do not know may open a private message.
+        if opening or (layout is _SAVED and re.match(rf"{_TIME}\s.*[:：]", line)):
+            found.append((opening, [opening["text"] if opening else ""]))
         else:
             found[-1][1].append(line)
-    public = [pair for pair in found if not _DIRECT.search(f"{pair[0]['name']}{pair[0]['to']}")]
-    messages = [
-        Message(one_line(opening["name"]), parse_clock(opening["time"]), text)
-        for opening, own in public
-        if (text := _own_words("\n".join(own).strip()))
-    ]
-    return Chat(messages, len(found) - len(public))
+    messages, earlier, direct = [], list[str](), 0
+    for opening, own in found:
+        text = _own_words("\n".join(own).strip(), earlier)
+        earlier.append(text)
+        if not (opening and _is_public(opening)):
+            direct += 1
+        elif text:
+            name = one_line(opening["name"] or opening["alone"])
+            messages.append(Message(name, parse_clock(opening["time"]), text))
+    return Chat(messages, direct)
 
 
-def _own_words(text: str) -> str:
-    if reply := _REPLY.match(text):
+def _is_public(opening: re.Match[str]) -> bool:
+    is_marked = _DIRECT.search(opening.string[: opening.start("text")])
+    return not is_marked and (not opening["to"] or bool(_EVERYONE.fullmatch(opening["to"])))
+
+
+def _own_words(text: str, earlier: list[str]) -> str:
+    """Drop a reaction, and the head of a reply. People put words in quotes too."""
+    reply = _REPLY.match(text)
+    quoted = _QUOTED.search(reply[0] if reply else text)
+    start = one_line(quoted[1]) if quoted else ""
+    is_of_earlier = start and any(own.startswith(start) for own in earlier[-_MOST_REFERRED:])
+    if not (is_of_earlier or _IN_ENGLISH.match(text)):
+        return one_line(text)
+    if reply:
         return one_line(text[reply.end() :])
-    around = re.sub(r'(?s)["“«„「].*["”»“」]', "", text)
-    return "" if _REACTION.fullmatch(text) and _EMOJI.search(around) else one_line(text)
+    is_reaction = _REACTION.fullmatch(text) and _EMOJI.search(_QUOTED.sub("", text))
+    return (
+        "" if is_reaction or (_IN_ENGLISH.match(text) and _EMOJI.search(text)) else one_line(text)
+    )

@@ -11,12 +11,13 @@ from echo_notes.speech.imports.labels import is_personal_name, label_of, looks_l
 from echo_notes.text.terms import word_count
 
 _TIME = r"(?P<time>\d{1,3}(?:[:：]\d\d){1,2}(?:[.,]\d{1,3})?)"
+_HALF = r"(?: ?(?P<half>[AaPp][Mm]))?"
 _NAME = r"(?:\*\*)?(?P<name>[^\s*:：][^*:：]{0,59}?)(?:\*\*)?"
 _LAYOUTS = [
     re.compile(layout)
     for layout in (
         rf"{_NAME} ?[(（\[]{_TIME}[)）\]](?:\*\*)?[:：]?\s*(?P<text>.*)",  # Tencent Meeting
-        rf"[\[(]?{_TIME}[\])]?\s+{_NAME} ?[:：]\s*(?P<text>.*)",  # our own
+        rf"[\[(]?{_TIME}{_HALF}[\])]?\s+{_NAME} ?[:：]\s*(?P<text>.*)",  # our own
         rf"\[{_NAME}\]\s+{_TIME}(?P<text>)",  # captions that Zoom has saved
         rf"{_NAME}\s+{_TIME}(?:(?:\s\s|\t)\s*(?P<text>.*))?",  # Otter, Teams, Feishu
     )
@@ -32,7 +33,8 @@ _NOTICE = re.compile(
 )
 _UNKNOWN = re.compile(r"(?i)unknown(?: speaker)?")
 SECONDS_A_WORD = 0.4
-_SLOWEST_S_A_WORD = 0.75
+SLOWEST_S_A_WORD = 0.75
+_HALF_DAY_S = 12 * 3600
 _TIME_OF_DAY_S = 5 * 3600
 """A transcript that starts later than this shows the time of day."""
 
@@ -85,7 +87,7 @@ def phrases_of(dialogue: Dialogue) -> list[Phrase]:
         start_s = end_s if turn.start_s is None else max(0, turn.start_s - zero_s)
         end_s = round(start_s + words * SECONDS_A_WORD, 3)
         if following and following.start_s and following.start_s - zero_s > start_s:
-            end_s = min(following.start_s - zero_s, start_s + words * _SLOWEST_S_A_WORD)
+            end_s = min(following.start_s - zero_s, start_s + words * SLOWEST_S_A_WORD)
         phrases.append(Phrase(words=spread(text, start_s, end_s), speaker=turn.name))
     return phrases
 
@@ -99,7 +101,8 @@ def _timed_openings(lines: Sequence[str], layout: re.Pattern[str]) -> dict[int, 
         elif match := _NAMELESS.fullmatch(line):
             name, time = None, match["time"] or match["stamp"]
         if match and not _NO_NAME.search(name or ""):
-            found[number] = Turn(name, parse_clock(time.replace("：", ":")), [match["text"] or ""])
+            start_s = _seconds(time.replace("：", ":"), match.groupdict().get("half"))
+            found[number] = Turn(name, start_s, [match["text"] or ""])
     uses = Counter(turn.name for turn in found.values())
     named = {
         n: t for n, t in found.items() if not t.name or uses[t.name] > 1 or looks_like_name(t.name)
@@ -114,6 +117,13 @@ def _timed_openings(lines: Sequence[str], layout: re.Pattern[str]) -> dict[int, 
     return kept
 
 
+def _seconds(time: str, half_of_day: str | None) -> float:
+    if not half_of_day:
+        return parse_clock(time)
+    since_twelve_s = parse_clock(time if time.count(":") > 1 else f"{time}:00") % _HALF_DAY_S
+    return since_twelve_s + _HALF_DAY_S * (half_of_day.lower() == "pm")
+
+
 def _labelled_openings(lines: Sequence[str]) -> dict[int, Turn]:
     found = {number: own for number, line in enumerate(lines) if (own := label_of(one_line(line)))}
     uses = Counter(name for name, _ in found.values())
@@ -124,5 +134,8 @@ def _labelled_openings(lines: Sequence[str]) -> dict[int, Turn]:
     }
     names = Counter(turn.name for turn in turns.values())
     # A list of settings or of terms has a new label on every line.
-    is_talk = len(names) < len(turns) or len(turns) == len(lines) <= 6
+    are_sentences = all(turn.lines[0].endswith((*".!?。！？",)) for turn in turns.values())
+    is_talk = len(names) < len(turns) or (
+        len(turns) == len(lines) and (len(lines) <= 6 or are_sentences)
+    )
     return turns if is_talk and len(turns) > 1 and len(turns) >= len(lines) / 10 else {}

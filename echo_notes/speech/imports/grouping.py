@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from echo_notes.audio.formats import is_document, is_text
 from echo_notes.core.errors import EchoNotesError, UsageError
-from echo_notes.core.progress import report
+from echo_notes.core.progress import report, warn
 from echo_notes.speech.imports.chat import Chat
 from echo_notes.speech.imports.reading import read_export, read_imported
-from echo_notes.vault.companions import meeting_with, namesakes
+from echo_notes.vault.companions import meeting_with, meetings_with, namesakes, several_meetings
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.platform_names import meeting_key
-from echo_notes.vault.recording import Recording, content_id
+from echo_notes.vault.recording import Recording
 from echo_notes.vault.sources import InputFile
 
 
@@ -24,11 +24,17 @@ def as_meetings(vault: Vault, sources: list[InputFile], together: bool) -> list[
         return failed or _as_one(kept, chats)
     copies = set(_other_exports(vault, [own.path for own in kept if not own.error]))
     kept = [own for own in kept if own.path not in copies]
-    paths = {own.path for own in kept}
     for chat in chats:
-        if paths.isdisjoint(others := namesakes(vault, chat.path)):
+        others = namesakes(vault, chat.path)
+        if not any(own.path in others for own in kept):
             kept += _meeting_of(vault, chat, others)
+        elif not any(own.path in others for own in chats):
+            kept = [_with_chat(own, chat) if own.path in others else own for own in kept]
     return kept
+
+
+def _with_chat(source: InputFile, chat: InputFile) -> InputFile:
+    return source._replace(companions=(chat.path,))
 
 
 def _as_one(sources: list[InputFile], chats: list[InputFile]) -> list[InputFile]:
@@ -48,11 +54,15 @@ def _is_chat(vault: Vault, path: str) -> bool:
 
 def _meeting_of(vault: Vault, chat: InputFile, others: list[str]) -> list[InputFile]:
     """Return the processed meeting that a chat is named after, if there is just one."""
-    meetings = {meeting_with(vault, content_id(vault, own)) for own in [chat.path, *others]}
-    paths = {own.find_recording() for own in meetings if own}
-    if len(paths) == 1 and (path := paths.pop()):
-        return [chat._replace(path=path)]
-    report(f"{chat.path} is a chat. It joins its meeting when that is processed.")
+    meetings = meetings_with(vault, [chat.path]) or meetings_with(vault, others)
+    if len(meetings) > 1:
+        meetings = [own for own in meetings if not own.linked("source_chat")] or meetings
+    if len(meetings) == 1 and (path := meetings[0].find_recording()):
+        return [_with_chat(chat._replace(path=path), chat)]
+    if meetings:
+        warn(several_meetings(chat.path))
+    else:
+        report(f"{chat.path} is a chat. It joins its meeting when that is processed.")
     return []
 
 

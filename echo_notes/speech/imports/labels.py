@@ -15,8 +15,8 @@ _PREFIX = re.compile(
 _LABELLED_SHARE = 0.8
 _HEADINGS = re.compile(
     r"(?:note|decision|action(?: item)?|agenda|summary|question|risk|todo|date|time|title|subject"
-    r"|attendee|participant|speaker|duration|keyword|transcript|location"
-    r"|注意|决定|结论|问题|风险|日期|时间|主题|标题|参会人|时长|关键词|文字记录|会议\w{2})s?",
+    r"|attendee|participant|speaker|duration|keyword|transcript|location|people|project"
+    r"|注意|决定|结论|问题|风险|日期|时间|主题|标题|参会人|项目|时长|关键词|文字记录|会议\w{2})s?",
     re.IGNORECASE,
 )
 _SOUNDS = re.compile(

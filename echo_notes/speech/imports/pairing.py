@@ -12,8 +12,9 @@ from echo_notes.speech.export import is_export
 from echo_notes.speech.imports.alignment import Fit, fit_of
 from echo_notes.speech.imports.chat import Chat
 from echo_notes.speech.imports.reading import UnsupportedError, read_export, read_imported
-from echo_notes.vault.companions import meeting_with, namesakes
+from echo_notes.vault.companions import meeting_with, meetings_with, namesakes, several_meetings
 from echo_notes.vault.forgotten import is_forgotten
+from echo_notes.vault.platform_names import is_from_zoom
 from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import IMPORT_PROVIDER, is_unfinished
@@ -51,18 +52,25 @@ def ranking(text: Recording) -> tuple[bool, bool, bool, int]:
 class _Pairing:
     def __init__(self, given: Recording, named: Sequence[str], language: str) -> None:
         self._vault, self._given, self._language = given.vault, given, language
-        self._is_named, self._samples = bool(named), cache(self._take_samples)
-        self._others = list(named) or namesakes(given.vault, given.path)
+        self._samples, self._named = cache(self._take_samples), named
         self._texts, self._chats = list[Recording](), list[Recording]()
-        for path in filter(is_text, self._others):
+        self._take(named)
+        self._is_named = len(named) > len(self._chats)
+        """Whether the user has named its audio or transcript, and not only its chat."""
+        self._others = list(named) if self._is_named else namesakes(given.vault, given.path)
+        self._take([path for path in self._others if path not in named])
+
+    def _take(self, paths: Sequence[str]) -> None:
+        for path in filter(is_text, paths):
             try:
                 is_chat = isinstance(read_export(self._vault.path(path)), Chat)
             except (EchoNotesError, OSError) as error:
                 if not isinstance(error, UnsupportedError):
                     warn(f"{path} is left out of this meeting. {explain(error)}")
                 continue
-            own = Recording.read(self._vault, path, given.note)
-            if named or not (is_forgotten(self._vault, own.id) or is_export(self._vault, path)):
+            own = Recording.read(self._vault, path, self._given.note)
+            is_unwanted = is_forgotten(self._vault, own.id) or is_export(self._vault, path)
+            if path in self._named or not is_unwanted:
                 (self._chats if is_chat else self._texts).append(own)
 
     def with_text(self, redo: bool) -> MeetingFiles:
@@ -89,11 +97,20 @@ class _Pairing:
         return next(filter(None, (self._paired(own, text) for own in known)), MeetingFiles(text))
 
     def chat_of(self, recording: Recording) -> Recording | None:
-        newest_first = sorted(self._chats, key=lambda own: -own.mtime_ms)
-        for chat in newest_first:
-            meeting = meeting_with(self._vault, chat.id)
-            if not meeting or recording.id in meeting.recording_ids():
-                return chat
+        """Weekly exports share their names, so a namesake counts only if no other wants it."""
+        meeting = meeting_with(self._vault, recording.id)
+        claimed = {chat.path: meeting_with(self._vault, chat.id) for chat in self._chats}
+        free = [chat for chat in self._chats if not claimed[chat.path]]
+        own = [chat for chat in self._chats if meeting and claimed[chat.path] == meeting]
+        if found := [chat for chat in free if chat.path in self._named] or own:
+            return found[0]
+        if not free:
+            return None
+        rivals = (own for own in meetings_with(self._vault, self._others) if own != meeting)
+        is_of_one = is_from_zoom(recording.path)  # its name or folder holds the time
+        if is_of_one or (len(free) == 1 and all(own.linked("source_chat") for own in rivals)):
+            return max(free, key=lambda chat: chat.mtime_ms)
+        warn(several_meetings(free[0].path))
         return None
 
     def _paired(self, audio: Recording, text: Recording) -> MeetingFiles | None:

@@ -12,7 +12,9 @@ from echo_notes.audio.formats import require_duration
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.strings import join_lines, one_line, parse_clock, without_controls
 from echo_notes.core.transcript import PARAGRAPH_AIM_S, Phrase, Word, spread
+from echo_notes.speech.imports.dialogue import SLOWEST_S_A_WORD
 from echo_notes.speech.imports.labels import is_personal_name, split_labels
+from echo_notes.text.terms import word_count
 
 _TIME = r"(?:\d{1,4}:)?\d{1,4}:\d\d?(?:[.,]\d{1,9})?"
 _TIMING = re.compile(rf"({_TIME}) ?(?:[-–—]+ ?>|→) ?({_TIME})(?: .*)?")
@@ -59,13 +61,16 @@ def parse_subtitles(text: str) -> list[Phrase]:
             "It holds no subtitle text: empty, or not WebVTT or SRT. Export it again."
         )
     require_duration(max(word.end_s for _, word in spoken))
-    return [
-        Phrase(
-            words=spread(*word) if word.end_s - word.start_s > PARAGRAPH_AIM_S else (word,),
-            speaker=name,
-        )
-        for name, word in spoken
-    ]
+    return [Phrase(words=_timed(word), speaker=name) for name, word in spoken]
+
+
+def _timed(cue: Word) -> tuple[Word, ...]:
+    """Spread a long cue's words, but not so thinly that each would be a turn."""
+    if cue.end_s - cue.start_s <= PARAGRAPH_AIM_S:
+        return (cue,)
+    end_s = min(cue.end_s, cue.start_s + (word_count(cue.text) + 1) * SLOWEST_S_A_WORD)
+    *words, last = spread(cue.text, cue.start_s, end_s)
+    return *words, last._replace(end_s=cue.end_s)
 
 
 def _read_cues(text: str) -> list[_Cue]:
