@@ -36,6 +36,7 @@ class Corpus:
             index.db.execute("BEGIN")  # so that all is of one moment
             self.state = index.get("state")
             self._load_passages(index)
+            self._load_projects(index)
             self._load_vectors(index, model)
 
     def _load_passages(self, index: Index) -> None:
@@ -51,6 +52,16 @@ class Corpus:
         names = index.column("SELECT speaker FROM passages ORDER BY id")
         self.speaker_numbers = np.array([numbers.setdefault(n, len(numbers)) for n in names], int)
         self.speakers = {number: folded(name) for name, number in numbers.items() if name}
+
+    def _load_projects(self, index: Index) -> None:
+        query = """SELECT f.id, source.project FROM files f JOIN files source
+            ON source.path = f.transcript WHERE source.project NOT NULL"""
+        numbers: dict[str, int] = {}
+        by_file = np.zeros(index.column("SELECT coalesce(max(id), 0) + 1 FROM files")[0], int)
+        for file, name in index.db.execute(query):
+            by_file[file] = numbers.setdefault(folded(name), len(numbers) + 1)
+        self.project_numbers: NDArray[np.int64] = by_file[self.files]
+        self.projects = {number: name for name, number in numbers.items()}
 
     def _load_vectors(self, index: Index, model: str) -> None:
         sizes = index.column("SELECT length(vector) FROM vectors LIMIT 1")

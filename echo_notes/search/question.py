@@ -1,4 +1,4 @@
-"""What a query asks for: its words, and the speakers and time that it names."""
+"""What a query asks for: its words, and the speakers, project and time that it names."""
 
 import re
 import unicodedata
@@ -10,6 +10,7 @@ from echo_notes.core.errors import UsageError
 from echo_notes.core.strings import one_line, well_formed
 from echo_notes.search.keywords import folded, query_terms, vocabulary
 from echo_notes.search.periods import Period, find_period
+from echo_notes.text.words import capitalised
 
 MAX_QUERY_CHARACTERS = 4_000
 
@@ -23,6 +24,9 @@ class ParsedQuery(NamedTuple):
     gist: str
     """What its vector is made of."""
     speakers: list[int]
+    projects: list[int]
+    topic: str
+    """The text without its project, which seldom stands in the answer."""
     period: Period | None
     as_of: date | None
     asks_when: bool
@@ -30,8 +34,10 @@ class ParsedQuery(NamedTuple):
     """Otherwise it asks for whatever its speakers or its period hold."""
 
 
-def understand(query: str, speakers: Mapping[int, str], today: date) -> ParsedQuery:
-    """Split a query into its words, speakers and period. `speakers` holds folded names."""
+def understand(
+    query: str, speakers: Mapping[int, str], projects: Mapping[int, str], today: date
+) -> ParsedQuery:
+    """Split a query into its words, speakers, projects and period. The names are folded."""
     if len(query) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
     text = one_line(unicodedata.normalize("NFKC", well_formed(query)))
@@ -39,6 +45,12 @@ def understand(query: str, speakers: Mapping[int, str], today: date) -> ParsedQu
     if named := find_period(text, today):
         rest = f"{text[: named.start]} {text[named.end :]}"
         text = rest if named.is_as_of else text
+    topic, asked_of = text, []
+    for number, name in sorted(projects.items(), key=lambda project: -len(project[1])):
+        mention = vocabulary()["project"].format(name=re.escape(name))
+        if re.search(mention, rest):
+            asked_of.append(number)
+            rest, topic = (one_line(re.sub(mention, " ", own)) for own in (rest, topic))
     said = folded(rest)
     own = {number: found for number, name in speakers.items() if (found := _mention(name, said))}
     for name in own.values():
@@ -50,9 +62,11 @@ def understand(query: str, speakers: Mapping[int, str], today: date) -> ParsedQu
         side_terms=[term for term in every if terms and term not in terms],
         gist=one_line(rest) if terms else text,
         speakers=list(own),
+        projects=asked_of,
+        topic=capitalised(topic) if terms else text,
         period=named.period if named and not named.is_as_of else None,
         as_of=named.period.last if named and named.is_as_of else None,
-        has_topic=bool(terms) or not (own or named),
+        has_topic=bool(terms) or not (own or named or asked_of),
         asks_when=bool(re.search(vocabulary()["when"], said.strip())),
     )
 

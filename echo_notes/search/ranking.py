@@ -19,7 +19,7 @@ Scores = NDArray[np.float64]
 
 KEYWORDS, SIDE_TERMS, ALL_TERMS = 4.0, 0.15, 1.0
 FROM_BEFORE, FROM_AFTER, FROM_SECOND, FROM_FILE = 0.3, 0.15, 0.15, 0.4
-SPEAKER, PERIOD, WHEN, LENGTH = 3.0, 4.0, 1.0, 0.8
+SPEAKER, PROJECT, PERIOD, WHEN, LENGTH = 3.0, 3.0, 4.0, 1.0, 0.8
 MEMORY, HISTORY = 2.0, -1.0
 _WITHOUT_TOPIC = 4
 _TOLD_LATER_DAYS = 10
@@ -52,6 +52,13 @@ def score(
     is_match |= is_speech & (_shifted(corpus, is_match.astype(float), 1) > 0) & (vector is not None)
     if question.speakers and not question.has_topic:
         is_match |= corpus.said_by(question.speakers)
+    if question.projects:
+        is_own = np.isin(corpus.project_numbers, question.projects)
+        total += PROJECT * is_own
+        # Another project's meeting counts only where it names this one.
+        names = " OR ".join(phrase(corpus.projects[number]) for number in question.projects)
+        is_match &= is_own | (corpus.project_numbers == 0) | _matching(index, corpus, names)
+        is_match |= is_own & (not question.has_topic)
     if question.period and not question.has_topic:
         is_match |= _within(corpus, question, 0)
     return np.where(allowed & is_match, total, -np.inf)

@@ -1,7 +1,8 @@
-"""Searching one vault. A `Searcher` stays warm between queries."""
+"""Searching one vault. A `Searcher` stays warm between queries, and threads may share it."""
 
 import time
 from datetime import date
+from threading import Lock
 
 import numpy as np
 from filelock import Timeout
@@ -46,6 +47,8 @@ class Hit(BaseModel):
     """What a memory rests on."""
     superseded_on: str | None
     """For a memory that is history, the day of what replaced it."""
+    id: int = Field(0, exclude=True)
+    project: str | None = Field(None, exclude=True)
     plain: str = Field(exclude=True)
     utterance: str | None = Field(exclude=True)
     relevance: float | None = Field(None, exclude=True)
@@ -58,21 +61,58 @@ class Searcher:
         self._corpus: Corpus | None = None
         self._embedder: Embedder | None = None
         self._failed_at: float | None = None
+        self._using = Lock()
 
     def update(self) -> None:
         """Take in what has changed in the vault. A few missing vectors are made on the spot."""
-        with_index(self.vault, self._update)
+        with self._using:
+            with_index(self.vault, self._update)
 
     def understand(self, query: str) -> ParsedQuery:
-        return understand(query, self._corpus.speakers if self._corpus else {}, date.today())
+        speakers, projects = (own.speakers, own.projects) if (own := self._corpus) else ({}, {})
+        return understand(query, speakers, projects, date.today())
 
     def search(self, query: str, limit: int, filters: Filters, rerank: bool = False) -> list[Hit]:
         """Search the vault as it was at the last `update`."""
         if not 0 < limit <= MAX_HITS:
             raise UsageError(f"Give a limit from 1 to {MAX_HITS:,}.")
-        return with_index(
-            self.vault, lambda index: self._search(index, query, limit, filters, rerank)
-        )
+        with self._using:
+            hits = with_index(self.vault, lambda index: self._search(index, query, limit, filters))
+        return (self.reranked(query, hits) if rerank else hits)[:limit]
+
+    def reranked(self, query: str, hits: list[Hit]) -> list[Hit]:
+        """Add the reranker's scores to the best hits. None falls, so the rest stay in order."""
+        question, best = self.understand(query), hits[:RERANKED]
+        # A name that was not asked for would pass for the answer to any "who".
+        texts = [
+            f"{hit.speaker}: {hit.plain}" if hit.speaker and question.speakers else hit.plain
+            for hit in best
+        ]
+        odds = self.relevance(question.topic, texts)
+        for hit, own in zip(best, odds, strict=False):
+            hit.score, hit.relevance = round(hit.score + RERANKER * (own - min(odds)), 4), own
+        return _ranked(best) + hits[RERANKED:]
+
+    def relevance(self, question: str, texts: list[str]) -> list[float]:
+        """Return the log odds that each text answers the question, or none without a reranker."""
+        try:
+            if texts:
+                reranker = load_encoder(self._settings.embedding.reranker)
+                return list(map(float, reranker.relevance(question, texts)))
+        except EchoNotesError as error:
+            warn(f"The hits are not reranked. {error}")
+        return []
+
+    def neighbours(self, hit: Hit, reach: int) -> list[Hit]:
+        """Return a turn with those within `reach` of it, in spoken order."""
+        query = """SELECT near.id FROM passages own JOIN passages near USING (file, kind)
+            WHERE own.id = ?1 AND near.id BETWEEN ?1 - ?2 AND ?1 + ?2"""
+
+        def read(index: Index) -> list[Hit]:
+            return _hits(index, dict.fromkeys(index.column(query, hit.id, reach), 0), date.max)
+
+        others = (near for near in with_index(self.vault, read) if near.id != hit.id)
+        return sorted([hit, *others], key=lambda near: near.id)
 
     def _update(self, index: Index) -> None:
         refresh(index, self._settings)
@@ -96,9 +136,7 @@ class Searcher:
             )
         self._corpus = Corpus(index, model_id(embedding))
 
-    def _search(
-        self, index: Index, query: str, limit: int, filters: Filters, rerank: bool
-    ) -> list[Hit]:
+    def _search(self, index: Index, query: str, limit: int, filters: Filters) -> list[Hit]:
         self._recover()
         if not self._corpus or self._corpus.state != index.get("state"):
             self._update(index)
@@ -113,10 +151,7 @@ class Searcher:
         count = min(max(limit, RERANKED), len(scores))
         rows = np.argpartition(-scores, count - 1)[:count]
         best = {int(corpus.ids[row]): scores[row] for row in rows if scores[row] > -np.inf}
-        hits = _ranked(_hits(index, best, filters.until))
-        if rerank and hits:
-            hits = _ranked(self._reranked(question, hits[:RERANKED])) + hits[RERANKED:]
-        return hits[:limit]
+        return _ranked(_hits(index, best, filters.until))
 
     def _vector(self, text: str) -> Floats | None:
         try:
@@ -127,22 +162,6 @@ class Searcher:
         except EchoNotesError as error:
             self._fail(error)
         return None
-
-    def _reranked(self, question: ParsedQuery, hits: list[Hit]) -> list[Hit]:
-        """Add the reranker's scores. No score falls, so the hits after these stay in order."""
-        # A name that was not asked for would pass for the answer to any "who".
-        texts = [
-            f"{hit.speaker}: {hit.plain}" if hit.speaker and question.speakers else hit.plain
-            for hit in hits
-        ]
-        try:
-            odds = load_encoder(self._settings.embedding.reranker).relevance(question.text, texts)
-        except EchoNotesError as error:
-            warn(f"The hits are not reranked. {error}")
-            return hits
-        for hit, own, lift in zip(hits, odds.tolist(), (odds - odds.min()).tolist(), strict=True):
-            hit.score, hit.relevance = round(hit.score + RERANKER * lift, 4), own
-        return hits
 
     def _fail(self, error: EchoNotesError) -> None:
         self._failed_at = time.monotonic()
@@ -159,8 +178,10 @@ def _ranked(hits: list[Hit]) -> list[Hit]:
 
 
 def _hits(index: Index, scores: dict[int, float], until: date) -> list[Hit]:
-    query = f"""SELECT p.*, ltrim(path, '/') AS path, transcript, recording FROM passages p
-        JOIN files f ON f.id = p.file WHERE p.id IN ({",".join(map(str, scores))})"""
+    query = f"""SELECT p.*, ltrim(f.path, '/') AS path, f.transcript, f.recording, source.project
+        FROM passages p JOIN files f ON f.id = p.file
+        LEFT JOIN files source ON source.path = f.transcript
+        WHERE p.id IN ({",".join(map(str, scores))})"""
     hits = []
     for row in index.rows(query):
         if (row["superseded_on"] or "") > until.isoformat():

@@ -90,17 +90,17 @@ def test_any_query_is_text(query):
     db = sqlite3.connect(":memory:")
     db.execute("CREATE VIRTUAL TABLE words USING fts5 (body)")
     db.execute("INSERT INTO words VALUES ('zebrafish')")
-    if terms := understand(query, {1: "a.b"}, TODAY).terms:
+    if terms := understand(query, {1: "a.b"}, {}, TODAY).terms:
         match = " OR ".join(map(any_form, terms))
         assert db.execute("SELECT * FROM words WHERE words MATCH ?", (match,)).fetchall() == []
 
 
 def test_a_question_is_parted_into_words_speaker_and_time():
     speakers = {1: "ben li", 2: "speaker 2", 3: "will", 4: "王伟"}
-    question = understand("What will Ben's team buy, as of March?", speakers, TODAY)
+    question = understand("What will Ben's team buy, as of March?", speakers, {}, TODAY)
     assert (question.terms, question.speakers) == (["team", "buy"], [1])
     assert question.as_of == date(2026, 3, 31) and not question.period
-    assert understand("王伟对预算怎么看", speakers, TODAY).speakers == [4]
+    assert understand("王伟对预算怎么看", speakers, {}, TODAY).speakers == [4]
 
 
 def test_a_query_of_stop_words_keeps_them():
