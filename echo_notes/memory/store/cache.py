@@ -19,7 +19,7 @@ from echo_notes.vault.folder import Vault
 
 T = TypeVar("T")
 
-_FORMAT_VERSION = 3
+_FORMAT_VERSION = 4
 _SCHEMA = f"""
 PRAGMA synchronous = OFF;
 PRAGMA secure_delete = ON;

@@ -84,6 +84,8 @@ class Entry(Mention):
     recording_id: str
     filed_by_meeting: bool
     """Nobody named the project, so the subject is the meeting's name."""
+    project: str | None = None
+    """The project of its meeting, by its preferred name."""
     short_term: bool
     """In the plugin's `working` tier, which profiles leave out."""
     valid: str | None
@@ -138,6 +140,9 @@ def read_entries(
 ) -> list[Entry]:
     transcript, source = origin.transcript, package.source
     recording_id = source.recording_id or source.transcript_path
+    project = (
+        origin.project and resolve(workspace, aliases, Subject("project", origin.project)).name
+    )
     entries = []
     for assertion in {assertion.id: assertion for assertion in package.assertions}.values():
         review, evidence = reviews.get(assertion.id), _evidence(assertion, origin)
@@ -187,6 +192,7 @@ def read_entries(
                 filed_by_meeting=(
                     assertion.subject_origin == "meeting" and subject.name == origin.series
                 ),
+                project=project,
                 short_term=tier == "working",
                 valid=_validity(assertion, review),
                 done=any(share_quote(promise, action.evidence) for action in origin.closed),

@@ -48,6 +48,8 @@ class EntryRow(NamedTuple):
     extracted_at: str
     quote_is_gone: bool
     is_withdrawn: bool
+    project: str = ""
+    """The project of its meeting, folded as in `subject`. Empty if the meeting has none."""
 
     @property
     def key(self) -> str:
@@ -108,6 +110,7 @@ def entry_row(entry: Entry, extracted_at: str) -> EntryRow:
         extracted_at=extracted_at,
         quote_is_gone=entry.quote_is_gone and not entry.reopened,
         is_withdrawn=entry.is_withdrawn,
+        project=normal_name(entry.project or ""),
     )
 
 
