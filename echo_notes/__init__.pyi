@@ -22,6 +22,7 @@ from .notes.atomic.api import SlipBox
 from .notes.report.api import report
 from .notes.translation.api import translate, translate_text
 from .notes.wiki.api import check_pages, maintain, undo_maintenance
+from .projects.api import Projects
 from .search.api import Recall
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "Evidence",
     "Memory",
     "Outcome",
+    "Projects",
     "Recall",
     "SlipBox",
     "Transcript",

@@ -15,6 +15,7 @@ from echo_notes.cli import (
     meeting,
     memory,
     minutes,
+    projects,
     providers,
     recall,
     recordings,
@@ -39,6 +40,8 @@ app.add_typer(recordings.app)
 app.add_typer(minutes.app)
 app.add_typer(minutes.minutes_app, name="minutes")
 app.add_typer(recall.app)
+app.add_typer(projects.projects_app, name="projects")
+app.add_typer(projects.app)
 app.add_typer(web.app)
 app.add_typer(forget.app)
 app.add_typer(setup.app)

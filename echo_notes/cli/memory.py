@@ -1,5 +1,6 @@
 """The `memory` commands."""
 
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from echo_notes.core.strings import clock
 
 if TYPE_CHECKING:
     from echo_notes.memory.api import Memory
+    from echo_notes.memory.store.claim import SubjectType
     from echo_notes.memory.store.entry import Entry
     from echo_notes.memory.store.relations import RelationType
 
@@ -29,13 +31,20 @@ Projects = Annotated[
 People = Annotated[
     list[str] | None, typer.Option("--person", metavar="NAME", help="May be given several times.")
 ]
+Meeting = Annotated[Path | None, typer.Option(metavar="PATH", help="Only this meeting's.")]
+Kind = Annotated[str | None, typer.Option(metavar="TEXT", help="Such as decision, role or fact.")]
+Project = Annotated[str | None, typer.Option(metavar="NAME", help="The project that it is about.")]
+Person = Annotated[str | None, typer.Option(metavar="NAME", help="The person whom it is about.")]
+Organization = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The organisation that it is about.")
+]
 _SHORT_ID = 10
 _RELATIONS = "supersedes, invalidates, conflicts, supplements, refines"
 _JSON_KEYS = {
     *("id", "status", "subject", "subject_type", "predicate", "value", "original_value", "note"),
     *("quote", "speaker", "start_s", "end_s", "transcript", "recording", "observed_at"),
     *("candidate", "review", "category", "topic", "confidence", "private", "done", "hidden"),
-    *("repeat_of", "also_said", "relations"),
+    *("repeat_of", "also_said", "relations", "project"),
 }
 
 
@@ -85,19 +94,20 @@ def list_entries(
     ] = None,
     projects: Projects = None,
     people: People = None,
+    meeting: Meeting = None,
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List candidates and memories, in the order they were said."""
     with _opened(vault) as memory:
-        _show_entries(memory.entries(status, projects or (), people or ()), as_json)
+        _show_entries(memory.entries(status, projects or (), people or (), meeting), as_json)
 
 
 @app.command()
-def review(vault: VaultOption = None, as_json: JsonOption = False) -> None:
+def review(meeting: Meeting = None, vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Apply the inbox's ticks, then go through what is pending. Without a terminal, list it."""
     with _opened(vault) as memory:
-        pending = memory.entries("pending")
+        pending = memory.entries("pending", meeting=meeting)
         if as_json or not (pending and sys.stdin.isatty() and sys.stderr.isatty()):
             _show_entries(pending, as_json)
             return
@@ -138,6 +148,42 @@ def correct(
     """Approve a candidate with another value."""
     with _opened(vault, fails_on_damage=False) as memory:
         _show_entries([memory.correct(id, value or named_value or "", note)], as_json)
+
+
+@app.command()
+def add(
+    text: Annotated[str, typer.Argument(help="What is to be remembered.")],
+    project: Project = None,
+    person: Person = None,
+    organization: Organization = None,
+    kind: Kind = None,
+    date: Annotated[str, typer.Option(help="From when it holds. Default: now.")] = "",
+    replaces: Annotated[str, typer.Option(metavar="ID", help="The entry that it replaces.")] = "",
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Store what you know without a recording. Unless you name a subject, it is about you."""
+    name, type = _subject(project, person, organization)
+    with _opened(vault, fails_on_damage=False) as memory:
+        added = memory.add(text, name or "", type or "project", kind or "", date, replaces)
+        _show_entries([added], as_json)
+
+
+@app.command()
+def edit(
+    id: Annotated[str, typer.Argument(help="An id, or its first characters.")],
+    project: Project = None,
+    person: Person = None,
+    organization: Organization = None,
+    kind: Kind = None,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Change an entry's subject or kind. Its status stays."""
+    if (project, person, organization, kind) == (None,) * 4:
+        raise UsageError("Give --project, --person, --organization or --kind.")
+    with _opened(vault, fails_on_damage=False) as memory:
+        _show_entries([memory.edit(id, *_subject(project, person, organization), kind)], as_json)
 
 
 @app.command()
@@ -185,6 +231,46 @@ def revoke(
 
 
 @app.command()
+def unrelated(
+    later: Annotated[str, typer.Argument(metavar="ID")],
+    earlier: Annotated[str, typer.Argument(metavar="ID")],
+    undo: Annotated[bool, typer.Option("--undo", help="Let it be suggested again.")] = False,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Stop suggesting a relation between two entries."""
+    with _opened(vault, fails_on_damage=False) as memory:
+        (memory.undismiss if undo else memory.dismiss)(later, earlier)
+        text = f"A relation between them {'may' if undo else 'will not'} be suggested again."
+        show(as_json, {"unrelated": not undo}, text)
+
+
+@app.command("names")
+def list_names(
+    apart: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="NAME NAME", help="Stop suggesting that these two are one."),
+    ] = None,
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List people, organisations and projects, and suggest which of them are one."""
+    with _opened(vault) as memory:
+        if apart:
+            memory.keep_apart(*apart)
+        names = memory.names()
+        rows = [own.model_dump() for own in names]
+        shown = [row | {"spellings": ", ".join(row["spellings"])} for row in rows]
+        lines = [table(shown, "type", "name", "entries", "actions", "spellings", "note")]
+        lines += [
+            f"If {own.name} is {full}, run: echo-notes memory alias {shlex.join([full, own.name])}"
+            for own in names
+            for full in own.may_be
+        ]
+        show(as_json, rows, "\n".join(lines))
+
+
+@app.command()
 def alias(
     names: Annotated[
         list[str] | None,
@@ -194,7 +280,7 @@ def alias(
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Join spellings of one person, organisation or project. With no names, list the aliases."""
+    """Merge or rename people, organisations or projects. With no names, list the aliases."""
     with _opened(vault) as memory:
         if names and remove:
             memory.unalias(*names)
@@ -221,7 +307,7 @@ def context(
     projects: Projects = None,
     people: People = None,
     since: Annotated[str | None, typer.Option("--since", "--from", metavar="DATE")] = None,
-    until: Annotated[str | None, typer.Option("--until", "--to", metavar="DATE")] = None,
+    until: Annotated[str | None, typer.Option("--until", "--to", "--as-of", metavar="DATE")] = None,
     budget: Annotated[int, typer.Option(help="At most this many characters.")] = 12_000,
     include_private: Annotated[
         bool, typer.Option("--include-private", help="Also from private recordings.")
@@ -270,6 +356,16 @@ def _opened(vault: Path | None, fails_on_damage: bool = True) -> Iterator["Memor
         for problem in dict.fromkeys(damage):
             show_notice(f"{'Error' if fails_on_damage else 'Warning'}: {problem}")
     raise typer.Exit(1 if damage and fails_on_damage else 0)
+
+
+def _subject(
+    project: str | None, person: str | None, organization: str | None
+) -> tuple[str | None, "SubjectType | None"]:
+    types: tuple[SubjectType, ...] = "project", "person", "organization"
+    named = zip((project, person, organization), types, strict=True)
+    if len(given := [(name, type) for name, type in named if name is not None]) > 1:
+        raise UsageError("Give only one of --project, --person and --organization.")
+    return given[0] if given else (None, None)
 
 
 def _review_one(memory: "Memory", entry: "Entry") -> bool:

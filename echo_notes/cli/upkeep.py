@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from echo_notes.cli.recall import Since, Until
 from echo_notes.cli.recordings import Blocks, Force, Yes
 from echo_notes.cli.terminal import JsonOption, VaultOption, open_vault, show, show_notice
 from echo_notes.core.errors import UsageError
@@ -64,6 +65,12 @@ def report(
     week: Annotated[
         str, typer.Option("--week", metavar="WEEK", help="this, last, 2026-W10, or a day in it.")
     ] = "this",
+    period: Annotated[
+        str | None, typer.Option("--period", metavar="PERIOD", help="Such as 2026-03 or 2026-Q1.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project.")] = None,
     folder: Annotated[
         Path | None, typer.Option("--folder", "--output", help="Where in the vault it goes.")
     ] = None,
@@ -71,10 +78,10 @@ def report(
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write the week in Markdown and HTML: meetings, decisions, actions, memory and usage."""
+    """Write a week or any period in Markdown and HTML: meetings, decisions, actions and memory."""
     from echo_notes.notes.report import api
 
-    made = api.report(week, vault, folder)
+    made = api.report(week, vault, folder, period, since, until, project)
     show(as_json, made.model_dump(mode="json"), f"{made.markdown}\n{made.html}")
     if opens:
         typer.launch(open_vault(vault).path(made.html).as_uri())

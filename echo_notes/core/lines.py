@@ -1,5 +1,6 @@
 """What an analysis yields, whoever made it: sections of lines, each resting on evidence."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import BaseModel
@@ -33,6 +34,10 @@ class Line(BaseModel, frozen=True):
     def deadline(self) -> str | None:
         """The deadline as it was said and as a day, for a page that is read much later."""
         return ", ".join(dict.fromkeys(filter(None, [self.due, self.due_date]))) or None
+
+
+def is_past(due_date: str | None) -> bool:
+    return bool(due_date and due_date < date.today().isoformat())
 
 
 class Section(BaseModel, frozen=True):

@@ -10,6 +10,7 @@ from echo_notes.core.progress import report, warn
 from echo_notes.core.settings.loading import environment_overrides, load_settings, save_setting
 from echo_notes.core.stored import DamagedError
 from echo_notes.core.strings import one_line
+from echo_notes.memory.pages.actions import ActionsPage
 from echo_notes.memory.pages.context import (
     DEFAULT_BUDGET,
     ContextPackage,
@@ -19,20 +20,22 @@ from echo_notes.memory.pages.context import (
     subject_keys,
 )
 from echo_notes.memory.pages.views import AGGREGATIONS
-from echo_notes.memory.review import decisions
+from echo_notes.memory.review import decisions, pairs, queue
 from echo_notes.memory.review.decisions import Verdict
-from echo_notes.memory.review.queue import ReviewQueue, review_queue
-from echo_notes.memory.review.suggestions import suggest
+from echo_notes.memory.review.names import Name, add_aliases, keep_apart, list_names, remove_aliases
 from echo_notes.memory.session import Purpose, open_memory, reading
+from echo_notes.memory.store.claim import SubjectType
 from echo_notes.memory.store.entry import Entry, EntryStatus
 from echo_notes.memory.store.location import find_workspace, require_workspace
 from echo_notes.memory.store.memory_store import MemoryStore
 from echo_notes.memory.store.relations import RelationType
 from echo_notes.memory.store.reviews import Status
 from echo_notes.memory.store.status import ends_of, is_in_force
+from echo_notes.memory.store.subjects import Subject
 from echo_notes.memory.store.system_files import User
 from echo_notes.memory.store.workspace import create_workspace
 from echo_notes.vault.folder import AnyPath, find_vault
+from echo_notes.vault.sources import open_transcript
 
 _REVIEWED_OR_DUE = ("pending", "approved", "rejected")
 _MAIN_PAGES = ("home", "inbox", "actions")
@@ -92,7 +95,11 @@ class Memory:
             return self.vault.path(store.workspace.path(key))
 
     def entries(
-        self, status: str | None = None, projects: Sequence[str] = (), people: Sequence[str] = ()
+        self,
+        status: str | None = None,
+        projects: Sequence[str] = (),
+        people: Sequence[str] = (),
+        meeting: AnyPath | None = None,
     ) -> list[Entry]:
         """List candidates in the order they were said. Repeats are listed only if `status` asks."""
         choices = (*get_args(EntryStatus), "all")
@@ -101,14 +108,73 @@ class Memory:
         wanted = choices if status == "all" else [status] if status else _REVIEWED_OR_DUE
         with self._open("look") as store:
             keys = subject_keys(store, projects, people)
+            path = meeting and open_transcript(meeting, self.vault.root, load_settings()).path
             found = (entry for entry in store.entries() if entry.status in wanted)
+            found = (entry for entry in found if not path or entry.transcript == path)
             about = (entry for entry in found if not keys or entry.subject_key in keys)
             return sorted(about, key=lambda entry: entry.order)
 
-    def up_next(self, id: str | None = None, after: str | None = None) -> ReviewQueue:
+    def up_next(self, id: str | None = None, after: str | None = None) -> queue.ReviewQueue:
         """Return one pending candidate: this one, the one `after` that, or the first."""
         with self._open("look") as store:
-            return review_queue(store, id, after)
+            return queue.review_queue(store, id, after)
+
+    def entry(self, id: str) -> Entry:
+        with self._open("look") as store:
+            return store.entry(store.find(id).id)
+
+    def pending_meetings(self) -> list[queue.PendingMeeting]:
+        """List the meetings that have pending candidates, oldest first."""
+        with self._open("look") as store:
+            return queue.pending_meetings(store)
+
+    def meeting_review(self, transcript: str) -> queue.MeetingReview:
+        """Return one meeting's candidates. The path is relative to the vault."""
+        with self._open("look") as store:
+            return queue.meeting_review(store, transcript)
+
+    def replaceable(self, id: str, words: str = "") -> list[Entry]:
+        """List current memories that hold these words, those most like this entry first."""
+        with self._open("look") as store:
+            return queue.replaceable(store, store.find(id), words)
+
+    def kinds(self) -> list[str]:
+        """List the usual kinds of entry, in the workspace's language."""
+        from echo_notes.memory.extract.by_hand import kinds
+
+        with explained():
+            return kinds(require_workspace(self.vault, self._settings.folder).manifest.language)
+
+    def add(
+        self,
+        text: str,
+        subject: str = "",
+        type: SubjectType = "project",
+        kind: str = "",
+        date: str = "",
+        replaces: str = "",
+    ) -> Entry:
+        """Store what the user knows as approved memory. Without a subject, it is about them."""
+        from echo_notes.memory.extract.by_hand import add_entry
+
+        with self._open() as store:
+            about = Subject(type, subject) if subject.strip() or type == "user" else None
+            return add_entry(
+                store, text, about, kind, date, store.find(replaces) if replaces else None
+            )
+
+    def edit(
+        self,
+        id: str,
+        subject: str | None = None,
+        type: SubjectType | None = None,
+        kind: str | None = None,
+    ) -> Entry:
+        """Change an entry's subject, its subject's type or its kind. Its status stays."""
+        from echo_notes.memory.extract.by_hand import refile
+
+        with self._open() as store:
+            return refile(store, store.find(id), subject, type, kind)
 
     def known_on(self, day: str | None = None) -> list[Entry]:
         """List the approved entries that had been said by that day, superseded or not."""
@@ -131,6 +197,16 @@ class Memory:
         """Never suggest a relation between these two again."""
         with self._open() as store:
             decisions.dismiss(store.workspace, store.find(later).id, store.find(earlier).id)
+
+    def undismiss(self, first: str, second: str) -> None:
+        """Let a relation between these two be suggested again."""
+        with self._open() as store:
+            decisions.undismiss(store.workspace, store.find(first).id, store.find(second).id)
+
+    def answered_pairs(self) -> list[pairs.AnsweredPair]:
+        """List the confirmed relations and the unrelated pairs, with their entries."""
+        with self._open("look") as store:
+            return pairs.answered_pairs(store)
 
     def approve(self, *ids: str, note: str | None = None) -> list[Entry]:
         """Approve candidates. An id may be cut short, as long as it fits only one."""
@@ -157,7 +233,7 @@ class Memory:
             return decisions.revoke(store, relation, note)
 
     def relations(self) -> list[dict[str, Any]]:
-        """List relations as active, inactive (an end has changed), revoked or suggested."""
+        """List pairs as active, inactive (an end has changed), revoked, dismissed or suggested."""
         found: list[tuple[str | None, ...]] = []
         with self._open("look") as store:
             for relation, source, target in ends_of(store.rows.values(), store.relations):
@@ -171,18 +247,31 @@ class Memory:
                         target.id,
                     )
                 )
-            found += [(None, "suggested", *suggestion) for suggestion in suggest(store)]
+            found += [
+                (None, "dismissed", a, "unrelated", b) for a, b in pairs.unrelated_pairs(store)
+            ]
+            found += [(None, "suggested", *pair) for pair in pairs.open_pairs(store)]
         keys = "id", "status", "source", "type", "target"
         return [dict(zip(keys, row, strict=True)) for row in found]
 
-    def alias(self, name: str, *spellings: str) -> None:
-        """File all that is about the other spellings of a person or project under `name`."""
-        with self._open() as store:
-            decisions.add_aliases(store, name, spellings)
+    def names(self) -> list[Name]:
+        """List the people, organisations and projects, each with the names that may be its own."""
+        with self._open("look") as store:
+            return _names(store)
 
-    def unalias(self, *spellings: str) -> None:
+    def alias(self, name: str, *spellings: str, type: SubjectType | None = None) -> None:
+        """File all that is about the other spellings under `name`. This merges, or renames."""
         with self._open() as store:
-            decisions.remove_aliases(store, spellings)
+            add_aliases(store, _names(store), name, spellings, type)
+
+    def unalias(self, *spellings: str, type: SubjectType | None = None) -> None:
+        with self._open() as store:
+            remove_aliases(store, spellings, type)
+
+    def keep_apart(self, first: str, second: str) -> None:
+        """Stop suggesting that these two names are one."""
+        with self._open() as store:
+            keep_apart(store, _names(store), first, second)
 
     def aliases(self) -> dict[str, str]:
         """Return the preferred names by `type:spelling`."""
@@ -229,6 +318,10 @@ class Memory:
             warn(copy)
         for problem in store.damage:
             self._on_damage(problem)
+
+
+def _names(store: MemoryStore) -> list[Name]:
+    return list_names(store, ActionsPage(store).owners())
 
 
 def _raise_damage(problem: str) -> None:

@@ -1,32 +1,29 @@
 """`brief`: what to know about a person or a project before a call, from minutes and memory."""
 
-import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any
 
 from pydantic import BaseModel
 
-from echo_notes.core.errors import EchoNotesError, UsageError, explain
-from echo_notes.core.lines import Kind, Line
+from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.lines import Kind, Line, is_past
 from echo_notes.core.progress import warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.strings import one_line
 from echo_notes.core.transcript import Transcript
-from echo_notes.memory.session import reading
-from echo_notes.memory.store.entry import Entry
-from echo_notes.memory.store.formats import normal_name
-from echo_notes.memory.store.location import find_workspace
+from echo_notes.core.wording import LABELS
+from echo_notes.memory.store.entry import Entry, Mention
 from echo_notes.minutes.action_status import distinct, done_actions
 from echo_notes.minutes.parsing import ShownMinutes
-from echo_notes.search.keywords import folded, phrase
-from echo_notes.search.library import ListedMeeting, meetings
+from echo_notes.search.focus import Focus, Records, read_records
+from echo_notes.search.library import ListedMeeting
 from echo_notes.search.store import Index
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.transcript_file import TranscriptFile
 
 RECENT_MEETINGS, MOST_LINES, _MEETINGS_FOR_ACTIONS = 8, 30, 100
-_LONGEST_NAME = 200
 
 
 class CitedPoint(BaseModel):
@@ -40,6 +37,9 @@ class CitedPoint(BaseModel):
     turn: str | None = None
     owner: str | None = None
     due: str | None = None
+    due_date: str | None = None
+    done: bool = False
+    overdue: bool = False
     unverified: bool = False
     superseded_on: str | None = None
 
@@ -52,7 +52,7 @@ class Brief(BaseModel):
     memory: list[CitedPoint] = []
     decisions: list[CitedPoint] = []
     actions: list[CitedPoint] = []
-    """Those still open."""
+    """Those still open, the overdue ones first."""
     questions: list[CitedPoint] = []
     history: list[CitedPoint] = []
     omitted: int = 0
@@ -64,65 +64,65 @@ class Brief(BaseModel):
 def make_brief(
     index: Index, settings: Settings, name: str, since: date, withholds_private: bool
 ) -> Brief:
-    if not any(map(str.isalnum, name := one_line(name))) or len(name) > _LONGEST_NAME:
-        raise UsageError("Give the name of one person or project, as in `brief Atlas`.")
-    spellings, entries = _spellings_and_entries(index, settings, name)
-    entries = [entry for entry in entries if not (entry.private and withholds_private)]
-    names = "|".join(re.escape(folded(spelling)) for spelling in spellings)
-    pattern = re.compile(rf"(?<![a-z\d])(?:{names})(?![a-z\d])")
-
-    def is_named(*texts: str | None) -> bool:
-        return any(pattern.search(folded(text)) for text in texts if text)
-
-    own = [entry for entry in reversed(entries) if is_named(entry.subject, entry.value)]
-    covering: dict[str, list[Entry]] = {}
-    for entry in *own, *(entry for entry in entries if entry.hidden):
-        covering.setdefault(entry.transcript, []).append(entry)
-    about = {e.transcript for e in own if e.subject_type == "project" and is_named(e.subject)}
-    query = """SELECT DISTINCT transcript FROM files f JOIN passages p ON p.file = f.id
-        WHERE p.id IN (SELECT rowid FROM words WHERE words MATCH ?)"""
-    mentioning = set(index.column(query, " OR ".join(map(phrase, spellings))))
+    records = read_records(index, settings, withholds_private)
+    focus, colon = Focus(index, records, name), LABELS[index.vault.notes.label_language]["colon"]
+    approved = (entry for entry in reversed(records.entries) if entry.status == "approved")
+    own = list(filter(focus.has_entry, approved))
+    sources = {entry.transcript for entry in own}
     brief = Brief(
-        name=spellings[0],
-        memory=[memory_point(entry) for entry in own if not entry.hidden],
-        history=[memory_point(entry) for entry in own if entry.hidden],
+        name=focus.name,
+        meetings=[
+            meeting
+            for meeting in records.meetings
+            if meeting.date >= str(since)
+            if focus.has_meeting(meeting) or meeting.transcript in sources
+        ],
+        memory=[memory_point(entry, colon) for entry in own if not entry.hidden],
+        history=[memory_point(entry, colon) for entry in own if entry.hidden],
     )
-    for meeting in meetings(index, withholds_private, since, date.max):
-        is_about = is_named(meeting.title) or meeting.transcript in about
-        was_there = is_named(*meeting.speakers)
-        if is_about or was_there or meeting.transcript in mentioning:
-            brief.meetings.append(meeting)
-            if len(brief.meetings) > _MEETINGS_FOR_ACTIONS:
-                continue
-            is_recent = len(brief.meetings) <= RECENT_MEETINGS
-            for kind, point in minutes_points(index.vault, meeting):
-                is_own = is_about or is_named(point.text, point.owner)
-                is_own |= was_there and kind != "actions"
-                is_covered = any(_rests_on(point, e) for e in covering.get(point.transcript, ()))
-                if is_own and (kind == "actions" or (is_recent and not is_covered)):
-                    getattr(brief, kind).append(point)
     if not (brief.meetings or own):
         raise EchoNotesError(
             f"No meeting or memory names {name}. Check the spelling, or try `echo-notes search`."
         )
+    recent = {meeting.transcript for meeting in brief.meetings[:RECENT_MEETINGS]}
+    held = brief.meetings[:_MEETINGS_FOR_ACTIONS]
+    for kind, point in own_points(index.vault, records, held, [focus]):
+        if kind == "actions" or point.transcript in recent:
+            getattr(brief, kind).append(point)
+    brief.actions.sort(key=lambda point: not point.overdue)
     private = set(index.column("SELECT path FROM files WHERE private"))
     has_private_meeting = any(meeting.transcript in private for meeting in brief.meetings)
     brief.private = has_private_meeting or any(entry.private for entry in own)
     return _bounded(brief)
 
 
-def _spellings_and_entries(
-    index: Index, settings: Settings, name: str
-) -> tuple[list[str], list[Entry]]:
-    """Return the name's spellings, the preferred first, and all approved entries, oldest first."""
-    if not (workspace := find_workspace(index.vault, settings.memory.folder)):
-        return [name], []
-    with reading(workspace) as store:
-        aliases = {key.partition(":")[2]: own for key, own in store.aliases.names.items()}
-        entries = [entry for entry in store.entries() if entry.status == "approved"]
-    name = aliases.get(normal_name(name), name)
-    others = [other for other, own in aliases.items() if normal_name(own) == normal_name(name)]
-    return [name, *others], sorted(entries, key=lambda entry: entry.order)
+def own_points(
+    vault: Vault,
+    records: Records,
+    held: Sequence[ListedMeeting],
+    foci: Sequence[Focus],
+    with_done: bool = False,
+) -> Iterator[tuple[str, CitedPoint]]:
+    """Yield the lines of these meetings' minutes that belong to each of `foci`, with their kinds.
+
+    A line that was approved or rejected as memory is left out, unless it is an action.
+    """
+    reviewed = defaultdict[str, list[Mention]](list)
+    for entry in records.entries:
+        for said in [entry, *entry.also_said] if entry.status in ("approved", "rejected") else ():
+            reviewed[said.transcript].append(said)
+    for meeting in held:
+        for kind, point in minutes_points(vault, meeting, with_done):
+            is_reviewed = any(rests_on(point, said) for said in reviewed[meeting.transcript])
+            if belongs(kind, point, foci) and (kind == "actions" or not is_reviewed):
+                point.owner = point.owner and records.preferred("person", point.owner)
+                yield kind, point
+
+
+def belongs(kind: str, point: CitedPoint, foci: Sequence[Focus]) -> bool:
+    if kind == "actions":
+        return all(focus.has_action(point.transcript, point.text, point.owner) for focus in foci)
+    return all(focus.has_line(point.transcript, point.text, point.speaker) for focus in foci)
 
 
 def memory_point(entry: Entry, colon: str = ": ") -> CitedPoint:
@@ -136,11 +136,13 @@ def memory_point(entry: Entry, colon: str = ": ") -> CitedPoint:
     )
 
 
-def _rests_on(point: CitedPoint, entry: Entry) -> bool:
+def rests_on(point: CitedPoint, entry: Mention) -> bool:
     return bool(point.quote) and (point.quote in entry.quote or entry.quote in point.quote)
 
 
-def minutes_points(vault: Vault, meeting: ListedMeeting) -> Iterator[tuple[str, CitedPoint]]:
+def minutes_points(
+    vault: Vault, meeting: ListedMeeting, with_done: bool = False
+) -> Iterator[tuple[str, CitedPoint]]:
     """Yield a meeting's decisions, open actions and questions, each with its kind."""
     try:
         shown = ShownMinutes.read(TranscriptFile(vault, meeting.transcript))
@@ -152,9 +154,10 @@ def minutes_points(vault: Vault, meeting: ListedMeeting) -> Iterator[tuple[str, 
         return
     kinds: tuple[Kind, ...] = "decisions", "actions", "questions"
     found = [(kind, line) for kind in kinds for line in distinct(shown.lines(kind).values())]
-    for kind, line in (pair for pair in found if pair[1] not in done):
+    for kind, line in (pair for pair in found if with_done or pair[1] not in done):
         place = meeting.model_dump(include={"date", "transcript", "recording"})
-        yield kind, CitedPoint(**place, **_of_line(line, transcript))
+        state = {"done": line in done, "overdue": line not in done and is_past(line.due_date)}
+        yield kind, CitedPoint(**place | state, **_of_line(line, transcript))
 
 
 def _of_line(line: Line, transcript: Transcript) -> dict[str, Any]:
@@ -167,6 +170,7 @@ def _of_line(line: Line, transcript: Transcript) -> dict[str, Any]:
         "turn": said and said.utterance_id,
         "owner": transcript.speaker_name(line.owner_id) or line.owner,
         "due": line.deadline,
+        "due_date": line.due_date,
         "unverified": bool(line.doubts),
     }
 

@@ -76,6 +76,12 @@ def change_details(
     update(file.file, lambda text: write_properties(text, values), create=False)
 
 
+def set_project(file: TranscriptFile, project: str) -> None:
+    """Save the project. An empty one says that the meeting has none, whatever its note says."""
+    values: dict[str, Value] = {"project": _checked(project)}
+    update(file.file, lambda text: write_properties(text, values), create=False)
+
+
 def name_meeting(file: TranscriptFile, calendar: CalendarSettings) -> None:
     """Give a meeting the title and people that it lacks, from its note, calendar or platform."""
     properties, event = file.properties(), None

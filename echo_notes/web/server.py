@@ -36,6 +36,7 @@ from echo_notes.web.routes import (
     meeting,
     memory,
     minutes,
+    projects,
     recording,
     review,
     search,
@@ -46,7 +47,7 @@ from echo_notes.web.state import AppState, RequestListener, UnansweredError
 
 _ROUTES = (
     *(activity, chat, files, library, live, meeting),
-    *(memory, minutes, recording, review, search, settings, tasks),
+    *(memory, minutes, projects, recording, review, search, settings, tasks),
 )
 
 

@@ -62,8 +62,9 @@ class Activity(NamedTuple):
 
 
 class ReviewDecision(NamedTuple):
-    entry: str
+    entries: tuple[str, ...] = ()
     relation: str | None = None
+    unrelated: tuple[str, str] | None = None
 
 
 class AppState:

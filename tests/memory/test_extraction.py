@@ -2,7 +2,6 @@ import pytest
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings import PrivacySettings
-from echo_notes.memory.store.subjects import series_name
 from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.speech.imports.intake import find_sources
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -161,16 +160,3 @@ def test_our_own_pages_are_never_a_source(vault, memory, file):
     assert [source.note for source in find_sources(vault, [vault.root])] == [None]
     with pytest.raises(EchoNotesError, match="Not a transcript"):
         extracted(TranscriptFile(vault, "Echo Memory/05 Aggregations/Timeline.md"))
-
-
-@pytest.mark.parametrize(
-    ("titles", "name"),
-    [
-        (["2026-03-09 Atlas weekly sync"], "Atlas"),
-        (["星河项目周会 2026年3月9日"], "星河"),
-        (["Recording 20260309100000", "Pricing"], "Pricing"),
-        (["Weekly sync 2026-03-09"], "Weekly sync"),
-    ],
-)
-def test_an_unnamed_project_is_named_after_its_meeting(titles, name):
-    assert series_name(*titles) == name

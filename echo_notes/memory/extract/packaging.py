@@ -110,15 +110,15 @@ class PackageWriter:
         transcript, evidence = self._transcript, claim.evidence
         subject, source, meant = Subject(claim.subject_type, claim.subject_name), None, None
         if subject.type == "project" and not subject.name:
-            subject = Subject("project", self._origin.project or self._origin.series)
-            source = "meeting"
+            name = self._origin.project or self._workspace.words["no_project"]
+            subject, source = Subject("project", name), "project"
         elif subject.type == "person":
             ids = {normal_name(name): key for key, name in transcript.speakers.items()}
             meant = ids.get(normal_name(subject.name)) if subject.name else evidence.speaker_id
             if meant or not subject.name:
-                name, source = transcript.speaker_name(meant), "speaker"
+                speaker, source = transcript.speaker_name(meant), "speaker"
                 subject = speaker_subject(
-                    self._workspace, name, self._file.name, transcript.recording_id
+                    self._workspace, speaker, self._file.name, transcript.recording_id
                 )
         said = claim.category, claim.predicate, claim.value, evidence.quote
         return Assertion(

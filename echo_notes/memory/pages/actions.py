@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from echo_notes.core.errors import about
-from echo_notes.core.lines import Line
+from echo_notes.core.lines import Line, is_past
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text, update
@@ -86,6 +86,11 @@ class _Action(NamedTuple):
     text: str
     transcript: str
     recording: str
+    due_date: str | None
+
+    @property
+    def is_overdue(self) -> bool:
+        return not self.done and is_past(self.due_date)
 
     @property
     def second(self) -> int:
@@ -113,6 +118,14 @@ class ActionsPage:
                 self._by_transcript[path] = list(self._read(path, {action.key: is_done}))
         return self._has_changed
 
+    def owners(self) -> list[str]:
+        """List the owner of each action."""
+        owners: list[str] = []
+        for path in self._store.transcripts:
+            with self._store.noting_damage():
+                owners += [action.owner for action in self._cached(path)]
+        return owners
+
     @property
     def is_behind(self) -> bool:
         """Whether the minutes or the page have changed since it was written."""
@@ -120,13 +133,14 @@ class ActionsPage:
 
     @property
     def _state(self) -> list[str]:
-        actions = [list(action) for action in self._actions()]
+        actions = [[*action, action.is_overdue] for action in self._actions()]
         return [fingerprint(actions, signature(self._vault, [self._path]))]
 
     def write(self) -> None:
         words, actions = self._workspace.words["actions"], self._actions()
         title = self._workspace.words["titles"]["actions"]
         page = GeneratedPage(self._path, ACTIONS_BLOCK, title, has_manual_notes=False)
+        overdue = LABELS[self._workspace.manifest.language]["overdue"]
         by_date = sorted(actions, key=lambda action: (action.day, action.transcript, action.second))
         done = [action for action in reversed(by_date) if action.done][:MOST_DONE]
         still_open = [action for action in by_date if not action.done]
@@ -144,7 +158,8 @@ class ActionsPage:
             def box(action: _Action) -> str:
                 own = typed.items.pop(action.key, Addition())
                 mark = "x" if ticks.get(action, action.done) else own.open_mark
-                line = f"- [{mark}] {action.text} ^{action.key}-{'done' if action.done else 'open'}"
+                shown = f"{action.text} · **{overdue}**" if action.is_overdue else action.text
+                line = f"- [{mark}] {shown} ^{action.key}-{'done' if action.done else 'open'}"
                 return "\n".join([line, *own.lines_below(action.text)])
 
             parts = [words["guide"], words["open"], *([] if still_open else [words["empty"]])]
@@ -217,7 +232,9 @@ class ActionsPage:
             sources.append(formatter.link(path, file.title))
             sources += [LABELS[workspace.manifest.language]["unverified"]] if line.doubts else []
             text = f"{day} · {escape(line.text)}{due} — {' · '.join(sources)}".removeprefix(" · ")
-            yield _Action(keys[line], owner, day, line in done, text, path, recording)
+            yield _Action(
+                keys[line], owner, day, line in done, text, path, recording, line.due_date
+            )
 
 
 def _key(recording_id: str, line: Line) -> str:

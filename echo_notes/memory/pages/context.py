@@ -1,7 +1,7 @@
 """Context packages: approved memory, filtered and cut to a budget, to hand to any agent."""
 
-import re
 from collections.abc import Sequence
+from datetime import date
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -11,22 +11,25 @@ from echo_notes.core.progress import report
 from echo_notes.core.strings import fingerprint
 from echo_notes.memory.pages.lines import EntryFormatter
 from echo_notes.memory.pages.page import CONTEXT_BLOCK, GeneratedPage
+from echo_notes.memory.store.cache import column
 from echo_notes.memory.store.claim import SubjectType
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.formats import plugin_fingerprint, plugin_length
 from echo_notes.memory.store.memory_store import MemoryStore
-from echo_notes.memory.store.subjects import Subject, resolve
+from echo_notes.memory.store.subjects import Subject, resolve, without_project_word
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.properties import Bare, Value, timestamp
 
 DEFAULT_BUDGET = 12_000
 BUDGETS = range(1_000, 20_000_001)
-_PROJECT_WORD = re.compile(r"(?i)^(?:the )?project |^项目| project$|项目$")
 
 
 class Scope(NamedTuple):
-    """An entry is in scope if it is about any of the projects or people, and said in the dates."""
+    """An entry is in scope if it is about any of the projects or people, and said in the dates.
+
+    With `until`, memory is as it stood at the end of that day.
+    """
 
     projects: Sequence[str] = ()
     people: Sequence[str] = ()
@@ -104,16 +107,17 @@ def make_context(store: MemoryStore, scope: Scope, preview: bool) -> ContextPack
 
 def subject_keys(store: MemoryStore, projects: Sequence[str], people: Sequence[str]) -> set[str]:
     named: list[tuple[SubjectType, Sequence[str]]] = [("project", projects), ("person", people)]
-    known, keys = {row.subject for row in store.rows.values()}, set()
+    query = "SELECT DISTINCT json_extract(json, '$.subject') FROM entries JOIN rows USING (id)"
+    unfiled = column(store.cache, f"{query} WHERE filed_by_meeting") if projects else []
+    known, keys = {row.subject for row in store.rows.values() if not row.filed_by_meeting}, set()
+    known |= {Subject("project", name).key for name in unfiled}
     for kind, names in named:
         for name in names:
-            spellings = name, _PROJECT_WORD.sub("", name.strip())
+            spellings = name, without_project_word(name)
             own = [resolve(store.workspace, store.aliases, Subject(kind, s)).key for s in spellings]
             keys.add(key := next((key for key in own if key in known), own[0]))
             if key not in known:
-                report(
-                    f"Memory knows no {kind} {name}. `echo-notes memory list` shows the subjects."
-                )
+                report(f"Memory knows no {kind} {name}. `echo-notes memory names` lists the names.")
     return keys
 
 
@@ -122,6 +126,8 @@ def shown_entries(store: MemoryStore, scope: Scope) -> list[Entry]:
     keys = subject_keys(store, scope.projects, scope.people)
     found = []
     for entry in store.entries():
+        if scope.until:
+            _rewind(entry, scope.until)
         if not entry.is_shown or (keys and entry.subject_key not in keys):
             continue
         if not scope.include_private:
@@ -139,10 +145,17 @@ def known_on(store: MemoryStore, day: str | None) -> list[Entry]:
     last, found = _day(day) or "9999", []
     for row in store.rows.values():
         if row.status == "approved" and (entry := store.entry(row.id)).first_said.day <= last:
-            entry.relations = [link for link in entry.relations if link.other.day <= last]
-            entry.hidden = bool(entry.superseded_on)
+            _rewind(entry, last)
             found.append(entry)
     return sorted(found, key=lambda entry: entry.first_said.order)
+
+
+def _rewind(entry: Entry, day: str) -> None:
+    """Drop from an entry what happened to it after that day."""
+    entry.relations = [link for link in entry.relations if link.other.day <= day]
+    entry.also_said = [said for said in entry.also_said if said.day <= day]
+    entry.hidden = bool(entry.superseded_on)
+    entry.done &= day >= date.today().isoformat()  # a tick has no date
 
 
 def _checked(scope: Scope) -> Scope:

@@ -12,7 +12,8 @@ from echo_notes.memory.pages.lines import INDENT, SHORT_ID, EntryFormatter, item
 from echo_notes.memory.pages.page import INBOX_BLOCK, GeneratedPage, with_strays
 from echo_notes.memory.pages.views import read_lines, sections
 from echo_notes.memory.review.decisions import Verdict, decide, dismiss, relate
-from echo_notes.memory.review.suggestions import Suggestion, suggest
+from echo_notes.memory.review.pairs import open_pairs
+from echo_notes.memory.review.suggestions import Suggestion
 from echo_notes.memory.store.cache import column
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.memory_store import MemoryStore
@@ -64,7 +65,7 @@ class Inbox:
         store, words = self._store, self._words
         title = self._workspace.words["titles"]["inbox"]
         page = GeneratedPage(self._path, INBOX_BLOCK, title, has_manual_notes=False)
-        lines, suggestions = read_lines(store, self._path), suggest(store)
+        lines, suggestions = read_lines(store, self._path), open_pairs(store)
         listed = [line.text.partition("\n")[0].rpartition("^")[2] for line in lines]
 
         def change(text: str) -> str:
@@ -160,7 +161,7 @@ class Inbox:
         relations = [
             relation
             for relation in self._store.relations
-            if {relation.source, relation.target} == keys
+            if relation.active and {relation.source, relation.target} == keys
         ]
         return len(keys) == 2 and (not relations or bool(lapsed(filter(None, rows), relations)))
 

@@ -94,7 +94,8 @@ def _places(store: MemoryStore, entry: Entry) -> Iterator[tuple[str, str, str]]:
             if entry.category in workspace.user_profiles:
                 yield workspace.user_profiles[entry.category], "", ""
         return
-    profile = None if entry.short_term else workspace.profile(entry.subject_key, entry.subject)
+    has_profile = not entry.short_term and entry.subject != workspace.words["no_project"]
+    profile = workspace.profile(entry.subject_key, entry.subject) if has_profile else None
     if profile:
         yield profile, "", ""
     if key := _AGGREGATION_OF.get(entry.subject_type):

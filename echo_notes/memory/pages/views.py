@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.strings import fingerprint
 from echo_notes.core.writer import read_text
 from echo_notes.memory.pages.layout import PageLine
 from echo_notes.memory.pages.lines import EntryFormatter, cites
@@ -17,11 +18,12 @@ from echo_notes.memory.pages.page import (
     GeneratedPage,
     page_title,
 )
-from echo_notes.memory.store.cache import column
+from echo_notes.memory.store.cache import column, memoised
 from echo_notes.memory.store.memory_store import MemoryStore
+from echo_notes.memory.store.subjects import own_note
 from echo_notes.memory.store.workspace import PROFILE_FOLDERS
 from echo_notes.vault.blocks import escape
-from echo_notes.vault.finding import original_of
+from echo_notes.vault.finding import original_of, title_of
 from echo_notes.vault.properties import Bare, Value
 
 ENTRIES_A_PAGE = 1000
@@ -56,13 +58,13 @@ def mark_all_stale(store: MemoryStore) -> None:
 def write_views(store: MemoryStore) -> None:
     """Write the stale views. One that cannot be written is reported and stays stale."""
     workspace, cache = store.workspace, store.cache
-    stale: defaultdict[str, set[str]] = defaultdict(set)
+    notes, stale = _own_notes(store), defaultdict[str, set[str]](set)
     for path, month in cache.execute("SELECT page, month FROM stale"):
         stale[path].add(month)
     stale.pop(workspace.path("inbox"), None)
     for path in sorted(stale):
         with store.noting_damage():
-            _write_view(store, path, stale[path])
+            _write_view(store, path, stale[path], notes.get(path))
             cache.execute("DELETE FROM stale WHERE page = ?", (path,))
     with store.noting_damage():
         _write_home(store)
@@ -87,7 +89,21 @@ def sections(lines: Iterable[PageLine]) -> list[str]:
     return list(filter(None, parts))
 
 
-def _write_view(store: MemoryStore, path: str, months: set[str]) -> None:
+def _own_notes(store: MemoryStore) -> dict[str, str | None]:
+    """Return the user's own note for each profile. The profiles go stale when any has changed."""
+    workspace = store.workspace
+    profiles = workspace.manifest.entity_index.items()
+    notes = {page: own_note(workspace, store.aliases, key) for key, page in profiles}
+
+    def mark_stale() -> None:
+        store.cache.executemany("REPLACE INTO stale VALUES (?, '')", zip(notes))
+
+    linked = sorted((page, note) for page, note in notes.items() if note)
+    memoised(store.cache, "own notes", fingerprint(linked), mark_stale)
+    return notes
+
+
+def _write_view(store: MemoryStore, path: str, months: set[str], note: str | None) -> None:
     workspace, words = store.workspace, store.workspace.words
     if key := next((key for key in AGGREGATIONS if workspace.path(key) == path), None):
         _write_aggregation(store, key, months)
@@ -106,6 +122,9 @@ def _write_view(store: MemoryStore, path: str, months: set[str]) -> None:
         properties: dict[str, Value] = {"echo_memory_type": Bare("meeting"), "source": source}
         page = GeneratedPage(path, MEETING_BLOCK, page.title, properties)
         heading = words["headings"]["meeting"]
+    elif note:
+        link = EntryFormatter(workspace, path).link(note, title_of(note))
+        heading += "\n\n" + words["entry"]["own_note"].format(link=link)
     is_fixed = path in (workspace.path("soul"), *workspace.user_profiles.values())
     _write(store, page, heading, lines, keep_empty=is_fixed)
 

@@ -1,22 +1,18 @@
-"""Saves the user's decisions: reviews, relations and aliases."""
+"""Saves the user's decisions: reviews and relations."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple, get_args
 
 from echo_notes.core.errors import UsageError
 from echo_notes.core.progress import report
 from echo_notes.core.strings import one_line, well_formed
-from echo_notes.memory.store.claim import SubjectType
 from echo_notes.memory.store.entry import Entry
-from echo_notes.memory.store.formats import normal_name
 from echo_notes.memory.store.memory_store import SHORTEST_ID, MemoryStore
 from echo_notes.memory.store.package import read_package
 from echo_notes.memory.store.relations import Endpoint, Relations, RelationType, relation_id
-from echo_notes.memory.store.reviews import Decision, Status, save_decisions
-from echo_notes.memory.store.status import share_subject
-from echo_notes.memory.store.subjects import Subject, join_spellings
-from echo_notes.memory.store.system_files import Aliases, Dismissed
+from echo_notes.memory.store.reviews import Decision, Filing, Status, save_decisions
+from echo_notes.memory.store.system_files import Dismissed
 from echo_notes.memory.store.workspace import Workspace
 
 MAX_VALUE_CHARACTERS = 24_000
@@ -28,18 +24,19 @@ class Verdict(NamedTuple):
     status: Status
     value: str | None = None
     note: str | None = None
+    filing: Filing | None = None
 
 
 def decide(store: MemoryStore, verdicts: Iterable[Verdict]) -> None:
     workspace = store.workspace
     by_package: defaultdict[str, list[Decision]] = defaultdict(list)
-    for entry, status, value, note in verdicts:
+    for entry, status, value, note, filing in verdicts:
         if value is not None and not (value := _checked("value", value, MAX_VALUE_CHARACTERS)):
             raise UsageError("The corrected value is empty. Write one, or reject the candidate.")
         note = note and _checked("note", note, MAX_NOTE_CHARACTERS)
         # A pending value may have followed the minutes or the transcript. What was shown counts.
         shown = value or entry.value
-        decision = Decision(entry.assertion_id, status, shown, note, entry.quote_is_gone)
+        decision = Decision(entry.assertion_id, status, shown, note, entry.quote_is_gone, filing)
         by_package[entry.candidate].append(decision)
     before = {relation for relation, _, _ in store.lapsed_relations()}
     for path, decisions in by_package.items():
@@ -63,13 +60,8 @@ def relate(
     for entry in source, target:
         if entry.status != "approved":
             raise UsageError(f"{entry.id} is {entry.status}. Approve it before you relate it.")
-    if source.candidate == target.candidate:
-        raise UsageError("Both come from one candidate package. Correct or reject one instead.")
-    if not share_subject(store.rows[source.id], store.rows[target.id]):
-        raise UsageError(
-            "These two are about different subjects. If they are one, join the names with "
-            "`echo-notes memory alias` first."
-        )
+    if source.id == target.id:
+        raise UsageError("An entry cannot be related to itself. Choose another one.")
     # The plugin refuses a store in which the two ends name different subjects.
     named = target if source.filed_by_meeting else source
     ends = _endpoint(store, source, named), _endpoint(store, target, named)
@@ -94,46 +86,19 @@ def revoke(store: MemoryStore, given: str, note: str = "") -> str:
     return ids[0]
 
 
-def add_aliases(store: MemoryStore, name: str, spellings: Sequence[str]) -> None:
-    """File all that is about the other spellings under `name`."""
-    name, names = one_line(name), [name, *spellings]
-    if not spellings or not all(map(one_line, names)):
-        raise UsageError("A name is missing. Give the preferred name, then its other spellings.")
-    known = {row.subject for row in store.rows.values()} | store.aliases.names.keys()
-    known.add(Subject("person", store.workspace.manifest.user.display_name).key)
-    kinds: list[SubjectType] = [
-        kind
-        for kind in get_args(SubjectType)
-        if any(f"{kind}:{normal_name(n)}" in known for n in names)
-    ]
-    if not kinds:
-        raise UsageError(
-            "No candidate is about any of these. `echo-notes memory list` shows the subjects."
-        )
-    for kind in kinds:
-        join_spellings(store.aliases, Subject(kind, name), list(spellings))
-    _save_aliases(store)
-
-
-def remove_aliases(store: MemoryStore, spellings: Sequence[str]) -> None:
-    unwanted, names = set(map(normal_name, spellings)), store.aliases.names
-    store.aliases.names = {
-        key: names[key] for key in names if key.partition(":")[2] not in unwanted
-    }
-    if store.aliases.names == names:
-        raise UsageError("None of these is an alias. `echo-notes memory alias` lists them.")
-    _save_aliases(store)
-
-
 def dismiss(workspace: Workspace, later: str, earlier: str) -> None:
     """Never suggest a relation between these two entries again."""
     if (pair := (later, earlier)) not in workspace.read(Dismissed).pairs:
         workspace.change(Dismissed, lambda stored: stored.pairs.append(pair))
 
 
-def _save_aliases(store: MemoryStore) -> None:
-    store.workspace.change(Aliases, lambda stored: setattr(stored, "names", store.aliases.names))
-    store.refresh()
+def undismiss(workspace: Workspace, first: str, second: str) -> None:
+    """Let a relation between these two entries be suggested again."""
+
+    def change(stored: Dismissed) -> None:
+        stored.pairs = [pair for pair in stored.pairs if set(pair) != {first, second}]
+
+    workspace.change(Dismissed, change)
 
 
 def _endpoint(store: MemoryStore, entry: Entry, named: Entry) -> Endpoint:

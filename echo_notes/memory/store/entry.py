@@ -12,7 +12,8 @@ from echo_notes.memory.store.claim import Category, SubjectType
 from echo_notes.memory.store.origin import Origin
 from echo_notes.memory.store.package import Assertion, Package, review_path
 from echo_notes.memory.store.relations import HIDING, RelationType
-from echo_notes.memory.store.reviews import Review
+from echo_notes.memory.store.reviews import Filing, Review
+from echo_notes.memory.store.series import series_name
 from echo_notes.memory.store.subjects import Subject, is_unnamed, resolve, speaker_subject
 from echo_notes.memory.store.system_files import Aliases
 from echo_notes.memory.store.workspace import Workspace
@@ -22,6 +23,7 @@ from echo_notes.minutes.merge import role_of
 EntryStatus = Literal["pending", "approved", "rejected", "repeat", "outdated"]
 """The last two are pending in their sidecars, but need no review."""
 _SECTIONS = {"decision": "decisions", "goal": "actions"}
+_OF_MEETING = ("project", "meeting")
 
 
 class Mention(BaseModel):
@@ -83,7 +85,11 @@ class Entry(Mention):
     assertion_id: str
     recording_id: str
     filed_by_meeting: bool
-    """Nobody named the project, so the subject is the meeting's name."""
+    """It is about the project of a meeting that has none, so its subject is no real project."""
+    series: str = ""
+    """For such an entry, the series that the meeting's title names."""
+    proposed_as: tuple[str, str] | None = None
+    """Its `scope` and predicate before the user changed either."""
     project: str | None = None
     """The project of its meeting, by its preferred name."""
     short_term: bool
@@ -105,6 +111,11 @@ class Entry(Mention):
     @property
     def subject_key(self) -> str:
         return Subject(self.subject_type, self.subject).key
+
+    @property
+    def scope(self) -> str:
+        # Meetings that have no project may still say the same.
+        return "" if self.filed_by_meeting else self.subject_key
 
     @property
     def is_shown(self) -> bool:
@@ -151,8 +162,16 @@ def read_entries(
             speaker = transcript.speaker_name(evidence.speaker_id)
         elif transcript and (turn := origin.utterances.get(assertion.utterance_id or "")):
             speaker = transcript.speaker_name(turn.speaker_id)
-        named = _subject(workspace, assertion, origin, speaker, recording_id)
-        subject = resolve(workspace, aliases, named)
+        if assertion.subject_origin in _OF_MEETING:
+            subject, is_unfiled = _meetings_project(workspace, aliases, assertion, origin)
+        else:
+            named = _subject(workspace, assertion, origin, speaker, recording_id)
+            subject, is_unfiled = resolve(workspace, aliases, named), False
+        filing = (review and review.filing) or Filing()
+        proposed_as = ("" if is_unfiled else subject.key), assertion.predicate
+        if filing.subject_type:
+            chosen = Subject(filing.subject_type, filing.subject_name or "")
+            subject, is_unfiled = resolve(workspace, aliases, chosen), False
         promise = [evidence] if evidence and assertion.memory_type == "goal" else []
         tier = (review and review.effective_tier) or assertion.proposed_tier
         status = review.status if review else "pending"
@@ -180,18 +199,18 @@ def read_entries(
                 is_withdrawn=value is None,
                 subject=one_line(subject.name),
                 subject_type=subject.type,
-                predicate=assertion.predicate,
+                predicate=filing.predicate or assertion.predicate,
                 value=value or assertion.value,
                 original_value=assertion.value,
                 note=review.note if review else "",
-                category=assertion.category,
+                category=filing.category or assertion.category,
                 topic=assertion.topic,
                 confidence=assertion.confidence,
                 assertion_id=assertion.id,
                 recording_id=recording_id,
-                filed_by_meeting=(
-                    assertion.subject_origin == "meeting" and subject.name == origin.series
-                ),
+                filed_by_meeting=is_unfiled,
+                series=origin.series if is_unfiled else "",
+                proposed_as=proposed_as if filing != Filing() else None,
                 project=project,
                 short_term=tier == "working",
                 valid=_validity(assertion, review),
@@ -220,12 +239,30 @@ def _evidence(assertion: Assertion, origin: Origin) -> Evidence | None:
     return origin.quotes.locate(assertion.evidence_quote) if origin.quotes else None
 
 
+def _meetings_project(
+    workspace: Workspace, aliases: Aliases, assertion: Assertion, origin: Origin
+) -> tuple[Subject, bool]:
+    """Return the project of an assertion's meeting, and whether the meeting lacks one."""
+    stored, none = Subject("project", assertion.subject_name), workspace.words["no_project"]
+    if origin.project:
+        return resolve(workspace, aliases, Subject("project", origin.project)), False
+    if assertion.subject_origin == "project":
+        is_kept = not origin.transcript and stored.name != none
+        return (
+            (resolve(workspace, aliases, stored), False)
+            if is_kept
+            else (Subject("project", none), True)
+        )
+    # An earlier release named it after the meeting. What the user did under that name holds.
+    if stored.key in aliases.names or not origin.transcript:
+        return resolve(workspace, aliases, stored), False
+    return Subject("project", stored.name if series_name(stored.name) else none), True
+
+
 def _subject(
     workspace: Workspace, assertion: Assertion, origin: Origin, speaker: str | None, recording: str
 ) -> Subject:
     name = assertion.subject_name
-    if assertion.subject_origin == "meeting" and origin.transcript:
-        return Subject(assertion.subject_type, origin.project or origin.series)
     if assertion.subject_origin == "speaker" and origin.transcript:
         if assertion.subject_speaker_id:
             speaker = origin.transcript.speaker_name(assertion.subject_speaker_id) or name

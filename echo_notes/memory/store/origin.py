@@ -10,7 +10,7 @@ from echo_notes.core.evidence import Quotes
 from echo_notes.core.lines import Line
 from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.memory.store.package import PackageSource
-from echo_notes.memory.store.subjects import series_name
+from echo_notes.memory.store.series import series_name
 from echo_notes.minutes.action_status import closed_path, read_closed
 from echo_notes.minutes.merge import UserEdits, users_edits
 from echo_notes.minutes.parsing import ShownMinutes
@@ -63,7 +63,7 @@ class Origin:
     @property
     def series(self) -> str:
         notes = [posixpath.basename(self.note).removesuffix(".md")] if self.note else []
-        return series_name(self.title, *notes)
+        return next(filter(None, map(series_name, [self.title, *notes])), "")
 
     @property
     def watched(self) -> list[str]:

@@ -48,7 +48,10 @@ class Assertion(PluginObject):
     chunk_index: int = 1
     # The plugin writes none of the rest.
     subject_origin: Absent[str] = None
-    """`speaker` or `meeting`, where nobody said the subject's name and it was taken from there."""
+    """`speaker` or `project`, where nobody said the name and it is the speaker's or the meeting's.
+
+    Earlier releases wrote `meeting`, with a name that may have been cut from the meeting's title.
+    """
     subject_speaker_id: Absent[str] = None
     """The speaker who is meant, where that is not the one who is quoted."""
     topic: Absent[str] = None

@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.stored import DamagedError
 from echo_notes.core.writer import read_text, update
+from echo_notes.memory.store.claim import Category, SubjectType
 from echo_notes.memory.store.formats import (
     RESTORE,
     Absent,
@@ -35,8 +36,20 @@ _MANAGED = Block("echo-memory-review:managed")
 _DATA = Block("echo-memory-review-data")
 _IN_HISTORY = (
     *("status", "effectiveValue", "note"),
-    *("effectiveType", "effectiveTier", "authority", "validity"),
+    *("effectiveType", "effectiveTier", "authority", "validity", "filing"),
 )
+
+
+class Filing(PluginObject):
+    """What the user has changed of an assertion's subject and kind."""
+
+    subject_type: Absent[SubjectType] = None
+    subject_name: Absent[str] = None
+    predicate: Absent[str] = None
+    category: Absent[Category] = None
+
+    def after(self, former: "Filing | None") -> "Filing":
+        return Filing.model_validate((former.model_dump() if former else {}) | self.model_dump())
 
 
 class Decision(NamedTuple):
@@ -46,6 +59,7 @@ class Decision(NamedTuple):
     """None keeps the effective value."""
     note: str | None = None
     quote_is_gone: bool = False
+    filing: Filing | None = None
 
 
 class ReviewEvent(PluginObject):
@@ -69,6 +83,7 @@ class Review(PluginObject):
     valid_until: Absent[str] = None
     without_quote: Absent[bool] = None
     """It was approved when the transcript no longer held its quote."""
+    filing: Absent[Filing] = None
 
     @model_validator(mode="after")
     def _ends_as_its_history(self) -> Self:
@@ -171,10 +186,11 @@ def _decide(review: Review, decision: Decision, now: str) -> bool:
     note = decision.note if decision.note is not None else review.note
     without_quote = (status == "approved" and decision.quote_is_gone) or None
     before = review.status, review.effective_value, review.note, review.without_quote
-    if (status, value, note, without_quote) == before:
+    filing = decision.filing.after(review.filing) if decision.filing else review.filing
+    if (status, value, note, without_quote) == before and filing == review.filing:
         return False
-    review.without_quote = without_quote
-    corrected = status == "approved" and value != review.effective_value
+    corrected = status == "approved" and (value, filing) != (review.effective_value, review.filing)
+    review.without_quote, review.filing = without_quote, filing
     review.status, review.effective_value, review.note = status, value, note
     review.reviewed_at = now
     if review.authority:
@@ -204,9 +220,16 @@ def _summary(workspace: Workspace, package: Package, sidecar: Sidecar) -> str:
     words, statuses = workspace.words["review"], workspace.words["statuses"]
     counts = Counter[str](review.status for review in sidecar.reviews.values())
     rows = [
-        [statuses[r.status], item.subject_name, item.predicate, r.effective_value, r.note]
+        [
+            statuses[review.status],
+            filing.subject_name or item.subject_name,
+            filing.predicate or item.predicate,
+            review.effective_value,
+            review.note,
+        ]
         for item in package.assertions
-        for r in [sidecar.reviews[item.id]]
+        for review in [sidecar.reviews[item.id]]
+        for filing in [review.filing or Filing()]
     ]
     parts = [
         words["heading"],

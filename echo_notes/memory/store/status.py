@@ -33,6 +33,7 @@ class EntryRow(NamedTuple):
     assertion_id: str
     status: str
     subject: str
+    """Its subject's key. If it is `filed_by_meeting`, that of the meeting's series."""
     filed_by_meeting: bool
     moment: str
     position: str
@@ -86,18 +87,14 @@ class Effects:
 
 
 def entry_row(entry: Entry, extracted_at: str) -> EntryRow:
-    # Meetings that name no project differ in their titles, and may still say the same.
-    scope = "" if entry.filed_by_meeting else entry.subject_key
-    claim, original = (
-        fingerprint(scope, _normal_tokens(entry.predicate), _normal_tokens(value))
-        for value in (entry.value, entry.original_value)
-    )
+    claim = _claim(entry.scope, entry.predicate, entry.value)
+    original = _claim(*entry.proposed_as or (entry.scope, entry.predicate), entry.original_value)
     return EntryRow(
         id=entry.id,
         package=entry.candidate,
         assertion_id=entry.assertion_id,
         status=entry.status,
-        subject=entry.subject_key,
+        subject=f"project:{normal_name(entry.series)}" if entry.series else entry.subject_key,
         filed_by_meeting=entry.filed_by_meeting,
         moment=entry.moment,
         position=entry.order,
@@ -143,7 +140,6 @@ def is_in_force(relation: RelationRow, source: EntryRow, target: EntryRow) -> bo
         relation.active
         and source.status == target.status == "approved"
         and (source.value, target.value) == (relation.source_value, relation.target_value)
-        and share_subject(source, target)
     )
 
 
@@ -219,6 +215,10 @@ def _rank(row: EntryRow, found: dict[str, Effects]) -> int:
     if row.status == "approved":
         return int(row.id in found and found[row.id].hidden)
     return 2 if row.status == "rejected" else 3
+
+
+def _claim(scope: str, predicate: str, value: str) -> str:
+    return fingerprint(scope, _normal_tokens(predicate), _normal_tokens(value))
 
 
 def _content_words(text: str) -> set[str]:

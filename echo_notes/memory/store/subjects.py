@@ -1,13 +1,15 @@
 """Who or what an assertion is about: its name, its key, and the aliases that join spellings."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from echo_notes.core.strings import fingerprint, one_line
+from echo_notes.core.errors import UsageError
+from echo_notes.core.strings import fingerprint, one_line, well_formed, without_controls
 from echo_notes.memory.store.claim import SubjectType
 from echo_notes.memory.store.formats import normal_name
 from echo_notes.memory.store.system_files import Aliases
 from echo_notes.memory.store.workspace import Workspace
+from echo_notes.vault.details import MAX_CHARACTERS
 
 USER_KEY = "user:"
 
@@ -18,20 +20,7 @@ _UNNAMED = re.compile(
     r"|s?\d+|[a-z]|unknown|them|others?|remote|未知|对方"
 )
 _ONESELF = ("you", "me", "我", "你")
-_DATE_OR_TIME = re.compile(
-    r"(?:GMT)?\d{4}[-_./年]?\d\d?[-_./月]?\d\d?日?"
-    r"(?:[-_ T]?(?:at )?\d\d[-_.:]?\d\d(?:[-_.:]?\d\d)?)?"
-)
-_KIND_OF_MEETING = re.compile(
-    r"(?<=\S)(?:[ _-]+(?:project|weekly|daily|monthly|sync|stand-?up|meeting|call|review|planning"
-    r"|kick-?off|retro|check-in|update)"
-    r"|(?:项目)?[ _-]*(?:[周例晨早月]+会|会议|同步会?|评审会?|启动会))+$",
-    re.IGNORECASE,
-)
-_SAYS_NOTHING = re.compile(
-    r"(?:new |voice |audio )?(?:recording|meeting|memo|audio|call|录音|新录音|会议)?[\W\d_]*",
-    re.IGNORECASE,
-)
+_PROJECT_WORD = re.compile(r"(?i)^(?:the )?project |^项目| project$|项目$")
 
 
 class Subject(NamedTuple):
@@ -41,6 +30,36 @@ class Subject(NamedTuple):
     @property
     def key(self) -> str:
         return USER_KEY if self.type == "user" else f"{self.type}:{normal_name(self.name)}"
+
+    @classmethod
+    def of(cls, key: str) -> "Subject":
+        type, _, name = key.partition(":")
+        return cls(cast("SubjectType", type), name)
+
+
+def checked_name(name: str) -> str:
+    if not 0 < len(name := one_line(without_controls(well_formed(name)))) <= MAX_CHARACTERS:
+        raise UsageError(f"Give a name or a kind of 1 to {MAX_CHARACTERS} characters.")
+    return name
+
+
+def without_project_word(name: str) -> str:
+    return _PROJECT_WORD.sub("", name.strip())
+
+
+def spellings_of(aliases: Aliases, key: str) -> list[str]:
+    """List the other spellings of the subject with this key."""
+    others = ((Subject.of(own), name) for own, name in aliases.names.items() if own != key)
+    return sorted(other.name for other, name in others if other._replace(name=name).key == key)
+
+
+def own_note(workspace: Workspace, aliases: Aliases, key: str) -> str | None:
+    """Find the user's note that is named after a subject, or else after one of its aliases."""
+    for name in Subject.of(key).name, *spellings_of(aliases, key):
+        notes = workspace.vault.named(f"{name}.md")
+        if own := [path for path in notes if not path.startswith(f"{workspace.root}/")]:
+            return min(own, key=lambda path: (path.count("/"), path))
+    return None
 
 
 def join_spellings(aliases: Aliases, preferred: Subject, spellings: list[str]) -> None:
@@ -52,7 +71,8 @@ def join_spellings(aliases: Aliases, preferred: Subject, spellings: list[str]) -
         if key.startswith(f"{preferred.type}:") and Subject(preferred.type, name).key in keys
     ]
     aliases.names |= dict.fromkeys([*sorted(keys), *led_there], preferred.name)
-    aliases.names.pop(preferred.key, None)
+    if preferred.key not in keys:  # or else only its capitals are changed
+        aliases.names.pop(preferred.key, None)
 
 
 def resolve(workspace: Workspace, aliases: Aliases, subject: Subject) -> Subject:
@@ -92,11 +112,3 @@ def speaker_subject(
 
 def recording_code(recording_id: str) -> str:
     return fingerprint(recording_id)[:6]
-
-
-def series_name(*titles: str) -> str:
-    """Name a project after its meeting: "2026-03-09 Atlas weekly sync" gives Atlas."""
-    bare = (one_line(_DATE_OR_TIME.sub(" ", title)).strip(" -_,.") for title in titles)
-    name = next((name for name in bare if not _SAYS_NOTHING.fullmatch(name)), titles[0])
-    project = _KIND_OF_MEETING.sub("", name)
-    return name if len(project) < 2 or _KIND_OF_MEETING.fullmatch(f"x {project}", 1) else project

@@ -62,6 +62,8 @@ class Aliases(Stored):
 class Dismissed(Stored):
     pairs: list[tuple[str, str]]
     """Ids of entries between which no relation is suggested again."""
+    apart: list[tuple[str, str]] = []
+    """Keys of subjects that are not suggested again to be one."""
 
 
 FILE_NAMES: dict[type[Stored], str] = {

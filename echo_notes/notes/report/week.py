@@ -1,10 +1,11 @@
-"""What a week holds, from the index, the minutes, memory, the wiki and the conversations."""
+"""What a period holds, from the index, the minutes, memory, the wiki and the conversations."""
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
+from itertools import pairwise
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -14,22 +15,26 @@ from echo_notes.core.outcome import Health
 from echo_notes.core.progress import warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.wording import LABELS
-from echo_notes.memory.session import reading
-from echo_notes.memory.store.location import find_workspace
 from echo_notes.notes.wiki.health import check_links
 from echo_notes.notes.wiki.raw import INDEX_NAME, RawNote, RefinementRecords, choose_raw, notes_in
-from echo_notes.search.briefing import CitedPoint, memory_point, minutes_points
-from echo_notes.search.library import ListedMeeting, meetings
-from echo_notes.search.periods import Period, read_period
+from echo_notes.search.briefing import CitedPoint, belongs, memory_point, minutes_points
+from echo_notes.search.focus import Focus, Records, read_records
+from echo_notes.search.library import ListedMeeting
+from echo_notes.search.periods import Period, read_days, read_period
 from echo_notes.search.store import Index
 from echo_notes.vault.finding import title_of
 
+Step = Literal["day", "week", "month"]
 EARLIER_WEEKS = 12
 """How far back open actions are carried over."""
+_MOST_BARS = 14
+_QUARTER = re.compile(r"(?P<year>\d{4})[- ]?q(?P<number>[1-4])")
 _WEEKS_AGO = {"this": 0, "current": 0, "本周": 0, "last": 1, "previous": 1, "上周": 1}
 
 
 class Day(BaseModel):
+    """A bar of the chart. In a long period it is the week or the month that begins on `date`."""
+
     date: date
     meetings: int
     minutes: int
@@ -51,12 +56,15 @@ class Knowledge(Health):
 
 
 class Week(BaseModel):
-    """A week's contents. Open actions, pending reviews and file counts are as of `made_on`."""
+    """A period's contents. Open actions, pending reviews and file counts are as of `made_on`."""
 
     first: date
     last: date
     made_on: date
-    usage: Usage
+    usage: Usage | None
+    """None in the report of one project."""
+    project: str | None = None
+    step: Step = "day"
     days: list[Day] = []
     meetings: list[ListedMeeting] = []
     decisions: list[CitedPoint] = []
@@ -64,6 +72,8 @@ class Week(BaseModel):
     earlier_actions: list[CitedPoint] = []
     learned: list[CitedPoint] = []
     """Approved memory that was said in this week."""
+    replaced: list[CitedPoint] = []
+    """Approved memory that was superseded in this week."""
     atomic_notes: list[PageLink] = []
     pages: list[PageLink] = []
     pending: list[CitedPoint] = []
@@ -72,6 +82,10 @@ class Week(BaseModel):
     private: bool = False
     recordings: set[str] = Field(set(), exclude=True)
     """The ids and transcripts of those that it draws on."""
+
+    @property
+    def is_week(self) -> bool:
+        return self.first.weekday() == 0 and (self.last - self.first).days == 6
 
     def holds(self, moment: str) -> bool:
         return str(self.first) <= moment[:10] <= str(self.last)
@@ -98,13 +112,40 @@ def find_week(given: str, today: date) -> Period:
     return Period(monday, monday + timedelta(6))
 
 
-def gather(index: Index, settings: Settings, days: Period, today: date) -> Week:
-    used = usage(index.vault, settings, *days)
+def find_days(period: str | None, since: str | None, until: str | None, today: date) -> Period:
+    """Find a named period, such as a month or a quarter, or the days from `since` to `until`."""
+    if quarter := _QUARTER.fullmatch((period or "").strip().lower()):
+        month = 3 * int(quarter["number"])
+        since, until = (f"{quarter['year']}-{number:02}" for number in (month - 2, month))
+    elif period:
+        since = until = period
+    first, last = read_days(since, until)
+    if first == date.min:
+        raise UsageError("Say on which day the report begins.")
+    if first > today:
+        raise UsageError(f"The period from {first} has not begun. Give an earlier one.")
+    return Period(first, today if last == date.max else last)
+
+
+def gather(
+    index: Index, settings: Settings, days: Period, today: date, project: str | None = None
+) -> Week:
+    """Gather a period. That of one project leaves out the conversations and the knowledge base."""
+    records = read_records(index, settings, withholds_private=False)
+    foci = [Focus(index, records, project, "project")] if project else []
+    if foci and not any(map(foci[0].has_meeting, records.meetings)):
+        raise UsageError(f"No meeting is of the project {project}. Check the spelling.")
+    used = None if foci else usage(index.vault, settings, *days)
     week = Week(first=days.first, last=days.last, made_on=today, usage=used)
-    _add_meetings(week, index)
-    _add_memory(week, index, settings)
-    _add_knowledge(week, index, settings)
+    _add_meetings(week, index, records, foci)
+    _add_chart(week)
+    _add_memory(week, index, records, foci)
+    if foci:
+        week.project = foci[0].name
+    else:
+        _add_knowledge(week, index, settings)
     points = [*week.decisions, *week.actions, *week.earlier_actions, *week.learned, *week.pending]
+    points += week.replaced
     transcripts = {own.transcript for own in week.meetings} | {own.transcript for own in points}
     pages = {page.path for page in [*week.atomic_notes, *week.pages, *week.knowledge.unrefined]}
     for row in index.rows("SELECT path, private, recording_id FROM files"):
@@ -115,38 +156,63 @@ def gather(index: Index, settings: Settings, days: Period, today: date) -> Week:
     return week
 
 
-def _add_meetings(week: Week, index: Index) -> None:
+def _add_meetings(week: Week, index: Index, records: Records, foci: list[Focus]) -> None:
     since = week.first - timedelta(weeks=EARLIER_WEEKS)
-    for meeting in reversed(meetings(index, False, since, week.last)):
-        points = list(minutes_points(index.vault, meeting))
+    for meeting in reversed(records.meetings):
+        is_own = all(focus.has_meeting(meeting) for focus in foci)
+        if not (is_own and str(since) <= meeting.date <= str(week.last)):
+            continue
+        points = [own for own in minutes_points(index.vault, meeting) if belongs(*own, foci)]
         actions = [point for kind, point in points if kind == "actions"]
-        if week.holds(meeting.date):
+        if not week.holds(meeting.date):
+            week.earlier_actions[:0] = actions
+        elif points or all(focus.is_about(meeting) for focus in foci):
             week.meetings.append(meeting)
             week.decisions += [point for kind, point in points if kind == "decisions"]
             week.actions += actions
-        else:
-            week.earlier_actions[:0] = actions
-    decided = Counter(point.date for point in week.decisions)
-    for day in (week.first + timedelta(number) for number in range(7)):
-        held = [meeting.duration_s or 0 for meeting in week.meetings if meeting.date == str(day)]
-        counts = {"meetings": len(held), "minutes": max(1, round(sum(held) / 60)) if held else 0}
-        messages = week.usage.messages_by_day.get(str(day), 0)
-        week.days.append(Day(date=day, decisions=decided[str(day)], messages=messages, **counts))
+    week.earlier_actions.sort(key=lambda point: not point.overdue)
 
 
-def _add_memory(week: Week, index: Index, settings: Settings) -> None:
-    if not (workspace := find_workspace(index.vault, settings.memory.folder)):
-        return
-    with reading(workspace) as store:
-        entries = sorted(store.entries(), key=lambda entry: entry.order)
-    learned = [entry for entry in entries if entry.is_shown and week.holds(entry.day)]
+def _add_chart(week: Week) -> None:
+    days = [week.first + timedelta(number) for number in range((week.last - week.first).days + 1)]
+    week.step = "day" if len(days) <= _MOST_BARS else "week" if len(days) <= 93 else "month"
+    begins = {
+        "day": days,
+        "week": [day for day in days if day.weekday() == 0],
+        "month": [day for day in days if day.day == 1],
+    }
+    messages = (week.usage.messages_by_day if week.usage else {}).items()
+    starts = sorted({week.first, *begins[week.step]})
+    for start, end in pairwise([*map(str, starts), f"{week.last}~"]):
+        held = [own.duration_s or 0 for own in week.meetings if start <= own.date < end]
+        week.days.append(
+            Day(
+                date=date.fromisoformat(start),
+                meetings=len(held),
+                minutes=max(1, round(sum(held) / 60)) if held else 0,
+                decisions=sum(start <= point.date < end for point in week.decisions),
+                messages=sum(count for day, count in messages if start <= day < end),
+            )
+        )
+
+
+def _add_memory(week: Week, index: Index, records: Records, foci: list[Focus]) -> None:
+    entries = [own for own in records.entries if all(focus.has_entry(own) for focus in foci)]
+    approved = [entry for entry in entries if entry.status == "approved"]
+    learned = [
+        entry
+        for entry in approved
+        if week.holds(entry.day) and (entry.superseded_on or "~") > str(week.last)
+    ]
+    replaced = [entry for entry in approved if week.holds(entry.superseded_on or "")]
     pending = [entry for entry in reversed(entries) if entry.status == "pending"]
     colon = LABELS[index.vault.notes.label_language]["colon"]
     week.learned = [memory_point(entry, colon) for entry in learned]
+    week.replaced = [memory_point(entry, colon) for entry in replaced]
     week.pending = [memory_point(entry, colon) for entry in pending]
-    week.inbox = workspace.path("inbox")
-    week.private |= any(entry.private for entry in [*learned, *pending])
-    week.recordings |= {entry.recording_id for entry in [*learned, *pending]}
+    week.inbox = records.inbox
+    week.private |= any(entry.private for entry in [*learned, *replaced, *pending])
+    week.recordings |= {entry.recording_id for entry in [*learned, *replaced, *pending]}
 
 
 def _add_knowledge(week: Week, index: Index, settings: Settings) -> None:

@@ -1,4 +1,4 @@
-"""A week as a note and as a page that needs no network, side by side in the vault."""
+"""A period as a note and as a page that needs no network, side by side in the vault."""
 
 import posixpath
 import re
@@ -18,8 +18,10 @@ from echo_notes.core.strings import clock, fingerprint
 from echo_notes.core.templating import Templates
 from echo_notes.core.wording import LABELS, wording
 from echo_notes.core.writer import keep_revision, read_text, update
+from echo_notes.memory.store.formats import safe_name
 from echo_notes.notes.report.week import EARLIER_WEEKS, Week, find_week, gather
 from echo_notes.notes.wiki.points import recording_code
+from echo_notes.search.periods import Period
 from echo_notes.search.refreshing import with_fresh_index
 from echo_notes.search.rendering import citing_templates
 from echo_notes.search.store import passages_lock
@@ -52,21 +54,35 @@ class Report(BaseModel):
     week: Week
 
 
-def write_report(vault: Vault, settings: Settings, given: str, folder: str | None = None) -> Report:
-    """Write a week's report under the lock that `forget` takes, so nothing forgotten returns."""
+def write_report(
+    vault: Vault,
+    settings: Settings,
+    period: str | Period,
+    folder: str | None = None,
+    project: str | None = None,
+) -> Report:
+    """Write the report of a named week, or of any days.
+
+    It holds the lock that `forget` takes, so that nothing forgotten returns.
+    """
+    days = find_week(period, date.today()) if isinstance(period, str) else period
     with holding(passages_lock(vault), "another command to update the index"):
-        return _write_report(vault, settings, given, folder)
+        return _write_report(vault, settings, days, folder, project)
 
 
-def _write_report(vault: Vault, settings: Settings, given: str, folder: str | None) -> Report:
-    days = find_week(given, today := date.today())
+def _write_report(
+    vault: Vault, settings: Settings, days: Period, folder: str | None, project: str | None
+) -> Report:
     try:
         folder = visible_folder(folder or settings.upkeep.reports_folder)
     except ValueError as error:
         raise UsageError(f"{folder}: {error}.") from None
+    week = with_fresh_index(
+        vault, settings, lambda index: gather(index, settings, days, date.today(), project)
+    )
     base = f"{folder}/review-{days.first}-to-{days.last}"
+    base += f"-{safe_name(week.project)}" if week.project else ""
     note, page = vault.confined(f"{base}.md"), vault.confined(f"{base}.html")
-    week = with_fresh_index(vault, settings, lambda index: gather(index, settings, days, today))
     pages = _pages(vault, f"{base}.md")
     codes = ",".join(sorted(map(recording_code, week.recordings)))
     marker = f"<!-- echo-notes-report:{_FORMAT_VERSION} recordings={codes} -->"

@@ -1,4 +1,4 @@
-"""The library, the ways in which a recording gets processed, and the week's report."""
+"""The library, the ways in which a recording gets processed, and the report."""
 
 import posixpath
 from collections import defaultdict
@@ -101,5 +101,9 @@ def paste(ctx: Context, text: Text, title: Text = "") -> Response:
 
 
 @router.post("/report")
-def write_report(ctx: Context, week: Text) -> Response:
-    return ctx.done(go=link("/open", target=report(week, ctx.state.root).markdown))
+def write_report(
+    ctx: Context, week: Text = "this", since: Text = "", until: Text = "", project: Text = ""
+) -> Response:
+    since, until = in_order(since, until)
+    made = report(week, ctx.state.root, since=since, until=until, project=project)
+    return ctx.done(go=link("/open", target=made.markdown))

@@ -1,4 +1,4 @@
-"""Approved memory: by person, project, topic and time, and as a context package."""
+"""Approved memory: by person, project, topic and time, as a context package, and its names."""
 
 from collections import Counter
 from typing import Annotated, Literal
@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Body, Query, Response
 
 from echo_notes.core.strings import as_list
+from echo_notes.memory.store.claim import SubjectType
 from echo_notes.memory.store.entry import Entry
 from echo_notes.web.context import Context, Flag, Text
 from echo_notes.web.markdown import as_html
@@ -14,6 +15,7 @@ from echo_notes.web.timelines import chart
 
 router = APIRouter(prefix="/memory")
 View = Literal["timeline", "people", "projects", "topics"]
+Type = Annotated[SubjectType, Body()]
 _A_PAGE, _MOST_DRAWN = 100, 500
 
 
@@ -83,9 +85,48 @@ def extract(ctx: Context) -> Response:
 
 
 @router.post("/reset")
-def reset(ctx: Context, id: Text) -> Response:
+def reset(ctx: Context, id: Text, stays: Flag = False) -> Response:
     ctx.memory.reset(id)
-    return ctx.done("undone", go=link("/review", id=id))
+    return ctx.done("undone", go="" if stays else link("/review", id=id))
+
+
+@router.get("/add")
+def add_form(ctx: Context) -> Response:
+    if not ctx.has_memory:
+        return ctx.page("no_memory", section="memory")
+    return ctx.page("add_memory", names=ctx.memory.names(), kinds=ctx.memory.kinds())
+
+
+@router.post("/add")
+def add(ctx: Context, text: Text, subject: Text, type: Type, kind: Text, date: Text) -> Response:
+    ctx.memory.add(text, subject, type, kind, date)
+    return ctx.done("saved", go="/memory")
+
+
+@router.get("/names")
+def names(ctx: Context) -> Response:
+    if not ctx.has_memory:
+        return ctx.page("no_memory", section="memory")
+    return ctx.page("names", view="names", as_of="", names=ctx.memory.names())
+
+
+@router.post("/merge")
+def merge(ctx: Context, type: Type, name: Text, other: Text) -> Response:
+    """File `name` under `other`, which renames it if that one is new."""
+    ctx.memory.alias(other, name, type=type)
+    return ctx.done("saved")
+
+
+@router.post("/part")
+def part(ctx: Context, type: Type, name: Text) -> Response:
+    ctx.memory.unalias(name, type=type)
+    return ctx.done("saved")
+
+
+@router.post("/apart")
+def keep_apart(ctx: Context, name: Text, other: Text) -> Response:
+    ctx.memory.keep_apart(name, other)
+    return ctx.done("saved")
 
 
 def _filed_under(view: View, entry: Entry) -> str:

@@ -43,6 +43,7 @@ def recording(ctx: Context, path: str, template: str = "") -> Response:
         voices=speaker_tracks(transcript),
         word_times=word_times,
         details=read_details(file),
+        has_memory=ctx.has_memory,
         chat=file.chat(),
         notes=typed_notes(file),
         minutes=minutes_view(file, template, ctx.templates),

@@ -33,6 +33,10 @@ def predicate(key: str) -> Predicate:
     return Predicate.model_validate(packaged_toml(__package__, "predicates.toml")[key])
 
 
+def predicates() -> list[Predicate]:
+    return list(map(predicate, packaged_toml(__package__, "predicates.toml")))
+
+
 def find(cue: str, text: str) -> Iterator[re.Match[str]]:
     """Each match of each of a cue's patterns. The offsets are those of `text`."""
     chinese = lexicon.is_chinese(text)

@@ -1,0 +1,133 @@
+"""Projects as the commands and the Python API use them. It starts no engine and calls no model."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar, get_args
+
+from echo_notes.core.errors import UsageError, explained
+from echo_notes.core.progress import warn
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.memory.session import open_memory
+from echo_notes.memory.store.formats import normal_name
+from echo_notes.memory.store.location import find_workspace
+from echo_notes.projects.suggestions import ProjectSuggestion, suggest_projects
+from echo_notes.projects.threads import OpenActions, Thread, make_thread, open_actions
+from echo_notes.search.focus import Focus, FocusType, Records, read_records
+from echo_notes.search.periods import read_days
+from echo_notes.search.refreshing import with_fresh_index
+from echo_notes.search.rendering import citing_templates
+from echo_notes.search.store import Index
+from echo_notes.vault.details import set_project
+from echo_notes.vault.folder import AnyPath, find_vault
+from echo_notes.vault.sources import open_transcript
+
+T = TypeVar("T")
+
+
+class Projects:
+    """Files one vault's meetings under projects, and follows a matter across them."""
+
+    @explained()
+    def __init__(self, vault: AnyPath | None = None, include_private: bool = True) -> None:
+        self._settings, self._withholds_private = load_settings(), not include_private
+        self.vault = find_vault(vault, [Path()], self._settings)
+
+    def counts(self) -> dict[str, int]:
+        """Return how many meetings each project has."""
+
+        def count(_: Index, records: Records) -> dict[str, int]:
+            names = records.names("project")
+            filed = (names[normal_name(own.project)] for own in records.meetings if own.project)
+            return dict(sorted(Counter(filed).items()))
+
+        return self._read(count)
+
+    def suggestions(self) -> list[ProjectSuggestion]:
+        """Suggest projects for the meetings that have none."""
+        return self._read(suggest_projects)
+
+    def accept(self, *projects: str, name: str | None = None) -> list[ProjectSuggestion]:
+        """Accept the suggestions of these projects, or all. `name` is used in their place."""
+        wanted = set(map(normal_name, projects))
+        named = {normal_name(own.project): own for own in self.suggestions() if own.project}
+        if unknown := sorted(wanted - named.keys()):
+            raise UsageError(f"No meeting is suggested for the project {unknown[0]}.")
+        accepted = [
+            own.model_copy(update={"project": name or own.project})
+            for key, own in named.items()
+            if key in wanted or not wanted
+        ]
+        self._file(
+            {self.vault.path(m.transcript): own.project for own in accepted for m in own.meetings}
+        )
+        return accepted
+
+    def assign(self, project: str, *transcripts: AnyPath) -> None:
+        """Set the project of these meetings. With an empty one, none is suggested for them."""
+        self._file(dict.fromkeys(transcripts, project))
+
+    def thread(
+        self,
+        name: str,
+        type: FocusType | None = None,
+        project: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+    ) -> Thread:
+        """Return the history of a person, project or topic. `project` narrows it to one project."""
+        if type not in (None, *get_args(FocusType)):
+            raise UsageError(
+                f"There is no type {type!r}. Choose from {', '.join(get_args(FocusType))}."
+            )
+
+        def make(index: Index, records: Records) -> Thread:
+            within = Focus(index, records, project, "project") if project else None
+            focus = Focus(index, records, name, type)
+            return make_thread(index, records, focus, read_days(since, until), within)
+
+        return self._read(make)
+
+    def actions(
+        self,
+        project: str | None = None,
+        person: str | None = None,
+        overdue: bool = False,
+        since: str | None = None,
+    ) -> OpenActions:
+        """List the open actions, those that are due first."""
+        wanted: dict[FocusType, str | None] = {"project": project, "person": person}
+
+        def make(index: Index, records: Records) -> OpenActions:
+            foci = [Focus(index, records, name, type) for type, name in wanted.items() if name]
+            return open_actions(index, records, foci, read_days(since, None), overdue)
+
+        return self._read(make)
+
+    def markdown(self, result: Thread | OpenActions, note: str = "page.md") -> str:
+        """Render a thread or actions. Markdown-style links lead from the path `note`."""
+        name = "thread.md" if isinstance(result, Thread) else "actions.md"
+        template = citing_templates(__package__, self.vault, note).get_template(name)
+        cited = citing_templates("echo_notes.search", self.vault, note).get_template("point.md")
+        return template.render(dict(result), points=cited.module).strip() + "\n"
+
+    @explained()
+    def _file(self, projects: dict[AnyPath, str]) -> None:
+        files = [open_transcript(path, self.vault.root, self._settings) for path in projects]
+        for file in files:
+            file.read()  # so that nothing is written if one is no transcript
+        for file, project in zip(files, projects.values(), strict=True):
+            set_project(file, project)
+        if workspace := find_workspace(self.vault, self._settings.memory.folder):
+            with open_memory(workspace, self._settings.memory) as store:
+                pass
+            for problem in store.damage:
+                warn(problem)
+
+    def _read(self, make: Callable[[Index, Records], T]) -> T:
+        def work(index: Index) -> T:
+            return make(index, read_records(index, self._settings, self._withholds_private))
+
+        with explained():
+            self.vault.clear_listing()
+            return with_fresh_index(self.vault, self._settings, work)
