@@ -28,18 +28,18 @@ def list_projects(vault: VaultOption = None, as_json: JsonOption = False) -> Non
     rows = [{"project": name, "meetings": count} for name, count in projects.counts().items()]
     suggested = projects.suggestions()
     parts = [table(rows, "project", "meetings") or "No meeting has a project."]
-    parts += [f"Suggested: {_described(own)}" for own in suggested]
+    parts += [f"Suggestion {place}: {_described(own)}" for place, own in enumerate(suggested, 1)]
     if any(own.project for own in suggested):
-        parts.append("To accept these, run `echo-notes projects accept`.")
-    if not all(own.project for own in suggested):
-        parts.append("To name a project, run `echo-notes projects set NAME TRANSCRIPT...`.")
+        parts.append("To accept all that have a name, run `echo-notes projects accept`.")
+    if suggested:
+        parts.append("To name one yourself, run `echo-notes projects accept NUMBER --as NAME`.")
     show(as_json, {"projects": rows, "suggested": _as_json(suggested)}, "\n\n".join(parts))
 
 
 @projects_app.command()
 def accept(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[PROJECT]...", help="Default: all.")
+        list[str] | None, typer.Argument(metavar="[PROJECT|NUMBER]...", help="Default: all.")
     ] = None,
     name: Annotated[
         str | None, typer.Option("--as", metavar="NAME", help="Give the project this name.")
@@ -100,7 +100,7 @@ def actions(
 
 
 def _described(suggestion: "ProjectSuggestion") -> str:
-    head = f"{suggestion.project or 'One unnamed project'} (by {' and '.join(suggestion.reasons)})"
+    head = f"{suggestion.project or 'one project without a name'} (by {' and '.join(suggestion.reasons)})"
     return "\n".join([head, *(f"  {own.date}  {own.transcript}" for own in suggestion.meetings)])
 
 

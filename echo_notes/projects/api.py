@@ -47,17 +47,20 @@ class Projects:
         """Suggest projects for the meetings that have none."""
         return self._read(suggest_projects)
 
-    def accept(self, *projects: str, name: str | None = None) -> list[ProjectSuggestion]:
-        """Accept the suggestions of these projects, or all. `name` is used in their place."""
-        wanted = set(map(normal_name, projects))
-        named = {normal_name(own.project): own for own in self.suggestions() if own.project}
-        if unknown := sorted(wanted - named.keys()):
+    def accept(self, *chosen: str, name: str | None = None) -> list[ProjectSuggestion]:
+        """Accept suggestions by their project or their place from 1, or else all that have a name.
+
+        `name` is used in place of the suggested one.
+        """
+        suggested = self.suggestions()
+        known = {str(place): own for place, own in enumerate(suggested, 1)}
+        known |= {normal_name(own.project): own for own in suggested if own.project}
+        if unknown := [own for own in chosen if normal_name(own) not in known]:
             raise UsageError(f"No meeting is suggested for the project {unknown[0]}.")
-        accepted = [
-            own.model_copy(update={"project": name or own.project})
-            for key, own in named.items()
-            if key in wanted or not wanted
-        ]
+        wanted = [known[normal_name(own)] for own in chosen] or [s for s in suggested if s.project]
+        if (name and not chosen) or not all(name or own.project for own in wanted):
+            raise UsageError("To name a project, give both its suggestion and the name.")
+        accepted = [own.model_copy(update={"project": name or own.project}) for own in wanted]
         self._file(
             {self.vault.path(m.transcript): own.project for own in accepted for m in own.meetings}
         )

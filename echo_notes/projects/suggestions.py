@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.memory.extract.builtin.subjects import is_name
 from echo_notes.memory.store.formats import normal_name
 from echo_notes.memory.store.series import names_a_kind, series_name
 from echo_notes.memory.store.subjects import is_unnamed, mentions
@@ -168,7 +169,7 @@ def _proper_noun(index: Index, group: list[_Meeting], people: dict[str, str]) ->
     everyone = " ".join(people)
     least = {noun: min(own.get(noun, 0) for own in counts) for noun in counts[0]}
     fit = [own for own, n in least.items() if n >= _LEAST_MENTIONS and own.lower() not in everyone]
-    return max(sorted(fit), key=least.__getitem__, default="")
+    return max(sorted(filter(is_name, fit)), key=least.__getitem__, default="")
 
 
 def _suggestion(project: str, group: list[_Meeting]) -> ProjectSuggestion:

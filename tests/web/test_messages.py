@@ -161,7 +161,7 @@ def test_both_languages_show_the_same_values() -> None:
 
 # What the app has no button for, and what is no command of ours.
 TERMINAL_ONLY = re.compile(
-    r"`(echo-notes (engine|init|index --force|memory (alias|rebuild|revoke)|meeting screenshot)"
+    r"`(echo-notes (engine|init|index --force|memory (rebuild|revoke)|meeting screenshot)"
     r"|apt|brew|conda|##|key: value|\{\})[^`]*`|--- |-->"
 )
 
