@@ -389,6 +389,8 @@ def _show_entries(entries: Sequence["Entry"], as_json: bool) -> None:
         show(True, [entry.model_dump(include=_JSON_KEYS) for entry in entries], "")
     elif entries:
         show(False, None, "\n".join(map(_listed, entries)))
+        if any(entry.filed_by_meeting for entry in entries):
+            show_notice("For meetings without a project, `echo-notes projects` suggests one.")
     else:
         show_notice("There are none.")
 

@@ -123,7 +123,7 @@ def _by_series(unfiled: list[_Meeting], filed: list[_Meeting], people: dict[str,
         if project := _commonest(projects[key] or projects[root]):
             meeting.project, meeting.reason = project, "series"
         elif root not in people and root not in first_names:
-            is_named = names_a_kind(meeting.titles[0]) and " " not in root
+            is_named = names_a_kind(meeting.titles[0]) and root.count(" ") < 2
             if sizes[root] > 1 or is_named:
                 meeting.project, meeting.reason = spelled[root], "series"
 

@@ -5,6 +5,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from echo_notes.memory.extract.builtin import select_claims, select_typed_claims
+from echo_notes.memory.extract.builtin.subjects import named_project
 from tests.support.minutes import meeting
 
 
@@ -154,3 +155,7 @@ def test_every_claim_has_a_verbatim_quote(turns):
         assert claim.evidence.quote
         assert claim.evidence.quote in said[claim.evidence.utterance_id]
         assert claim.subject_name != "Speaker 2"
+
+
+def test_a_job_title_is_no_project():
+    assert named_project("Tell the Project Manager about Project Atlas.") == "Atlas"

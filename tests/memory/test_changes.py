@@ -52,6 +52,8 @@ def test_a_first_name_is_joined_to_a_full_name_only_by_the_user(vault, memory):
     assert len(showing(vault, "Your note: [[People/Priya Nair|Priya Nair]]")) == 1
     memory.unalias("Priya")
     assert entry_for(memory, PRIYA).subject == "Priya" and "Priya" not in alike(memory)
+    memory.alias("Priya", "Ana")
+    assert entry_for(memory, PRIYA).subject_type == "user"
 
 
 def test_subject_and_kind_can_be_changed_and_the_package_stays(vault, memory):

@@ -40,7 +40,7 @@ def run_log(vault):
 def test_builtin_stores_speaker_second_and_the_day_of_the_recording(memory, file):
     assert extracted(file) == ("written", 1)
     (entry,) = memory.entries()
-    assert (entry.status, entry.subject, entry.quote) == ("pending", "Atlas", DECISION)
+    assert (entry.status, entry.subject, entry.quote) == ("pending", "No project", DECISION)
     assert (entry.speaker, entry.start_s, entry.observed_at) == ("Ben", 10, "2024-02-29")
     assert extracted(file, force=True) == ("reused", 1)
 

@@ -240,7 +240,8 @@ def test_an_unrelated_pair_is_not_suggested_again(vault, memory, inbox):
     assert showing(vault, "Postgres")
     tick(inbox, "Later:", "Unrelated")
     memory.rebuild()
-    assert memory.relations() == [] and "Later:" not in inbox.read_text()
+    assert [row["status"] for row in memory.relations()] == ["dismissed"]
+    assert "Later:" not in inbox.read_text()
 
 
 @settings(max_examples=200)

@@ -179,7 +179,7 @@ def test_relations_and_their_revocation(vault, memory, type, hides):
     assert showing(vault, relation)
     memory.revoke(relation)
     assert showing(vault, "Postgres") and not showing(vault, relation)
-    assert [row["status"] for row in memory.relations()] == ["revoked"]
+    assert [row["status"] for row in memory.relations()] == ["revoked", "suggested"]
 
 
 def test_a_relation_lapses_when_an_end_changes(vault, memory):
@@ -202,8 +202,8 @@ def test_relations_that_make_no_sense_are_refused(vault, memory):
     first, second = approved(memory, POSTGRES), approved(memory, MYSQL)
     with pytest.raises(UsageError, match="Approve it"):
         memory.relate(entry_for(memory, sqlite).id, "supersedes", second)
-    with pytest.raises(UsageError, match="different subjects"):
-        memory.relate(approved(memory, PRIYA), "conflicts", first)
+    with pytest.raises(UsageError, match="related to itself"):
+        memory.relate(first, "conflicts", first)
     memory.relate(second, "supersedes", first)
     with pytest.raises(UsageError, match="related already"):
         memory.relate(first, "conflicts", second)

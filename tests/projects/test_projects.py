@@ -87,8 +87,11 @@ def test_memory_takes_the_project_and_never_a_file_name(vault):
     memory.relate(approved(memory, LINEAR), "supersedes", approved(memory, JIRA))
     assert {entry.subject for entry in memory.entries()} == {"No project"}
     assert not list(page(vault, "projectsDir").iterdir())
+    memory.add("We track it on paper", replaces=entry_for(memory, LINEAR).id)
     Projects(vault.root).accept()
-    assert [(e.subject, e.hidden) for e in memory.entries()] == [("Atlas", True), ("Atlas", False)]
+    assert [entry.subject for entry in memory.entries()] == ["Atlas"] * 3
+    assert memory.context(["Atlas"], preview=True).included == 1
+    assert "on paper" in next(page(vault, "projectsDir").iterdir()).read_text()
 
 
 def test_what_an_earlier_release_filed_by_a_title_keeps_a_telling_or_chosen_name(vault):

@@ -395,6 +395,8 @@ def test_every_page_fits_is_labelled_and_keeps_text_as_text(cli, vault, locale, 
     paths = [
         *("/", f"/recording?path={file.path}", "/review", "/open?target=Odd", "/search", "/live"),
         *("/memory", "/memory?view=people", "/memory?view=topics", "/memory/context", "/tasks"),
+        *("/review/meeting", f"/review/entry?id={entry_for(memory, POSTGRES).id}", "/memory/names"),
+        *("/projects", f"/projects/thread?name={attack}"),
         *(f"/settings{tab}" for tab in ("", "/general", "/templates", "/glossary", "/automation")),
     ]
     nameless = """() => [...document.querySelectorAll("input, select, textarea, button")]

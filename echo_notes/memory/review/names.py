@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from echo_notes.core.errors import UsageError
+from echo_notes.core.progress import report
 from echo_notes.core.strings import HAN, one_line
 from echo_notes.memory.store.claim import SubjectType
 from echo_notes.memory.store.formats import normal_name
@@ -89,11 +90,19 @@ def add_aliases(
     types = {own.type for own in known if given & {normal_name(own.name), *own.spellings}}
     if not (types := {type} if type else types):
         raise UsageError("Memory knows none of these. `echo-notes memory names` lists the names.")
+    user = store.workspace.manifest.user.display_name
     for own in sorted(types):
         # Another name's spelling stands for that name, unless it is what is being renamed.
         meant = store.aliases.names.get(Subject(own, name).key, name)
         preferred = name if normal_name(meant) in given else meant
-        join_spellings(store.aliases, Subject(own, preferred), list(spellings))
+        others = list(spellings)
+        if own == "person" and normal_name(user) in given - {normal_name(preferred)}:
+            report(f"Your own name stays {user}, and the others are joined to it.")
+            preferred, others = (
+                user,
+                [preferred, *(n for n in others if normal_name(n) != normal_name(user))],
+            )
+        join_spellings(store.aliases, Subject(own, preferred), others)
     _save_aliases(store)
 
 

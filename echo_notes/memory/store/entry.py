@@ -166,7 +166,8 @@ def read_entries(
             subject, is_unfiled = _meetings_project(workspace, aliases, assertion, origin)
         else:
             named = _subject(workspace, assertion, origin, speaker, recording_id)
-            subject, is_unfiled = resolve(workspace, aliases, named), False
+            subject = resolve(workspace, aliases, named)
+            is_unfiled = subject == Subject("project", workspace.words["no_project"])
         filing = (review and review.filing) or Filing()
         proposed_as = ("" if is_unfiled else subject.key), assertion.predicate
         if filing.subject_type:

@@ -16,7 +16,7 @@ from echo_notes.memory.store.entry import Entry, Mention, RelationLink, read_ent
 from echo_notes.memory.store.formats import plugin_fingerprint
 from echo_notes.memory.store.origin import Origins
 from echo_notes.memory.store.package import REVIEW_SUFFIX, read_package, review_path
-from echo_notes.memory.store.relations import Relations
+from echo_notes.memory.store.relations import HIDING, Relations
 from echo_notes.memory.store.reviews import read_reviews
 from echo_notes.memory.store.status import (
     Effects,
@@ -169,7 +169,17 @@ class MemoryStore:
             )
             for relation, type, is_source, other in effects.links
         ]
+        if entry.filed_by_meeting and entry.start_s is None:
+            self._take_project(entry)
         return entry
+
+    def _take_project(self, typed: Entry) -> None:
+        """File a typed entry that has no project under the one of the entry that it replaced."""
+        for link in typed.relations:
+            if link.is_source and link.type in HIDING:
+                replaced = self.entry(link.other.id)
+                if replaced.subject_type == "project" and not replaced.filed_by_meeting:
+                    typed.subject, typed.filed_by_meeting = replaced.subject, False
 
     def _json(self, entry_id: str) -> str:
         return str(column(self.cache, "SELECT json FROM entries WHERE id = ?", entry_id)[0])
