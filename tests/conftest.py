@@ -46,7 +46,7 @@ def home(request, tmp_path_factory, monkeypatch):
     (folder / "settings.toml").write_text(
         '[transcription]\nmodel = "tiny"\n[speakers]\nenabled = false\n'
         '[live]\nprovider = "local"\nmodel = "tiny"\nnotify = false\n'
-        '[analysis]\nprovider = "builtin"\n'
+        '[analysis]\nprovider = "builtin"\n[chat]\nprovider = "builtin"\n'
     )
     for of_earlier_tests in "checkpoints", "index", "memory":
         shutil.rmtree(folder / of_earlier_tests, ignore_errors=True)

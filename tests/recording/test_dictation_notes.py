@@ -40,6 +40,7 @@ def dictate(vault, tmp_path):
         def run(said, file=audio, agreed=(), **sections):
             server.words = lambda request: said
             sections["dictation"] = {"keep_audio": False} | sections.get("dictation", {})
+            sections = {"chat": {"provider": "builtin"}} | sections
             settings = Settings(transcription=server.settings(), **sections)
             vault.clear_listing()
             return DictationPipeline(vault, settings, agreed, AT).write(

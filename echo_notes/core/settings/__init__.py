@@ -1,6 +1,8 @@
 """What can be set, section by section, with defaults and checks."""
 
-from pydantic import BaseModel
+from typing import Any
+
+from pydantic import BaseModel, model_validator
 
 from echo_notes.core.errors import UsageError
 from echo_notes.core.settings.features import (
@@ -75,6 +77,21 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     conversations: ConversationSettings = ConversationSettings()
     upkeep: UpkeepSettings = UpkeepSettings()
     engine: EngineSettings = EngineSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _chat_follows_analysis(cls, given: Any) -> Any:
+        """Unless it is set, chat does without a model or uses the same file, as analysis does."""
+        if not isinstance(given, dict) or not isinstance(chat := given.get("chat", {}), dict):
+            return given
+        analysis = given.get("analysis", {})
+        analysis = dict(analysis) if isinstance(analysis, dict | Section) else {}
+        leader = str(analysis.get("provider", "local")).strip().lower()
+        chat = {"provider": "builtin" if leader == "builtin" else "local"} | chat
+        if leader == str(chat["provider"]).strip().lower() == "local" and not chat.get("model"):
+            chat = {key: analysis[key] for key in analysis.keys() & {"context_tokens"}} | chat
+            chat["model"] = analysis.get("model", "")
+        return given | {"chat": chat}
 
     @property
     def live_language(self) -> str:

@@ -208,7 +208,7 @@ class ChatSettings(ProviderSettings, frozen=True):
 
     providers: ClassVar[Mapping[str, ChatProvider]] = CHAT
 
-    provider: str = "builtin"
+    provider: str = "local"
     protocol: Annotated[ChatProtocol | Literal["auto"], any_case] = "auto"
     reasoning_effort: Annotated[Effort, any_case] = "auto"
     context_tokens: int = Field(0, ge=0)
@@ -233,7 +233,6 @@ class ChatSettings(ProviderSettings, frozen=True):
 
 
 class AnalysisSettings(ChatSettings, frozen=True):
-    provider: str = "local"
     enabled: bool = True
     default_template: str = "work-minutes"
     language: _SpokenLanguage = "auto"

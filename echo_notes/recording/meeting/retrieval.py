@@ -68,7 +68,8 @@ class Retriever:
         filters = Filters(withholds_private=not may_be_private)
         with self._using:
             self._index_once()
-            result = answer(self._searcher, query, filters, ChatSettings(), self._gate)
+            quotes_only = ChatSettings(provider="builtin")
+            result = answer(self._searcher, query, filters, quotes_only, self._gate)
         return [Cited(citation=own) for own in result.quotes if own.path != self._own]
 
     def _index_once(self) -> set[str]:
