@@ -51,6 +51,10 @@ class UnexpectedError(EchoNotesError):
         ]
 
 
+class NoModelError(EchoNotesError):
+    """The embedded language model cannot be fetched or loaded. Work may go on without it."""
+
+
 class TooMuchError(EchoNotesError):
     """A request or its reply was too large."""
 

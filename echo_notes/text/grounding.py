@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from echo_notes.core.evidence import Evidence, find_quote
 from echo_notes.core.lines import Doubt
-from echo_notes.core.transcript import Transcript
+from echo_notes.core.transcript import Transcript, Utterance, Word
 from echo_notes.text.figures import figures
+from echo_notes.text.lexicon import is_chinese
 from echo_notes.text.number_words import MONTH, month_number
 from echo_notes.text.support import SupportFinder
 from echo_notes.text.terms import terms
@@ -49,6 +50,20 @@ def ground(claim: str, sources: Iterable[Transcript]) -> Grounding | None:
         if passage and passage.coverage >= _LEAST_COVERAGE:
             found.append(Grounding(support.evidence(passage.cited), passage.doubts))
     return min(found, key=lambda grounding: len(grounding.doubts), default=None)
+
+
+def ground_in_passages(claim: str, passages: Iterable[str]) -> Grounding | None:
+    """Ground a claim in one of some written passages."""
+    turns = (Utterance(id="1", start_s=0, end_s=0, words=(Word(text, 0, 0),)) for text in passages)
+    return ground(claim, (Transcript(recording_id="", utterances=(turn,)) for turn in turns))
+
+
+def is_heading_of(heading: str, text: str) -> bool:
+    """Whether a heading has its text's language, no figure of its own, and some of its terms."""
+    own = terms(heading)
+    is_near = 3 * len(own & terms(text)) >= len(own) > 0
+    is_same_language = is_chinese(heading) == is_chinese(text)
+    return is_near and is_same_language and figures(heading) <= figures(text, generous=True)
 
 
 def translation_doubts(claim: str, source: str) -> tuple[Doubt, ...]:

@@ -1,5 +1,6 @@
 """The provider `local`, with a real model that is too small to write good minutes."""
 
+import os
 import shutil
 from types import SimpleNamespace
 
@@ -10,15 +11,19 @@ from huggingface_hub import constants
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.progress import listening
 from echo_notes.core.settings import AnalysisSettings, PrivacySettings
+from echo_notes.core.strings import split_sentences
 from echo_notes.minutes.digest.stored import read_digests
 from echo_notes.models.conversion import GGUF_FILE, converted
 from echo_notes.models.gate import Gate
 from echo_notes.models.llm import model_files
 from echo_notes.models.llm.client import ChatModel
 from echo_notes.models.llm.convert import convert
+from echo_notes.models.llm.lending import borrow, loan_name
+from echo_notes.models.llm.messages import Message
 from tests.support.command import wait_for
+from tests.support.embedded import lent_model
 from tests.support.engine import runs_of, tasks_of
-from tests.support.loopback import LoopbackServer, Response
+from tests.support.loopback import LoopbackServer, Response, error
 from tests.support.notes import saved_transcript, vtt, write
 from tests.support.stages import OPEN_GATE, analysed
 
@@ -149,3 +154,17 @@ def test_a_model_that_memory_cannot_hold_is_not_loaded(vault, tmp_path):
 def test_a_damaged_model_is_named(vault, tiny, tmp_path):
     (cut := tmp_path / "cut.gguf").write_bytes(tiny.read_bytes()[:3_000_000])
     refused(vault, "cut.gguf could not be loaded", model=str(cut))
+
+
+def test_a_lent_model_is_used_until_its_lender_ends(tiny, home):
+    (link := home / "small.gguf").symlink_to(tiny)
+    with lent_model(link, lambda *_: "Lent.") as lender:
+        settings = AnalysisSettings(model=str(link))
+        model = ChatModel("analysis", settings, OPEN_GATE, "", lambda: False)
+        asked = [Message("user", "Tell a long story.")]
+        assert model.converse("Answer.", asked).text == "Lent."
+        lender.fault = lambda request: lender.owner.release() or error(503, "Ended")
+        reply = model.converse("Answer.", asked, most_sentences=1)
+    assert len(lender.requests) == 2 and len(split_sentences(reply.text)) == 1
+    loan = borrow(loan_name(link, settings.row.context_tokens))
+    assert loan.pid == os.getpid() and lender.url not in loan.address

@@ -28,6 +28,12 @@ _MAX_ANSWER_TOKENS = 8192
 _FEWEST_ITEMS, _BYTES_PER_ITEM = 12, 400
 _TOKENS_AN_INTERVIEW = 2048
 _LOCAL_INTERVIEW = {"temperature": 0, "chat_template_kwargs": {"enable_thinking": False}}
+_TOKENS_A_SENTENCE = 70
+# A full stop ends a sentence unless it is in a word or a number. A citation may follow it.
+_SENTENCES = r"""root ::= sentence{1,MOST}
+sentence ::= ([0-9]{1,2} ". ")? letter (letter | "." [0-9a-z,)])* [.。!?！？\n] rest
+letter ::= [^\n.。!?！？]
+rest ::= ["”*)]{0,2} (" "? "[" "S"? [0-9]{1,3} "]"){0,3} [ \n]{0,3}"""
 _LOOSER: dict[JsonMode, JsonMode] = {"schema": "object", "object": "prompt"}
 
 
@@ -61,10 +67,10 @@ class ChatModel:
         self.scale = 1 if row.is_embedded else 2 if row.self_hosted else 6
         """How many times as much as the embedded model it can hold in mind."""
         if row.is_embedded:
-            from echo_notes.models.llm.local import SLOTS, serve_locally
+            from echo_notes.models.llm.local import SLOTS, LocalModel
 
-            self._local = serve_locally(purpose, settings.model, self._context_tokens)
-            self._endpoint = self._local.endpoint(purpose)
+            self._local = LocalModel(purpose, settings.model, self._context_tokens)
+            self._endpoint = self._local.endpoint()
             self.name = self._endpoint.model
             room_for = max(1, self._context_tokens // _TOKENS_AN_INTERVIEW)
             self.interviews_at_once = min(settings.workers or SLOTS, room_for)
@@ -121,7 +127,7 @@ class ChatModel:
                 asked = ChatRequest(
                     instructions, [Message("user", text)], most_tokens, None, fields=own
                 )
-                return complete(self._endpoint, self._settings, asked)
+                return self._complete(asked)
 
             yield Interview(send, is_slow=bool(self._local))
 
@@ -131,14 +137,22 @@ class ChatModel:
         messages: Sequence[Message],
         tools: Sequence[Tool] = (),
         on_text: Callable[[str], None] | None = None,
+        most_sentences: int = 0,
+        most_tokens: int = 0,
     ) -> ChatResponse:
         """Get the next turn of a chat. `on_text` gets it in pieces, and may raise to stop it.
 
         A conversation lasts as long as its user likes, so only `timeout_s` limits a turn.
+        The two limits bind the embedded model, which ignores a request to be brief.
         """
         question = ChatRequest(
             instructions, messages, self._answer_tokens, self._settings.timeout_s, tools=tools
         )
+        if self._local and (most_tokens := most_tokens or most_sentences * _TOKENS_A_SENTENCE):
+            grammar = _SENTENCES.replace("MOST", str(most_sentences)) if most_sentences else ""
+            question = question._replace(
+                answer_tokens=min(self._answer_tokens, most_tokens), fields={"grammar": grammar}
+            )
         if not (redactor := self._redactor):
             return self._next_turn(question, on_text)
         if any(message.images for message in messages):
@@ -151,10 +165,31 @@ class ChatModel:
         with redactor.restoring(on_text or (lambda _: None)) as restore:
             return self._restored(self._next_turn(question, on_text and restore))
 
+    def _complete(
+        self, question: ChatRequest, on_text: Callable[[str], None] | None = None
+    ) -> ChatResponse:
+        """Send a request. If the process that lent the embedded model ends, another serves it."""
+        if not self._local:
+            return complete(self._endpoint, self._settings, question, on_text)
+        endpoint, has_begun = self._local.endpoint(), False
+
+        def pass_on(text: str) -> None:
+            nonlocal has_begun
+            has_begun = True
+            if on_text:
+                on_text(text)
+
+        try:
+            return complete(endpoint, self._settings, question, on_text and pass_on)
+        except TransientError:
+            if has_begun or self._local.endpoint() == endpoint:
+                raise
+        return self._complete(question, on_text)
+
     def _next_turn(
         self, question: ChatRequest, on_text: Callable[[str], None] | None
     ) -> ChatResponse:
-        response = complete(self._endpoint, self._settings, question, on_text)
+        response = self._complete(question, on_text)
         if not response.text.strip() and not response.message.calls:
             raise _unusable(response, "sent an empty reply")
         return response
@@ -174,7 +209,7 @@ class ChatModel:
             is_brief=not schema,
         )
         try:
-            response = complete(self._endpoint, self._settings, question)
+            response = self._complete(question)
         except FormatRefusedError:
             if question.json_mode not in _LOOSER:
                 raise

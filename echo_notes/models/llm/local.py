@@ -1,18 +1,19 @@
-"""The provider `local`: llama.cpp inside this process, spoken to like any other server."""
+"""The provider `local`: llama.cpp inside one of our processes, spoken to like any other server."""
 
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from queue import Queue
 from threading import Lock
 
 import psutil
 
-from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.errors import EchoNotesError, NoModelError, UsageError, explain
+from echo_notes.core.locks import holding
 from echo_notes.core.progress import step
 from echo_notes.core.system import core_count
+from echo_notes.models.llm.lending import Loan, borrow, lend, loading_lock, loan_name
 from echo_notes.models.llm.model_files import ModelFile, model_file
 from echo_notes.models.providers.endpoint import Endpoint
 
@@ -20,10 +21,54 @@ SLOTS = 4
 """Writing waits for memory, not for the processor, so four replies cost little more than one."""
 _WORKING_BYTES = 800 * 10**6
 _starting = Lock()
+_loaded: dict[str, "_Server"] = {}
+"""This process's one model, by the name under which it is lent."""
+_free_slots = Queue[int]()
+for _slot in range(SLOTS):
+    _free_slots.put(_slot)
 
 
-class LocalServer:
-    def __init__(self, file: ModelFile, context_tokens: int) -> None:
+class LocalModel:
+    """The embedded model, from this process or from whichever other has loaded it first."""
+
+    def __init__(self, purpose: str, model: str, context_tokens: int) -> None:
+        self._purpose, self._context_tokens = purpose, context_tokens
+        self._server: _Server | None = None
+        with _naming_builtin(purpose):
+            self._file = model_file(model, f"{purpose}.model")
+        self._name = loan_name(self._file.path, context_tokens)
+
+    def endpoint(self) -> Endpoint:
+        """Where it answers now. Ask before each request, since a lender can end at any time."""
+        with _starting, _naming_builtin(self._purpose):
+            loan = self._find()
+            if not loan:
+                with holding(loading_lock(), "another command to load the language model"):
+                    loan = self._find() or self._load()
+        return Endpoint(self._purpose, "local", self._file.name, loan.address, loan.key)
+
+    @contextmanager
+    def slot(self) -> Iterator[int]:
+        """Reserve one of the server's slots, which caches the start of its last prompt."""
+        slot = _free_slots.get()
+        try:
+            yield slot
+        finally:
+            _free_slots.put(slot)
+
+    def _find(self) -> Loan | None:
+        self._server = self._server or _loaded.get(self._name)
+        return self._server.loan if self._server else borrow(self._name)
+
+    def _load(self) -> Loan:
+        _loaded.clear()
+        _require_memory(self._file)
+        self._server = _loaded[self._name] = _Server(self._name, self._file, self._context_tokens)
+        return self._server.loan
+
+
+class _Server:
+    def __init__(self, name: str, file: ModelFile, context_tokens: int) -> None:
         # A thread that spins for long while it waits takes the core from the one that it awaits,
         # whenever another program runs too.
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
@@ -34,11 +79,7 @@ class LocalServer:
                 f"llama.cpp cannot start: {error}. On Debian, install the package libgomp1."
             ) from None
 
-        self._name, self._key = file.name, secrets.token_urlsafe(24)
-        self._free_slots = Queue[int]()
-        for slot in range(SLOTS):
-            self._free_slots.put(slot)
-        options = xllamacpp.CommonParams()
+        options, key = xllamacpp.CommonParams(), secrets.token_urlsafe(24)
         options.model.path = str(file.path)
         # The weights are repacked for the processor, so a mapped file would hold them twice.
         options.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
@@ -46,7 +87,7 @@ class LocalServer:
         options.n_ctx, options.n_parallel, options.kv_unified = context_tokens, SLOTS, True
         options.cache_ram_mib, options.cache_idle_slots = 0, False
         options.cpuparams.n_threads = options.cpuparams_batch.n_threads = core_count()
-        options.hostnames, options.port, options.api_keys = ["127.0.0.1"], 0, [self._key]
+        options.hostnames, options.port, options.api_keys = ["127.0.0.1"], 0, [key]
         options.ui, options.offline, options.endpoint_slots = False, True, False
         options.verbosity = -1  # its warnings quote what the model wrote
         try:
@@ -57,38 +98,19 @@ class LocalServer:
                 f"{file.path} could not be loaded: it is damaged, not GGUF, or too large for this "
                 f"machine. {_how_to_replace(file)}"
             ) from None
-
-    def endpoint(self, purpose: str) -> Endpoint:
-        address = f"{self._server.listening_address}/v1"
-        return Endpoint(purpose, "local", self._name, address, self._key)
-
-    @contextmanager
-    def slot(self) -> Iterator[int]:
-        """Reserve one of the server's slots, which caches the start of its last prompt."""
-        slot = self._free_slots.get()
-        try:
-            yield slot
-        finally:
-            self._free_slots.put(slot)
+        self.loan = Loan(address=f"{self._server.listening_address}/v1", key=key, pid=os.getpid())
+        self._lent = lend(name, self.loan)
 
 
-def serve_locally(purpose: str, model: str, context_tokens: int) -> LocalServer:
+@contextmanager
+def _naming_builtin(purpose: str) -> Iterator[None]:
     try:
-        with _starting:
-            return _server(model_file(model, f"{purpose}.model"), context_tokens)
+        yield
     except (EchoNotesError, OSError) as cause:
-        error = explain(cause)
-        error.args = (
-            f"{error} To work without a model, run "
-            f"`echo-notes config set {purpose}.provider builtin`.",
-        )
-        raise error from None
-
-
-@lru_cache(maxsize=1)
-def _server(file: ModelFile, context_tokens: int) -> LocalServer:
-    _require_memory(file)
-    return LocalServer(file, context_tokens)
+        raise (UsageError if isinstance(cause, UsageError) else NoModelError)(
+            f"{explain(cause)} To work without a model, run "
+            f"`echo-notes config set {purpose}.provider builtin`."
+        ) from None
 
 
 def _require_memory(file: ModelFile) -> None:

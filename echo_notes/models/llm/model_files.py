@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.errors import EchoNotesError, NoModelError, UsageError
 from echo_notes.core.progress import report
 from echo_notes.models import hub
 from echo_notes.models.conversion import GGUF_FILE, cached_model, converted
@@ -61,6 +61,14 @@ def model_file(model: str, setting: str) -> ModelFile:
     _announce(FALLBACK, _FALLBACK_FILES, setting, _CONVERTED_BYTES)
     folder = converted(FALLBACK, _FALLBACK_FILES, convert, "language model", "gguf")
     return ModelFile(Path(FALLBACK).name, folder / GGUF_FILE)
+
+
+def require_downloaded(model: str) -> None:
+    """For work that must not wait for a download."""
+    if not ready_file(model):
+        raise NoModelError(
+            "The language model is not downloaded yet. The first minutes or chat will fetch it."
+        )
 
 
 def _on_hub(model: str) -> tuple[str, str]:
