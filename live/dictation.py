@@ -60,6 +60,10 @@ class DictationWorker(Child[Samples | None]):
         if not self.was_started:
             self.start()
         self.unsent.put(None)
+        return self.next_result()
+
+    def next_result(self) -> DictationResult:
+        """The written note, and after that the same once the embedded model has been over it."""
         try:
             result: DictationResult | str = self.pipe.recv()
         except (EOFError, OSError):
@@ -106,7 +110,9 @@ def _write_note(pipe: Connection, dictation: Dictation) -> None:
             pipeline.preload()
         # `chain` keeps a failure in the transcriber from closing the stream.
         frames = in_blocks(chain(received), _BLOCK_SAMPLES)
-        pipe.send(pipeline.write(frames, whole_audio, lambda: arrived.qsize() <= _IDLE_BLOCKS))
+        result = pipeline.write(frames, whole_audio, lambda: arrived.qsize() <= _IDLE_BLOCKS)
+        pipe.send(result)
+        pipe.send(pipeline.improve(result))
     except Exception as error:
         pipe.send(str(explain(error)))
     os._exit(0)
@@ -118,8 +124,12 @@ def run(name: str, is_new: bool, started: Callable[[], None]) -> None:
     settings = load_settings(dictation.settings)
     with dictation.owner.acquire(timeout=5):
         dictation.pid = os.getpid()
+        worker = DictationWorker(dictation)
         try:
-            result = (_dictate if is_new else _recover)(dictation, settings, started)
+            if is_new:
+                result = _dictate(dictation, worker, settings, started)
+            else:
+                result = _recover(dictation, started)
             dictation.audio.unlink(missing_ok=True)
         except Exception as error:
             if not dictation.audio.exists():
@@ -129,16 +139,16 @@ def run(name: str, is_new: bool, started: Callable[[], None]) -> None:
         dictation.show(result)
     for text in *result.warnings, result.error or result.summary():
         notify_if_wanted(settings.live, text)
+    if is_new and result.state == "written":
+        with suppress(ChildProcessError, EchoNotesError):  # the note stands as it is
+            for text in worker.next_result().warnings[len(result.warnings) :]:
+                notify_if_wanted(settings.live, text)
 
 
 def _dictate(
-    dictation: Dictation, settings: Settings, started: Callable[[], None]
+    dictation: Dictation, worker: DictationWorker, settings: Settings, started: Callable[[], None]
 ) -> DictationResult:
-    indicator, worker, received = (
-        Indicator(settings.dictation),
-        DictationWorker(dictation),
-        list[int](),
-    )
+    indicator, received = Indicator(settings.dictation), list[int]()
     for number in CANCEL, *STOP_SIGNALS:
         signal.signal(number, lambda number, _: received.append(number))
     recorder = Recorder(Devices(settings.live.inputs[:1]), dictation.audio, 1, worker.feed)
@@ -183,9 +193,7 @@ def _monitor(
         recorder.join(_TICK_S)
 
 
-def _recover(
-    dictation: Dictation, settings: Settings, started: Callable[[], None]
-) -> DictationResult:
+def _recover(dictation: Dictation, started: Callable[[], None]) -> DictationResult:
     dictation.show(DictationResult(state="finishing"))
     started()
     if not dictation.audio.stat().st_size:

@@ -19,6 +19,7 @@ from echo_notes.vault.links import find_links, find_tags
 from echo_notes.vault.privacy import is_private
 from echo_notes.vault.properties import read_properties
 from tests.support.chat_server import ChatServer, prompt_of
+from tests.support.embedded import embedded_model, local_settings
 from tests.support.loopback import error
 from tests.support.memory import edit
 from tests.support.notes import files_holding, snapshot, write
@@ -43,9 +44,8 @@ def dictate(vault, tmp_path):
             sections = {"chat": {"provider": "builtin"}} | sections
             settings = Settings(transcription=server.settings(), **sections)
             vault.clear_listing()
-            return DictationPipeline(vault, settings, agreed, AT).write(
-                Decoding(probe(file)), lambda: file
-            )
+            run.pipeline = DictationPipeline(vault, settings, agreed, AT)
+            return run.pipeline.write(Decoding(probe(file)), lambda: file)
 
         run.server = server
         yield run
@@ -73,7 +73,7 @@ def test_a_dictation_starts_the_daily_note(vault, dictate):
     assert vault.path(DAY).read_text() == (
         "---\ntags: [dictation, work/budget, apollo]\ndate: 2027-01-01\n---\n\n# 2027-01-01\n\n"
         "## 09:05:07 — Send the Apollo budget on Wednesday\n\n"
-        "> [!todo]\n> I need to send the [[Apollo]] budget on Wednesday.\n" + AS_SPOKEN
+        "> [!todo]\n> - [ ] I need to send the [[Apollo]] budget on Wednesday.\n" + AS_SPOKEN
     )
 
 
@@ -184,7 +184,7 @@ def test_a_model_tidies_and_sees_no_names_from_the_vault(vault, dictate):
         .read_text()
         .endswith(
             "— Send the budget\n\n> [!todo]\n> I need to send the [[Apollo]] budget on Wednesday:\n"
-            "> - to Invented\n" + AS_SPOKEN
+            "> - [ ] to Invented\n" + AS_SPOKEN
         )
     )
 
@@ -286,3 +286,50 @@ def test_speech_stays_text(vault, said):
     ).read_text()
     assert not list(find_links(text)) and not is_private(text) and "<!--" not in text
     assert "dictation" in find_tags(text) and text.count("\n## ") == 1
+
+
+def test_two_tasks_give_two_checkboxes(vault, dictate):
+    write(vault, "Apollo.md", "")
+    dictate("I need to call the dentist and send the Apollo budget. The harbour was quiet.")
+    assert (
+        vault.path(DAY)
+        .read_text()
+        .endswith(
+            "> [!todo]\n> - [ ] I need to call the dentist\n> - [ ] Send the [[Apollo]] budget.\n"
+            ">\n> The harbour was quiet.\n"
+        )
+    )
+
+
+LONG = "Priya does not think that the billing migration can be finished before the spring."
+
+
+@pytest.mark.parametrize(
+    ("title", "is_edited", "is_taken"),
+    [
+        ("Billing migration", False, True),
+        ("Billing migration", True, False),
+        ("Billing migration in 2031", False, False),
+        ("Holiday plans", False, False),
+    ],
+)
+def test_the_embedded_model_only_titles_a_note_that_is_written(
+    vault, dictate, home, monkeypatch, title, is_edited, is_taken
+):
+    with embedded_model(home, monkeypatch, lambda *_: f"Title: {title}") as model:
+        written = dictate(LONG, chat=local_settings(home), dictation={"keep_audio": True})
+        assert not model.requests
+        if is_edited:
+            write(vault, DAY, vault.path(DAY).read_text().replace("spring.", "spring. Or not."))
+        before = vault.path(DAY).read_text()
+        result = dictate.pipeline.improve(written)
+    assert (result.title, result.warnings) == (title if is_taken else written.title, [])
+    assert vault.path(DAY).read_text() == before.replace(written.title, result.title)
+
+
+def test_a_dictation_neither_downloads_a_model_nor_needs_one(vault, dictate, home):
+    absent = {"provider": "local", "model": "owner/repository/absent.gguf"}
+    for chat, cause in (absent, "not downloaded yet"), (local_settings(home), "not be loaded"):
+        written = dictate(LONG, chat=chat)
+        result = dictate.pipeline.improve(written)
+        assert (result.state, result.text) == ("written", LONG) and cause in result.warnings[0]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from echo_notes.recording.dictation.builtin.filing import topics_of, type_of
 from echo_notes.recording.dictation.builtin.prose import cleaned, title_of
+from echo_notes.recording.dictation.builtin.tasks import with_checkboxes
 
 CLEANED = """
 Um, so I need to, uh, call the the dentist. | I need to call the dentist.
@@ -175,3 +176,30 @@ def test_no_word_is_ever_added(said):
     text = cleaned(said)
     assert letters(text) <= letters(said)
     title_of(text), type_of(text), topics_of(text, [])
+
+
+@pytest.mark.parametrize(
+    ("said", "tasks"),
+    [
+        (
+            "Email Tom, book the room and then pay rent.",
+            ["Email Tom", "Book the room", "Pay rent."],
+        ),
+        ("Don't forget to call Mum and buy flowers.", ["Don't forget to call Mum", "Buy flowers."]),
+        ("Call the plumber. It rained. Buy milk.", ["Call the plumber.", "Buy milk."]),
+        ("明天要给牙医打电话，然后把预算发给王芳。", ["明天要给牙医打电话", "把预算发给王芳。"]),
+        ("我需要买牛奶，还要交房租。", ["我需要买牛奶", "还要交房租。"]),
+        ("I need to review and sign the contract.", None),
+        ("Buy milk and water for the trip.", None),
+        ("Print the contract and sign it.", None),
+        ("I must not delete the files and send the logs to Ana.", None),
+        ("Ask Tom to fix the build and deploy the site.", None),
+        ("要买苹果、香蕉和牛奶。", None),
+        ("The rent is due on Friday.", []),
+        ("What if we call the vendor and ask for a discount?", []),
+    ],
+)
+def test_each_task_gets_a_checkbox(said, tasks):
+    lines = with_checkboxes(said).split("\n")
+    found = [line.removeprefix("- [ ] ") for line in lines if line.startswith("- [ ] ")]
+    assert found == ([said] if tasks is None else tasks)

@@ -6,20 +6,23 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BaseModel, StringConstraints
 
+from echo_notes.core.resources import packaged_toml
 from echo_notes.core.settings.fields import any_case
-from echo_notes.core.strings import one_line, sentence_spans, separator
+from echo_notes.core.strings import first_bytes, one_line, sentence_spans, separator
 from echo_notes.models.retry import with_retries
 from echo_notes.recording.dictation.builtin.cues import has_cue
 from echo_notes.recording.dictation.builtin.filing import topics_of, type_of
 from echo_notes.recording.dictation.builtin.prose import cleaned, shortened, title_of
 from echo_notes.recording.dictation.entry import Entry, NoteType
 from echo_notes.recording.dictation.names import VaultNames
+from echo_notes.text.grounding import is_heading_of
+from echo_notes.text.lexicon import is_chinese
 
 if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
 
 MOST_TAGS = 5
-_PART_BYTES = 6000
+_PART_BYTES, _TITLED_BYTES = 6000, 1500
 _MODELS_MARKUP = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]|\*\*(?!\d)|(?m:^#+ )")
 
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -67,6 +70,20 @@ def by_model(
         tags=as_tags([*filed.tags, *names.tags_in(text)]),
         subjects=tuple(map(_unmarked, filed.wikilinks)),
     )
+
+
+def needs_title(entry: Entry) -> bool:
+    """Whether the rules' title, the start of the first sentence, is cut or names too little."""
+    return entry.title.endswith("…") or len(list(sentence_spans(entry.text))) > 2
+
+
+def retitled(entry: Entry, model: "ChatModel") -> Entry:
+    """Have the embedded model give only a title. Its text and tags are worse than the rules'."""
+    own = packaged_toml(__package__, "prompts/title.toml")["zh" if is_chinese(entry.text) else "en"]
+    with model.interview(own["instructions"], first_bytes(entry.text, _TITLED_BYTES)) as interview:
+        title = shortened(_unmarked(interview.phrase(own["question"], own["label"])))
+    is_sound = is_heading_of(title, entry.text) and not title.endswith("…")
+    return entry._replace(title=title) if is_sound else entry
 
 
 def as_tags(topics: Iterable[str]) -> tuple[str, ...]:

@@ -102,6 +102,7 @@ def from_file(source: Path, request: StartRequest) -> DictationResult:
     )
     with step("Writing the note"):
         result = pipeline.write(decoding, lambda: file)
+    result = pipeline.improve(result)
     if decoding.damage:
         result.warnings.append(f"{source}: {decoding.damage}")
         warn(result.warnings[-1])

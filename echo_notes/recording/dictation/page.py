@@ -17,7 +17,7 @@ from echo_notes.core.wording import wording
 from echo_notes.core.writer import update
 from echo_notes.recording.dictation.entry import Entry, NoteType
 from echo_notes.recording.dictation.names import Mention
-from echo_notes.recording.dictation.templates import filled, template
+from echo_notes.recording.dictation.templates import PAGES, filled, template
 from echo_notes.vault.blocks import Block, appended, escape, seal
 from echo_notes.vault.folder import Vault, fold
 from echo_notes.vault.links import format_link, link_text
@@ -32,7 +32,7 @@ _CALLOUTS: dict[NoteType, str] = {
     "decision": "important",
 }
 _SUBFOLDERS = {"none": "", "month": "%Y-%m", "week": "%G-W%V", "month-week": "%Y-%m/W%V"}
-_LIST_MARK = re.compile(r" *(?:[-*•]|(\d{1,3})[.)]) +")
+_LIST_MARK = re.compile(r" *(?:[-*•]|(\d{1,3})[.)]) +(\[ \] )?")
 # Private-use characters hold the links' places while the text around them is escaped.
 _HELD = "\ue000"
 _SPOKEN_PROPERTY = re.compile(r"(?im)^([^\n:]+: *)(.*\{(?:title|text)\}.*?) *$")
@@ -65,6 +65,23 @@ class DictationNote:
             update(self.vault.path(note), lambda text: self._added(text, note, "standalone"))
         return note
 
+    def replace(self, earlier: "DictationNote", note: str) -> bool:
+        """Take the place of an `earlier` form of this entry, unless that was edited or moved."""
+        pages = [template(self.vault, self.settings, name) for name in PAGES]
+        forms = [
+            [own._body(page[body_start(page) :], note, False)[1].strip() for own in (earlier, self)]
+            for page in pages
+        ]
+
+        def change(text: str) -> str:
+            for old, new in forms:
+                whole_lines = r"\r?\n".join(map(re.escape, old.split("\n")))
+                if found := re.search(rf"(?m)^{whole_lines}(?=\r?$)", text):
+                    return splice(text, *found.span(), new)
+            return text
+
+        return update(self.vault.path(note), change, create=False)
+
     def _own_paths(self) -> Iterator[str]:
         name = f"Dictation-{self.at:%Y-%m-%d-%H%M%S}"
         return (self._path(f"{name}_{number}" if number else name) for number in count())
@@ -77,7 +94,7 @@ class DictationNote:
         is_new = not text.strip("\ufeff \r\n")
         page = template(self.vault, self.settings, if_new if is_new else "daily_append")
         head, body = page[: body_start(page)], page[body_start(page) :]
-        added = self._body(body, note, is_new)
+        added = "".join(self._body(body, note, is_new))
         if is_new:
             text = splice(text, int(text.startswith("\ufeff")), len(text), self._head(head) + added)
         else:
@@ -102,7 +119,8 @@ class DictationNote:
                 lines.append(filled(line, self._values()))
         return "".join(lines)
 
-    def _body(self, body: str, note: str, is_new: bool) -> str:
+    def _body(self, body: str, note: str, is_new: bool) -> tuple[str, str]:
+        """What stands above the entry, and the entry."""
         body = (body if is_new else body.lstrip("\n")).rstrip()
         # What stands above the entry's first line, such as the day's heading, is not the entry's.
         own = re.search(r"(?im)^.*\{(?:time|title|text)\}", body)
@@ -110,7 +128,7 @@ class DictationNote:
         cut = own.start() if own else 0
         above, entry = filled(body[:cut], values), filled(body[cut:], values)
         entry += f"\n\n{seal(entry, 'raw')}" if self.is_raw else "\n"
-        return above + (self.block.write("", entry) if self.block else entry)
+        return above, self.block.write("", entry) if self.block else entry
 
     def _values(self) -> dict[str, str]:
         moment = {"date": f"{self.at:%Y-%m-%d}", "time": f"{self.at:%H:%M:%S}"}
@@ -133,7 +151,7 @@ class DictationNote:
         lines = []
         for line in text.splitlines():
             mark = _LIST_MARK.match(line)
-            kept = "" if not mark else f"{mark[1]}. " if mark[1] else "- "
+            kept = "" if not mark else f"{mark[1]}. " if mark[1] else f"- {mark[2] or ''}"
             lines.append(kept + escape(line[mark.end() if mark else 0 :]))
         # After an exclamation mark, a link would embed the note.
         return re.sub(

@@ -1,7 +1,8 @@
 """Turns a dictation's audio into its note. Whatever fails, the words and the audio are kept."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
 from importlib import import_module
@@ -18,16 +19,18 @@ from echo_notes.core.transcript import Phrase
 from echo_notes.core.wording import wording
 from echo_notes.editing.terms import vault_terms
 from echo_notes.models.gate import Gate, WithheldError
+from echo_notes.models.llm.model_files import require_downloaded
 from echo_notes.models.providers import http
 from echo_notes.models.providers.endpoint import open_endpoint
 from echo_notes.models.retry import with_retries
 from echo_notes.recording.dictation.builtin.prose import title_of
-from echo_notes.recording.dictation.cleanup import by_model, by_rules
+from echo_notes.recording.dictation.builtin.tasks import with_checkboxes
+from echo_notes.recording.dictation.cleanup import by_model, by_rules, needs_title, retitled
 from echo_notes.recording.dictation.entry import DictationResult, Entry
 from echo_notes.recording.dictation.markers import marked_entries, new_block
 from echo_notes.recording.dictation.names import Mention, VaultNames
 from echo_notes.recording.dictation.page import DictationNote
-from echo_notes.recording.dictation.templates import filled, template
+from echo_notes.recording.dictation.templates import filled, has_own_cleaning, template
 from echo_notes.speech.chinese import text_in_script
 from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.languages import WINDOW_S
@@ -104,6 +107,7 @@ class DictationPipeline:
         self._vault, self._settings, self._agreed, self._at = vault, settings, agreed, at
         terms = partial(vault_terms, vault, settings)
         self._transcriber = Transcriber(settings.transcription, self._gate("transcription"), terms)
+        self._written: tuple[Entry, DictationNote] | None = None
 
     def preload(self) -> None:
         """Load all that the note will need. What fails here fails again, and is reported then."""
@@ -121,14 +125,8 @@ class DictationPipeline:
         is_idle: Callable[[], bool] = lambda: False,
     ) -> DictationResult:
         """Transcribe, tidy and write. `audio` waits for the recording's end and gives its file."""
-        warnings: list[str] = []
-
-        def collect(progress: Progress) -> None:
-            if progress.is_warning:
-                warnings.append(progress.text)
-
         phrases: list[Phrase] = []
-        with listening(collect):
+        with _collecting_warnings() as warnings:
             try:
                 for phrase in self._transcriber.phrases(blocks, is_idle):
                     phrases.append(phrase)  # one by one, to keep those before a failure
@@ -144,12 +142,27 @@ class DictationPipeline:
                 )
         return result.model_copy(update={"warnings": list(dict.fromkeys(warnings))})
 
+    def improve(self, result: DictationResult) -> DictationResult:
+        """Have the embedded model better the written note. It is too slow to come before that."""
+        if not (self._settings.chat.provider == "local" and self._written and result.note):
+            return result
+        (plain, earlier), note = self._written, result.note
+        with _collecting_warnings() as warnings:
+            try:
+                if (entry := self._improved(plain)) != plain:
+                    shown, links = self._shown(entry)
+                    if replace(earlier, entry=shown, links=links).replace(earlier, note):
+                        result = _result(entry, links, note, result.audio, result.warnings)
+            except Exception as error:
+                warn(f"The note was written without the language model. {explain(error)}")
+        return result.model_copy(update={"warnings": [*result.warnings, *warnings]})
+
     def keep(self, audio: Path, error: EchoNotesError, said: str = "") -> DictationResult:
         """Write the raw text with its audio, which `--source` can take up again."""
         recording = self._in_vault(audio)
         unheard = wording("dictation", self._vault.notes.label_language)["not_transcribed"]
         entry = Entry(title_of(said) if said else unheard, said)
-        result = self._write(entry, [], recording, is_raw=True)
+        result = self._write(entry, recording, is_raw=True)
         advice = f'To try again, run `echo-notes dictate --source "{recording.path}"`.'
         message = f"{error} The dictation is kept with its audio in {result.note}. {advice}"
         return result.model_copy(update={"state": "failed", "error": message})
@@ -160,28 +173,48 @@ class DictationPipeline:
         spoken = max(phrases, key=lambda phrase: len(phrase.words)).language
         if not (plain := by_rules(said, spoken, self._names)).text:
             return None
-        wanted, entry = self._settings.dictation.output_language.strip(), plain
-        if model := self._chat_model():
-            values = {"language": wanted or "the language that was spoken"}
-            own = partial(template, self._vault, self._settings.dictation)
-            entry = by_model(said, plain, model, lambda key: filled(own(key), values), self._names)
-        elif wanted:
+        entry, chat = plain, self._settings.chat
+        if not chat.row.is_embedded and (model := self._chat_model()):
+            entry = self._rewritten(said, plain, model)
+        elif self._settings.dictation.output_language.strip() and chat.provider != "local":
             warn("dictation.output_language needs a chat model. Set chat.provider.")
-        is_verbatim = bare_words(said.lower()) == bare_words(entry.text.lower())
-        return entry if is_verbatim else entry._replace(spoken=said)
+        return _beside(said, entry)
+
+    def _rewritten(self, said: str, plain: Entry, model: "ChatModel") -> Entry:
+        settings = self._settings.dictation
+        values = {"language": settings.output_language.strip() or "the language that was spoken"}
+        own = partial(template, self._vault, settings)
+        return by_model(said, plain, model, lambda key: filled(own(key), values), self._names)
+
+    def _improved(self, plain: Entry) -> Entry:
+        """The embedded model changes the user's words only if they have asked for that."""
+        settings, said = self._settings.dictation, plain.spoken or plain.text
+        rewrites = settings.output_language.strip() or has_own_cleaning(self._vault, settings)
+        if not (rewrites or needs_title(plain)):
+            return plain
+        require_downloaded(self._settings.chat.model)
+        model = self._chat_model()
+        assert model
+        if not rewrites:
+            return retitled(plain, model)
+        return _beside(said, self._rewritten(said, plain, model)._replace(tags=plain.tags))
 
     def _text(self, phrases: list[Phrase]) -> str:
         lines = ["".join(word.text for word in phrase.words).strip() for phrase in phrases]
         return text_in_script(join_lines(lines), self._settings.transcription.chinese_script)
 
     def _file(self, entry: Entry, audio: Path, is_unclear: bool) -> DictationResult:
-        own = self._settings.dictation
-        links = self._names.notes_in(entry.text, entry.subjects) if own.links else []
-        is_kept = own.keep_audio or is_unclear or self._vault.relative(audio)
-        return self._write(entry, links, self._in_vault(audio) if is_kept else None)
+        is_kept = self._settings.dictation.keep_audio or is_unclear or self._vault.relative(audio)
+        return self._write(entry, self._in_vault(audio) if is_kept else None)
+
+    def _shown(self, entry: Entry) -> tuple[Entry, list[Mention]]:
+        """The entry with its checkboxes, and the links in that text."""
+        text, wants_links = with_checkboxes(entry.text), self._settings.dictation.links
+        links = self._names.notes_in(text, entry.subjects) if wants_links else []
+        return entry._replace(text=text), links
 
     def _write(
-        self, entry: Entry, links: list[Mention], audio: Recording | None, is_raw: bool = False
+        self, entry: Entry, audio: Recording | None, is_raw: bool = False
     ) -> DictationResult:
         """Write the entry, and only then remove the raw one of an earlier try."""
         settings, vault = self._settings.dictation, self._vault
@@ -189,16 +222,12 @@ class DictationPipeline:
         earlier = [raw for raw in marked if raw.is_untouched_raw]
         at = earlier[0].at if earlier else self._at
         path, block = (audio.path, new_block(audio.id, at)) if audio else (None, None)
-        note = DictationNote(vault, settings, at, entry, links, path, block, is_raw).write()
+        shown, links = (entry, []) if is_raw else self._shown(entry)
+        page = DictationNote(vault, settings, at, shown, links, path, block, is_raw)
+        note, self._written = page.write(), None if is_raw else (entry, page)
         for raw in earlier:
             raw.remove_if_untouched()
-        return DictationResult(
-            state="written",
-            note=note,
-            audio=path,
-            links=[mention.target for mention in links],
-            **{key: getattr(entry, key) for key in ("title", "type", "text", "tags")},
-        )
+        return _result(entry, links, note, path, [])
 
     def _in_vault(self, audio: Path) -> Recording:
         path = self._vault.relative(audio) or copy_into(self._vault, audio)
@@ -209,8 +238,6 @@ class DictationPipeline:
         return VaultNames(self._vault, self._settings)
 
     def _chat_model(self) -> "ChatModel | None":
-        if self._settings.chat.provider == "builtin":
-            return None
         from echo_notes.models.llm.client import ChatModel
 
         try:
@@ -221,9 +248,8 @@ class DictationPipeline:
             return None
 
     def _preload_chat(self) -> None:
-        if not self._chat_model():
+        if (chat := self._settings.chat).row.is_embedded or not self._chat_model():
             return
-        chat = self._settings.chat
         # The client's library takes over a second to import.
         library = "anthropic" if chat.chat_protocol == "messages" else "openai"
         import_module(f"pydantic_ai.models.{library}")
@@ -232,3 +258,34 @@ class DictationPipeline:
 
     def _gate(self, purpose: str) -> Gate:
         return Gate(self._settings.privacy, confirm=lambda _: purpose in self._agreed)
+
+
+def _beside(said: str, entry: Entry) -> Entry:
+    """Keep the spoken words with an entry that has other ones."""
+    is_verbatim = bare_words(said.lower()) == bare_words(entry.text.lower())
+    return entry if is_verbatim else entry._replace(spoken=said)
+
+
+def _result(
+    entry: Entry, links: list[Mention], note: str, audio: str | None, warnings: list[str]
+) -> DictationResult:
+    return DictationResult(
+        state="written",
+        note=note,
+        audio=audio,
+        links=[mention.target for mention in links],
+        warnings=warnings,
+        **{key: getattr(entry, key) for key in ("title", "type", "text", "tags")},
+    )
+
+
+@contextmanager
+def _collecting_warnings() -> Iterator[list[str]]:
+    warnings: list[str] = []
+
+    def collect(progress: Progress) -> None:
+        if progress.is_warning:
+            warnings.append(progress.text)
+
+    with listening(collect):
+        yield warnings

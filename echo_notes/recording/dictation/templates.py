@@ -32,6 +32,10 @@ def template(vault: Vault, settings: DictationSettings, name: str) -> str:
     return text if text.strip() else _built_in(name)
 
 
+def has_own_cleaning(vault: Vault, settings: DictationSettings) -> bool:
+    return template(vault, settings, "clean") != _built_in("clean")
+
+
 def filled(text: str, values: Mapping[str, str]) -> str:
     """Fill placeholders in one pass, so that spoken braces and unknown names stay text."""
     return PLACEHOLDER.sub(lambda found: values.get(found[1].lower(), found[0]), text)

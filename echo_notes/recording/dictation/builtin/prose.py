@@ -41,7 +41,7 @@ def title_of(text: str) -> str:
     """The start of the first sentence that has a subject, without words such as "I need to"."""
     text = without_marks(text) or text
     sentences = split_sentences(text[:1000]) or [text]
-    bare = map(_without_preamble, sentences)
+    bare = map(without_preamble, sentences)
     chosen = next((sentence for sentence in bare if terms(sentence)), sentences[0])
     is_asked = chosen in sentences or has_cue("question", chosen) or has_cue("idea", chosen)
     return capitalised(shortened(chosen if is_asked else chosen.rstrip("?？")))
@@ -92,6 +92,6 @@ def _is_short(text: str) -> bool:
     return len(text.split()) <= TITLE_WORDS and len(text) <= 100
 
 
-def _without_preamble(sentence: str) -> str:
+def without_preamble(sentence: str) -> str:
     preamble = with_cues(_PREAMBLE).match(fold(sentence))
     return sentence[preamble.end() :] if preamble else sentence
