@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 LONGEST_TITLE = 200
 
 OnText = Callable[[str], None]
+OnQuotes = Callable[[list[str]], None]
 
 
 def _ignore(_: object) -> None:
@@ -98,10 +99,12 @@ class Chat:
         attach: Sequence[str] = (),
         hear: OnText = _ignore,
         on_saved: Callable[[SavedConversation], None] = _ignore,
+        on_quotes: OnQuotes = _ignore,
     ) -> SavedConversation:
         """Add a turn to this conversation, or to a new one. A failure stands in the turn's reply.
 
         The message is saved first. `hear` gets the reply piece by piece, and may raise to stop it.
+        Before the embedded model starts, `on_quotes` gets the best quotes, to show meanwhile.
         """
         self.vault.clear_listing()
         turn, skill = commands.read_message(text, self.skills)
@@ -123,7 +126,7 @@ class Chat:
             return saved
         number = len(saved.conversation.turns) - 1
         try:
-            return self._reply(saved, number, skill, hear, None)
+            return self._reply(saved, number, skill, hear, None, on_quotes)
         except WithheldError:
             self._take_back(saved, turn, before)
             raise
@@ -169,6 +172,7 @@ class Chat:
         skill: Skill | None,
         hear: OnText,
         resumed_model: "ChatModel | None",
+        on_quotes: OnQuotes = _ignore,
     ) -> SavedConversation:
         """Produce a turn's reply. Whatever stops it, the part that was written is saved."""
         was_stopped = False
@@ -189,6 +193,7 @@ class Chat:
             skill,
             pass_on,
             resumed_model,
+            on_quotes,
         )
         reply = handler.reply
         reply.status, reply.error = "interrupted", ""

@@ -41,9 +41,8 @@ def preview_correction(
     if open_model:
         from echo_notes.memory.extract.from_model import changes_meant
 
-        sees_all = settings.chat.row.is_embedded
-        seen = [entry for entry in unseen if sees_all or not entry.private]
-        unseen = [entry for entry in unseen if entry.private and not sees_all]
+        seen = [entry for entry in unseen if not entry.private]
+        unseen = [entry for entry in unseen if entry.private]
         if near := nearest(text, earlier, seen):
             changes = changes_meant(open_model(), user, text, earlier, near)
     if not changes and unseen:

@@ -22,13 +22,20 @@ _BYTES_A_WORD = 8
 class History:
     def __init__(self, turns: Sequence[Turn], summary: Summary | None, withheld: set[int]) -> None:
         """The replies of the `withheld` turns are left out."""
-        self._turns, self._withheld = turns, withheld
+        self._turns, self._withheld, self._first = turns, withheld, 0
         covered = {number for number in withheld if summary and number < summary.turns}
         is_usable = summary and summary.turns <= len(turns) and covered <= set(summary.without)
         self.summary = summary if is_usable else None
 
     def messages(self) -> list[Message]:
         return [message for number in self._recent() for message in self._exchange(number)]
+
+    def keep_latest(self, room: int) -> None:
+        """Leave out the turns that do not fit, for a model that is too slow to sum them up."""
+        for number in reversed(self._recent()):
+            if (room := room - size_of(self._exchange(number))) < 0:
+                self._first = min(number + 1, len(self._turns) - 1)
+                return
 
     def compact(self, model: "ChatModel", room: int) -> Summary | None:
         """Summarise older turns if all do not fit in `room` bytes, leaving room for more."""
@@ -66,7 +73,7 @@ class History:
         return numbers[taken:]
 
     def _recent(self) -> range:
-        return range(self.summary.turns if self.summary else 0, len(self._turns))
+        return range(max(self._first, self.summary.turns if self.summary else 0), len(self._turns))
 
     def _exchange(self, number: int) -> list[Message]:
         turn = self._turns[number]

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from echo_notes.chat.conversation import NoteEdit, Reply
@@ -10,18 +11,27 @@ from echo_notes.chat.page import BLOCK, answer_of
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.progress import warn
 from echo_notes.core.settings import Settings
-from echo_notes.core.writer import read_text, update
+from echo_notes.core.writer import as_typed, read_text, update
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.search.documents import read_document
+from echo_notes.search.passages import paragraphs
 from echo_notes.search.searcher import Hit
-from echo_notes.vault.blocks import appended
+from echo_notes.vault.blocks import Block, appended
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.folder import Vault, fold
-from echo_notes.vault.links import AmbiguousLinkError, format_link, resolve
+from echo_notes.vault.links import (
+    AmbiguousLinkError,
+    find_links,
+    format_link,
+    possible_targets,
+    resolve,
+)
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, SOURCES_KEY
 from echo_notes.vault.properties import Bare, read_properties, write_properties
 
 MOST_ATTACHED = 20
+_REPORT_BLOCK, _MEETING_BLOCK = Block("echo-memory-report"), Block("echo-meeting")
+_COMMENT = re.compile(r"<!--.*?-->")
 _UNFIT_FOR_A_NAME = re.compile(r'[:*?"<>#^\[\]|\x00-\x1f]|[^/]{200}')
 
 
@@ -63,7 +73,29 @@ def passages_of(vault: Vault, path: str) -> list[Hit]:
     if (document := read_document(vault, path)).problem:
         raise EchoNotesError(f"{path}: {document.problem}")
     made_from = {"transcript": document.transcript, "recording": document.recording}
-    return [Hit(**own._asdict(), path=path, score=0, **made_from) for own in document.passages]
+    passages = [*document.passages, *paragraphs(_digest_in(vault, path), "note", document.date)]
+    if not passages:
+        warn(f"{path} holds nothing that a model is given, so attaching it has no effect.")
+    return [Hit(**own._asdict(), path=path, score=0, **made_from) for own in passages]
+
+
+def drawn_on(vault: Vault, path: str) -> list[str]:
+    """The files that a report or a meeting's summary takes its words from."""
+    found = list[str]()
+    for target in dict.fromkeys(link.target for link in find_links(_digest_in(vault, path))):
+        with suppress(EchoNotesError):
+            found += possible_targets(vault, target, path)
+    return [own for own in dict.fromkeys(found) if own != path]
+
+
+def _digest_in(vault: Vault, path: str) -> str:
+    """The text of a report or a meeting's summary, which search skips, on its own lines."""
+    with suppress(EchoNotesError, OSError):
+        text = as_typed(read_text(vault.path(path)))
+        block = _MEETING_BLOCK if posixpath.basename(path) == "summary.md" else _REPORT_BLOCK
+        if span := block.span(text):
+            return "\n" * text.count("\n", 0, span[0]) + _COMMENT.sub("", text[slice(*span)])
+    return ""
 
 
 def plan_saving(vault: Vault, settings: Settings, given: str, reply: Reply) -> NoteEdit:

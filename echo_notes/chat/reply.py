@@ -10,6 +10,7 @@ from datetime import date
 
 import orjson
 
+from echo_notes.chat.attribution import Attribution
 from echo_notes.chat.citations import Numbering, check_citations
 from echo_notes.chat.conversation import Reply, Step, ToolUse, Turn, UsedFile, turns_using
 from echo_notes.chat.history import History, size_of, step_row, truncate
@@ -28,12 +29,16 @@ from echo_notes.search.citations import NumberedSources
 from echo_notes.search.keywords import folded, query_terms
 from echo_notes.search.searcher import Hit
 from echo_notes.search.store import with_index
+from echo_notes.text.lexicon import is_chinese
 from echo_notes.vault.finding import title_of
 from echo_notes.vault.folder import Vault
 
 MOST_STEPS = 12
 _MOST_SOURCES, _MOST_HISTORY_BYTES, _OWN_MESSAGES = 999, 60_000, 4
 _ROW_BYTES, _FRAME_BYTES = 60, 200
+# On a laptop the embedded model reads about 300 bytes a second, and writes a sentence in three.
+_SHORT_HISTORY_BYTES, _SHORT_FOUND_BYTES, _SHORT_ATTACHED_BYTES = 1_200, 2_200, 6_000
+_SHORT_SENTENCES, _SKILL_SENTENCES = 5, 20
 
 
 class PrivacyTracker:
@@ -78,8 +83,11 @@ class ReplyWriter:
     tracker: PrivacyTracker
 
     def __post_init__(self) -> None:
+        self.is_short = self.settings.chat.row.is_embedded and not self.tools
+        """Whether the model gets little to read, and its sources are found for it."""
+        name = "short_reply" if self.is_short else "reply"
         self._instructions = render_prompt(
-            __package__, "reply", today=date.today(), skill=self.skill, has_tools=bool(self.tools)
+            __package__, name, today=date.today(), skill=self.skill, has_tools=bool(self.tools)
         )
         offered = len(orjson.dumps([list(tool.for_model) for tool in self.tools]))
         message = len(self.turn.text.encode())
@@ -92,7 +100,7 @@ class ReplyWriter:
 
     @property
     def history_room(self) -> int:
-        return min(self._room // 3, _MOST_HISTORY_BYTES)
+        return min(self._room // 3, _SHORT_HISTORY_BYTES if self.is_short else _MOST_HISTORY_BYTES)
 
     def look_up(self, earlier: Sequence[Turn]) -> None:
         """Run the tools that only read, as far as the user's own words call for them."""
@@ -128,6 +136,9 @@ class ReplyWriter:
         room = self._room - size_of(earlier) - len(f"{summary}{reply.text}".encode())
         steps = [step_row(step, room // 2 // len(reply.steps)) for step in reply.steps]
         room -= len("".join(steps).encode())
+        if self.is_short:
+            room = min(room, _SHORT_ATTACHED_BYTES if attached else _SHORT_FOUND_BYTES)
+            found = [] if attached else found
         sources = NumberedSources(self.vault, _fitting(attached, found, self.turn.request, room))
         self.tracker.record(reply, map(origin_of, sources.hits.values()), is_cited=False)
         material = render_prompt(
@@ -138,6 +149,7 @@ class ReplyWriter:
             steps=steps,
             begun=one_line(reply.text),
             message=self.turn.text,
+            in_chinese=self.is_short and is_chinese(self.turn.request),
         )
         start = len(reply.text)
 
@@ -150,7 +162,10 @@ class ReplyWriter:
         offered = [tool.for_model for tool in self.tools] if len(reply.steps) < MOST_STEPS else []
         try:
             messages = [*earlier, Message("user", material)]
-            spoken = self.model.converse(self._instructions, messages, offered, numbering.add)
+            if self.is_short:
+                spoken = self._short_reply(messages, sources, numbering.add)
+            else:
+                spoken = self.model.converse(self._instructions, messages, offered, numbering.add)
             numbering.finish()
         finally:
             citations, doubted = check_citations(sources, reply.text[start:], numbering.cited)
@@ -163,6 +178,15 @@ class ReplyWriter:
             reply.error = wording("chat", self.vault.notes.label_language)["cut_off"]
         if not (reply.text.strip() or reply.steps):
             raise EchoNotesError("The model only asked for a tool that it cannot have. Try again.")
+
+    def _short_reply(
+        self, messages: Sequence[Message], sources: NumberedSources, hear: Callable[[str], None]
+    ) -> ChatResponse:
+        reply = Attribution(sources, {n: f"[{n}]" for n in sources.hits}, hear, unfounded="[0]")
+        most = _SKILL_SENTENCES if self.skill else _SHORT_SENTENCES
+        spoken = self.model.converse(self._instructions, messages, (), reply.add, most)
+        reply.finish()
+        return spoken
 
     def _uses(self, spoken: ChatResponse, tools: Sequence[ServedTool]) -> list[ToolUse]:
         """Return the model's calls that name one of the tools and are new in this turn."""

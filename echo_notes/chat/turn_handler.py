@@ -1,8 +1,9 @@
 """One turn, from what the user typed to its reply. It may propose and preview, never approve."""
 
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from copy import copy
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -14,9 +15,16 @@ from echo_notes.chat.history import History, plain_reply, truncate
 from echo_notes.chat.reply import PrivacyTracker
 from echo_notes.chat.skills import Skill
 from echo_notes.chat.store import ConversationStore, SavedConversation
-from echo_notes.core.errors import EchoNotesError, TooMuchError, TransientError, UsageError, explain
+from echo_notes.core.errors import (
+    EchoNotesError,
+    NoModelError,
+    TooMuchError,
+    TransientError,
+    UsageError,
+    explain,
+)
 from echo_notes.core.progress import warn
-from echo_notes.core.settings import Settings
+from echo_notes.core.settings import ChatSettings, Settings
 from echo_notes.core.stored import DamagedError
 from echo_notes.core.wording import wording
 from echo_notes.memory.extract.builtin.corrections import action_of
@@ -27,14 +35,17 @@ from echo_notes.memory.store.location import find_workspace, require_workspace
 from echo_notes.memory.store.workspace import Workspace
 from echo_notes.models.gate import Gate, WithheldError, require_model
 from echo_notes.search.api import Recall
+from echo_notes.search.keywords import best_span, query_terms
 from echo_notes.search.question import MAX_QUERY_CHARACTERS
+from echo_notes.search.searcher import Hit
 from echo_notes.search.store import count_uses
 
 if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
 
 RecallFactory = Callable[[], AbstractContextManager[Recall]]
-_EARLIER_BYTES, _MOST_CHOICES = 1_000, 8
+_EARLIER_BYTES, _MOST_CHOICES, _FIRST_QUOTES = 1_000, 8, 3
+_NO_MODEL = ChatSettings(provider="builtin")
 _LINK = re.compile(r"\[\[[^\[\]\n]{1,300}\]\]")
 
 
@@ -50,6 +61,7 @@ class TurnHandler:
     hear: Callable[[str], None]
     model: "ChatModel | None" = None
     """If it has passed the gate already."""
+    on_quotes: Callable[[list[str]], None] = lambda _: None
 
     def __post_init__(self) -> None:
         self._vault, turns = self.store.vault, self.saved.conversation.turns
@@ -79,14 +91,15 @@ class TurnHandler:
             if workspace and action_of(request) and self._correct_unasked(workspace):
                 return
             if self._has_model:
-                self.converse()
+                with self._without_model_if_unloadable():
+                    self.converse()
             if workspace and self.settings.conversations.remember and self.settings.memory.enabled:
                 try:
                     self._remember(workspace, False)
                 except (EchoNotesError, OSError) as error:
                     warn(f"Nothing was proposed to memory. {explain(error)}")
             if not self._has_model and (not self.reply.proposed or request.endswith(("?", "？"))):
-                self._ask(self._attached())
+                self._ask([*(attached := self._attached()), *self._drawn_on(attached)])
 
     def converse(self) -> None:
         """Have the model write the reply, or go on with it after its tools."""
@@ -101,9 +114,13 @@ class TurnHandler:
         skills = f"{self.settings.conversations.skills_folder}/"
         found = [hit for hit in found if not hit.path.startswith(skills)]
         attached, private = self._attached(), self._tracker.private_turns(self._earlier)
-        self._require_sendable([*attached, *([self.skill.path] if self.skill else [])])
+        drawn_on = self._drawn_on(attached)
+        self._require_sendable([*attached, *drawn_on, *([self.skill.path] if self.skill else [])])
+        passages = [hit for path in attached for hit in notes.passages_of(self._vault, path)]
+        if not (self._is_remote or attached or self.reply.steps):
+            self.on_quotes([_quote(hit, self._query()) for hit in found[:_FIRST_QUOTES]])
         self.reply.private |= bool(private) and not self._is_remote
-        self.reply.model = self.settings.chat.model_name
+        self.reply.model = self.settings.chat.model_name if self._is_remote else self._model.name
         servers = self.settings.conversations
         tools = [] if self._is_marked_private else list_tools(servers, warn)
         writer = ReplyWriter(
@@ -111,14 +128,27 @@ class TurnHandler:
         )
         withheld = private if self._is_remote else set()
         history = History(self._earlier, self.saved.conversation.summary, withheld)
-        if summary := history.compact(self._model, writer.history_room):
+        if writer.is_short:
+            history.keep_latest(writer.history_room)
+        elif summary := history.compact(self._model, writer.history_room):
             self._keep(summary)
         if not self.reply.steps:
             writer.look_up(self._earlier)
-        passages = [hit for path in attached for hit in notes.passages_of(self._vault, path)]
+        self._tracker.record(self.reply, drawn_on, is_cited=False)
         counted = len(self.reply.citations)
         writer.write(history, passages, found, self.hear)
         count_uses(self._vault, (citation.path for citation in self.reply.citations[counted:]))
+
+    @contextmanager
+    def _without_model_if_unloadable(self) -> Iterator[None]:
+        try:
+            yield
+        except NoModelError as error:
+            warn(f"The answer is made without the language model. {error}")
+            self._has_model = False
+
+    def _drawn_on(self, attached: list[str]) -> list[str]:
+        return [own for path in attached for own in notes.drawn_on(self._vault, path)]
 
     @cached_property
     def _model(self) -> "ChatModel":
@@ -161,6 +191,9 @@ class TurnHandler:
     def _ask(self, among: list[str]) -> None:
         self._require_sendable([])
         with self.recalling() as recall:
+            if not self._has_model:
+                recall = copy(recall)
+                recall.settings = self.settings.model_copy(update={"chat": _NO_MODEL})
             self.reply.answer = answer = recall.ask(self._query(), folders=among)
         self._tracker = PrivacyTracker(self._vault)
         quoted = [*answer.quotes, *answer.history, *(c for a in answer.claims for c in a.citations)]
@@ -224,14 +257,15 @@ class TurnHandler:
             earlier = (
                 f"{truncate(last.request, _EARLIER_BYTES)}\n{truncate(answer, _EARLIER_BYTES)}"
             )
-        said, opening = self.turn.request, (lambda: self._model) if self._has_model else None
+        # The embedded model is too slow for this, so with it the rules match a correction.
+        said, opening = self.turn.request, (lambda: self._model) if self._is_remote else None
         changes, entries = preview = preview_correction(
             workspace, self.settings, said, earlier, opening, is_asked
         )
         if changes:
             day = day_of_change(said, preview, date.fromisoformat(self.turn.at[:10]))
             self.reply.steps.append(Step(work=Correction(said=said, changes=changes, day=day)))
-        elif entries and (is_asked or not self._has_model):
+        elif entries and (is_asked or not self._is_remote):
             entries = entries[:_MOST_CHOICES]
             choices = (f"- {entry.subject} · {entry.predicate}: {entry.value}" for entry in entries)
             self._say("\n".join([self._words["which"], "", *choices]))
@@ -246,6 +280,11 @@ class TurnHandler:
         self.reply.text += text
         if text:
             self.hear(text)
+
+
+def _quote(hit: Hit, question: str) -> str:
+    words = hit.plain[slice(*best_span(hit.plain, query_terms(question)))]
+    return f"“{words}” — {', '.join(filter(None, [hit.speaker, hit.date]))}"
 
 
 def open_model(settings: Settings, gate: Gate) -> "ChatModel":

@@ -56,7 +56,9 @@ class TerminalChat:
         before = self._saved
         try:
             id = before.conversation.id if before else None
-            saved = self._chat.say(text, id, attach, self._print_piece, self._keep)
+            saved = self._chat.say(
+                text, id, attach, self._print_piece, self._keep, self._show_quotes
+            )
         except EchoNotesError:
             self._saved = before
             raise
@@ -114,6 +116,10 @@ class TerminalChat:
 
     def _keep(self, saved: SavedConversation) -> None:
         self._saved = saved
+
+    def _show_quotes(self, quotes: list[str]) -> None:
+        for quote in [] if self._as_json else quotes:
+            show_notice(quote)
 
     def _print_piece(self, text: str) -> None:
         if not self._as_json:

@@ -220,8 +220,13 @@ def _ask(intent: str | None, question: str, as_json: bool) -> None:
         if not as_json:
             show_piece(piece)
 
+    def on_quotes(quotes: list[dict[str, Any]]) -> None:
+        if not as_json:
+            show_notice("\n".join(map(_cited, quotes)))
+        tell_the_desktop("\n".join(map(_cited, quotes[:2])))
+
     with _call() as call:
-        reply = call.ask(intent, question, on_text)
+        reply = call.ask(intent, question, on_text, on_quotes)
         cited = list(map(_cited, reply["citations"]))
         text = "" if pieces and not reply["error"] else reply["text"]
         if pieces and not as_json:

@@ -23,6 +23,7 @@ from tests.support import chat_server
 from tests.support.assistant import Call, Program, models_with, new_meeting
 from tests.support.chat_server import ChatServer, images_of, prompt_of, turns_of
 from tests.support.command import wait_for
+from tests.support.embedded import embedded_model, local_settings
 from tests.support.loopback import KEY, error
 from tests.support.notes import saved_transcript, write
 
@@ -365,3 +366,26 @@ def test_claude_keeps_the_users_gateway_and_nothing_that_acts(tmp_path, monkeypa
         dialogue.say("Hello.", ignore)
     assert program.logged("settings")[0]["settings"] == kept
     assert "ANTHROPIC_AUTH_TOKEN" in program.logged("environment")[0]["environment"]
+
+
+def test_the_embedded_model_answers_a_short_prompt_after_the_quotes(vault, home, monkeypatch):
+    write(vault, "Plan.md", budget := "We decided to set the budget at 12,000 dollars.")
+    said, events = "We set the budget at 12,000 dollars.", []
+    with (
+        embedded_model(home, monkeypatch, lambda *_: said) as model,
+        Call(vault, chat=local_settings(home)) as call,
+    ):
+        for number in range(80):
+            call.say(f"This is the remark number {number}, about nothing much.")
+        call.say("What is the budget?")
+        reply = call.assistant.ask(None, "What is the budget?", events.append, events.append)
+    assert events[0][0].citation.quote == budget and events[1:] == [f"{said} [S1]"]
+    assert [(own.citation.quote, own.is_borne_out) for own in reply.citations] == [(budget, True)]
+    assert len("".join(prompt_of(model.requests[0]))) < 2000
+
+
+def test_a_meeting_downloads_no_model_and_answers_with_quotes(vault):
+    write(vault, "Plan.md", budget := "We decided to set the budget at 12,000 dollars.")
+    with Call(vault, chat={"provider": "local", "model": "owner/repository/absent.gguf"}) as call:
+        reply = call.ask(None, "What is the budget?")
+    assert reply.citations[0].citation.quote == budget and "not downloaded yet" in reply.error

@@ -1,7 +1,7 @@
 """The assistant of one meeting: a fast path for answers, and slower ones beside it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from threading import Lock
 from typing import Any, Literal
 
@@ -23,11 +23,15 @@ from echo_notes.recording.meeting.pages import add_to_chat, as_markdown, words
 from echo_notes.recording.meeting.record import CHAT, Meeting, SpeakerName
 from echo_notes.recording.meeting.retrieval import Cited, Retriever, check_citations, cited_list
 from echo_notes.recording.meeting.running_summary import RunningSummary
+from echo_notes.recording.meeting.short_turn import ShortTurns
 from echo_notes.text.speech_acts import is_question
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.folder import fold
 
 _SOURCES_A_TURN, _RECENT_PHRASES, _QUERY_CHARACTERS = 6, 8, 300
+
+
+OnQuotes = Callable[[list[Cited]], None]
 
 
 class AssistantReply(BaseModel):
@@ -43,25 +47,45 @@ class Assistant:
         access = Access(code_folder(meeting.vault, meeting.project))
         self._speech = speech = CallTranscript(session, meeting.vault.notes.label_language)
         self._retriever = Retriever(meeting, models.settings, models.gate)
-        self._conversation, self._answering = Conversation(meeting, models, speech, access), Lock()
+        self._conversation = (
+            ShortTurns(meeting, models, speech)
+            if models.is_embedded("fast")
+            else Conversation(meeting, models, speech, access)
+        )
+        self._answering = Lock()
         self.running_summary = RunningSummary(meeting, models, speech)
         self.background = BackgroundJobs(meeting, models, speech, self._retriever, access)
         self._state: Literal["warming", "ready", "failed"] = "warming"
         self._error: str | None = None
-        self._writing: dict[str, str] | None = None
+        self._writing: dict[str, Any] | None = None
 
     def warm_model(self) -> None:
-        with self._answering, self._noting_failure():
+        # The embedded model takes long to load, and the quotes of a reply must not wait for that.
+        turn = nullcontext() if self._models.is_embedded("fast") else self._answering
+        with turn, self._noting_failure():
             if self._models.has("fast"):
                 self._conversation.warm()
 
     def warm_search(self) -> None:
-        self._retriever.warm(reranks=not self._models.has("fast"))
+        self._retriever.warm(reranks=not self._models.has_outside("fast"))
 
-    def ask(self, intent: Intent | None, question: str, on_text: OnText) -> AssistantReply:
-        """Answer, one turn at a time. If the model fails, the answer is quotes from the vault."""
+    def ask(
+        self,
+        intent: Intent | None,
+        question: str,
+        on_text: OnText,
+        on_quotes: OnQuotes = lambda _: None,
+    ) -> AssistantReply:
+        """Answer, one turn at a time. If the model fails, the answer is quotes from the vault.
+
+        `on_quotes` gets those quotes before the embedded model starts, since that is slow.
+        """
         label = intent or "question"
-        writing = {"label": label, "question": question, "text": ""}
+        writing: dict[str, Any] = {"label": label, "question": question, "text": ""}
+
+        def show(quotes: list[Cited]) -> None:
+            writing["quotes"] = [own.citation.memory or own.citation.quote for own in quotes]
+            on_quotes(quotes)
 
         def write(piece: str) -> None:
             writing["text"] += piece
@@ -71,7 +95,7 @@ class Assistant:
             self._writing = writing
             self.background.no_turn.clear()
             try:
-                reply = self._reply(intent, question, write)
+                reply = self._reply(intent, question, write, show)
                 self._keep(label, question, reply)
             finally:
                 self._writing = None
@@ -116,17 +140,24 @@ class Assistant:
             self._answering.release()
         self.background.finish(within_s)
 
-    def _reply(self, intent: Intent | None, question: str, on_text: OnText) -> AssistantReply:
+    def _reply(
+        self, intent: Intent | None, question: str, on_text: OnText, on_quotes: OnQuotes
+    ) -> AssistantReply:
         query, error = question or self._topic(intent), None
         if not (query or (self._models.has("fast") and self.background.findings)):
             return AssistantReply(text=words(self._meeting.vault)["nothing_heard"], citations=[])
+        is_embedded = self._models.is_embedded("fast")
+        quotes = self._retriever.quotes(query, may_be_private=True) if query and is_embedded else []
         if self._models.has("fast"):
+            if quotes:
+                on_quotes(quotes)
             try:
                 with self._noting_failure():
                     return self._from_model(intent, question, query, on_text)
             except EchoNotesError as failure:
                 error = str(failure)
-        quotes = self._retriever.quotes(query, may_be_private=not error) if query else []
+        if query and not is_embedded:
+            quotes = self._retriever.quotes(query, may_be_private=not error)
         text = "" if quotes else words(self._meeting.vault)["nothing_found"]
         return AssistantReply(text=text, citations=quotes, error=error)
 

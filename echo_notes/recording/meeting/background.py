@@ -46,7 +46,8 @@ class BackgroundJobs:
             speech,
             retriever,
         )
-        self._access = models.access(access._replace(web=True))
+        is_embedded = models.is_embedded("heavy")
+        self._access = Access() if is_embedded else models.access(access._replace(web=True))
         self._jobs: dict[Thread, tuple[str, str]] = {}
         self._starting = Lock()
         self.findings: list[str] = []
@@ -64,7 +65,7 @@ class BackgroundJobs:
 
     def describe(self, picture: str) -> None:
         embed = f"![]({picture})"  # relative, so that it outlasts the folder's new name
-        if self._models.has("fast"):
+        if self._models.has_outside("fast"):
             self._start("screenshot", "", lambda: self._describe(picture, embed), embed)
         else:
             add_to_chat(

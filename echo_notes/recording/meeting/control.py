@@ -35,6 +35,8 @@ MOST_QUESTION_CHARACTERS = 2_000
 _HOST = "echo_notes.recording.meeting.host"
 _START_LIMIT_S, _WARM_WAIT_S, _POLL_S = 60, 3, 0.05
 
+OnQuotes = Callable[[list[dict[str, Any]]], None]
+
 
 class AssistantState(ProcessState, serialize_by_alias=True, validate_by_name=True):
     """What the home folder knows of a meeting's assistant until the meeting's flow is done."""
@@ -82,11 +84,17 @@ class Call:
         return capture.describe(self.session) | own | self._request({"do": "status"})
 
     def ask(
-        self, intent: str | None, question: str, on_text: Callable[[str], None]
+        self,
+        intent: str | None,
+        question: str,
+        on_text: Callable[[str], None],
+        on_quotes: OnQuotes | None = None,
     ) -> dict[str, Any]:
         """Ask the assistant, and return the fields of its `AssistantReply`."""
         question = _checked(question, may_be_empty=bool(intent))
-        return self._request({"do": "ask", "intent": intent, "question": question}, on_text)
+        return self._request(
+            {"do": "ask", "intent": intent, "question": question}, on_text, on_quotes
+        )
 
     def research(self, question: str) -> None:
         """Start research and return. The findings go to the chat, and into the next turn."""
@@ -107,7 +115,10 @@ class Call:
         self._request({"do": "name", "speaker": _checked(speaker), "name": name})
 
     def _request(
-        self, request: dict[str, Any], on_text: Callable[[str], None] | None = None
+        self,
+        request: dict[str, Any],
+        on_text: Callable[[str], None] | None = None,
+        on_quotes: OnQuotes | None = None,
     ) -> dict[str, Any]:
         connection, token = self._connect()
         with connection, connection.makefile("rb") as lines, suppress(ConnectionError):
@@ -117,7 +128,9 @@ class Call:
                     return dict(event["result"])
                 if "error" in event:
                     raise relayed_error(event["error"], event["exit_status"])
-                if on_text:
+                if on_quotes and "quotes" in event:
+                    on_quotes(event["quotes"])
+                if on_text and "piece" in event:
                     on_text(event["piece"])
         raise EchoNotesError("The assistant's process has ended. Ask again to start a new one.")
 

@@ -104,7 +104,14 @@ class Host:
         assistant = self._assistant
         match request:
             case {"do": "ask", "intent": intent, "question": question}:
-                reply = assistant.ask(intent, question, lambda piece: send({"piece": piece}))
+                reply = assistant.ask(
+                    intent,
+                    question,
+                    lambda piece: send({"piece": piece}),
+                    lambda quotes: send(
+                        {"quotes": [own.model_dump(mode="json") for own in quotes]}
+                    ),
+                )
                 return reply.model_dump(mode="json")
             case {"do": "research", "question": question}:
                 assistant.background.research(question)

@@ -10,6 +10,7 @@ from echo_notes.core.settings import ChatSettings, Settings
 from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.models.llm.answers import Shape, read_answer
 from echo_notes.models.llm.messages import Message
+from echo_notes.models.llm.model_files import require_downloaded
 from echo_notes.models.providers.endpoint import Endpoint, open_endpoint
 from echo_notes.models.redaction import Redactor
 from echo_notes.recording.meeting.code import TOOLS, CodeFolder
@@ -44,8 +45,12 @@ class MeetingModels:
     def has(self, tier: Tier) -> bool:
         return bool(self.program) or self._section(tier).provider != "builtin"
 
+    def has_outside(self, tier: Tier) -> bool:
+        """Whether it is a model other than the embedded one, which cannot see or judge well."""
+        return self.has(tier) and not self.is_embedded(tier)
+
     def is_embedded(self, tier: Tier) -> bool:
-        """Whether what it reads stays in this process."""
+        """Whether what it reads stays inside Echo Notes."""
         return not self.program and self._section(tier).row.is_embedded
 
     def is_on_own_hardware(self, tier: Tier) -> bool:
@@ -79,7 +84,7 @@ class MeetingModels:
         """How many bytes fit beside these instructions."""
         if self.program:
             return _PROGRAM_ROOM_BYTES - len(instructions.encode())
-        return self._client(tier).room(instructions)
+        return self.client(tier).room(instructions)
 
     def access(self, wanted: Access) -> Access:
         """The safe part of `wanted`. Only programs search the web; their reading is unredacted."""
@@ -92,7 +97,7 @@ class MeetingModels:
 
     def open(self, tier: Tier, instructions: str, access: Access = _NO_ACCESS) -> Dialogue:
         if not self.program:
-            return _ClientDialogue(self._client(tier), instructions, access)
+            return _ClientDialogue(self.client(tier), instructions, access)
         self.admit(tier)
         redactor = self.gate.redactor()
         dialogue: Dialogue = (Claude if self.program == "claude" else Codex)(
@@ -106,7 +111,7 @@ class MeetingModels:
 
     def ask(self, tier: Tier, instructions: str, material: str, shape: type[Shape]) -> Shape:
         if not self.program:
-            model = self._client(tier)
+            model = self.client(tier)
             model.protect(material)
             return model.ask(instructions, material, shape).value
         with closing(self.open(tier, instructions)) as dialogue:
@@ -132,11 +137,13 @@ class MeetingModels:
         own = self.settings.meeting
         return own.answer_timeout_s if tier == "fast" else own.work_timeout_s
 
-    def _client(self, tier: Tier) -> "ChatModel":
+    def client(self, tier: Tier) -> "ChatModel":
         from echo_notes.models.llm.client import ChatModel
 
         section = self._section(tier)
-        if tier == "fast":
+        if section.row.is_embedded:
+            require_downloaded(section.model)
+        elif tier == "fast":
             timeout_s = min(section.timeout_s, self._timeout_s(tier))
             section = section.model_copy(update={"timeout_s": timeout_s})
         return ChatModel(self._purpose(tier), section, self.gate, self.subject, self.is_private)

@@ -64,7 +64,7 @@ class WrapUp:
             turns = [(transcript.speaker_name(u.speaker_id), u.text) for u in transcript.utterances]
             guesses, said = names.introduced(turns), " ".join(text for _, text in turns)
             invited = record.attendees or as_list(file.properties().get("attendees"))
-            if self.models.has("heavy") and transcript.utterances:
+            if self.models.has_outside("heavy") and transcript.utterances:
                 suggested = [own.name for own in record.names.values() if not own.is_locked]
                 known = {"unnamed": unnamed, "invited": invited[:30], "suggested": suggested}
                 instructions = prompt("names")
@@ -153,13 +153,13 @@ class WrapUp:
 
     def _outdated(self, path: str, latest: Sequence[str]) -> set[str]:
         file, models = self.meeting.vault.path(path), self.models
-        if not (latest and models.has("heavy") and file.exists()):
+        if not (latest and models.has_outside("heavy") and file.exists()):
             return set()
         private = private_files(self.meeting.vault, self.meeting.vault.files)
         with about(path):
             text = context.without_private(self.meeting.store, read_text(file), private)
             earlier = context.replaceable_lines(text)
-        if not earlier or (path in private and not models.is_embedded("heavy")):
+        if not earlier or path in private:
             return set()
         numbered = {str(number): line for number, line in enumerate(earlier, 1)}
         material = as_material(

@@ -69,6 +69,7 @@ def say(ctx: Context, text: Text, id: Text = "") -> Response:
             id,
             hear=lambda piece: send({"text": piece}),
             on_saved=lambda saved: send({"id": saved.conversation.id}),
+            on_quotes=lambda quotes: send({"quotes": quotes}),
         )
 
     return streamed(ctx.request, work)

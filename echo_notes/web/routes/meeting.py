@@ -80,7 +80,11 @@ def ask(ctx: Context, intent: Text = "", question: Text = "") -> Response:
     call, chosen = control.running_call(), intent if intent in INTENTS else None
 
     def work(send: Send) -> None:
-        call.ask(chosen, question, lambda piece: send({"piece": piece}))
+        def show(quotes: list[dict[str, Any]]) -> None:
+            cited = (own["citation"] for own in quotes)
+            send({"quotes": [own["memory"] or own["quote"] for own in cited]})
+
+        call.ask(chosen, question, lambda piece: send({"piece": piece}), show)
 
     return streamed(ctx.request, work)
 

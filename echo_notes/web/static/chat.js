@@ -10,6 +10,7 @@ const isAtEnd = () => $(".talk").getBoundingClientRect().bottom < innerHeight + 
 
 /** Streams a reply into `place`, and then draws the page again. False if nothing was kept. */
 async function converse(address, values, place) {
+  const quotes = place.appendChild(made("div", "first-quotes"));
   const growing = place.appendChild(made("p", "growing"));
   let id = values.id;
   stopper = new AbortController();
@@ -18,6 +19,7 @@ async function converse(address, values, place) {
   const hear = (event) => {
     const follows = isAtEnd();
     id = event.id ?? id;
+    quotes.append(...(event.quotes ?? []).map((quote) => made("p", "muted", quote)));
     growing.append(event.text ?? "");
     if (follows) toEnd();
   };
@@ -28,6 +30,7 @@ async function converse(address, values, place) {
     await redraw(`/chat?${new URLSearchParams(id ? { id } : {})}`).catch(() => {});
     if (box()) box().value = draft;
   }
+  quotes.remove();
   growing.remove();
   stopper = null;
   setBusy(false);

@@ -15,7 +15,9 @@ async function ask(form, intent) {
   if (!box.hidden || !(intent || question.value.trim())) return;
   const asked = question.value;
   Object.assign(box, { textContent: "", hidden: false });
-  const isDone = await stream("/meeting/ask", { intent, question: asked }, ({ piece }) => box.append(piece));
+  const quoted = (quote) => Object.assign(document.createElement("small"), { textContent: `“${quote}”\n` });
+  const hear = ({ piece = "", quotes = [] }) => box.append(...quotes.map(quoted), piece);
+  const isDone = await stream("/meeting/ask", { intent, question: asked }, hear);
   if (isDone && question.value === asked) question.value = "";
   await showCall();
   box.hidden = true;
