@@ -4,8 +4,7 @@ from pydantic import BaseModel
 
 from echo_notes.models.llm.windows import TextWindow
 from echo_notes.notes.atomic.evolution import EvolutionPlan, Neighbourhood
-from echo_notes.notes.atomic.from_model import NotesPlan
-from echo_notes.notes.atomic.plan import Addition, open_addition
+from echo_notes.notes.atomic.plan import Addition, DraftingPlan, open_addition
 from tasks.fan_out import fan_out
 from tasks.job import Job
 from tasks.kinds import log, part_task, stage_task
@@ -20,7 +19,7 @@ def read_source(job: Job, source: str) -> Addition:
 
 
 @part_task("draft notes", "draft notes from {label}")
-def draft_notes(plan: NotesPlan, window: TextWindow) -> BaseModel:
+def draft_notes(plan: DraftingPlan, window: TextWindow) -> BaseModel:
     """Have the model write notes from some paragraphs."""
     written = plan.do(window)
     log(f"Drafted {len(written.notes)} notes.")
@@ -28,7 +27,7 @@ def draft_notes(plan: NotesPlan, window: TextWindow) -> BaseModel:
 
 
 @stage_task("choose notes")
-def choose_notes(job: Job, addition: Addition, plan: NotesPlan | None) -> Addition:
+def choose_notes(job: Job, addition: Addition, plan: DraftingPlan | None) -> Addition:
     """Keep the drafts that the source bears out, or select passages if there is no model."""
     log(f"New notes: {addition.choose_notes(plan)}.")
     job.note_done("chat")

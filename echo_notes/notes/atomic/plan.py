@@ -8,10 +8,10 @@ from datetime import datetime
 from functools import lru_cache
 
 from echo_notes.core.checkpoints import Checkpoints
-from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError, NoModelError
 from echo_notes.core.locks import holding, lock
 from echo_notes.core.outcome import AddedNotes
-from echo_notes.core.progress import report
+from echo_notes.core.progress import report, warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.writer import read_text
 from echo_notes.models.gate import Gate
@@ -32,6 +32,7 @@ from echo_notes.notes.atomic.source_records import (
 from echo_notes.notes.atomic.sources.intake import from_vault, require_file, unstage
 from echo_notes.notes.atomic.sources.source import SourceDocument, digests
 from echo_notes.notes.atomic.tags import Tags
+from echo_notes.notes.atomic.titles import TitlesPlan
 from echo_notes.search.refreshing import refresh
 from echo_notes.search.store import Index, open_index, with_index
 from echo_notes.text.figures import figures
@@ -40,6 +41,7 @@ from echo_notes.text.terms import terms, word_count
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.privacy import private_files
 
+DraftingPlan = NotesPlan | TitlesPlan
 _SAME_TERMS = 0.85
 _CATEGORIES_OFFERED = 30
 _terms = lru_cache(maxsize=4096)(terms)  # each new quote is compared with every older one
@@ -78,7 +80,7 @@ class Addition:
         """The keys of the sources whose notes have yet to be linked, or to update others."""
         return [key for key, record in self._known.items() if record.pending]
 
-    def plan_notes(self, again: bool) -> NotesPlan | None:
+    def plan_notes(self, again: bool) -> DraftingPlan | None:
         """Find the new paragraphs, or `again` all, and plan them if a model may see them."""
         source, self._atoms = self._source, read_atoms(self._index)
         # Once all its notes are deleted, a source counts as new.
@@ -102,14 +104,21 @@ class Addition:
             if self._may_ask(False):
                 report("The source is private, so no provider gets it. Passages are selected.")
             return None
-        writer = self._writer(source.key, source.recording_id, source.path or "the source")
+        try:
+            writer = self._writer(source.key, source.recording_id, source.path or "the source")
+        except NoModelError as error:
+            warn(f"The notes are made without the language model. {error}")
+            return None
+        if self._settings.chat.row.is_embedded:
+            most = self._settings.zettel.max_notes
+            return TitlesPlan(select_notes(source, self._unread, most), writer)
         used = Counter(atom.category for atom in self._atoms.values() if not atom.private)
         # A longer one is the title of a source, under which its selected passages stand.
         categories = [n for n, _ in used.most_common(_CATEGORIES_OFFERED) if 0 < word_count(n) < 4]
         tags = self._tags.offered("\n".join(source.paragraphs[n].text for n in self._unread))
         return NotesPlan(source, self._unread, writer, tags, categories)
 
-    def choose_notes(self, plan: NotesPlan | None) -> int:
+    def choose_notes(self, plan: DraftingPlan | None) -> int:
         """Record the new notes, from the model's drafts or else from passages. Returns how many."""
         if not self._unread:
             return 0
@@ -159,7 +168,8 @@ class Addition:
             if new in shown
             if (found := [shown[id] for id in nearest[new] if id in shown and id not in nearest])
         }
-        if not (older and self._settings.zettel.evolve and record.pending.evolutions is None):
+        evolves = self._settings.zettel.evolve and not self._settings.chat.row.is_embedded
+        if not (older and evolves and record.pending.evolutions is None):
             yield None
             return
         try:
@@ -190,7 +200,7 @@ class Addition:
     def write_map(self) -> None:
         self.added.map = write_map(self._index, self._settings.zettel)
 
-    def _checked(self, plan: NotesPlan) -> list[NoteDraft]:
+    def _checked(self, plan: DraftingPlan) -> list[NoteDraft]:
         (drafts, rejected), most = plan.drafts(), self._settings.zettel.max_notes
         self.added.model, self.added.rejected = self._settings.chat.model_name, rejected
         if rejected and not drafts:

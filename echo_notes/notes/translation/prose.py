@@ -16,6 +16,7 @@ Span = tuple[int, int]
 _LONGEST_PART = 600
 _HIDDEN = "\0"
 _PLACEHOLDER = re.compile(r"\{(\d+)\}")
+_HINT = re.compile(r"(?:\[\[(?:[^\[\]]*[|/])?)?(\w[\w :.'-]{1,40})(?:\]\])?")
 _CHUNK = re.compile(
     rf"(?:\{{\d+\}}|.){{1,{_LONGEST_PART}}}(?<!\{{)(?:\s|$)|(?:\{{\d+\}}|.){{1,{_LONGEST_PART}}}"
 )
@@ -85,6 +86,35 @@ def is_faithful(part: str, translation: str) -> bool:
     is_cut = len(translation.strip().encode()) <= (len(part.encode()) - 60) / 5
     has_all = sorted(_PLACEHOLDER.findall(part)) == sorted(_PLACEHOLDER.findall(translation))
     return bool(translation.strip()) and has_all and not is_cut
+
+
+def with_hints(part: str, kept: Sequence[str]) -> tuple[str, dict[str, list[str]]]:
+    """Show names, dates and links' texts in their braces. A small model cannot place a bare number.
+
+    Also returns the placeholders that each of those stands for, in order.
+    """
+    meant: dict[str, list[str]] = {}
+
+    def hint(found: re.Match[str]) -> str:
+        plain = _HINT.fullmatch(kept[int(found[1]) - 1])
+        shown = f"{{{plain[1]}}}" if plain and not plain[1].isdigit() else found[0]
+        meant.setdefault(shown, []).append(found[0])
+        return shown
+
+    return _PLACEHOLDER.sub(hint, part), meant
+
+
+def without_hints(translation: str, meant: dict[str, list[str]]) -> str:
+    """Put the placeholders back, also where the model has dropped the braces around a hint."""
+    waiting = {shown: list(placeholders) for shown, placeholders in meant.items()}
+    bare = (_whole(shown[1:-1]) for shown in meant if not _PLACEHOLDER.fullmatch(shown))
+    pattern = "|".join([r"\{[^{}]*\}", *sorted(bare, key=len, reverse=True)])
+
+    def placeholder(found: re.Match[str]) -> str:
+        own = waiting.get(f"{{{found[0].strip('{}')}}}")
+        return own.pop(0) if own else found[0]
+
+    return re.sub(pattern, placeholder, translation)
 
 
 def with_translations(text: str, found: Sequence[Prose], translations: Iterator[str]) -> str:

@@ -19,6 +19,7 @@ from echo_notes.models.llm.windows import Row, TextWindow, pack
 from echo_notes.notes.wiki.pages import Pages
 from echo_notes.notes.wiki.points import headings, shown
 from echo_notes.notes.wiki.raw import RawNote, RawParagraph
+from echo_notes.notes.wiki.short_drafting import WINDOW_BYTES, ShortDrafter
 from echo_notes.search.keywords import folded, phrase, query_terms
 from echo_notes.search.passages import plain_text
 from echo_notes.search.store import with_index
@@ -130,15 +131,18 @@ class DraftPlan(ListPlan[TextWindow, _Reply]):
         wiki, projects = finder.pages.folders
         self._instructions = render_prompt(__package__, "refine", wiki=wiki, projects=projects)
         self._room = min(_MOST_BYTES, self._model.room(self._instructions) // 2)
+        self._short, at_once = None, self._model.at_once
+        if settings.row.is_embedded:
+            # One part at a time, since the first names the page for all.
+            self._short, at_once = ShortDrafter(self._model, finder.pages, title_of(note.path)), 1
+            self._room = min(self._room, WINDOW_BYTES)
         windows = pack(_rows(note, seen), "paragraphs", self._room, settings.chunk_characters)
         # The pages are no input, so that what a preview showed is what gets written.
         inputs = gate.answer_inputs(settings), self._instructions
-        super().__init__(windows, self._model.at_once, note.checkpoints, inputs)
+        super().__init__(windows, at_once, note.checkpoints, inputs)
 
     def do(self, part: TextWindow) -> _Reply:
-        pages = self._finder.offer(part.text, self._room)
-        material = {"note": title_of(self.note.path), "pages": pages, "text": part.text}
-        reply = self._model.ask(self._instructions, orjson.dumps(material).decode(), _Reply).value
+        reply = self._ask(part)
         if any(not self._finder.pages.aimed_at(point.page) for point in reply.points):
             raise DraftError("The model aimed a draft outside the wiki and project pages")
         if reply.points and not any(self._checked(part, reply)):
@@ -153,8 +157,19 @@ class DraftPlan(ListPlan[TextWindow, _Reply]):
         kept = [draft for draft in drafts if draft and draft.paragraph.code not in self._seen]
         return kept, drafts.count(None)
 
+    def _ask(self, part: TextWindow) -> _Reply:
+        if self._short:
+            points = self._short.points(part.text, [own.text for own in self._paragraphs(part)])
+            return _Reply(points=[_Drafted(**point._asdict()) for point in points])
+        pages = self._finder.offer(part.text, self._room)
+        material = {"note": title_of(self.note.path), "pages": pages, "text": part.text}
+        return self._model.ask(self._instructions, orjson.dumps(material).decode(), _Reply).value
+
+    def _paragraphs(self, window: TextWindow) -> list[RawParagraph]:
+        return [self.note.paragraphs[int(row.place) - 1] for row in window.rows]
+
     def _checked(self, window: TextWindow, reply: _Reply) -> Iterator[PointDraft | None]:
-        own = [self.note.paragraphs[int(row.place) - 1] for row in window.rows]
+        own = self._paragraphs(window)
         material = f"{title_of(self.note.path)}\n{window.text}"
         excerpt = Excerpt([p.text for p in own], (p.lead for p in own), material)
         for point in reply.points:
