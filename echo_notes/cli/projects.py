@@ -100,7 +100,8 @@ def actions(
 
 
 def _described(suggestion: "ProjectSuggestion") -> str:
-    head = f"{suggestion.project or 'one project without a name'} (by {' and '.join(suggestion.reasons)})"
+    reasons = " and ".join(suggestion.reasons)
+    head = f"{suggestion.project or 'one project without a name'} (by {reasons})"
     return "\n".join([head, *(f"  {own.date}  {own.transcript}" for own in suggestion.meetings)])
 
 

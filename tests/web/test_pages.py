@@ -237,6 +237,7 @@ def test_a_corrected_quote_is_flagged_and_a_week_is_reported_and_forgotten(cli, 
         expect(page.locator("h1")).to_have_text(re.compile("^Week.*2026-03-02 to 2026-03-08"))
 
         page.get_by_role("link", name=file.title).first.click()
+        page.get_by_text("More", exact=True).click()
         page.get_by_role("link", name="Forget").click()
         page.wait_for_url("**/forget?*")
         expect(page.locator("details[open]")).to_contain_text(file.path)

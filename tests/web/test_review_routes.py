@@ -18,7 +18,8 @@ def test_a_meeting_is_filed_and_reviewed_and_each_answer_is_undone(vault):
         assert (answer := client.post(route, json=values)).is_success, answer.text
 
     def shows(route, text):
-        assert (answer := client.get(route)).is_success, answer.text
+        answer = client.get(route)
+        assert answer.is_success, answer.text
         return text in answer.text
 
     assert shows(f"/projects/hint?path={first.path}", "belong to Atlas")

@@ -102,13 +102,11 @@ class ActionsPage:
         self._store, self._workspace = store, store.workspace
         self._vault, self._path = store.workspace.vault, store.workspace.path("actions")
         self._by_transcript: dict[str, list[_Action]] = {}
-        self._has_changed = False
+        self._has_changed, self._read_with = False, ""
 
     def take_ticks(self) -> bool:
         """Carry ticks from the page to the minutes and back, and say whether there were any."""
-        for path in self._store.transcripts:
-            with self._store.noting_damage():
-                self._by_transcript[path] = self._cached(path)
+        self._load()
         file = self._vault.path(self._path)
         with about(file):
             ticks = self._ticks(read_text(file) if file.exists() else "")
@@ -120,11 +118,8 @@ class ActionsPage:
 
     def owners(self) -> list[str]:
         """List the owner of each action."""
-        owners: list[str] = []
-        for path in self._store.transcripts:
-            with self._store.noting_damage():
-                owners += [action.owner for action in self._cached(path)]
-        return owners
+        self._load()
+        return [action.owner for action in self._actions()]
 
     @property
     def is_behind(self) -> bool:
@@ -137,6 +132,8 @@ class ActionsPage:
         return [fingerprint(actions, signature(self._vault, [self._path]))]
 
     def write(self) -> None:
+        if self._read_with != self._store.setting:  # an owner may have been renamed since
+            self._load()
         words, actions = self._workspace.words["actions"], self._actions()
         title = self._workspace.words["titles"]["actions"]
         page = GeneratedPage(self._path, ACTIONS_BLOCK, title, has_manual_notes=False)
@@ -175,6 +172,12 @@ class ActionsPage:
 
         update(self._vault.path(self._path), change)
         self._store.cache.execute("REPLACE INTO memos VALUES ('actions', ?, '')", self._state)
+
+    def _load(self) -> None:
+        self._read_with = self._store.setting
+        for path in self._store.transcripts:
+            with self._store.noting_damage():
+                self._by_transcript[path] = self._cached(path)
 
     def _actions(self) -> list[_Action]:
         found = (action for actions in self._by_transcript.values() for action in actions)
