@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.wording import LABELS
-from echo_notes.memory.extract.by_hand import is_decision
+from echo_notes.memory.extract.by_hand import is_decision, kind_of
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.relations import HIDING
 from echo_notes.search.briefing import CitedPoint, memory_point, own_points, rests_on
@@ -140,9 +140,11 @@ def _with_changes(approved: dict[str, Entry], foci: list[Focus]) -> Iterator[Ent
 
 def _event(entry: Entry, approved: dict[str, Entry], focus: Focus, colon: str, last: str) -> Event:
     def point(own: Entry) -> CitedPoint:
-        made = memory_point(own.model_copy(update=dict(own.first_said)), colon)
-        if own.subject_type == "project" and (own.filed_by_meeting or own.subject == focus.name):
-            made.text = own.value
+        made = memory_point(own.model_copy(update=dict(own.first_said)))
+        subject = "" if own.filed_by_meeting or own.subject == focus.name else own.subject
+        kind = "" if is_decision(own.predicate) else kind_of(own.predicate)
+        label = " · ".join(filter(None, [subject, kind]))
+        made.text = f"{label}{colon}{own.value}" if label else own.value
         if (made.superseded_on or "") > last:
             made.superseded_on = None
         return made

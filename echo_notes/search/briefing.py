@@ -111,9 +111,12 @@ def own_points(
     for entry in records.entries:
         for said in [entry, *entry.also_said] if entry.status in ("approved", "rejected") else ():
             reviewed[said.transcript].append(said)
+    # One quote may bear several lines, of which only some are reviewed.
+    pending = {(own.transcript, own.value) for own in records.entries if own.status == "pending"}
     for meeting in held:
         for kind, point in minutes_points(vault, meeting, with_done):
             is_reviewed = any(rests_on(point, said) for said in reviewed[meeting.transcript])
+            is_reviewed &= (meeting.transcript, point.text) not in pending
             if belongs(kind, point, foci) and (kind == "actions" or not is_reviewed):
                 point.owner = point.owner and records.preferred("person", point.owner)
                 yield kind, point

@@ -11,6 +11,7 @@ import echo_notes
 from echo_notes.memory.api import Memory
 from echo_notes.models.gate import WithheldError
 from echo_notes.notes.report.api import report
+from echo_notes.projects.api import Projects
 from echo_notes.search.api import Recall
 from echo_notes.vault.finding import find_distinct_transcripts
 from echo_notes.vault.transcript_file import TranscriptFile
@@ -48,6 +49,7 @@ class Life:
             analysed(file := transcribed(vault, path).file)
             extracted(file)
             self.ids[animal] = file.read().recording_id
+        Projects(vault.root).accept()
         pending = self.memory.entries()
         self.approved = {own.id for own in pending if f"{KEPT} pond" in own.value}
         self.memory.approve(*self.approved)

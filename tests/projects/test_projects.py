@@ -124,7 +124,7 @@ def test_a_thread_is_the_same_in_any_order_of_import(vault, tmp_path):
         ("2026-03-02", "decided", "2026-03-09"),
         ("2026-03-09", "changed", None),
     ]
-    assert [point.quote for point in events[1].replaced] == [JIRA.value]
+    assert [point.text for point in events[1].replaced] == [f"Atlas: {JIRA.value}"]
     assert re.search(r"Instead of: .*Jira\. — Ben \[\[.*03-02\.transcript#\^t0\|00:00", texts[0])
     assert [own.superseded_on for own in projects.thread("jira", until="2026-03-08").events] == [
         None

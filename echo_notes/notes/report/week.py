@@ -133,7 +133,8 @@ def gather(
     """Gather a period. That of one project leaves out the conversations and the knowledge base."""
     records = read_records(index, settings, withholds_private=False)
     foci = [Focus(index, records, project, "project")] if project else []
-    if foci and not any(map(foci[0].has_meeting, records.meetings)):
+    is_known = foci and foci[0].name in records.names("project").values()
+    if foci and not (is_known or any(map(foci[0].is_about, records.meetings))):
         raise UsageError(f"No meeting is of the project {project}. Check the spelling.")
     used = None if foci else usage(index.vault, settings, *days)
     week = Week(first=days.first, last=days.last, made_on=today, usage=used)
