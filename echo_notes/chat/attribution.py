@@ -1,14 +1,20 @@
 """Cites for the embedded model, which mostly gives no source or the wrong one."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 from echo_notes.search.citations import NumberedSources
 from echo_notes.search.claims import check_cited
+from echo_notes.text.figures import figures
 from echo_notes.text.lexicon import has
 from echo_notes.text.terms import terms
 
 _MARK = r" ?[\[【]S?\d{1,6}(?: ?[,，、] ?S?\d{1,6})*[\]】]"
+# Words that would dangle once the mark that they lead to has moved to the sentence's end.
+_LEAD = r"(?i:,? ?\b(?:as \w+ in|according to|based on)(?: sources?)?)"
+_MARK_WITH_LEAD = re.compile(
+    rf"根据(?:{_MARK})+(?:的\w{{2}})?[，,]?|{_LEAD}(?:{_MARK})+(?=[.,])|{_MARK}"
+)
 # A sentence is whole once something other than a mark has begun after it.
 _SENTENCE = re.compile(rf"\s*\S.*?(?:[.!?](?=[\s\[])|[。！？]|(?=\n))(?:{_MARK})*+(?=\s*[^\s\[【])")
 _FEWEST_TERMS = 3
@@ -17,7 +23,8 @@ _FEWEST_TERMS = 3
 class Attribution:
     """Passes a reply on sentence by sentence, each with the mark of a source that bears it out.
 
-    A sentence on the sources' subject that none bears out gets the mark `unfounded`.
+    A sentence on the sources' subject that none bears out gets the mark `unfounded`. With
+    `known_figures`, one that has any other figure is left out.
     """
 
     def __init__(
@@ -26,10 +33,11 @@ class Attribution:
         marks: dict[str, str],
         hear: Callable[[str], None],
         unfounded: str = "",
+        known_figures: Set[object] | None = None,
     ) -> None:
         self._sources, self._marks, self._hear, self._unfounded = sources, marks, hear, unfounded
         self._terms = terms(" ".join(turn.text for turn in sources.turns.values()))
-        self._held = self.text = ""
+        self._known_figures, self._held, self.text = known_figures, "", ""
 
     def add(self, piece: str) -> None:
         self._held += piece
@@ -43,18 +51,23 @@ class Attribution:
             self._pass_on(held)
 
     def _pass_on(self, sentence: str) -> None:
+        sentence, known = sentence if self.text else sentence.lstrip(), self._known_figures
+        if known is not None and not figures(re.sub(_MARK, "", sentence)) <= known:
+            return
         is_code = "`" in sentence or self.text.count("```") % 2
         sentence = sentence if is_code else self._cited(sentence)
         self.text += sentence
         self._hear(sentence)
 
     def _cited(self, sentence: str) -> str:
-        bare = re.sub(_MARK, "", sentence)
+        bare = _MARK_WITH_LEAD.sub("", sentence)
+        bare = re.sub(r"^, (.)", lambda first: first[1].upper(), bare)
         if len(own := terms(bare)) < 2 or bare.endswith((":", "：", "?", "？")):
             return bare
         named = re.findall(r"\d+", "".join(re.findall(_MARK, sentence)))
         given = [number for number, mark in self._marks.items() if mark.strip("[S]") in named]
-        for numbers in [*([number] for number in [*given, *self._marks]), given]:
+        others = self._marks if len(own) >= _FEWEST_TERMS else ()
+        for numbers in [*([number] for number in [*given, *others]), given]:
             claim = check_cited(self._sources, bare, numbers) if numbers else None
             # Across languages only figures are compared, which proves nothing of a guess.
             if claim and not claim.doubts and (not claim.translated or numbers[0] in given):

@@ -39,6 +39,7 @@ from echo_notes.search.keywords import best_span, query_terms
 from echo_notes.search.question import MAX_QUERY_CHARACTERS
 from echo_notes.search.searcher import Hit
 from echo_notes.search.store import count_uses
+from echo_notes.text.terms import terms
 
 if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
@@ -118,7 +119,8 @@ class TurnHandler:
         self._require_sendable([*attached, *drawn_on, *([self.skill.path] if self.skill else [])])
         passages = [hit for path in attached for hit in notes.passages_of(self._vault, path)]
         if not (self._is_remote or attached or self.reply.steps):
-            self.on_quotes([_quote(hit, self._query()) for hit in found[:_FIRST_QUOTES]])
+            telling = [hit for hit in found if len(terms(hit.plain)) > 2][:_FIRST_QUOTES]
+            self.on_quotes([_quote(hit, self._query()) for hit in telling])
         self.reply.private |= bool(private) and not self._is_remote
         self.reply.model = self.settings.chat.model_name if self._is_remote else self._model.name
         servers = self.settings.conversations

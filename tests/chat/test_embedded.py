@@ -16,9 +16,8 @@ from tests.support.stages import analysed
 
 def test_quotes_come_first_and_code_finds_each_sentences_source(vault, home, monkeypatch):
     write(vault, "Plan.md", f"{BUDGET}\n\nThe launch of the budget app is in September.")
-    said = (
-        "The budget is set at 12,000 dollars. [9] The budget app launch is in March. Anything else?"
-    )
+    said = "The budget is set at 12,000 dollars, as stated in [9]. "
+    said += "The budget app launch is in March. Anything else?"
     events = []
     with embedded_model(home, monkeypatch, lambda *_: said) as model:
         saved = Chat(vault.root).say(

@@ -55,17 +55,17 @@ def test_atomic_notes_are_written_when_the_model_cannot_load(vault, home, monkey
     assert any(own.is_warning and "could not be loaded" in own.text for own in heard)
 
 
-def test_code_finds_the_quote_and_the_page_of_a_wiki_point(vault, home, monkeypatch):
+def test_wiki_points_are_the_notes_own_sentences_on_the_page_of_their_subject(
+    vault, home, monkeypatch
+):
     decided, price = "We decided to drop teletext from it.", "The remote will sell for 25 euros."
-    write(vault, "raw/Kickoff.md", f"{decided}\n\n{price}\n\n{BATTERIES}")
+    lunch = "The canteen served cold pumpkin soup."
+    write(vault, "raw/Kickoff.md", f"{decided}\n\n{price}\n\n{BATTERIES}\n\n{lunch}")
     write(vault, "wiki/Kinetic batteries.md", "# Kinetic batteries\n")
-    lines = (
-        "- They decided to drop teletext.\n- The remote will sell for 52 euros.\n"
-        "- Kinetic batteries charge when moved.\n- Lunch is free on Mondays."
-    )
 
     def answer(_, material):
-        return "Yes" if "Yes or No" in material else "Remote" if "Which" in material else lines
+        question = material.rpartition("\n\n")[2]
+        return "Remote" if "Which" in question else "No" if "canteen" in question else "Yes"
 
     with embedded_model(home, monkeypatch, answer):
         settings = load_settings()
@@ -73,9 +73,9 @@ def test_code_finds_the_quote_and_the_page_of_a_wiki_point(vault, home, monkeypa
         note = RawNote.read(vault, "raw/Kickoff.md")
         run_directly(plan := DraftPlan(note, (), finder, settings.chat, OPEN_GATE))
     assert [(own.page, own.section, own.text) for own in plan.drafts()[0]] == [
-        ("projects/Remote.md", "Decisions", "They decided to drop teletext."),
+        ("projects/Remote.md", "Decisions", decided),
         ("projects/Remote.md", "Notes", price),
-        ("wiki/Kinetic batteries.md", "Notes", "Kinetic batteries charge when moved."),
+        ("wiki/Kinetic batteries.md", "Notes", BATTERIES),
     ]
 
 

@@ -372,13 +372,16 @@ def test_the_embedded_model_answers_a_short_prompt_after_the_quotes(vault, home,
     write(vault, "Plan.md", budget := "We decided to set the budget at 12,000 dollars.")
     said, events = "We set the budget at 12,000 dollars.", []
     with (
-        embedded_model(home, monkeypatch, lambda *_: said) as model,
+        embedded_model(home, monkeypatch, lambda *_: f"{said} We sell it at $200.") as model,
         Call(vault, chat=local_settings(home)) as call,
     ):
         for number in range(80):
             call.say(f"This is the remark number {number}, about nothing much.")
         call.say("What is the budget?")
         reply = call.assistant.ask(None, "What is the budget?", events.append, events.append)
+        model.answer = lambda *_: "It is 150 euros."
+        invented = call.ask()
+    assert (invented.text, invented.citations[0].citation.quote) == ("", budget)
     assert events[0][0].citation.quote == budget and events[1:] == [f"{said} [S1]"]
     assert [(own.citation.quote, own.is_borne_out) for own in reply.citations] == [(budget, True)]
     assert len("".join(prompt_of(model.requests[0]))) < 2000

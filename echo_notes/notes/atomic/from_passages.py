@@ -56,6 +56,11 @@ def select_notes(source: SourceDocument, unread: Collection[int], most: int) -> 
     return [_described(draft, source, rarity) for draft in chosen]
 
 
+def leans_back(sentence: str) -> bool:
+    """Whether it opens with a word such as "however" or "they", and needs the one before it."""
+    return _has_cue("continues", sentence)
+
+
 def _position_weight(paragraphs: Sequence[Paragraph], number: int) -> float:
     """Weigh a paragraph by its place: high at a section's start, low after a listing."""
     own, before = paragraphs[number], paragraphs[max(0, number - 2) : number]

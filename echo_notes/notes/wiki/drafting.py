@@ -159,8 +159,10 @@ class DraftPlan(ListPlan[TextWindow, _Reply]):
 
     def _ask(self, part: TextWindow) -> _Reply:
         if self._short:
-            points = self._short.points(part.text, [own.text for own in self._paragraphs(part)])
-            return _Reply(points=[_Drafted(**point._asdict()) for point in points])
+            own = self._paragraphs(part)
+            is_speech = bool(self.note.recording)
+            points = self._short.points(part.text, [one.text for one in own], is_speech)
+            return _Reply(points=[_Drafted(text=one.quote, **one._asdict()) for one in points])
         pages = self._finder.offer(part.text, self._room)
         material = {"note": title_of(self.note.path), "pages": pages, "text": part.text}
         return self._model.ask(self._instructions, orjson.dumps(material).decode(), _Reply).value

@@ -4,44 +4,52 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from echo_notes.core.resources import packaged_toml
+from echo_notes.core.strings import sentence_spans
 from echo_notes.models.llm.client import ChatModel
 from echo_notes.models.llm.interview import Interview
+from echo_notes.notes.atomic.from_passages import leans_back
 from echo_notes.notes.wiki.pages import Pages
 from echo_notes.search.keywords import folded
-from echo_notes.text.grounding import ground_in_passages, is_heading_of
+from echo_notes.text.grounding import is_heading_of
 from echo_notes.text.lexicon import is_chinese
-from echo_notes.text.speech_acts import is_decision, is_idle
+from echo_notes.text.speech_acts import is_decision, is_idle, is_question, is_report
 from echo_notes.text.terms import terms
 from echo_notes.vault.finding import title_of
 
 WINDOW_BYTES = 1_600
-_MOST_POINTS, _LONGEST_NAME = 5, 40
+_FEWEST_TERMS, _LONGEST_NAME = 4, 40
 
 
 class ShortPoint(NamedTuple):
     quote: str
-    text: str
     page: str
     section: str
 
 
 class ShortDrafter:
-    """The model picks the points and names the note's subject. Code finds the quotes and pages."""
+    """Rules find the statements, and the model says which to keep and names their subject.
+
+    Asked to list a note's points, it copies the first sentences, small talk included.
+    """
 
     def __init__(self, model: ChatModel, pages: Pages, title: str) -> None:
         self._model, self._pages, self._title, self._page = model, pages, title, ""
 
-    def points(self, shown: str, passages: Sequence[str]) -> list[ShortPoint]:
+    def points(self, shown: str, passages: Sequence[str], is_speech: bool) -> list[ShortPoint]:
         own = packaged_toml(__package__, "prompts/short.toml")["zh" if is_chinese(shown) else "en"]
         material = f"# {self._title}\n{shown}"
         with self._model.interview(own["instructions"], material) as interview:
-            lines = interview.lines(own["points"], _MOST_POINTS, or_none=False)
-            found = dict(_quoted(lines, passages))
-            if found and not self._page:
+            kept = [
+                quote
+                for passage in passages
+                for quote in _statements(passage, is_speech)
+                if is_decision(quote) or interview.is_yes(own["is_worth"].format(quote=quote))
+            ]
+            if kept and not self._page:
                 self._page = self._named(self._title) or self._chosen(interview, own, material)
         return [
-            ShortPoint(quote, text, self._named(quote) or self._page, own[section])
-            for quote, text in found.items()
+            ShortPoint(quote, self._named(quote) or self._page, own[section])
+            for quote in kept
             for section in ["decisions" if is_decision(quote) else "facts"]
         ]
 
@@ -65,11 +73,13 @@ class ShortDrafter:
         return f"{projects if interview.is_yes(own['is_project']) else wiki}/{name}.md"
 
 
-def _quoted(lines: Sequence[str], passages: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each line's quote, and the line. Where that strays from the note, the quote stands alone."""
-    for line in lines:
-        if found := ground_in_passages(line, passages):
-            for evidence in found.evidence:
-                if not is_idle(evidence.quote):
-                    is_sound = len(found.evidence) == 1 and not found.doubts
-                    yield evidence.quote, line if is_sound else evidence.quote
+def _statements(passage: str, is_speech: bool) -> Iterator[str]:
+    """The sentences that say enough, each with those after it that lean on it."""
+    spans: list[tuple[int, int]] = []
+    for start, end in sentence_spans(passage):
+        leans = spans and not is_speech and leans_back(passage[start:end])
+        spans.append((spans.pop()[0] if leans else start, end))
+    for text in (passage[slice(*span)] for span in spans):
+        is_telling = len(terms(text)) >= _FEWEST_TERMS and not (is_idle(text) or is_question(text))
+        if is_decision(text) or (is_telling and (not is_speech or is_report(text))):
+            yield text

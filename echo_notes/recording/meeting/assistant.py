@@ -47,12 +47,8 @@ class Assistant:
         access = Access(code_folder(meeting.vault, meeting.project))
         self._speech = speech = CallTranscript(session, meeting.vault.notes.label_language)
         self._retriever = Retriever(meeting, models.settings, models.gate)
-        self._conversation = (
-            ShortTurns(meeting, models, speech)
-            if models.is_embedded("fast")
-            else Conversation(meeting, models, speech, access)
-        )
-        self._answering = Lock()
+        self._conversation, self._answering = Conversation(meeting, models, speech, access), Lock()
+        self._short = ShortTurns(meeting, models, speech) if models.is_embedded("fast") else None
         self.running_summary = RunningSummary(meeting, models, speech)
         self.background = BackgroundJobs(meeting, models, speech, self._retriever, access)
         self._state: Literal["warming", "ready", "failed"] = "warming"
@@ -61,10 +57,9 @@ class Assistant:
 
     def warm_model(self) -> None:
         # The embedded model takes long to load, and the quotes of a reply must not wait for that.
-        turn = nullcontext() if self._models.is_embedded("fast") else self._answering
-        with turn, self._noting_failure():
+        with nullcontext() if self._short else self._answering, self._noting_failure():
             if self._models.has("fast"):
-                self._conversation.warm()
+                (self._short or self._conversation).warm()
 
     def warm_search(self) -> None:
         self._retriever.warm(reranks=not self._models.has_outside("fast"))
@@ -153,7 +148,9 @@ class Assistant:
                 on_quotes(quotes)
             try:
                 with self._noting_failure():
-                    return self._from_model(intent, question, query, on_text)
+                    reply = self._from_model(intent, question, query, on_text)
+                if reply.text or not is_embedded:
+                    return reply
             except EchoNotesError as failure:
                 error = str(failure)
         if query and not is_embedded:
@@ -164,16 +161,16 @@ class Assistant:
     def _from_model(
         self, intent: Intent | None, question: str, query: str, on_text: OnText
     ) -> AssistantReply:
-        request = "\n".join(
-            filter(None, [intent and intent_prompt(self._meeting.store, intent), question])
-        )
-        hits = self._retriever.hits(query, _SOURCES_A_TURN, self._models.is_embedded("fast"))
-        known = CallNotes(
-            self.running_summary.points, self._names(), list(self.background.findings)
-        )
-        text, cited = check_citations(
-            self._meeting.vault, *self._conversation.take(request, hits, known, on_text)
-        )
+        is_embedded, findings = self._models.is_embedded("fast"), list(self.background.findings)
+        hits = self._retriever.hits(query, _SOURCES_A_TURN, is_embedded, reranks=is_embedded)
+        if self._short:
+            said = self._short.take(intent, question, query, hits, findings, on_text)
+        else:
+            wording = intent and intent_prompt(self._meeting.store, intent)
+            known = CallNotes(self.running_summary.points, self._names(), findings)
+            request = "\n".join(filter(None, [wording, question]))
+            said = self._conversation.take(request, hits, known, on_text)
+        text, cited = check_citations(self._meeting.vault, *said)
         return AssistantReply(text=text, citations=cited)
 
     def _topic(self, intent: Intent | None) -> str:

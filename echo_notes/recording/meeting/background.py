@@ -1,15 +1,16 @@
 """Research and the description of screenshots, each in a dialogue and a thread of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from threading import Event, Lock, Thread
 from time import monotonic
+from typing import TypeVar
 
 from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.progress import report
 from echo_notes.core.writer import update
 from echo_notes.recording.meeting.call_transcript import CallTranscript
-from echo_notes.recording.meeting.dialogue import Access, as_material
+from echo_notes.recording.meeting.dialogue import Access, OnText, as_material
 from echo_notes.recording.meeting.instructions import context_files, prompt
 from echo_notes.recording.meeting.models import MeetingModels, Tier
 from echo_notes.recording.meeting.pages import BLOCK, add_to_chat, as_markdown, words
@@ -21,8 +22,11 @@ from echo_notes.recording.meeting.retrieval import (
     source_row,
 )
 from echo_notes.recording.meeting.screenshots import for_model
+from echo_notes.recording.meeting.short_turn import ShortTurns
+from echo_notes.search.searcher import Hit
 from echo_notes.vault.blocks import escape
 
+T = TypeVar("T")
 MOST_AT_ONCE = 4
 _RESEARCH_SOURCES, _RESEARCH_BYTES = 12, 60_000
 
@@ -46,8 +50,7 @@ class BackgroundJobs:
             speech,
             retriever,
         )
-        is_embedded = models.is_embedded("heavy")
-        self._access = Access() if is_embedded else models.access(access._replace(web=True))
+        self._access = models.access(access._replace(web=True))
         self._jobs: dict[Thread, tuple[str, str]] = {}
         self._starting = Lock()
         self.findings: list[str] = []
@@ -98,26 +101,35 @@ class BackgroundJobs:
             job.start()
 
     def _research(self, question: str) -> None:
-        meeting, models = self._meeting, self._models
-        # The process holds one embedded model, and the live dialogue is using it.
-        may_be_private = models.is_embedded("fast") and models.is_embedded("heavy")
-        tier: Tier = "fast" if may_be_private and models.has("fast") else "heavy"
-        room = min(_RESEARCH_BYTES, models.room(tier))
-        hits = self._retriever.hits(question, min(_RESEARCH_SOURCES, room // 3000), may_be_private)
-        offered = dict(enumerate(hits, 1))
-        material = as_material(
-            **context_files(meeting, room // 6, may_be_private),
-            sources=[source_row(number, hit) for number, hit in offered.items()],
-            speech=self._speech.between(0, self._speech.catch_up(), room // 5, {}).lines,
-        )
-        instructions = prompt("research", web=self._access.web, code=self._access.code)
-        said = self._say(tier, instructions, f"{material}\n\n{question}", self._access)
+        meeting, is_embedded = self._meeting, self._models.is_embedded("heavy")
+        said, offered = (self._from_notes if is_embedded else self._from_dialogue)(question)
         reply, cited = check_citations(meeting.vault, said, offered)
         sources = cited_list(meeting.vault, cited, meeting.path(CHAT))
         add_to_chat(meeting, "research", question, as_markdown(reply), sources)
         # Its marks mean other sources in the live dialogue.
         unmarked, _ = check_citations(meeting.vault, said, {})
         self.findings.append(f"Research on {question!r}: {unmarked}")
+
+    def _from_notes(self, question: str) -> tuple[str, Mapping[int, Hit]]:
+        """The embedded model only explains what the vault says. Its own knowledge is unsound."""
+        hits = self._retriever.hits(question, _RESEARCH_SOURCES, True, reranks=True)
+        turns = ShortTurns(self._meeting, self._models, self._speech)
+        said, offered = self._giving_way(
+            "heavy", lambda on_text: turns.take("explain", "", question, hits, (), on_text)
+        )
+        return said or words(self._meeting.vault)["nothing_found"], offered
+
+    def _from_dialogue(self, question: str) -> tuple[str, Mapping[int, Hit]]:
+        room = min(_RESEARCH_BYTES, self._models.room("heavy"))
+        hits = self._retriever.hits(question, min(_RESEARCH_SOURCES, room // 3000), False)
+        offered = dict(enumerate(hits, 1))
+        material = as_material(
+            **context_files(self._meeting, room // 6, False),
+            sources=[source_row(number, hit) for number, hit in offered.items()],
+            speech=self._speech.between(0, self._speech.catch_up(), room // 5, {}).lines,
+        )
+        instructions = prompt("research", web=self._access.web, code=self._access.code)
+        return self._say("heavy", instructions, f"{material}\n\n{question}", self._access), offered
 
     def _describe(self, picture: str, embed: str) -> None:
         meeting, image = self._meeting, for_model(self._meeting.file(picture))
@@ -131,7 +143,16 @@ class BackgroundJobs:
     def _say(
         self, tier: Tier, instructions: str, text: str, access: Access, image: bytes | None = None
     ) -> str:
-        """Ask in a new dialogue. On the user's own hardware, give way to answers and retry."""
+        """Ask in a new dialogue."""
+
+        def say(on_text: OnText) -> str:
+            with closing(self._models.open(tier, instructions, access)) as dialogue:
+                return dialogue.say(text, on_text, image)
+
+        return self._giving_way(tier, say)
+
+    def _giving_way(self, tier: Tier, work: Callable[[OnText], T]) -> T:
+        """On the user's own hardware, stop for each answer, and start again after it."""
         is_shared = all(map(self._models.is_on_own_hardware, ("fast", tier)))
 
         def give_way(_: str) -> None:
@@ -141,6 +162,5 @@ class BackgroundJobs:
         while True:
             if is_shared:
                 self.no_turn.wait()
-            dialogue = self._models.open(tier, instructions, access)
-            with suppress(_GaveWayError), closing(dialogue):
-                return dialogue.say(text, give_way, image)
+            with suppress(_GaveWayError):
+                return work(give_way)

@@ -47,13 +47,18 @@ class Retriever:
             self._index_once()
             self._searcher.search("meeting", 1, Filters(), reranks)
 
-    def hits(self, query: str, most: int, may_be_private: bool) -> list[Hit]:
-        """Search, with memory first and then the project's meetings. Reranking is too slow."""
+    def hits(self, query: str, most: int, may_be_private: bool, reranks: bool = False) -> list[Hit]:
+        """Search, with memory first and then the project's meetings.
+
+        Reranking takes too long, except beside a model that is slow and reads only the first few.
+        """
         filters = Filters(withholds_private=not may_be_private)
         with self._using:
             of_project, search = self._index_once(), self._searcher.search
             memories = search(query, _MEMORIES, filters._replace(kinds=("memory",)))
-            others = [hit for hit in search(query, _CANDIDATES, filters) if hit.kind != "memory"]
+            others = [
+                hit for hit in search(query, _CANDIDATES, filters, reranks) if hit.kind != "memory"
+            ]
         found = [
             hit
             for hit in distinct([*memories, *others])

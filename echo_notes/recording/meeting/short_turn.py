@@ -3,22 +3,23 @@
 from collections.abc import Mapping, Sequence
 
 from echo_notes.chat.attribution import Attribution
-from echo_notes.core.strings import first_bytes, one_line
-from echo_notes.core.wording import LABELS
+from echo_notes.core.resources import packaged_toml
+from echo_notes.core.strings import first_bytes, join_lines, one_line
 from echo_notes.models.llm.messages import Message
 from echo_notes.models.llm.windows import fitting
-from echo_notes.recording.meeting.call_transcript import CallTranscript
-from echo_notes.recording.meeting.conversation import CallNotes
+from echo_notes.recording.meeting.call_transcript import CallTranscript, text_of
 from echo_notes.recording.meeting.dialogue import OnText
-from echo_notes.recording.meeting.instructions import context_files, prompt
+from echo_notes.recording.meeting.instructions import Intent, context_files, intent_prompt, prompt
 from echo_notes.recording.meeting.models import MeetingModels
 from echo_notes.recording.meeting.record import Meeting
 from echo_notes.search.citations import NumberedSources
 from echo_notes.search.searcher import Hit
+from echo_notes.text.figures import figures
 from echo_notes.text.lexicon import is_chinese
 
-_CONTEXT_BYTES, _SPEECH_BYTES, _NOTES_BYTES, _NOTE_BYTES = 1500, 700, 1000, 320
-_MOST_SENTENCES = 3
+_CONTEXT_BYTES, _SPEECH_BYTES, _NOTES_BYTES, _NOTE_BYTES = 1500, 500, 1200, 320
+_MOST_PHRASES = 12
+_MOST_SENTENCES = {"ask-back": 1, "explain": 4}
 
 
 class ShortTurns:
@@ -26,45 +27,59 @@ class ShortTurns:
 
     def __init__(self, meeting: Meeting, models: MeetingModels, speech: CallTranscript) -> None:
         self._meeting, self._models, self._speech = meeting, models, speech
-        self._labels = LABELS[meeting.vault.notes.label_language]
 
     def warm(self) -> None:
         asked = [Message("user", prompt("warm"))]
         self._models.client("fast").converse(self._instructions(), asked, most_sentences=1)
 
     def take(
-        self, request: str, hits: Sequence[Hit], notes: CallNotes, on_text: OnText
+        self,
+        intent: Intent | None,
+        question: str,
+        query: str,
+        hits: Sequence[Hit],
+        findings: Sequence[str],
+        on_text: OnText,
     ) -> tuple[str, Mapping[int, Hit]]:
-        """Returns the reply, and the sources that it may cite."""
-        rows = list(fitting((f"- ({hit.date}) {_short(hit.plain)}" for hit in hits), _NOTES_BYTES))
-        speech = self._latest_speech(notes.names)
-        material = prompt(
-            "short_turn",
-            notes=[*rows, *(f"- {_short(finding)}" for finding in notes.findings[-1:])],
-            speech=speech,
-            request=request,
-            in_chinese=is_chinese(request) or is_chinese(" ".join(speech)),
-        )
+        """Returns the reply and its sources. A sentence with an invented figure is held back."""
+        speech = self._latest_speech()
+        language = "zh" if is_chinese(query or speech) else "en"
+        own = packaged_toml(__package__, "prompts/short_turn.toml")[language]
+        rows = list(fitting((f"- {_short(hit.plain)}" for hit in hits), _NOTES_BYTES))
+        notes = [*rows, *(f"- {_short(finding)}" for finding in findings[-1:])]
+        parts = [
+            notes and "\n".join([own["notes"], *notes]),
+            speech and own["speech"].format(speech=speech),
+            self._own_request(intent) or own[intent or "question"].format(query=query),
+            intent and question,
+        ]
+        instructions = self._instructions()
+        material = "\n\n".join(filter(None, parts))
         sources = NumberedSources(self._meeting.vault, hits[: len(rows)])
-        reply = Attribution(sources, {number: f"[S{number}]" for number in sources.hits}, on_text)
+        marks = {number: f"[S{number}]" for number in sources.hits}
+        known = figures(f"{instructions}\n{material}", generous=True)
+        reply = Attribution(sources, marks, on_text, known_figures=known)
+        most = _MOST_SENTENCES.get(intent or "", 2)
         self._models.client("fast").converse(
-            self._instructions(), [Message("user", material)], (), reply.add, _MOST_SENTENCES
+            instructions, [Message("user", material)], (), reply.add, most
         )
         reply.finish()
         return reply.text, {int(number): hit for number, hit in sources.hits.items()}
 
-    def close(self) -> None:
-        pass
-
     def _instructions(self) -> str:
         background = "\n\n".join(context_files(self._meeting, _CONTEXT_BYTES, True).values())
-        return prompt("short_live", you=self._labels["you"], background=background.strip())
+        return prompt("short_live", background=background.strip())
 
-    def _latest_speech(self, names: Mapping[str, str]) -> list[str]:
-        said = self._speech.between(0, self._speech.catch_up(), _SPEECH_BYTES, names).lines
-        sides = [self._labels["you"], self._labels["participant"].format(number="").strip()]
-        guesses = sorted(self._speech.unconfirmed().items())
-        return [*said, *(f"{sides[side]}: {one_line(text[-300:])}" for side, text in guesses)]
+    def _own_request(self, intent: Intent | None) -> str:
+        """The user's wording of an intent, if they have changed it."""
+        text = intent_prompt(self._meeting.store, intent) if intent else ""
+        return text if intent and text != prompt(intent) else ""
+
+    def _latest_speech(self) -> str:
+        end = self._speech.catch_up()
+        guesses = [text[-300:] for text in self._speech.unconfirmed().values()]
+        said = map(text_of, self._speech.backwards(end - _MOST_PHRASES, end))
+        return one_line(join_lines(list(fitting([*guesses, *said], _SPEECH_BYTES))[::-1]))
 
 
 def _short(text: str) -> str:
