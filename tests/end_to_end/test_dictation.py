@@ -85,7 +85,7 @@ def test_from_the_hotkey_to_a_linked_note(command, vault, home, tmp_path):
     listening.wait()
 
     assert "Tuesday" in model.finished()[0] and result["links"] == ["Money/Budget.md"]
-    expected = "> [!todo]\n> I need to send the [[Budget|budget]] on Wednesday.\n"
+    expected = "> [!todo]\n> - [ ] I need to send the [[Budget|budget]] on Wednesday.\n"
     note = vault.path(result["note"]).read_text()
     assert expected in note and "Tuesday" in note and f"![[{result['audio']}]]" in note
     wait_for(lambda: "Send the budget" in (tmp_path / "notified").read_text())

@@ -41,7 +41,7 @@ def lend(name: str, loan: Loan) -> FileLock:
 def borrow(name: str) -> Loan | None:
     """Find a model on offer. Once its process is gone, another program could have its port."""
     with suppress(EchoNotesError, OSError, psutil.Error):
-        loan = read_stored(_file(name), Loan, "Delete it.") if is_held(_owner(name)) else None
+        loan = read_stored(_file(name), Loan, "") if is_held(_owner(name)) else None
         if loan and psutil.Process(loan.pid).status() != psutil.STATUS_STOPPED:
             return loan
     return None

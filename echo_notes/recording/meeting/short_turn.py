@@ -13,6 +13,7 @@ from echo_notes.recording.meeting.instructions import Intent, context_files, int
 from echo_notes.recording.meeting.models import MeetingModels
 from echo_notes.recording.meeting.record import Meeting
 from echo_notes.search.citations import NumberedSources
+from echo_notes.search.keywords import best_span, query_terms
 from echo_notes.search.searcher import Hit
 from echo_notes.text.figures import figures
 from echo_notes.text.lexicon import is_chinese
@@ -45,10 +46,12 @@ class ShortTurns:
         speech = self._latest_speech()
         language = "zh" if is_chinese(query or speech) else "en"
         own = packaged_toml(__package__, "prompts/short_turn.toml")[language]
-        rows = list(fitting((f"- {_short(hit.plain)}" for hit in hits), _NOTES_BYTES))
+        asked = query_terms(query)
+        best = (hit.plain[slice(*best_span(hit.plain, asked))] for hit in hits)
+        rows = list(fitting((f"- {_short(text)}" for text in best), _NOTES_BYTES))
         notes = [*rows, *(f"- {_short(finding)}" for finding in findings[-1:])]
         parts = [
-            notes and "\n".join([own["notes"], *notes]),
+            "\n".join([own["notes"], *notes]) if notes else "",
             speech and own["speech"].format(speech=speech),
             self._own_request(intent) or own[intent or "question"].format(query=query),
             intent and question,
