@@ -5,6 +5,7 @@ from echo_notes.memory.extract.plan import plan_extraction
 from echo_notes.memory.session import open_memory
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.minutes.plan import MinutesPlan
+from echo_notes.projects.comparing import compare_meeting
 from echo_notes.vault.transcript_file import TranscriptFile
 from tasks.fan_out import fan_out
 from tasks.job import Job
@@ -29,6 +30,8 @@ def extract_memory(job: Job, file: TranscriptFile, minutes: MinutesPlan | None) 
             if plan.stretches:  # memory has a model of its own, or there are no minutes
                 synthesise(job, plan, wait_for=fan_out(read_stretch, plan.stretches, after=file))
             job.outcome.memory, job.outcome.candidates = plan.store()
+            if plan.reader:
+                compare_meeting(workspace, file, plan.reader, settings)
         job.note_done("memory")
         log(f"Candidates that wait for review: {job.outcome.candidates}.")
 

@@ -89,12 +89,17 @@ def actions(
     project: Project = None,
     person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this owner's.")] = None,
     overdue: Annotated[bool, typer.Option("--overdue", help="Only those past their day.")] = False,
+    accept: Annotated[str | None, typer.Option(metavar="ID", help="Follow a suggestion.")] = None,
+    dismiss: Annotated[str | None, typer.Option(metavar="ID", help="Drop a suggestion.")] = None,
     since: Since = None,
     vault: VaultOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the open actions of all minutes, those that are due first."""
     projects = echo_notes.Projects(vault)
+    for id, agrees in (accept, True), (dismiss, False):
+        if id:
+            projects.answer(id, agrees)
     found = projects.actions(project, person, overdue, since)
     show(as_json, found.model_dump(), projects.markdown(found).rstrip())
 

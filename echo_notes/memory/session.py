@@ -1,5 +1,6 @@
 """Opens the memory store. Opening takes in the user's ticks, and closing updates the pages."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -25,11 +26,17 @@ Purpose = Literal["look", "change", "rebuild"]
 
 
 @contextmanager
+def locked_cache(workspace: Workspace) -> Iterator[sqlite3.Connection]:
+    with holding(workspace.lock, "another memory command"), open_cache(workspace.vault) as cache:
+        yield cache
+
+
+@contextmanager
 def reading(
     workspace: Workspace, afresh: bool = False, mends: bool = False
 ) -> Iterator[MemoryStore]:
     """Open the store without taking in ticks. It writes to the vault only if it `mends` moves."""
-    with holding(workspace.lock, "another memory command"), open_cache(workspace.vault) as cache:
+    with locked_cache(workspace) as cache:
         workspace.vault.clear_listing()
         if mends:
             reattach_json_files(workspace.vault)

@@ -10,9 +10,10 @@ from echo_notes.core.progress import warn
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.memory.session import open_memory
 from echo_notes.memory.store.formats import normal_name
-from echo_notes.memory.store.location import find_workspace
+from echo_notes.memory.store.location import find_workspace, require_workspace
 from echo_notes.projects.suggestions import ProjectSuggestion, suggest_projects
 from echo_notes.projects.threads import OpenActions, Thread, make_thread, open_actions
+from echo_notes.projects.updates import ActionUpdate, accept_update, action_updates, dismiss_update
 from echo_notes.search.focus import Focus, FocusType, Records, read_records
 from echo_notes.search.periods import read_days
 from echo_notes.search.refreshing import with_fresh_index
@@ -103,9 +104,27 @@ class Projects:
 
         def make(index: Index, records: Records) -> OpenActions:
             foci = [Focus(index, records, name, type) for type, name in wanted.items() if name]
-            return open_actions(index, records, foci, read_days(since, None), overdue)
+            found = open_actions(index, records, foci, read_days(since, None), overdue)
+            listed = {(own.transcript, own.text) for own in found.actions}
+            updates = self._updates(records)
+            found.updates = [u for u in updates if (u.action.transcript, u.action.text) in listed]
+            return found
 
         return self._read(make)
+
+    @explained()
+    def answer(self, id: str, accept: bool = True) -> ActionUpdate:
+        """Accept or dismiss the suggestion that an action was done, moved or dropped."""
+        workspace = require_workspace(self.vault, self._settings.memory.folder)
+        updates = self._read(lambda _, records: self._updates(records))
+        if not (update := next((own for own in updates if own.id == id.strip()), None)):
+            raise UsageError(f"{id}: No open action has this suggestion.")
+        if accept:
+            accept_update(workspace, update)
+        else:
+            dismiss_update(workspace, update.id)
+        with open_memory(workspace, self._settings.memory):
+            return update
 
     def markdown(self, result: Thread | OpenActions, note: str = "page.md") -> str:
         """Render a thread or actions. Markdown-style links lead from the path `note`."""
@@ -126,6 +145,10 @@ class Projects:
                 pass
             for problem in store.damage:
                 warn(problem)
+
+    def _updates(self, records: Records) -> list[ActionUpdate]:
+        workspace = find_workspace(self.vault, self._settings.memory.folder)
+        return action_updates(workspace, records.meetings) if workspace else []
 
     def _read(self, make: Callable[[Index, Records], T]) -> T:
         def work(index: Index) -> T:

@@ -11,6 +11,7 @@ from echo_notes.core.wording import LABELS
 from echo_notes.memory.extract.by_hand import is_decision, kind_of
 from echo_notes.memory.store.entry import Entry
 from echo_notes.memory.store.relations import HIDING
+from echo_notes.projects.updates import ActionUpdate
 from echo_notes.search.briefing import CitedPoint, memory_point, own_points, rests_on
 from echo_notes.search.focus import Focus, FocusType, Records
 from echo_notes.search.library import ListedMeeting
@@ -52,6 +53,8 @@ class Thread(BaseModel):
 class OpenActions(BaseModel):
     actions: list[CitedPoint]
     """By due date, and then by the day on which they were said."""
+    updates: list[ActionUpdate] = []
+    """What later meetings seem to say of them."""
     omitted: int
     """Older meetings that were not read."""
 

@@ -1,10 +1,13 @@
 """`ask`: the best quotes, or a model's answer of which code has checked each claim."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, timedelta
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel
 
-from echo_notes.core.errors import UsageError
+from echo_notes.core.errors import NoModelError, UsageError
+from echo_notes.core.progress import warn
 from echo_notes.core.settings import ChatSettings
 from echo_notes.models.gate import Gate
 from echo_notes.models.llm.windows import fitting
@@ -14,6 +17,12 @@ from echo_notes.search.claims import Claim, DraftClaim, check_draft
 from echo_notes.search.corpus import Filters
 from echo_notes.search.keywords import best_span, folded, shared_terms
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
+from echo_notes.search.short_answers import short_answers
+from echo_notes.text.support import names_in
+from echo_notes.text.terms import terms
+
+if TYPE_CHECKING:
+    from echo_notes.models.llm.client import ChatModel
 
 MOST_QUOTES, MOST_SOURCES, MOST_CLAIMS = 5, 16, 6
 _NEAREST = 3
@@ -28,11 +37,13 @@ class Answer(BaseModel):
     claims: list[Claim] = []
     """A model's sentences. Without a model there are none."""
     quotes: list[Citation] = []
-    """Approved memory first."""
+    """What was decided comes first, and of that the latest."""
     history: list[Citation] = []
     """Memory that was superseded."""
     dropped: int = 0
-    """A model's claims for which no source was found."""
+    """A model's claims that their sources do not bear out."""
+    state: Literal["writing", "written", "quotes"] | None = None
+    """`writing` while more may come, and `quotes` where there was no model to write."""
 
     @property
     def cited(self) -> list[Citation]:
@@ -46,38 +57,116 @@ class _Reply(BaseModel):
 
 
 def answer(
-    searcher: Searcher, question: str, filters: Filters, chat: ChatSettings, gate: Gate
+    searcher: Searcher,
+    question: str,
+    filters: Filters,
+    chat: ChatSettings,
+    gate: Gate,
+    on_update: Callable[[Answer], None] = lambda _: None,
 ) -> Answer:
+    """Answer a question. `on_update` gets the first quotes, and then each checked claim too."""
     if not question.strip():
         raise UsageError("The question is empty. Write it in quotes after `ask`.")
-    hits = distinct(searcher.search(question, RERANKED, _offered(filters, chat), rerank=True))
-    asked = searcher.understand(question)
-    until = min(filters.until, asked.as_of or filters.until)
-    asked_of = min(until, asked.period.last if asked.period else until).isoformat()
-
-    def is_history(hit: Hit) -> bool:
-        return bool(hit.superseded_on) and not hit.date <= asked_of < str(hit.superseded_on)
-
-    relevant = _relevant(hits, asked.terms)
-    current = [hit for hit in relevant if not is_history(hit)]
-    current.sort(key=lambda hit: hit.kind != "memory")
-    past = sorted(filter(is_history, relevant), key=lambda hit: hit.date)
-    result = Answer(
-        question=question,
-        found=any(_is_answer(hit, asked.terms) for hit in relevant),
-        as_of=None if until == until.max else until.isoformat(),
-        quotes=_quotes(NumberedSources(searcher.vault, current[:MOST_QUOTES]), asked.terms),
-        history=_quotes(NumberedSources(searcher.vault, past[-MOST_QUOTES:]), asked.terms),
-    )
-    offered = [hit for hit in hits if not is_history(hit)][:MOST_SOURCES]
-    if chat.provider == "builtin" or not offered:
+    filters = _offered(filters, chat)
+    hits = searcher.search(question, RERANKED, filters)
+    quoter = _Quoter(searcher, question, filters)
+    on_update(quoter.first_quotes(distinct(hits)))
+    hits = distinct(_with_later(searcher, searcher.reranked(question, hits), filters))
+    result = quoter.best_quotes(hits)
+    if not (offered := [hit for hit in hits if not quoter.is_history(hit)]):
         return result
-    sources = NumberedSources(searcher.vault, offered)
-    said = _ask(sources, asked.text, chat, gate)
-    result.claims = [claim for one in said if (claim := check_draft(sources, one))]
-    result.found = any(not claim.doubts for claim in result.claims)
-    result.dropped = len(said) - len(result.claims)
-    return result
+    if not (model := _model(chat, gate, len(offered))):
+        return result.model_copy(update={"state": "quotes"})
+    if chat.row.self_hosted or chat.row.is_embedded:
+        claims = short_answers(searcher, model, question, offered, quoter.current)
+    else:
+        claims = _cited_claims(
+            NumberedSources(searcher.vault, offered[:MOST_SOURCES]), quoter.asked.text, model
+        )
+    result.state = "writing"
+    on_update(result.model_copy(deep=True))
+    for claim in claims:
+        if claim and not claim.doubts:
+            result.claims, result.found = [*result.claims, claim], True
+            on_update(result.model_copy(deep=True))
+        else:
+            result.dropped += 1
+    return result.model_copy(update={"found": bool(result.claims), "state": "written"})
+
+
+class _Quoter:
+    """Sorts hits into what holds at the time that a question asks of, and what is history."""
+
+    def __init__(self, searcher: Searcher, question: str, filters: Filters) -> None:
+        self._searcher, self._question, self._filters = searcher, question, filters
+        self.asked = asked = searcher.understand(question)
+        self._until = until = min(filters.until, asked.as_of or filters.until)
+        self._day = min(until, asked.period.last if asked.period else until).isoformat()
+
+    def is_history(self, hit: Hit) -> bool:
+        return bool(hit.superseded_on) and not hit.date <= self._day < str(hit.superseded_on)
+
+    def current(self, query: str) -> list[Hit]:
+        """Search for the same in other words."""
+        hits = self._searcher.search(query, RERANKED, self._filters._replace(until=self._until))
+        return [hit for hit in distinct(hits) if not self.is_history(hit)]
+
+    def first_quotes(self, hits: list[Hit]) -> Answer:
+        return self._answer(hits[:_NEAREST], False).model_copy(update={"state": "writing"})
+
+    def best_quotes(self, hits: list[Hit]) -> Answer:
+        relevant = _relevant(hits, self.asked.terms)
+        return self._answer(relevant, any(_is_answer(hit, self.asked.terms) for hit in relevant))
+
+    def _answer(self, hits: list[Hit], found: bool) -> Answer:
+        vault, terms = self._searcher.vault, self.asked.terms
+        current = [hit for hit in hits if not self.is_history(hit)]
+        known = max((hit.date for hit in current if hit.kind == "memory"), default=None)
+
+        def decided_on(hit: Hit) -> str:
+            is_later = known and hit.kind == "minutes" and hit.date > known
+            return hit.date if hit.kind == "memory" or is_later else ""
+
+        current.sort(key=decided_on, reverse=True)
+        past = sorted(filter(self.is_history, hits), key=lambda hit: hit.date)
+        return Answer(
+            question=self._question,
+            found=found,
+            as_of=None if self._until == date.max else self._until.isoformat(),
+            quotes=_quotes(NumberedSources(vault, current[:MOST_QUOTES]), terms),
+            history=_quotes(NumberedSources(vault, past[-MOST_QUOTES:]), terms),
+        )
+
+
+def _with_later(searcher: Searcher, hits: list[Hit], filters: Filters) -> list[Hit]:
+    """Add what was said later of the best memories. "We leave Jira" shares no word with "tracker"."""
+    found = {hit.id: hit for hit in hits}
+    for known in [hit for hit in hits[:_NEAREST] if hit.kind == "memory"]:
+        value = known.plain.partition(": ")[2]
+        since = date.fromisoformat(known.date) + timedelta(days=1)
+        later = filters._replace(since=since, kinds=("memory", "minutes"))
+        for hit in searcher.search(value, _NEAREST, later):
+            is_about = terms(" ".join(names_in(value))) & terms(hit.plain.rpartition(" · ")[2])
+            if is_about and hit.project == known.project:
+                own = found.setdefault(hit.id, hit)
+                if known.relevance is not None:
+                    own.relevance = max(known.relevance, own.relevance or known.relevance)
+                own.score, own.follows = max(own.score, known.score), known.plain
+    return sorted(found.values(), key=lambda hit: -hit.score)
+
+
+def _model(chat: ChatSettings, gate: Gate, passages: int) -> "ChatModel | None":
+    if not chat.has_model:
+        return None
+    from echo_notes.models.llm.client import ChatModel
+
+    try:
+        return ChatModel(
+            "chat", chat, gate, f"{min(passages, MOST_SOURCES)} passages", lambda: False
+        )
+    except NoModelError as error:
+        warn(f"The answer is made without the language model. {error}")
+        return None
 
 
 def chat_sources(
@@ -131,7 +220,7 @@ def _letters(text: str) -> str:
 
 def _is_answer(hit: Hit, terms: list[str]) -> bool:
     """Whether a hit answers. The less sure the reranker is, the more shared words it takes."""
-    share = shared_terms(hit.plain, terms) / len(terms)
+    share = shared_terms(f"{hit.plain} {hit.follows}", terms) / len(terms)
     if hit.relevance is None:
         return share > 0.5
     return hit.relevance >= _SURE or share == 1 or (share > 0.5 and hit.relevance >= _POSSIBLE)
@@ -150,15 +239,15 @@ def _quotes(sources: NumberedSources, terms: list[str]) -> list[Citation]:
     return [sources.span(n, *best_span(turn.text, terms)) for n, turn in sources.turns.items()]
 
 
-def _ask(
-    sources: NumberedSources, question: str, chat: ChatSettings, gate: Gate
-) -> list[DraftClaim]:
+def _cited_claims(
+    sources: NumberedSources, question: str, model: "ChatModel"
+) -> Iterator[Claim | None]:
+    """Let a large model read all the sources at once. None is a claim that none supports."""
     from echo_notes.core.templating import render_prompt
-    from echo_notes.models.llm.client import ChatModel
 
-    model = ChatModel("chat", chat, gate, f"{len(sources.hits)} passages", lambda: False)
     instructions = render_prompt(__package__, "answer", most=MOST_CLAIMS)
     material = "\n".join(fitting([question, *source_rows(sources)], model.room(instructions)))
     model.protect(material)
     claims = with_retries(lambda: model.ask(instructions, material, _Reply)).value.claims
-    return list({claim.text: claim for claim in claims if claim.text}.values())[:MOST_CLAIMS]
+    for draft in list({claim.text: claim for claim in claims if claim.text}.values())[:MOST_CLAIMS]:
+        yield check_draft(sources, draft)

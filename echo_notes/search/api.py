@@ -75,8 +75,17 @@ class Recall:
         return self._updated().search(query, limit, filters, rerank)
 
     @explained()
-    def ask(self, question: str, as_of: str | None = None, folders: Sequence[str] = ()) -> "Answer":
-        """Answer with citations. Private notes are withheld from any model outside this process."""
+    def ask(
+        self,
+        question: str,
+        as_of: str | None = None,
+        folders: Sequence[str] = (),
+        on_update: Callable[["Answer"], None] = lambda _: None,
+    ) -> "Answer":
+        """Answer with citations. `on_update` gets the answer so far, starting with its quotes.
+
+        Private notes are withheld from any model but the embedded one.
+        """
         from echo_notes.search.answering import answer
 
         filters = Filters(
@@ -84,7 +93,9 @@ class Recall:
             folders=tuple(map(self._folder, folders)),
             withholds_private=self._withholds_private,
         )
-        result = answer(self._updated(), question, filters, self.settings.chat, self._gate)
+        result = answer(
+            self._updated(), question, filters, self.settings.chat, self._gate, on_update
+        )
         count_uses(self.vault, (citation.path for citation in result.cited))
         return result
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -158,24 +157,24 @@ def minutes_points(
     kinds: tuple[Kind, ...] = "decisions", "actions", "questions"
     found = [(kind, line) for kind in kinds for line in distinct(shown.lines(kind).values())]
     for kind, line in (pair for pair in found if with_done or pair[1] not in done):
-        place = meeting.model_dump(include={"date", "transcript", "recording"})
         state = {"done": line in done, "overdue": line not in done and is_past(line.due_date)}
-        yield kind, CitedPoint(**place | state, **_of_line(line, transcript))
+        yield kind, point_of(line, transcript, meeting).model_copy(update=state)
 
 
-def _of_line(line: Line, transcript: Transcript) -> dict[str, Any]:
+def point_of(line: Line, transcript: Transcript, meeting: ListedMeeting) -> CitedPoint:
     said = line.evidence[0] if line.evidence else None
-    return {
-        "text": line.text,
-        "quote": said.quote if said else "",
-        "speaker": said and transcript.speaker_name(said.speaker_id),
-        "start_s": said and said.start_s,
-        "turn": said and said.utterance_id,
-        "owner": transcript.speaker_name(line.owner_id) or line.owner,
-        "due": line.deadline,
-        "due_date": line.due_date,
-        "unverified": bool(line.doubts),
-    }
+    return CitedPoint(
+        **meeting.model_dump(include={"date", "transcript", "recording"}),
+        text=line.text,
+        quote=said.quote if said else "",
+        speaker=transcript.speaker_name(said.speaker_id) if said else None,
+        start_s=said.start_s if said else None,
+        turn=said.utterance_id if said else None,
+        owner=transcript.speaker_name(line.owner_id) or line.owner,
+        due=line.deadline,
+        due_date=line.due_date,
+        unverified=bool(line.doubts),
+    )
 
 
 def _bounded(brief: Brief) -> Brief:

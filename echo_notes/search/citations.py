@@ -30,6 +30,7 @@ class Citation(BaseModel, frozen=True):
     """The approved statement that rests on the quote."""
     superseded_on: str | None
     turn: str | None = None
+    unreviewed: bool = False
 
 
 class NumberedSources:
@@ -52,6 +53,7 @@ class NumberedSources:
             path=hit.path,
             transcript=hit.transcript,
             turn=hit.utterance,
+            unreviewed=hit.unreviewed,
             start_s=None if hit.start_s is None else evidence.start_s,
             memory=hit.text if hit.kind == "memory" else None,
             **hit.model_dump(

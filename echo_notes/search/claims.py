@@ -25,6 +25,8 @@ class Claim(BaseModel):
     """What its quotes do not bear out."""
     translated: bool = False
     """It is in another language than its quote, so only the quote and the figures are checked."""
+    is_earlier: bool = False
+    """It is what an earlier meeting said, before the claims above it."""
 
 
 class DraftClaim(BaseModel):

@@ -84,6 +84,10 @@ class Corpus:
         keys = self.files * len(KINDS) + self.kinds
         return np.cumsum(np.diff(keys, prepend=keys[:1]) != 0)
 
+    @cached_property
+    def has_memory(self) -> bool:
+        return bool(self.is_kind("memory").any())
+
     def is_kind(self, *kinds: Kind) -> Mask:
         return np.isin(self.kinds, [KINDS.index(kind) for kind in kinds])
 

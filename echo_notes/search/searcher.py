@@ -49,6 +49,10 @@ class Hit(BaseModel):
     """For a memory that is history, the day of what replaced it."""
     id: int = Field(0, exclude=True)
     project: str | None = Field(None, exclude=True)
+    unreviewed: bool = Field(False, exclude=True)
+    """It is of a meeting, in a vault that has approved memory beside it."""
+    follows: str = Field("", exclude=True)
+    """The earlier memory through which it was found."""
     plain: str = Field(exclude=True)
     utterance: str | None = Field(exclude=True)
     relevance: float | None = Field(None, exclude=True)
@@ -109,7 +113,8 @@ class Searcher:
             WHERE own.id = ?1 AND near.id BETWEEN ?1 - ?2 AND ?1 + ?2"""
 
         def read(index: Index) -> list[Hit]:
-            return _hits(index, dict.fromkeys(index.column(query, hit.id, reach), 0), date.max)
+            near = dict.fromkeys(index.column(query, hit.id, reach), 0.0)
+            return _hits(index, near, date.max, hit.unreviewed)
 
         others = (near for near in with_index(self.vault, read) if near.id != hit.id)
         return sorted([hit, *others], key=lambda near: near.id)
@@ -151,7 +156,7 @@ class Searcher:
         count = min(max(limit, RERANKED), len(scores))
         rows = np.argpartition(-scores, count - 1)[:count]
         best = {int(corpus.ids[row]): scores[row] for row in rows if scores[row] > -np.inf}
-        return _ranked(_hits(index, best, filters.until))
+        return _ranked(_hits(index, best, filters.until, corpus.has_memory))
 
     def _vector(self, text: str) -> Floats | None:
         try:
@@ -177,7 +182,7 @@ def _ranked(hits: list[Hit]) -> list[Hit]:
     return sorted(hits, key=lambda hit: (-hit.score, hit.path, hit.line))
 
 
-def _hits(index: Index, scores: dict[int, float], until: date) -> list[Hit]:
+def _hits(index: Index, scores: dict[int, float], until: date, has_memory: bool) -> list[Hit]:
     query = f"""SELECT p.*, ltrim(f.path, '/') AS path, f.transcript, f.recording, source.project
         FROM passages p JOIN files f ON f.id = p.file
         LEFT JOIN files source ON source.path = f.transcript
@@ -186,6 +191,7 @@ def _hits(index: Index, scores: dict[int, float], until: date) -> list[Hit]:
     for row in index.rows(query):
         if (row["superseded_on"] or "") > until.isoformat():
             row["superseded_on"] = None  # it still held then
+        row["unreviewed"] = has_memory and row["kind"] in ("transcript", "minutes")
         lift = ranking.HISTORY if row["superseded_on"] else 0
         hits.append(Hit(**row, score=round(scores[row["id"]] + lift, 4)))
     return hits

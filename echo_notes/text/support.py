@@ -146,7 +146,7 @@ class SupportFinder:
         return frozenset(term.stem for term in spoken if not figures(term.word))
 
     def _names(self, text: str) -> frozenset[str]:
-        return terms(" ".join(_NAME.findall(text))) & self.key_terms(text)
+        return terms(" ".join(names_in(text))) & self.key_terms(text)
 
     def _weight(self, found: Iterable[str]) -> float:
         return sum(
@@ -165,6 +165,11 @@ class SupportFinder:
             "denial": all(_denies(text, own) or _denies(own, text) for own in said),
         }
         return tuple(doubt for doubt, found in failed.items() if found)
+
+
+def names_in(text: str) -> list[str]:
+    """The words that are written as names."""
+    return _NAME.findall(text)
 
 
 def _with_parts(text: str) -> frozenset[str]:

@@ -7,6 +7,7 @@ from echo_notes.minutes.plan import plan_minutes
 from echo_notes.minutes.stored import read_analyses
 from echo_notes.models.gate import Gate
 from echo_notes.notes.translation.notes import InPlaceTranslation, plan_copy
+from echo_notes.projects.comparing import compare_meeting
 from echo_notes.recording.capture.completion import Completion
 from echo_notes.search.indexing import plan_index
 from echo_notes.speech.transcription import plan_transcription
@@ -57,7 +58,10 @@ def analysed(file, template="work-minutes", force=False, gate=OPEN_GATE, **setti
 def extract(workspace, file, settings, force=False, gate=OPEN_GATE):
     with plan_extraction(workspace, file, settings, gate, force) as plan:
         _make_digest(plan)
-        return plan.store()
+        stored = plan.store()
+        if plan.reader:
+            compare_meeting(workspace, file, plan.reader, settings)
+        return stored
 
 
 def index_vault(vault, settings, gate=OPEN_GATE, afresh=False):

@@ -43,7 +43,7 @@ class Extraction:
         self._workspace, self._settings, self._origin = workspace, settings, read_origin(file)
         assert self._origin.transcript
         self.transcript = self._origin.transcript
-        self._reader = reader = _choose_reader(file, settings, gate)
+        self.reader = reader = _choose_reader(file, settings, gate)
         self._provider = reader.settings.provider if reader else "builtin"
         self._model = reader.settings.model_name if reader else CHAT["builtin"].model
         self._package_code: str | None = None
@@ -54,7 +54,7 @@ class Extraction:
 
     def prepare(self, force: bool, held: ExitStack) -> None:
         """Find whether a package is needed and plan its digest, whose lock goes into `held`."""
-        transcript, reader = self.transcript, self._reader
+        transcript, reader = self.transcript, self.reader
         self._package_code = self._new_code(force) if transcript.utterances else None
         if not self._package_code:
             return
@@ -97,7 +97,7 @@ class Extraction:
 
     def _new_code(self, force: bool) -> str | None:
         """Return the fingerprint for a new package, or None if this input has one already."""
-        transcript, reader, workspace = self.transcript, self._reader, self._workspace
+        transcript, reader, workspace = self.transcript, self.reader, self._workspace
         # Speakers' names are left out: candidates follow a renaming without a new extraction.
         spoken = [(utterance.speaker_id, utterance.text) for utterance in transcript.utterances]
         inputs = (reader.id, reader.language) if reader else self._model

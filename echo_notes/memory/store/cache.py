@@ -32,6 +32,7 @@ CREATE TABLE IF NOT EXISTS entries (id TEXT PRIMARY KEY, package, json);
 CREATE TABLE IF NOT EXISTS lines (package, page, month, section, heading, position, private, text);
 CREATE TABLE IF NOT EXISTS stale (page, month, PRIMARY KEY (page, month));
 CREATE TABLE IF NOT EXISTS memos (name TEXT PRIMARY KEY, signature, json);
+CREATE TABLE IF NOT EXISTS vectors (id TEXT PRIMARY KEY, package, made_from, vector);
 CREATE INDEX IF NOT EXISTS rows_by_package ON rows (package);
 CREATE INDEX IF NOT EXISTS entries_by_package ON entries (package);
 CREATE INDEX IF NOT EXISTS lines_by_package ON lines (package);

@@ -75,7 +75,8 @@ class MemoryStore:
             self.cache.execute(
                 "REPLACE INTO stale SELECT page, month FROM lines WHERE package = ?", (path,)
             )
-            self.cache.execute("DELETE FROM lines WHERE package = ?", (path,))
+            for table in "lines", "vectors":
+                self.cache.execute(f"DELETE FROM {table} WHERE package = ?", (path,))
         listed = {f"actions {path}" for path in self.transcripts}
         memos = column(self.cache, "SELECT name FROM memos WHERE name LIKE 'actions %'")
         self.cache.executemany("DELETE FROM memos WHERE name = ?", zip(set(memos) - listed))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import orjson
+from pydantic import BaseModel
 
 from echo_notes.core.errors import about
 from echo_notes.core.home import home_folder
@@ -19,7 +20,7 @@ from echo_notes.core.strings import fingerprint
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text, update, write_text
 from echo_notes.memory.store.formats import Absent, PluginFile, PluginObject, fenced_json, json_in
-from echo_notes.memory.store.relations import Relations
+from echo_notes.memory.store.relations import Relations, RelationType
 from echo_notes.vault.blocks import Block
 from echo_notes.vault.folder import Vault
 
@@ -66,16 +67,48 @@ class Dismissed(Stored):
     """Keys of subjects that are not suggested again to be one."""
 
 
+class Comparison(BaseModel):
+    """What a model made of an entry beside the earlier ones that are most like it."""
+
+    inputs: str
+    """A fingerprint of what it was shown."""
+    type: RelationType | None = None
+    earlier: str | None = None
+
+
+class Progress(BaseModel):
+    """What a later meeting seems to say of an action."""
+
+    state: Literal["done", "moved", "dropped"]
+    recording_id: str
+    said: str
+    """The fingerprint of the sentence."""
+    is_dismissed: bool = False
+
+
+class Compared(Stored):
+    """A model's suggestions. They hold no words, and change nothing until the user agrees."""
+
+    entries: dict[str, Comparison] = {}
+    """By the later entry's id."""
+    actions: dict[str, list[Progress]] = {}
+    """By the action's key."""
+    meetings: dict[str, str] = {}
+    """By each pair of meetings, a fingerprint of the actions and speech that were compared."""
+
+
 FILE_NAMES: dict[type[Stored], str] = {
     Manifest: MANIFEST,
     Relations: f"{MANIFEST}-relations",
     Aliases: f"{MANIFEST}-aliases",
     Dismissed: f"{MANIFEST}-unrelated",
+    Compared: f"{MANIFEST}-compared",
 }
 EMPTY: dict[type[Stored], dict[str, Any]] = {
     Relations: {"updated_at": "", "relations": {}},
     Aliases: {"names": {}},
     Dismissed: {"pairs": []},
+    Compared: {},
 }
 """What a file holds before it is first written. The manifest must exist."""
 

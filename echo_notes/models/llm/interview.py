@@ -64,6 +64,18 @@ class Interview:
         first = text.partition("\n")[0].lstrip("-# ").removeprefix(label.strip())
         return one_line(first).strip('"“”《》.。')
 
+    def sentence(self, question: str) -> str:
+        """Ask for one sentence."""
+        return next(iter(_items(self._ask(question, _TOKENS_A_LINE, "root ::= sentence end"))), "")
+
+    def choice(self, question: str, options: Sequence[str]) -> int | None:
+        """Ask for one of a few words, and return its place among them."""
+        reply = self._ask(
+            question, _TOKENS_A_HEADING, f"root ::= {' | '.join(map(_literal, options))}"
+        )
+        named = re.search("|".join(f"({re.escape(own)})" for own in options), reply, re.IGNORECASE)
+        return named.lastindex - 1 if named and named.lastindex else None
+
     def is_yes(self, question: str) -> bool:
         return bool(_YES.match(self._ask(question, 4, 'root ::= "Yes" | "No" | "是" | "否"')))
 

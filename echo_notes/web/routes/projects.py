@@ -6,7 +6,7 @@ from echo_notes.projects.api import Projects
 from echo_notes.projects.threads import UnknownNameError
 from echo_notes.search.focus import FocusType
 from echo_notes.search.periods import in_order
-from echo_notes.web.context import Context, Text
+from echo_notes.web.context import Context, Flag, Text
 
 router = APIRouter(prefix="/projects")
 
@@ -59,6 +59,12 @@ def actions(ctx: Context, project: str = "", person: str = "", overdue: bool = F
     found = projects.actions(project, person.strip(), overdue)
     query = {"project": project, "person": person, "overdue": overdue}
     return ctx.page("projects/actions", found=found, projects=projects.counts(), **query)
+
+
+@router.post("/update")
+def update(ctx: Context, id: Text, accept: Flag = False) -> Response:
+    Projects(ctx.state.root).answer(id, accept)
+    return ctx.done("saved")
 
 
 @router.get("/report")
