@@ -14,6 +14,8 @@ from echo_notes.core.errors import UsageError
 from echo_notes.engine.spawn import start_executor_early
 
 if TYPE_CHECKING:
+    from echo_notes.search.answering import Answer
+    from echo_notes.search.api import Recall
     from echo_notes.search.searcher import Hit
 
 app = typer.Typer()
@@ -97,8 +99,11 @@ def ask(
 ) -> None:
     """Answer a question from the vault, with quotes and seconds."""
     recall = echo_notes.Recall(vault, consent=yes)
-    answer = recall.ask(_text(question), as_of)
-    show(as_json, answer.model_dump(), recall.markdown(answer).rstrip())
+    printer = _AnswerPrinter(recall)
+    answer = recall.ask(
+        _text(question), as_of, on_update=(lambda _: None) if as_json else printer.update
+    )
+    show(as_json, answer.model_dump(), printer.rest(answer))
 
 
 @app.command()
@@ -126,6 +131,27 @@ def mcp(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     from echo_notes.mcp.server import serve
 
     serve(vault)
+
+
+class _AnswerPrinter:
+    """Prints the first quotes as a notice, and each claim as soon as it has been checked."""
+
+    def __init__(self, recall: "Recall") -> None:
+        self._recall, self._printed = recall, ""
+        self._wants_quotes = recall.settings.chat.has_model
+
+    def update(self, answer: "Answer") -> None:
+        if answer.claims:
+            text = self._recall.markdown(answer.model_copy(update={"history": [], "dropped": 0}))
+            show(False, None, text.removeprefix(self._printed).rstrip())
+            sys.stdout.flush()
+            self._printed = text
+        elif self._wants_quotes and answer.quotes:
+            self._wants_quotes = False
+            show_notice(self._recall.markdown(answer.model_copy(update={"found": True})))
+
+    def rest(self, answer: "Answer") -> str:
+        return self._recall.markdown(answer).removeprefix(self._printed).rstrip()
 
 
 def _text(words: list[str] | None) -> str:

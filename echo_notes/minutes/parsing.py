@@ -141,7 +141,9 @@ class ShownMinutes:
             lead = "" if line.topic or not statement.lead else f"{statement.lead}: "
             changes["text"] = lead + statement.text
         if bare_words(line.deadline or "") != bare_words(statement.due or ""):
-            changes |= {"due": statement.due, "due_date": None}
+            day = re.search(r"\d{4}-\d\d-\d\d$", statement.due or "")
+            said = (statement.due or "")[: day.start()].rstrip(",， ") if day else ""
+            changes |= {"due": said or statement.due, "due_date": day and day[0]}
         names = {own.speakers.get(line.owner_id or "") for own in self.saved.by_template.values()}
         if statement.owner not in (names - {None} if line.owner_id else {line.owner}):
             ids = {name: key for key, name in self.transcript.names.items()}

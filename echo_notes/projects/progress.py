@@ -41,8 +41,8 @@ def compare_actions(workspace: Workspace, records: Records, transcript: str, jud
     paths = [path for path in _same_project(records, transcript) if path in readable]
     for (first, earlier), (second, later) in combinations(enumerate(paths), 2):
         if transcript in (earlier, later) and second - first <= _MEETINGS_APART:
-            files = (TranscriptFile(workspace.vault, path) for path in (earlier, later))
-            _compare(workspace, *files, judge)
+            files = [TranscriptFile(workspace.vault, path) for path in (earlier, later)]
+            _compare(workspace, files[0], files[1], judge)
 
 
 def _same_project(records: Records, transcript: str) -> list[str]:

@@ -125,7 +125,7 @@ class _Quoter:
 
         def decided_on(hit: Hit) -> str:
             is_later = known and hit.kind == "minutes" and hit.date > known
-            return hit.date if hit.kind == "memory" or is_later else ""
+            return hit.date if (hit.kind == "memory" or is_later) and hit.date <= self._day else ""
 
         current.sort(key=decided_on, reverse=True)
         past = sorted(filter(self.is_history, hits), key=lambda hit: hit.date)
@@ -139,7 +139,7 @@ class _Quoter:
 
 
 def _with_later(searcher: Searcher, hits: list[Hit], filters: Filters) -> list[Hit]:
-    """Add what was said later of the best memories. "We leave Jira" shares no word with "tracker"."""
+    """Add later news of the best memories: "we leave Jira" shares no word with "tracker"."""
     found = {hit.id: hit for hit in hits}
     for known in [hit for hit in hits[:_NEAREST] if hit.kind == "memory"]:
         value = known.plain.partition(": ")[2]

@@ -11,7 +11,7 @@ from echo_notes.core.strings import one_line, sentence_spans
 from echo_notes.models.llm.answers import OneLine
 from echo_notes.search.citations import Citation, NumberedSources
 from echo_notes.search.keywords import best_span, query_terms
-from echo_notes.text.grounding import Grounding, ground, translation_doubts
+from echo_notes.text.grounding import Grounding, ground, ground_answer, translation_doubts
 from echo_notes.text.lexicon import is_chinese
 
 CODE = r"(?s:```.*?(?:```|\Z)|`[^`\n]*`)"
@@ -58,6 +58,12 @@ def check_cited(sources: NumberedSources, sentence: str, numbers: list[str]) -> 
             span = best_span(turn.text, query_terms(sentence))
             return _translated(sources, sentence, cite(named, turn, *span))
     return _claim(sources, sentence, ground(sentence, [named]))
+
+
+def check_answer(sources: NumberedSources, question: str, sentence: str) -> Claim | None:
+    """Check a sentence that repeats its question. What it adds to that must have been said."""
+    grounding = ground_answer(sentence, question, sources.transcript())
+    return _claim(sources, sentence, grounding)
 
 
 def cited_sentences(reply: str, marker: str) -> Iterator[tuple[str, list[str]]]:

@@ -31,12 +31,14 @@ class Filters(NamedTuple):
 class Corpus:
     """Passages as rows in the order of their ids, so those of one file follow each other."""
 
-    def __init__(self, index: Index, model: str) -> None:
+    def __init__(self, index: Index, model: str, glossary: str = "") -> None:
         with index.db:
             index.db.execute("BEGIN")  # so that all is of one moment
             self.state = index.get("state")
             self._load_passages(index)
             self._load_projects(index)
+            listing = index.column("SELECT id FROM files WHERE path = ?", glossary)
+            self.in_glossary: Mask = np.isin(self.files, listing)
             self._load_vectors(index, model)
 
     def _load_passages(self, index: Index) -> None:

@@ -34,6 +34,10 @@ class Embedder:
         vectors = self._encoder.embed(texts) if self.is_local else self._asked(texts)
         return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
 
+    def knows_any(self, words: Sequence[str]) -> bool:
+        """Nonsense has a vector too. Only the local model can tell it from words."""
+        return not self.is_local or any(map(self._encoder.knows, words))
+
     @property
     def batch(self) -> int:
         return _PASSAGES_A_TASK if self.is_local else self._settings.row.batch

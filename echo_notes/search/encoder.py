@@ -18,6 +18,7 @@ Floats = NDArray[np.float32]
 
 _MOST_TOKENS = 256
 _BATCH_TOKENS = 1024
+_PIECES_OF_A_WORD = 2
 
 
 class Encoder:
@@ -40,6 +41,10 @@ class Encoder:
 
     def embed(self, texts: Sequence[str]) -> Floats:
         return np.array([states.mean(axis=0) for states in self._states(texts)])
+
+    def knows(self, word: str) -> bool:
+        """Whether it is more to the model than a string of syllables."""
+        return len(self._tokenizer.encode(word, add_special_tokens=False)) <= _PIECES_OF_A_WORD
 
     def relevance(self, question: str, texts: Sequence[str]) -> Floats:
         """Score how well each text answers the question, as log odds."""

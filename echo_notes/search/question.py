@@ -25,6 +25,7 @@ class ParsedQuery(NamedTuple):
     """What its vector is made of."""
     speakers: list[int]
     projects: list[int]
+    project_names: list[str]
     topic: str
     """The text without its project, which seldom stands in the answer."""
     period: Period | None
@@ -63,6 +64,7 @@ def understand(
         gist=one_line(rest) if terms else text,
         speakers=list(own),
         projects=asked_of,
+        project_names=[projects[number] for number in asked_of],
         topic=capitalised(topic) if terms else text,
         period=named.period if named and not named.is_as_of else None,
         as_of=named.period.last if named and named.is_as_of else None,

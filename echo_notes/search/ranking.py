@@ -24,13 +24,23 @@ MEMORY, HISTORY = 2.0, -1.0
 _WITHOUT_TOPIC = 4
 _TOLD_LATER_DAYS = 10
 _MOST_MATCHES = 3_000
-_MIN_COSINE = 0.25
+_MIN_COSINE, _SURE_COSINE = 0.25, 0.55
+_SHORTEST_SURE = 40
+"""In characters. An "mm-hmm" is near to any nonsense."""
 
 
 def score(
-    index: Index, corpus: Corpus, question: ParsedQuery, vector: Floats | None, allowed: Mask
+    index: Index,
+    corpus: Corpus,
+    question: ParsedQuery,
+    vector: Floats | None,
+    allowed: Mask,
+    is_known: bool,
 ) -> Scores:
-    """Score each passage. One that is filtered out or does not match gets minus infinity."""
+    """Score each passage. One that is filtered out or does not match gets minus infinity.
+
+    Unless the encoder knows a word of the query, its vector counts only where it is very near.
+    """
     is_narrow = not allowed.all() or question.period is not None
     words = _keywords(index, corpus, " OR ".join(map(any_form, question.terms)), is_narrow)
     side = _keywords(index, corpus, " OR ".join(map(phrase, question.side_terms)), is_narrow)
@@ -43,12 +53,15 @@ def score(
         cosines = corpus.cosines(vector)
         usual = cosines[corpus.has_vector]
         own += compared * (cosines - usual.mean()) / max(usual.std(), 0.05)
-        is_match |= cosines >= _MIN_COSINE
+        is_very_near = (cosines >= _SURE_COSINE) & (corpus.lengths >= _SHORTEST_SURE)
+        is_match |= ~corpus.in_glossary & (cosines >= _MIN_COSINE if is_known else is_very_near)
     # What the filters leave out lends nothing to its neighbours, so it cannot show through.
     is_speech = (corpus.speaker_numbers > 0) | corpus.is_kind("transcript")
     is_speech &= corpus.is_kind("transcript", "note")
     around = _from_around(corpus, np.where(allowed, np.maximum(own, 0), 0))
     total = own + around + _boosts(index, corpus, question)
+    # A glossary only lists a word, so it comes after each passage that uses it.
+    total[corpus.in_glossary] = total.min() - 1
     is_match |= is_speech & (_shifted(corpus, is_match.astype(float), 1) > 0) & (vector is not None)
     if question.speakers and not question.has_topic:
         is_match |= corpus.said_by(question.speakers)
@@ -56,7 +69,7 @@ def score(
         is_own = np.isin(corpus.project_numbers, question.projects)
         total += PROJECT * is_own
         # Another project's meeting counts only where it names this one.
-        names = " OR ".join(phrase(corpus.projects[number]) for number in question.projects)
+        names = " OR ".join(map(phrase, question.project_names))
         is_match &= is_own | (corpus.project_numbers == 0) | _matching(index, corpus, names)
         is_match |= is_own & (not question.has_topic)
     if question.period and not question.has_topic:

@@ -139,7 +139,7 @@ class Searcher:
             report(
                 f"Passages found by keywords alone until `echo-notes index` is done: {missing:,}."
             )
-        self._corpus = Corpus(index, model_id(embedding))
+        self._corpus = Corpus(index, model_id(embedding), self._settings.glossary.file)
 
     def _search(self, index: Index, query: str, limit: int, filters: Filters) -> list[Hit]:
         self._recover()
@@ -152,7 +152,8 @@ class Searcher:
         filters = filters._replace(until=min(filters.until, question.as_of or date.max))
         allowed = corpus.allowed(index, filters)
         vector = self._vector(question.gist) if corpus.has_vector.any() else None
-        scores = ranking.score(index, corpus, question, vector, allowed)
+        is_known = not self._embedder or self._embedder.knows_any(question.terms)
+        scores = ranking.score(index, corpus, question, vector, allowed, is_known)
         count = min(max(limit, RERANKED), len(scores))
         rows = np.argpartition(-scores, count - 1)[:count]
         best = {int(corpus.ids[row]): scores[row] for row in rows if scores[row] > -np.inf}

@@ -8,7 +8,7 @@ from echo_notes.core.evidence import Evidence, find_quote
 from echo_notes.core.lines import Doubt
 from echo_notes.core.transcript import Transcript, Utterance, Word
 from echo_notes.text.figures import figures
-from echo_notes.text.lexicon import is_chinese
+from echo_notes.text.lexicon import has, is_chinese
 from echo_notes.text.number_words import MONTH, month_number
 from echo_notes.text.support import SupportFinder
 from echo_notes.text.terms import terms
@@ -64,6 +64,22 @@ def is_heading_of(heading: str, text: str) -> bool:
     is_near = 3 * len(own & terms(text)) >= len(own) > 0
     is_same_language = is_chinese(heading) == is_chinese(text)
     return is_near and is_same_language and figures(heading) <= figures(text, generous=True)
+
+
+def ground_answer(answer: str, question: str, source: Transcript) -> Grounding | None:
+    """Find the sentences behind an answer, whose question need not be in the speakers' words."""
+    support = SupportFinder(source)
+    if not (passage := support.passage(answer, support.sentences)):
+        return None
+    added = support.key_terms(answer) - support.key_terms(question)
+    heard = terms(" ".join(said.text for said in passage.cited).replace("-", " "))
+    if added:
+        is_borne_out = len(added & heard) >= _LEAST_COVERAGE * len(added)
+    else:  # a yes, a figure or a speaker's name
+        is_borne_out = passage.coverage >= _LEAST_COVERAGE
+    # "Why not X?" is answered by repeating the "not".
+    doubts = tuple(own for own in passage.doubts if own != "denial" or not has("denial", question))
+    return Grounding(support.evidence(passage.cited), doubts) if is_borne_out else None
 
 
 def translation_doubts(claim: str, source: str) -> tuple[Doubt, ...]:

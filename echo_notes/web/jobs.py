@@ -18,16 +18,27 @@ from echo_notes.core.home import home_folder
 from echo_notes.core.outcome import Outcome
 from echo_notes.core.progress import Pace, Progress, addressing
 from echo_notes.core.stored import Stored, read_stored, write_stored
+from echo_notes.editing.api import Editor
 from echo_notes.engine.client import CANCELLED
 from echo_notes.engine.failures import read_failures
 from echo_notes.engine.runs import TaskCenter
 from echo_notes.vault.folder import Vault
 
 _DONE_SHOWS_S, _ENDING_S, _MOST_STARTS = 30, 0.5, 3
-Kind = Literal["process", "pair", "redo", "analyze", "extract", "index", "retry"]
+Kind = Literal["process", "paste", "pair", "redo", "analyze", "extract", "index", "retry"]
+
+
+def _process_titled(root: Path, path: str, title: str) -> Sequence[Outcome]:
+    """A file's name cannot hold every title."""
+    outcomes = api.process(root / path, vault=root)
+    if written := outcomes[0].transcript:
+        Editor(root / written, root).details(title)
+    return outcomes
+
 
 _WORK: dict[Kind, Callable[..., Sequence[Outcome]]] = {
     "process": lambda root, *paths: api.process(*(root / own for own in paths), vault=root),
+    "paste": _process_titled,
     "pair": lambda root, *paths: api.process(*(root / p for p in paths), vault=root, together=True),
     "redo": lambda root, path: api.process(root / path, vault=root, force=True),
     "analyze": lambda root, path, *templates: [api.analyze(root / path, root, templates)],

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.wording import LABELS
 from echo_notes.minutes.lines import ListedLine, MinutesLines
 from echo_notes.minutes.page import shown_minutes
 from echo_notes.minutes.parsing import ShownMinutes, is_byline, is_credit, is_nothing, is_title
@@ -75,5 +76,6 @@ def _headings(key: str, of_notes: TemplateStore, of_app: TemplateStore) -> dict[
     """The headings of one of our templates in the app's language, by those in the note."""
     with suppress(EchoNotesError, OSError):
         pairs = zip(of_notes.load(key).sections, of_app.load(key).sections, strict=False)
-        return {written.heading: shown.heading for written, shown in pairs}
+        written, shown = (LABELS[own.vault.notes.label_language] for own in (of_notes, of_app))
+        return {written["my_notes"]: shown["my_notes"]} | {a.heading: b.heading for a, b in pairs}
     return {}

@@ -104,11 +104,12 @@ class AppState:
 
     @contextmanager
     def recall(self) -> Iterator[Recall]:
-        """Lend the shared `Recall`, whose models stay loaded, to one request at a time."""
+        """Lend the shared `Recall`, whose models stay loaded. A slow answer holds up no other."""
         with self._recalling:
             if not self._recall or self._recall.settings != load_settings():
                 self._recall = Recall(self.root)
-            yield self._recall
+            recall = self._recall
+        yield recall
 
     def has_engine(self) -> bool:
         """Tell whether the engine runs, and start it in the background if it does not."""

@@ -6,10 +6,11 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings import EmbeddingSettings
 from echo_notes.search.api import Recall
 from echo_notes.search.encoder import load_encoder
+from echo_notes.vault.details import set_project
 from tests.support.chat_server import ChatServer
 from tests.support.command import Command
 from tests.support.loopback import error
-from tests.support.memory import MYSQL, POSTGRES, approved, meeting, new_memory, tick
+from tests.support.memory import MYSQL, POSTGRES, Fact, approved, meeting, new_memory, tick
 from tests.support.notes import saved_transcript, snapshot, write
 from tests.support.stages import analysed
 
@@ -105,13 +106,87 @@ def test_code_checks_each_claim_of_a_model(vault, call, model):
     said = [{"source": 9, "text": text, "quote": quote} for text, quote in claims]
     model.answer = lambda *_: {"claims": said}
     answer = (recall := Recall(vault.root)).ask("What is the budget?")
-    assert [claim.doubts for claim in answer.claims] == [(), ("figure",), (), ("figure",)]
+    assert [claim.text for claim in answer.claims] == [claims[0][0], claims[3][0]]
     assert {(c.speaker, c.start_s) for claim in answer.claims for c in claim.citations} == {
         ("Ben", 10)
     }
-    assert answer.found and answer.dropped == 1 and "Lisbon" not in recall.markdown(answer)
+    assert answer.found and answer.dropped == 3 and "Lisbon" not in recall.markdown(answer)
     del said[0], said[2]
     assert recall.markdown(recall.ask("What is the budget?")).startswith("The vault holds no")
+
+
+@pytest.fixture
+def small_model(monkeypatch):
+    """It says that it knows, and then says what `replies` has for a word of its material."""
+
+    def answer(instructions, material):
+        known = (text for word, text in server.replies.items() if word in material)
+        return "Yes" if material.endswith("Yes or no.") else next(known, "It is not mentioned.")
+
+    with ChatServer("ollama", answer) as server:
+        for name, value in server.environment("chat").items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+def test_the_latest_meeting_answers_first_even_unreviewed(vault, small_model):
+    jira = Fact("Atlas", "decision (tracker)", "We track our bugs in Jira")
+    memory = new_memory(vault)
+    meeting(vault, "2026-03-02", jira)
+    approved(memory, jira)
+    meeting(vault, "2026-04-09", jira._replace(value="From now on we track our bugs in Linear"))
+    small_model.replies = {name: f"Bugs are tracked in {name}." for name in ("Linear", "Jira")}
+    updates, recall = [], Recall(vault.root)
+    answer = recall.ask("Where do we track our bugs?", on_update=updates.append)
+    assert [len(own.claims) for own in updates] == [0, 0, 1, 2] and updates[0].quotes
+    now, before = recall.markdown(answer).split("Earlier: ")
+    assert now.startswith("Bugs are tracked in Linear.") and "not reviewed" in now
+    assert before.startswith("Bugs are tracked in Jira.") and "not reviewed" not in before
+    done = Command(vault.root).run("ask", "Where do we track our bugs?")
+    assert done.stdout == recall.markdown(answer) and "Linear" in done.stderr
+
+
+@pytest.mark.parametrize("said", ["The budget is 15,000 dollars.", "The budget is in the safe."])
+def test_a_small_model_says_nothing_that_was_not_said(vault, call, small_model, said):
+    small_model.replies = {"budget": said}
+    answer = Recall(vault.root).ask("What is the budget?")
+    assert not (answer.found or answer.claims) and answer.quotes[0].quote == BUDGET
+
+
+def test_a_question_in_another_language_is_answered_in_it(vault, call, small_model):
+    small_model.replies = {
+        "预算是多少": "What is the budget?",
+        "译成": "预算是 12,000 美元。",
+        "budget": "The budget is 12,000 dollars.",
+    }
+    (claim,) = Recall(vault.root).ask("预算是多少？").claims
+    assert (claim.text, claim.citations[0].quote) == ("预算是 12,000 美元。", BUDGET)
+
+
+def test_without_its_model_the_quotes_come_and_say_why(vault, call, monkeypatch, tmp_path):
+    (broken := tmp_path / "broken.gguf").write_bytes(b"GGUF")
+    env = {"ECHO_NOTES_CHAT__PROVIDER": "local", "ECHO_NOTES_CHAT__MODEL": str(broken)}
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    done = Command(vault.root).run("ask", "What is the budget?")
+    assert BUDGET in done.stdout and "only quotes" in done.stdout and "broken.gguf" in done.stderr
+
+
+def test_a_named_project_keeps_other_projects_out(vault):
+    for name, amount in ("Atlas", 12), ("Borealis", 40):
+        said = f"Ana: We set the budget at {amount},000 dollars."
+        set_project(saved_transcript(vault, said, path=f"{amount}.vtt"), name)
+    answer = Recall(vault.root).ask("In the Borealis project, what is the budget?")
+    assert [said.quote for said in answer.quotes] == ["We set the budget at 40,000 dollars."]
+
+
+def test_a_word_outranks_the_glossary_and_nonsense_finds_nothing(vault):
+    write(vault, "Echo Notes/Glossary.md", "- Geth\n- Besu\n- Teku\n")
+    saved_transcript(vault, "Ana: Mm-hmm.", "Ben: We saw that Geth forked away from the others.")
+    recall = Recall(vault.root)
+    hits = recall.search("Geth")
+    assert hits[0].speaker == "Ben" and not any("Besu" in hit.text for hit in hits)
+    assert recall.search("xqzvt blorptang") == []
 
 
 def test_a_busy_provider_is_asked_again(vault, call, model):

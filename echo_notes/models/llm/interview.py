@@ -64,9 +64,11 @@ class Interview:
         first = text.partition("\n")[0].lstrip("-# ").removeprefix(label.strip())
         return one_line(first).strip('"“”《》.。')
 
-    def sentence(self, question: str) -> str:
-        """Ask for one sentence."""
-        return next(iter(_items(self._ask(question, _TOKENS_A_LINE, "root ::= sentence end"))), "")
+    def sentence(self, question: str, label: str = "") -> str:
+        """Ask for one sentence or question, which the reply may give after this label."""
+        root = rf'root ::= {_literal(label)} ([^\n.。?？] | "." [0-9a-z,)])+ [.。?？] end'
+        text = self._ask(question, _TOKENS_A_LINE, root)
+        return one_line(text.partition("\n")[0].removeprefix(label.strip()))
 
     def choice(self, question: str, options: Sequence[str]) -> int | None:
         """Ask for one of a few words, and return its place among them."""

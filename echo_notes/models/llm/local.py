@@ -4,7 +4,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from queue import Queue
+from queue import LifoQueue
 from threading import Lock
 
 import psutil
@@ -23,7 +23,8 @@ _WORKING_BYTES = 800 * 10**6
 _starting = Lock()
 _loaded: dict[str, "_Server"] = {}
 """This process's one model, by the name under which it is lent."""
-_free_slots = Queue[int]()
+_free_slots = LifoQueue[int]()
+"""The one that was used last comes first, since it still holds its prompt."""
 for _slot in range(SLOTS):
     _free_slots.put(_slot)
 

@@ -97,7 +97,11 @@ def process_uploaded(
 @router.post("/paste")
 def paste(ctx: Context, text: Text, title: Text = "") -> Response:
     name = f"{date.today()} {title.strip()}" if not find_date(title) else title
-    return process(ctx, import_pasted(ctx.vault, text, name.strip()))
+    path = import_pasted(ctx.vault, text, name.strip())
+    if not title.strip() or title.strip() in path:
+        return process(ctx, path)
+    ctx.state.jobs.add("paste", path, path, title)
+    return ctx.done(path=path, name=posixpath.basename(path))
 
 
 @router.post("/report")

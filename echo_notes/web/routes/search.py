@@ -6,18 +6,20 @@ from collections.abc import Sequence
 from fastapi import APIRouter, Response
 from markupsafe import Markup
 
-from echo_notes.search.answering import distinct
+from echo_notes.search.answering import Answer, distinct
 from echo_notes.search.keywords import query_terms
 from echo_notes.search.periods import in_order
 from echo_notes.web.context import Context, Text
+from echo_notes.web.rendering import render
+from echo_notes.web.streaming import Send, streamed
 
 router = APIRouter(prefix="/search")
 _HITS = 30
 
 
 @router.get("")
-def search_page(ctx: Context, q: str = "") -> Response:
-    return ctx.page("search", query=q)
+def search_page(ctx: Context, q: str = "", ask: bool = False, until: str = "") -> Response:
+    return ctx.page("search", query=q, asks=ask, until=until)
 
 
 @router.post("")
@@ -33,8 +35,14 @@ def search(
 
 @router.post("/ask")
 def ask(ctx: Context, q: Text, until: Text = "") -> Response:
-    with ctx.state.recall() as recall:
-        return ctx.fragment("parts/answer", answer=recall.ask(q, until))
+    def work(send: Send) -> None:
+        def show(answer: Answer) -> None:
+            send({"html": render(ctx.request, "parts/answer", answer=answer)})
+
+        with ctx.state.recall() as recall:
+            show(recall.ask(q, until, on_update=show))
+
+    return streamed(ctx.request, work)
 
 
 @router.post("/index")

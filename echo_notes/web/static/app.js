@@ -1,4 +1,5 @@
 import "./actions.js";
+import "./ask.js";
 import "./keys.js";
 import "./minutes.js";
 import "./notes.js";
