@@ -69,7 +69,7 @@ def labelled(vault: Vault, name: str) -> None:
         else:
             counts.update(others=1, called_a_change=type == "supersedes")
     for task in (task for project in projects for task in project.get("tasks", ())):
-        state = STATES[JUDGE.choose("progress", task=task["task"], said=task["later"])]
+        state = STATES[JUDGE.choose("progress", task["task"], task["later"])]
         kind = "open" if task["state"] == "open" else "closed_or_moved"
         counts.update({kind: 1, f"{kind}_right": state == task["state"]})
     print(name, dict(counts), flush=True)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from copy import copy
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -24,7 +23,7 @@ from echo_notes.core.errors import (
     explain,
 )
 from echo_notes.core.progress import warn
-from echo_notes.core.settings import ChatSettings, Settings
+from echo_notes.core.settings import Settings
 from echo_notes.core.stored import DamagedError
 from echo_notes.core.wording import wording
 from echo_notes.memory.extract.builtin.corrections import action_of
@@ -46,7 +45,6 @@ if TYPE_CHECKING:
 
 RecallFactory = Callable[[], AbstractContextManager[Recall]]
 _EARLIER_BYTES, _MOST_CHOICES, _FIRST_QUOTES = 1_000, 8, 3
-_NO_MODEL = ChatSettings(provider="builtin")
 _LINK = re.compile(r"\[\[[^\[\]\n]{1,300}\]\]")
 
 
@@ -193,10 +191,8 @@ class TurnHandler:
     def _ask(self, among: list[str]) -> None:
         self._require_sendable([])
         with self.recalling() as recall:
-            if not self._has_model:
-                recall = copy(recall)
-                recall.settings = self.settings.model_copy(update={"chat": _NO_MODEL})
-            self.reply.answer = answer = recall.ask(self._query(), folders=among)
+            answer = recall.ask(self._query(), folders=among, only_quotes=not self._has_model)
+        self.reply.answer = answer
         self._tracker = PrivacyTracker(self._vault)
         quoted = [*answer.quotes, *answer.history, *(c for a in answer.claims for c in a.citations)]
         self._tracker.record(self.reply, (own.transcript or own.path for own in quoted), True)

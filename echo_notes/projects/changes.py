@@ -76,7 +76,7 @@ def _relation(
     judge: Judge, row: EntryRow, earlier: Sequence[EntryRow]
 ) -> tuple[RelationType | None, str | None]:
     for other in earlier:
-        verdict = judge.choose("compare", earlier=other.value, later=row.value)
+        verdict = judge.choose("compare", other.value, row.value)
         if verdict == _CHANGED:
             # Of two that were said at one time, neither is known to be the last word.
             return "conflicts" if other.moment == row.moment else "supersedes", other.id

@@ -19,13 +19,14 @@ class Judge:
     def __init__(self, reader: Reader) -> None:
         self._reader, self.name = reader, reader.settings.model_name
 
-    def choose(self, prompt: str, **texts: str) -> int | None:
+    def choose(self, prompt: str, first: str, second: str) -> int | None:
         """Return the place of its reply among the prompt's answers."""
-        language = "zh" if any(map(is_chinese, texts.values())) else "en"
+        language = "zh" if is_chinese(first) and is_chinese(second) else "en"
         words = packaged_toml(__package__, f"prompts/{prompt}.toml")[language]
-        question = words["question"].format_map(texts)
+        question = words["question"].format(first, second)
+        examples = [(words["question"].format(*texts), said) for *texts, said in words["examples"]]
         self._model.protect(question)
-        with self._model.interview(words["instructions"], "") as interview:
+        with self._model.interview(words["instructions"], "", examples) as interview:
             return with_retries(lambda: interview.choice(question, words["answers"]))
 
     def readable(self, store: MemoryStore) -> dict[str, str]:

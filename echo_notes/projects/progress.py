@@ -72,7 +72,7 @@ def _compare(
     support, found = SupportFinder(speech), {}
     for key, action in actions.items():
         for said in _mentions(support, action):
-            verdict = judge.choose("progress", task=action.text, said=said.text)
+            verdict = judge.choose("progress", action.text, said.text)
             if verdict is not None and verdict < len(_STATES):
                 place = {"recording_id": speech.recording_id, "said": fingerprint(said.text)}
                 found[key] = Progress.model_validate(place | {"state": _STATES[verdict]})

@@ -75,22 +75,21 @@ def answer(
     result = quoter.best_quotes(hits)
     if not (offered := [hit for hit in hits if not quoter.is_history(hit)]):
         return result
-    if not (model := _model(chat, gate, len(offered))):
+    if not chat.has_model:
         return result.model_copy(update={"state": "quotes"})
-    if chat.row.self_hosted or chat.row.is_embedded:
-        claims = short_answers(searcher, model, question, offered, quoter.current)
-    else:
-        claims = _cited_claims(
-            NumberedSources(searcher.vault, offered[:MOST_SOURCES]), quoter.asked.text, model
-        )
+    claims = _claims(searcher, question, offered, quoter, chat, gate)
     result.state = "writing"
     on_update(result.model_copy(deep=True))
-    for claim in claims:
-        if claim and not claim.doubts:
-            result.claims, result.found = [*result.claims, claim], True
-            on_update(result.model_copy(deep=True))
-        else:
-            result.dropped += 1
+    try:
+        for claim in claims:
+            if claim and not claim.doubts:
+                result.claims, result.found = [*result.claims, claim], True
+                on_update(result.model_copy(deep=True))
+            else:
+                result.dropped += 1
+    except NoModelError as error:
+        warn(f"The answer is made without the language model. {error}")
+        return result.model_copy(update={"state": "quotes"})
     return result.model_copy(update={"found": bool(result.claims), "state": "written"})
 
 
@@ -155,18 +154,22 @@ def _with_later(searcher: Searcher, hits: list[Hit], filters: Filters) -> list[H
     return sorted(found.values(), key=lambda hit: -hit.score)
 
 
-def _model(chat: ChatSettings, gate: Gate, passages: int) -> "ChatModel | None":
-    if not chat.has_model:
-        return None
+def _claims(
+    searcher: Searcher,
+    question: str,
+    hits: list[Hit],
+    quoter: _Quoter,
+    chat: ChatSettings,
+    gate: Gate,
+) -> Iterator[Claim | None]:
     from echo_notes.models.llm.client import ChatModel
 
-    try:
-        return ChatModel(
-            "chat", chat, gate, f"{min(passages, MOST_SOURCES)} passages", lambda: False
-        )
-    except NoModelError as error:
-        warn(f"The answer is made without the language model. {error}")
-        return None
+    model = ChatModel("chat", chat, gate, f"{len(hits[:MOST_SOURCES])} passages", lambda: False)
+    if chat.row.self_hosted or chat.row.is_embedded:
+        yield from short_answers(searcher, model, question, hits, quoter.current)
+    else:
+        sources = NumberedSources(searcher.vault, hits[:MOST_SOURCES])
+        yield from _cited_claims(sources, quoter.asked.text, model)
 
 
 def chat_sources(

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from echo_notes.core.errors import UsageError, explained
+from echo_notes.core.settings import ChatSettings
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.writer import write_text
 from echo_notes.models.gate import Gate
@@ -81,6 +82,7 @@ class Recall:
         as_of: str | None = None,
         folders: Sequence[str] = (),
         on_update: Callable[["Answer"], None] = lambda _: None,
+        only_quotes: bool = False,
     ) -> "Answer":
         """Answer with citations. `on_update` gets the answer so far, starting with its quotes.
 
@@ -93,9 +95,8 @@ class Recall:
             folders=tuple(map(self._folder, folders)),
             withholds_private=self._withholds_private,
         )
-        result = answer(
-            self._updated(), question, filters, self.settings.chat, self._gate, on_update
-        )
+        chat = ChatSettings(provider="builtin") if only_quotes else self.settings.chat
+        result = answer(self._updated(), question, filters, chat, self._gate, on_update)
         count_uses(self.vault, (citation.path for citation in result.cited))
         return result
 

@@ -115,17 +115,28 @@ class ChatModel:
         return ParsedAnswer(value, response.reply.trace_id)
 
     @contextmanager
-    def interview(self, instructions: str, material: str) -> Iterator[Interview]:
-        """Start a series of short questions about the same `material`."""
+    def interview(
+        self, instructions: str, material: str, examples: Sequence[tuple[str, str]] = ()
+    ) -> Iterator[Interview]:
+        """Start a series of short questions about the same `material`.
+
+        The embedded model follows `examples` of a question and its answer only as earlier turns.
+        """
+        turns = [
+            turn
+            for question, answer in examples
+            for turn in (Message("user", question), Message("assistant", answer))
+        ]
+        with_examples = "\n\n".join([instructions, *map("\n".join, examples)])
         with self._local.slot() if self._local else nullcontext() as slot:
 
             def send(question: str, most_tokens: int, grammar: str) -> ChatResponse:
                 text = f"{material}\n\n{question}".lstrip()
                 if not self._local:
-                    return self._restored(self._ask_once(instructions, text))
+                    return self._restored(self._ask_once(with_examples, text))
                 own = _LOCAL_INTERVIEW | {"grammar": grammar, "id_slot": slot}
                 asked = ChatRequest(
-                    instructions, [Message("user", text)], most_tokens, None, fields=own
+                    instructions, [*turns, Message("user", text)], most_tokens, None, fields=own
                 )
                 return self._complete(asked)
 
