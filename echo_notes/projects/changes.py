@@ -17,6 +17,7 @@ from echo_notes.memory.store.system_files import Compared, Comparison
 from echo_notes.memory.store.workspace import Workspace
 from echo_notes.projects.judge import Judge
 from echo_notes.search.encoder import Floats, load_encoder
+from echo_notes.text.lexicon import has
 
 _MOST_COMPARED, _NEAREST = 3, 50
 _LEAST_COSINE = 0.2
@@ -78,11 +79,20 @@ def _relation(
     for other in earlier:
         verdict = judge.choose("compare", other.value, row.value)
         if verdict == _CHANGED:
-            # Of two that were said at one time, neither is known to be the last word.
-            return "conflicts" if other.moment == row.moment else "supersedes", other.id
+            return _replacing(row, other)
         if verdict == _DETAIL:
             return "supplements", other.id
-    return None, None
+    # A small model does not know that two products do one job, but the words may say "instead".
+    shared = {other: len({*row.words.split()} & {*other.words.split()}) for other in earlier}
+    nearest = max(shared, key=shared.__getitem__)
+    return (
+        _replacing(row, nearest) if shared[nearest] and has("change", row.value) else (None, None)
+    )
+
+
+def _replacing(row: EntryRow, earlier: EntryRow) -> tuple[RelationType, str]:
+    # Of two that were said at one time, neither is known to be the last word.
+    return "conflicts" if earlier.moment == row.moment else "supersedes", earlier.id
 
 
 def _vectors(workspace: Workspace, rows: list[EntryRow], encoder: str) -> Floats:

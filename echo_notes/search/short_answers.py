@@ -5,7 +5,7 @@ It cannot weigh one meeting against another, so it reads one at a time and code 
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from echo_notes.core.resources import packaged_toml
 from echo_notes.models.retry import with_retries
@@ -22,7 +22,19 @@ if TYPE_CHECKING:
 
 _BEST, _A_READING, _MOST_READINGS = 12, 4, 3
 # In the reranker's log odds.
-_COST_OF_A_RANK, _RIVALS_WITHIN, _HOPELESS = 0.08, 2.5, -7.0
+_COST_OF_A_RANK, _RIVALS_WITHIN, _HOPELESS, _SURE = 0.08, 2.5, -7.0, 3.0
+
+
+class _Reading(NamedTuple):
+    """The best excerpts of one meeting or note."""
+
+    score: float
+    excerpts: list[Excerpt]
+
+    @property
+    def day(self) -> str:
+        """Empty for a note, whose date is often only that of its file."""
+        return hit.date if (hit := self.excerpts[0].hit).transcript else ""
 
 
 def short_answers(
@@ -41,11 +53,17 @@ def short_answers(
         again = " ".join([*asked.project_names, topic])
         scored += _scored(searcher, again, search(again))
     latest: tuple[str, frozenset[str]] | None = None
-    for excerpts, is_rival in _readings(scored):
-        day = excerpts[0].hit.date
-        if latest and not (is_rival and day < latest[0]):
+    readings = _readings(scored)
+    best = max(readings, key=lambda own: own.score, default=None)
+    for reading in readings:
+        score, excerpts, day = reading.score, reading.excerpts, reading.day
+        assert best
+        if latest and not (score > best.score - _RIVALS_WITHIN and day < latest[0]):
             return
-        if not (said := _read(model, topic, excerpts)):
+        # What a later meeting has dwelt on more may have changed, even if the model cannot say how.
+        if not latest and day and day < best.day:
+            continue
+        if not (said := _read(model, topic, excerpts, is_sure=score > _SURE)):
             continue
         passages = {part.hit.id: part.hit for excerpt in excerpts for part in excerpt.parts}
         claim = check_answer(NumberedSources(searcher.vault, [*passages.values()]), topic, said)
@@ -70,32 +88,32 @@ def _scored(searcher: Searcher, question: str, hits: list[Hit]) -> list[tuple[fl
     return sorted(zip(scores, excerpts, strict=True), key=lambda pair: -pair[0])
 
 
-def _readings(scored: list[tuple[float, Excerpt]]) -> list[tuple[list[Excerpt], bool]]:
+def _readings(scored: list[tuple[float, Excerpt]]) -> list[_Reading]:
     """Group the best excerpts by meeting. The best one's rivals come first, the latest leading."""
     best: dict[int, tuple[float, Excerpt]] = {}
     for score, excerpt in sorted(scored, key=lambda pair: -pair[0]):
         if score > _HOPELESS:
             best.setdefault(excerpt.hit.id, (score, excerpt))
-    by_source: dict[str, tuple[float, list[Excerpt]]] = {}
+    by_source: dict[str, _Reading] = {}
     for score, excerpt in [*best.values()][:_BEST]:
-        source = excerpt.hit.transcript or excerpt.hit.path
-        by_source.setdefault(source, (score, []))[1].append(excerpt)
-    groups = [*by_source.values()][:_MOST_READINGS]
-    rivals = [own for score, own in groups if score > groups[0][0] - _RIVALS_WITHIN]
-    others = [own for _, own in groups[len(rivals) :]]
-    # A note's date is often only that of its file, so it outranks no meeting by it.
-    rivals.sort(key=lambda own: (bool(own[0].hit.transcript), own[0].hit.date), reverse=True)
-    return [(own[:_A_READING], own in rivals) for own in (*rivals, *others)]
+        own = by_source.setdefault(excerpt.hit.transcript or excerpt.hit.path, _Reading(score, []))
+        if len(own.excerpts) < _A_READING:
+            own.excerpts.append(excerpt)
+    found = [*by_source.values()][:_MOST_READINGS]
+    rivals = [own for own in found if own.score > found[0].score - _RIVALS_WITHIN]
+    return sorted(rivals, key=lambda own: own.day, reverse=True) + found[len(rivals) :]
 
 
-def _read(model: "ChatModel", question: str, excerpts: Sequence[Excerpt]) -> str | None:
+def _read(
+    model: "ChatModel", question: str, excerpts: Sequence[Excerpt], is_sure: bool
+) -> str | None:
     text, words = as_material(excerpts), _words(is_chinese(question))
     model.protect(text)
     with model.interview(words["instructions"], words["material"].format(text=text)) as interview:
         has_answer, answer = (
             words[key].format(question=question) for key in ("has_answer", "answer")
         )
-        if not with_retries(lambda: interview.is_yes(has_answer)):
+        if not (is_sure or with_retries(lambda: interview.is_yes(has_answer))):
             return None
         said = with_retries(lambda: interview.sentence(answer))
     return None if re.search(words["no_answer"], said) else said

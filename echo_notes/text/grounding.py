@@ -14,6 +14,7 @@ from echo_notes.text.support import SupportFinder
 from echo_notes.text.terms import terms
 
 _LEAST_COVERAGE = 0.55
+_MOST_BEHIND_AN_ANSWER = 3
 
 
 class Grounding(NamedTuple):
@@ -69,7 +70,9 @@ def is_heading_of(heading: str, text: str) -> bool:
 def ground_answer(answer: str, question: str, source: Transcript) -> Grounding | None:
     """Find the sentences behind an answer, whose question need not be in the speakers' words."""
     support = SupportFinder(source)
-    if not (passage := support.passage(answer, support.sentences)):
+    passage = support.passage(answer, support.sentences)
+    # An answer that needs more sentences was pieced together from different matters.
+    if not passage or len(passage.cited) > _MOST_BEHIND_AN_ANSWER:
         return None
     added = support.key_terms(answer) - support.key_terms(question)
     heard = terms(" ".join(said.text for said in passage.cited).replace("-", " "))
