@@ -17,6 +17,7 @@ _MARK_WITH_LEAD = re.compile(
 )
 # A sentence is whole once something other than a mark has begun after it.
 _SENTENCE = re.compile(rf"\s*\S.*?(?:[.!?](?=[\s\[])|[。！？]|(?=\n))(?:{_MARK})*+(?=\s*[^\s\[【])")
+_ABOUT_THE_SOURCES = re.compile(r"(?i)\b(?:sources?|notes?|mention|specif)|来源|笔记|资料|提[到及]")
 _FEWEST_TERMS = 3
 
 
@@ -64,6 +65,8 @@ class Attribution:
         bare = re.sub(r"^, (.)", lambda first: first[1].upper(), bare)
         if len(own := terms(bare)) < 2 or bare.endswith((":", "：", "?", "？")):
             return bare
+        if has("negation", bare) and _ABOUT_THE_SOURCES.search(bare):
+            return bare  # it says that they hold no answer
         named = re.findall(r"\d+", "".join(re.findall(_MARK, sentence)))
         given = [number for number, mark in self._marks.items() if mark.strip("[S]") in named]
         others = self._marks if len(own) >= _FEWEST_TERMS else ()

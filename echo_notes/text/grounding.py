@@ -13,7 +13,7 @@ from echo_notes.text.number_words import MONTH, month_number
 from echo_notes.text.support import SupportFinder
 from echo_notes.text.terms import terms
 
-_LEAST_COVERAGE = 0.55
+_LEAST_COVERAGE, _LEAST_HEADING_SHARE = 0.55, 0.75
 
 
 class Grounding(NamedTuple):
@@ -59,9 +59,9 @@ def ground_in_passages(claim: str, passages: Iterable[str]) -> Grounding | None:
 
 
 def is_heading_of(heading: str, text: str) -> bool:
-    """Whether a heading has its text's language, no figure of its own, and some of its terms."""
+    """Whether a heading has its text's language, no figure of its own, and few other terms."""
     own = terms(heading)
-    is_near = 3 * len(own & terms(text)) >= len(own) > 0
+    is_near = len(own & terms(text)) >= _LEAST_HEADING_SHARE * len(own) > 0
     is_same_language = is_chinese(heading) == is_chinese(text)
     return is_near and is_same_language and figures(heading) <= figures(text, generous=True)
 

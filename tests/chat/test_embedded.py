@@ -17,7 +17,7 @@ from tests.support.stages import analysed
 def test_quotes_come_first_and_code_finds_each_sentences_source(vault, home, monkeypatch):
     write(vault, "Plan.md", f"{BUDGET}\n\nThe launch of the budget app is in September.")
     said = "The budget is set at 12,000 dollars, as stated in [9]. "
-    said += "The budget app launch is in March. Anything else?"
+    said += "The budget app launch is in March. The sources name no owner [1]."
     events = []
     with embedded_model(home, monkeypatch, lambda *_: said) as model:
         saved = Chat(vault.root).say(
@@ -27,7 +27,7 @@ def test_quotes_come_first_and_code_finds_each_sentences_source(vault, home, mon
     assert any(BUDGET in quote for quote in events[0]) and "".join(events[1:]) == reply.text
     assert reply.text == (
         "The budget is set at 12,000 dollars. [1] The budget app launch is in March. [?] "
-        "Anything else?"
+        "The sources name no owner."
     )
     assert [own.quote for own in reply.citations] == [BUDGET] and len(reply.doubted) == 1
     assert "sentence{1,5}" in model.requests[0].json["grammar"] and reply.model == "small.gguf"

@@ -81,13 +81,19 @@ def test_wiki_points_are_the_notes_own_sentences_on_the_page_of_their_subject(
 
 def test_a_translation_sees_names_and_leaves_a_passage_that_it_spoils(home, monkeypatch):
     replies = {
+        "Actions": "{行动}。",
         "Ask {Ed} by {2026-03-12}.": "在{2026-03-12}前问Ed。",
         "It costs 25 euros.": "要52欧元。",
     }
     heard = []
-    with embedded_model(home, monkeypatch, lambda _, text: replies[text]), listening(heard.append):
-        text = echo_notes.translate_text("Ask [[Ed]] by 2026-03-12.\n\nIt costs 25 euros.", "zh")
-        assert text == "在2026-03-12前问[[Ed]]。\n\nIt costs 25 euros."
+    with (
+        embedded_model(home, monkeypatch, lambda _, text: replies[text.split("\n")[1]]),
+        listening(heard.append),
+    ):
+        text = echo_notes.translate_text(
+            "# Actions\nAsk [[Ed]] by 2026-03-12.\n\nIt costs 25 euros.", "zh"
+        )
+        assert text == "# 行动\n在2026-03-12前问[[Ed]]。\n\nIt costs 25 euros."
         assert any(own.is_warning and own.text.endswith(": 1.") for own in heard)
         with pytest.raises(EchoNotesError, match="nothing was written"):
             echo_notes.translate_text("It costs 25 euros.", "zh")

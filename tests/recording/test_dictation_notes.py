@@ -310,7 +310,7 @@ LONG = "Priya does not think that the billing migration can be finished before t
         ("Billing migration", False, True),
         ("Billing migration", True, False),
         ("Billing migration in 2031", False, False),
-        ("Holiday plans", False, False),
+        ("Urgent billing migration", False, False),
     ],
 )
 def test_the_embedded_model_only_titles_a_note_that_is_written(

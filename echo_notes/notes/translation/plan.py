@@ -130,11 +130,15 @@ class TranslationPlan(ListPlan[TextWindow, _Translated]):
     def _alone(self, part: str) -> str | None:
         """Translate one passage as plain text, which the embedded model does best."""
         shown, meant = with_hints(part, self._kept[part])
-        for asked in dict.fromkeys([shown, part]):
+        for form in dict.fromkeys([shown, part]):
+            asked = render_prompt(__package__, "passage", language=self._language.name, text=form)
             reply = self._model.converse(
                 self._instructions, [Message("user", asked)], most_tokens=len(asked.encode()) + 30
             )
-            text = without_hints(one_line(reply.text), meant) if asked != part else reply.text
+            text = without_hints(one_line(reply.text), meant if form == shown else {})
+            # The model ends a heading with a full stop, and may put braces around a lone word.
+            text = text.rstrip(".。") if part[-1].isalnum() else text
+            text = text if meant else text.strip("{}")
             if not reply.is_cut_off and is_faithful(part, text) and self._is_sound(part, text):
                 return text
         return None

@@ -52,8 +52,8 @@ class ShortTurns:
         notes = [*rows, *(f"- {_short(finding)}" for finding in findings[-1:])]
         parts = [
             "\n".join([own["notes"], *notes]) if notes else "",
-            speech and own["speech"].format(speech=speech),
-            self._own_request(intent) or own[intent or "question"].format(query=query),
+            own["speech"].format(speech=speech) if speech not in query else "",
+            self._own_request(intent) or own.get(intent or "", own["question"]).format(query=query),
             intent and question,
         ]
         instructions = self._instructions()
