@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from echo_notes.core.errors import UsageError, explained
+from echo_notes.core.settings import ChatSettings
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.writer import write_text
 from echo_notes.models.gate import Gate
@@ -75,8 +76,18 @@ class Recall:
         return self._updated().search(query, limit, filters, rerank)
 
     @explained()
-    def ask(self, question: str, as_of: str | None = None, folders: Sequence[str] = ()) -> "Answer":
-        """Answer with citations. Private notes are withheld from any model outside this process."""
+    def ask(
+        self,
+        question: str,
+        as_of: str | None = None,
+        folders: Sequence[str] = (),
+        on_update: Callable[["Answer"], None] = lambda _: None,
+        only_quotes: bool = False,
+    ) -> "Answer":
+        """Answer with citations. `on_update` gets the answer so far, starting with its quotes.
+
+        Private notes are withheld from any model but the embedded one.
+        """
         from echo_notes.search.answering import answer
 
         filters = Filters(
@@ -84,7 +95,8 @@ class Recall:
             folders=tuple(map(self._folder, folders)),
             withholds_private=self._withholds_private,
         )
-        result = answer(self._updated(), question, filters, self.settings.chat, self._gate)
+        chat = ChatSettings(provider="builtin") if only_quotes else self.settings.chat
+        result = answer(self._updated(), question, filters, chat, self._gate, on_update)
         count_uses(self.vault, (citation.path for citation in result.cited))
         return result
 

@@ -31,12 +31,14 @@ class Filters(NamedTuple):
 class Corpus:
     """Passages as rows in the order of their ids, so those of one file follow each other."""
 
-    def __init__(self, index: Index, model: str) -> None:
+    def __init__(self, index: Index, model: str, glossary: str = "") -> None:
         with index.db:
             index.db.execute("BEGIN")  # so that all is of one moment
             self.state = index.get("state")
             self._load_passages(index)
             self._load_projects(index)
+            listing = index.column("SELECT id FROM files WHERE path = ?", glossary)
+            self.in_glossary: Mask = np.isin(self.files, listing)
             self._load_vectors(index, model)
 
     def _load_passages(self, index: Index) -> None:
@@ -83,6 +85,10 @@ class Corpus:
         """A number for each row, shared by the passages of one kind in one file."""
         keys = self.files * len(KINDS) + self.kinds
         return np.cumsum(np.diff(keys, prepend=keys[:1]) != 0)
+
+    @cached_property
+    def has_memory(self) -> bool:
+        return bool(self.is_kind("memory").any())
 
     def is_kind(self, *kinds: Kind) -> Mask:
         return np.isin(self.kinds, [KINDS.index(kind) for kind in kinds])

@@ -104,6 +104,11 @@ def test_a_dropped_recording_is_played_remembered_and_found(cli, vault, tmp_path
         expect(
             page.locator(".citation", has_text="September").first.locator("[data-audio]")
         ).to_be_visible()
+        page.wait_for_function("history.state?.answer")
+        page.route("**/search/ask", lambda route: route.abort())
+        page.goto("/memory")
+        page.go_back()
+        expect(page.locator(".answer")).to_contain_text("September")
 
 
 def test_words_speakers_and_ticks_are_saved_in_the_vault(cli, vault):
@@ -237,6 +242,7 @@ def test_a_corrected_quote_is_flagged_and_a_week_is_reported_and_forgotten(cli, 
         expect(page.locator("h1")).to_have_text(re.compile("^Week.*2026-03-02 to 2026-03-08"))
 
         page.get_by_role("link", name=file.title).first.click()
+        page.get_by_text("More", exact=True).click()
         page.get_by_role("link", name="Forget").click()
         page.wait_for_url("**/forget?*")
         expect(page.locator("details[open]")).to_contain_text(file.path)

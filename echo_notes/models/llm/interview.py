@@ -64,6 +64,20 @@ class Interview:
         first = text.partition("\n")[0].lstrip("-# ").removeprefix(label.strip())
         return one_line(first).strip('"“”《》.。')
 
+    def sentence(self, question: str, label: str = "") -> str:
+        """Ask for one sentence or question, which the reply may give after this label."""
+        root = rf'root ::= {_literal(label)} ([^\n.。?？] | "." [0-9a-z,)])+ [.。?？] end'
+        text = self._ask(question, _TOKENS_A_LINE, root)
+        return one_line(text.partition("\n")[0].removeprefix(label.strip()))
+
+    def choice(self, question: str, options: Sequence[str]) -> int | None:
+        """Ask for one of a few words, and return its place among them."""
+        reply = self._ask(
+            question, _TOKENS_A_HEADING, f"root ::= {' | '.join(map(_literal, options))}"
+        )
+        named = re.search("|".join(f"({re.escape(own)})" for own in options), reply, re.IGNORECASE)
+        return named.lastindex - 1 if named and named.lastindex else None
+
     def is_yes(self, question: str) -> bool:
         return bool(_YES.match(self._ask(question, 4, 'root ::= "Yes" | "No" | "是" | "否"')))
 
