@@ -23,7 +23,7 @@ async function ask(form, intent) {
   box.hidden = true;
 }
 
-on("submit", "#ask", (form, event) => {
+on("submit", "#ask-assistant", (form, event) => {
   event.preventDefault();
   ask(form, "");
 });
