@@ -15,11 +15,13 @@ from echo_notes.memory.store.workspace import Workspace
 from echo_notes.minutes.action_status import distinct, done_actions
 from echo_notes.minutes.parsing import ShownMinutes
 from echo_notes.projects.judge import Judge
+from echo_notes.projects.suggestions import given_titles
 from echo_notes.search.focus import Records
 from echo_notes.search.library import ListedMeeting
 from echo_notes.text.sentences import Sentence
 from echo_notes.text.speech_acts import is_question
 from echo_notes.text.support import SupportFinder
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.transcript_file import TranscriptFile
 
 _MEETINGS_APART, _MOST_SENTENCES = 4, 2
@@ -38,22 +40,25 @@ def compare_actions(workspace: Workspace, records: Records, transcript: str, jud
     """Look for earlier actions in this meeting, and for its own in the meetings after it."""
     with reading(workspace) as store:
         readable = set(judge.readable(store).values())
-    paths = [path for path in _same_project(records, transcript) if path in readable]
+    paths = [
+        path for path in _same_project(workspace.vault, records, transcript) if path in readable
+    ]
     for (first, earlier), (second, later) in combinations(enumerate(paths), 2):
         if transcript in (earlier, later) and second - first <= _MEETINGS_APART:
             files = [TranscriptFile(workspace.vault, path) for path in (earlier, later)]
             _compare(workspace, files[0], files[1], judge)
 
 
-def _same_project(records: Records, transcript: str) -> list[str]:
+def _same_project(vault: Vault, records: Records, transcript: str) -> list[str]:
     """List the transcripts of a meeting's project, or else of its series, oldest first."""
 
     def project(meeting: ListedMeeting) -> str:
-        name = meeting.project or series_name(meeting.title) or meeting.transcript
+        titles = () if meeting.project else given_titles(vault, meeting)
+        name = meeting.project or next(filter(None, map(series_name, titles)), meeting.transcript)
         return normal_name(records.preferred("project", name))
 
-    own = {project(meeting) for meeting in records.meetings if meeting.transcript == transcript}
-    return [meeting.transcript for meeting in records.meetings if project(meeting) in own][::-1]
+    projects = {meeting.transcript: project(meeting) for meeting in reversed(records.meetings)}
+    return [path for path, name in projects.items() if name == projects.get(transcript)]
 
 
 def _compare(

@@ -20,6 +20,7 @@ from echo_notes.search.library import ListedMeeting
 from echo_notes.search.store import Index
 from echo_notes.vault.details import MINUTES_TITLE
 from echo_notes.vault.finding import title_of
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.transcript_file import TranscriptFile
 
 Reason = Literal["title", "series", "content", "people"]
@@ -62,7 +63,7 @@ def suggest_projects(index: Index, records: Records) -> list[ProjectSuggestion]:
     unfiled = [
         _meeting(records, own, titles)
         for own in [own for own in records.meetings if not own.project][:MOST_MEETINGS]
-        if (titles := _titles(index, own))
+        if (titles := given_titles(index.vault, own))
     ]
     names, people = records.names("project"), records.names("person")
     _by_title(unfiled, names)
@@ -79,10 +80,10 @@ def suggest_projects(index: Index, records: Records) -> list[ProjectSuggestion]:
     return sorted(found, key=lambda own: (own.meetings[0].date, own.project), reverse=True)
 
 
-def _titles(index: Index, meeting: ListedMeeting) -> list[str]:
+def given_titles(vault: Vault, meeting: ListedMeeting) -> list[str]:
     """Return the titles that a person gave a meeting, or none if they said it has no project."""
     with suppress(EchoNotesError, OSError):
-        properties = TranscriptFile(index.vault, meeting.transcript).properties()
+        properties = TranscriptFile(vault, meeting.transcript).properties()
         given = [] if meeting.title == properties.get(MINUTES_TITLE) else [meeting.title]
         return (
             [] if properties.get("project") is not None else [*given, title_of(meeting.transcript)]

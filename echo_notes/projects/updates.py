@@ -20,7 +20,7 @@ from echo_notes.projects.progress import open_lines
 from echo_notes.search.briefing import CitedPoint, point_of
 from echo_notes.search.library import ListedMeeting
 from echo_notes.text.due_dates import spoken_deadline, with_due
-from echo_notes.text.sentences import line_of, read_sentences
+from echo_notes.text.sentences import Sentence, line_of, read_sentences
 from echo_notes.vault.finding import find_all_transcripts
 from echo_notes.vault.transcript_file import TranscriptFile
 
@@ -42,16 +42,19 @@ def action_updates(workspace: Workspace, meetings: list[ListedMeeting]) -> list[
     by_id = {ids[own.transcript]: own for own in meetings if own.transcript in ids}
 
     @cache
-    def speech(recording_id: str) -> tuple[Transcript, dict[str, Line]]:
+    def speech(recording_id: str) -> tuple[Transcript, dict[str, list[Sentence]]]:
+        """A transcript, and by its fingerprint each sentence with the one after it."""
         read = TranscriptFile(vault, by_id[recording_id].transcript).read_with_chat()
-        return read, {fingerprint(own.text): line_of(read, own) for own in read_sentences(read)}
+        said = read_sentences(read)
+        return read, {fingerprint(own.text): said[at : at + 2] for at, own in enumerate(said)}
 
     def updates(key: str, action: CitedPoint) -> Iterator[ActionUpdate]:
         for own in (own for own in stored[key] if own.recording_id in by_id):
-            read, lines = speech(own.recording_id)
-            if not own.is_dismissed and (line := lines.get(own.said)):
-                due = spoken_deadline(line.text) if own.state == "moved" else None
-                line = with_due(line, due, read.recorded_at) if due else line
+            read, sentences = speech(own.recording_id)
+            if not own.is_dismissed and (found := sentences.get(own.said)):
+                line = (
+                    _with_new_day(read, found) if own.state == "moved" else line_of(read, found[0])
+                )
                 said = point_of(line, read, by_id[own.recording_id])
                 yield ActionUpdate(id=_id(key, own.said), state=own.state, action=action, said=said)
 
@@ -92,6 +95,14 @@ def dismiss_update(workspace: Workspace, id: str) -> None:
 
     with workspace.lock:
         workspace.change(Compared, change)
+
+
+def _with_new_day(read: Transcript, sentences: list[Sentence]) -> Line:
+    """Cite the speaker's sentence that names a day, as in "Not yet. I will send it on Monday"."""
+    for said in sentences:
+        if said.speaker_id == sentences[0].speaker_id and (due := spoken_deadline(said.text)):
+            return with_due(line_of(read, said), due, read.recorded_at)
+    return line_of(read, sentences[0])
 
 
 def _with_day(lines: MinutesLines, id: str, day: str) -> str:

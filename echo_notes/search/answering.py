@@ -18,6 +18,7 @@ from echo_notes.search.corpus import Filters
 from echo_notes.search.keywords import best_span, folded, shared_terms
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
 from echo_notes.search.short_answers import short_answers
+from echo_notes.text.lexicon import has
 from echo_notes.text.support import names_in
 from echo_notes.text.terms import terms
 
@@ -143,10 +144,11 @@ def _with_later(searcher: Searcher, hits: list[Hit], filters: Filters) -> list[H
     for known in [hit for hit in hits[:_NEAREST] if hit.kind == "memory"]:
         value = known.plain.partition(": ")[2]
         since = date.fromisoformat(known.date) + timedelta(days=1)
-        later = filters._replace(since=since, kinds=("memory", "minutes"))
+        later = filters._replace(since=since, kinds=("memory", "minutes", "transcript"))
         for hit in searcher.search(value, _NEAREST, later):
-            is_about = terms(" ".join(names_in(value))) & terms(hit.plain.rpartition(" · ")[2])
-            if is_about and hit.project == known.project:
+            shared = terms(value) & terms(hit.plain.rpartition(" · ")[2])
+            is_named = shared & terms(" ".join(names_in(value))) and hit.kind != "transcript"
+            if (is_named or (shared and has("change", hit.plain))) and hit.project == known.project:
                 own = found.setdefault(hit.id, hit)
                 if known.relevance is not None:
                     own.relevance = max(known.relevance, own.relevance or known.relevance)
@@ -213,7 +215,8 @@ def distinct(hits: Sequence[Hit]) -> list[Hit]:
 def _repeats(hit: Hit, other: Hit) -> bool:
     said, known = _letters(hit.plain), _letters(other.quote or other.plain)
     is_most_of_it = known in said and (other.superseded_on or len(known) > len(said) / 2)
-    is_same_second = hit.kind == "minutes" and int(hit.start_s or -1) == int(other.start_s or 0)
+    is_cited_line = hit.kind == "minutes" and hit.start_s is not None
+    is_same_second = is_cited_line and int(hit.start_s or 0) == int(other.start_s or 0)
     return bool(is_most_of_it or said in known or is_same_second)
 
 

@@ -108,9 +108,12 @@ class Searcher:
         return []
 
     def neighbours(self, hit: Hit, reach: int) -> list[Hit]:
-        """Return a turn with those within `reach` of it, in spoken order."""
+        """Return a turn with those within `reach` of it, less those that a memory stands for."""
         query = """SELECT near.id FROM passages own JOIN passages near USING (file, kind)
-            WHERE own.id = ?1 AND near.id BETWEEN ?1 - ?2 AND ?1 + ?2"""
+            WHERE own.id = ?1 AND near.id BETWEEN ?1 - ?2 AND ?1 + ?2 AND NOT EXISTS (
+                SELECT 1 FROM files meeting JOIN files memory USING (recording_id)
+                JOIN passages entry ON entry.file = memory.id WHERE meeting.id = own.file
+                AND memory.kind = 'memory' AND entry.utterance = near.utterance)"""
 
         def read(index: Index) -> list[Hit]:
             near = dict.fromkeys(index.column(query, hit.id, reach), 0.0)

@@ -70,10 +70,11 @@ def short_answers(
         if claim and not claim.doubts:
             if latest and terms(said) <= latest[1]:
                 return
-            claim.is_earlier, latest = bool(latest), (day, terms(f"{topic} {said}"))
+            claim.is_earlier = bool(latest)
             if is_foreign:
                 claim.text, claim.translated = _translated(model, said, not is_in_chinese), True
                 claim.doubts = translation_doubts(claim.text, said)
+            latest = latest if claim.doubts else (day, terms(f"{topic} {said}"))
         yield claim
         if claim and claim.is_earlier:
             return

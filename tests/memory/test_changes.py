@@ -109,3 +109,10 @@ def test_what_is_added_by_hand_is_approved_and_dated(vault, memory):
         with pytest.raises(UsageError):
             memory.add(**wrong)
     assert len(memory.entries("all")) == 3
+
+
+def test_entries_that_were_added_by_hand_are_suggested_as_related(vault):
+    memory = new_memory(vault)
+    for day, said in ("3 September", "2026-03-02"), ("9 October", "2026-03-09"):
+        memory.add(f"The launch is on {day}", "Atlas", kind="launch date", date=said)
+    assert [own["type"] for own in memory.relations()] == ["supersedes"]

@@ -103,6 +103,11 @@ def test_a_task_gets_its_owner_and_day_from_the_speech(text, expected):
     assert (line.text, line.owner, line.due_date, line.doubts) == (*expected, ())
 
 
+def test_a_farewell_is_no_deadline():
+    talk = ["Ben: I will send the invoice by Wednesday.", "Ana: Great, see you next week."]
+    assert checked("Ben will send the invoice.", "actions", talk).due == "by Wednesday"
+
+
 def test_a_deadline_that_the_model_changed_is_doubted():
     assert "figure" in checked("Ben will fix the login bug by Monday.", "actions").doubts
 

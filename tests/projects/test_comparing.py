@@ -3,10 +3,10 @@
 import pytest
 
 from echo_notes import Projects
-from echo_notes.vault.details import set_project
+from echo_notes.vault.details import MINUTES_TITLE, change_details, set_project
 from tests.support.chat_server import ChatServer
 from tests.support.command import Command
-from tests.support.memory import extracted, new_memory, page
+from tests.support.memory import edit, extracted, new_memory, page
 from tests.support.minute_taker import take_minutes
 from tests.support.notes import saved_transcript
 from tests.support.stages import analysed
@@ -30,10 +30,11 @@ def model():
         yield server
 
 
-def held(vault, model, project, day, *said):
+def held(vault, model, project, day, *said, is_filed=True):
     lines = [f"Ben: {text}" for text in (*said, f"That was {project} on {day}.")]
     file = saved_transcript(vault, *lines, path=f"{project} {day}.vtt", recorded_at=day)
-    set_project(file, project)
+    if is_filed:
+        set_project(file, project)
     analysed(file)
     extracted(file, **model.settings())
     return file
@@ -72,15 +73,16 @@ def test_a_provider_is_not_shown_a_meeting_that_it_has_not_read(vault, model):
 def test_a_later_meeting_suggests_that_a_task_is_done_or_moved(vault, model):
     new_memory(vault)
     tasks = ["send the signed contract to Acme", "write the migration plan", "book the venue"]
-    first = held(
-        vault, model, "Atlas", "2026-03-02", *(f"I will {own} by Friday." for own in tasks)
-    )
+    promises = (f"I will {own} by Friday." for own in tasks)
+    first = held(vault, model, "Atlas weekly", "2026-03-02", *promises, is_filed=False)
+    change_details(first, title="Contracts")
+    edit(first.file, "\ntitle:", f"\n{MINUTES_TITLE}: Contracts\ntitle:")
     later = [
         "I sent the signed contract to Acme.",
         "The migration plan slips, I will write it by 20 March.",
         "The venue is hard to book.",
     ]
-    held(vault, model, "Atlas", "2026-03-09", *later)
+    held(vault, model, "Atlas design review", "2026-03-09", *later, is_filed=False)
     projects = Projects(vault.root)
     done, moved = projects.actions().updates
     assert [(own.state, own.said.quote) for own in (done, moved)] == [

@@ -172,6 +172,17 @@ def test_without_its_model_the_quotes_come_and_say_why(vault, call, monkeypatch,
     assert BUDGET in done.stdout and "only quotes" in done.stdout and "broken.gguf" in done.stderr
 
 
+def test_a_later_change_is_found_through_the_memory_that_it_replaces(vault):
+    aws = Fact("Atlas", "decision (hosting)", "We host the servers on AWS")
+    memory = new_memory(vault)
+    meeting(vault, "2026-03-02", aws)
+    approved(memory, aws)
+    said = "Ben: The servers go to Hetzner instead."
+    saved_transcript(vault, said, path="later.vtt", recorded_at="2026-03-16")
+    quotes = Recall(vault.root).ask("Who is our hosting provider for the servers?").quotes
+    assert [own.unreviewed for own in quotes if "Hetzner" in own.quote] == [True]
+
+
 def test_a_named_project_keeps_other_projects_out(vault):
     for name, amount in ("Atlas", 12), ("Borealis", 40):
         said = f"Ana: We set the budget at {amount},000 dollars."

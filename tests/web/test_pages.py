@@ -104,7 +104,7 @@ def test_a_dropped_recording_is_played_remembered_and_found(cli, vault, tmp_path
         expect(
             page.locator(".citation", has_text="September").first.locator("[data-audio]")
         ).to_be_visible()
-        page.wait_for_function("history.state?.answer")
+        page.wait_for_function("() => history.state?.answer")
         page.route("**/search/ask", lambda route: route.abort())
         page.goto("/memory")
         page.go_back()

@@ -51,7 +51,9 @@ def current_rows(store: MemoryStore) -> list[EntryRow]:
 def may_relate(later: EntryRow, earlier: EntryRow) -> bool:
     """Say whether two entries are news about one subject, within one project."""
     is_across = later.project and earlier.project and later.project != earlier.project
-    is_news = later.recording_id != earlier.recording_id and later.claim != earlier.claim
+    # What the user adds by hand has one source, and only its time sets it apart.
+    is_apart = (later.recording_id, later.moment) != (earlier.recording_id, earlier.moment)
+    is_news = is_apart and later.claim != earlier.claim
     is_named = later.subject.startswith("project:")
     return later.subject == earlier.subject and is_news and (is_named or not is_across)
 

@@ -186,7 +186,8 @@ class DraftChecker:
     def _is_about(self, task: str, reply: Sentence) -> bool:
         """Whether a reply stays on this task, and does not go on to other work."""
         rest = reply.terms - terms(spoken_deadline(reply.text) or "")
-        return len(rest) < 3 or bool(rest & self.support.key_terms(task))
+        is_brief = len(rest) < 3 and not has("small_talk", reply.text)  # "See you next week."
+        return is_brief or bool(rest & self.support.key_terms(task))
 
     def _fit(self, task: str, said: Sentence) -> int:
         """How much of a task is in the work that this sentence takes on or asks for. 0 is none."""
