@@ -16,7 +16,9 @@ _MARK_WITH_LEAD = re.compile(
     rf"根据(?:{_MARK})+(?:的\w{{2}})?[，,]?|{_LEAD}(?:{_MARK})+(?=[.,])|{_MARK}"
 )
 # A sentence is whole once something other than a mark has begun after it.
-_SENTENCE = re.compile(rf"\s*\S.*?(?:[.!?](?=[\s\[])|[。！？]|(?=\n))(?:{_MARK})*+(?=\s*[^\s\[【])")
+_SENTENCE = re.compile(
+    rf"\s*\S.*?(?:[.!?](?=[\s\[])|[。！？]|(?=\n))(?>(?:{_MARK})*)(?=\s*[^\s\[【])"
+)
 _ABOUT_THE_SOURCES = re.compile(r"(?i)\b(?:sources?|notes?|mention|specif)|来源|笔记|资料|提[到及]")
 _FEWEST_TERMS = 3
 
