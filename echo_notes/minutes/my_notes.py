@@ -14,15 +14,13 @@ from echo_notes.core.writer import as_typed, read_text, update
 from echo_notes.minutes.action_status import closes
 from echo_notes.vault.blocks import Block
 from echo_notes.vault.links import find_links, leads_to, property_links, visible_text
-from echo_notes.vault.markdown import note_parser, without_comments
+from echo_notes.vault.markdown import CALLOUT_MARK, TASK_BOX, note_parser, without_comments
 from echo_notes.vault.platform_names import are_of_one_meeting
 from echo_notes.vault.transcript_file import TranscriptFile
 
 NOTES_BLOCK = Block("echo-notes-my-notes")
 _HEADING = re.compile(r"^(#{1,6})[ \t]", re.MULTILINE)
 _BREAK = re.compile(r"^ {0,3}(?:(?:[-*_] ?){3,}\r?$|<!-- (?:echo-|amem))", re.MULTILINE)
-_BOX = re.compile(r"\[(.)\]\s+")
-_CALLOUT = re.compile(r"^\[![\w-]+\][-+]?\s*")
 _OURS = {own[key] for own in LABELS.values() for key in ("view_transcript", "callout_title")}
 _PARSER = note_parser()
 
@@ -92,7 +90,7 @@ def _points(markdown: str) -> Iterator[Point]:
         if token.type != "inline" or (is_heading and after and after.type != "heading_open"):
             continue
         for line in _plain(token).split("\n"):
-            box = _BOX.match(line := _CALLOUT.sub("", line))
+            box = TASK_BOX.match(line := CALLOUT_MARK.sub("", line))
             text = one_line(line[box.end() :] if box else line)
             is_empty = text in ("[ ]", *_OURS) or text.endswith(".transcript")
             if any(map(str.isalnum, text)) and not is_empty:

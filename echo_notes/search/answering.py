@@ -80,12 +80,12 @@ def answer(
         return result.model_copy(update={"state": "quotes"})
     claims = _claims(searcher, question, offered, quoter, chat, gate)
     result.state = "writing"
-    on_update(result.model_copy(deep=True))
+    on_update(result.model_copy())
     try:
         for claim in claims:
             if claim and not claim.doubts:
                 result.claims, result.found = [*result.claims, claim], True
-                on_update(result.model_copy(deep=True))
+                on_update(result.model_copy())
             else:
                 result.dropped += 1
     except NoModelError as error:

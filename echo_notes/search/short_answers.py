@@ -53,11 +53,11 @@ def short_answers(
         again = " ".join([*asked.project_names, topic])
         scored += _scored(searcher, again, search(again))
     latest: tuple[str, frozenset[str]] | None = None
-    readings = _readings(scored)
-    best = max(readings, key=lambda own: own.score, default=None)
+    if not (readings := _readings(scored)):
+        return
+    best = max(readings, key=lambda own: own.score)
     for reading in readings:
         score, excerpts, day = reading.score, reading.excerpts, reading.day
-        assert best
         if latest and not (score > best.score - _RIVALS_WITHIN and day < latest[0]):
             return
         # What a later meeting has dwelt on more may have changed, even if the model cannot say how.

@@ -5,6 +5,8 @@ import re
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 
+TASK_BOX = re.compile(r"\[(.)\]\s+")
+CALLOUT_MARK = re.compile(r"^\[![\w-]+\][-+]?\s*")
 _WIKILINK = re.compile(
     r"(?P<embeds>!?)\[\[(?P<target>[^\[\]|\n]+?)(?:\\?\|(?P<text>[^\[\]\n]*))?\]\]"
 )

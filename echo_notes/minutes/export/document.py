@@ -18,7 +18,7 @@ from echo_notes.minutes.parsing import ShownMinutes, is_byline, is_credit, is_no
 from echo_notes.minutes.rendering import long_day, without_fields
 from echo_notes.vault.chat import is_message_id
 from echo_notes.vault.details import read_details
-from echo_notes.vault.markdown import note_parser, without_comments
+from echo_notes.vault.markdown import CALLOUT_MARK, TASK_BOX, note_parser, without_comments
 from echo_notes.vault.transcript_file import TranscriptFile
 
 Part = Literal["minutes", "transcript", "all"]
@@ -27,8 +27,6 @@ Style = Literal["section", "topic", "text", "bullet", "speaker"]
 _PARSER = note_parser()
 _PARSER.validateLink = lambda url: True  # type: ignore[method-assign]  # so that `_runs` sees it
 _OUR_CALLOUT = re.compile(r"> ?\[!(?:possible\]|info\].*analysis\.provider)")
-_CALLOUT = re.compile(r"^\[![\w-]+\][-+]?\s*")
-_BOX = re.compile(r"\[(.)\]\s+")
 _MOMENT = re.compile(r"#(?:\^(?P<turn>[\w-]+)|t=[\d.:]+)$")
 _CLOCK = re.compile(r"\d+(?::\d\d){1,2}")
 _WEB = re.compile(r"(?i)https?://|mailto:")
@@ -157,8 +155,8 @@ def _paragraphs(tokens: Sequence[Token], labels: dict[str, str]) -> Iterator[Par
             yield Paragraph(style, list(_runs(token.content, labels)))
         else:
             is_bullet = tokens[at - 2].type == "list_item_open"
-            box = _BOX.match(token.content) if is_bullet else None
-            runs = _line(_CALLOUT.sub("", token.content[box.end() if box else 0 :]), labels)
+            box = TASK_BOX.match(token.content) if is_bullet else None
+            runs = _line(CALLOUT_MARK.sub("", token.content[box.end() if box else 0 :]), labels)
             if runs:
                 style = "bullet" if is_bullet else "text"
                 yield Paragraph(style, runs, max(0, depth), closes(box[1]) if box else None)
