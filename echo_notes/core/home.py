@@ -6,6 +6,7 @@ from pathlib import Path
 import platformdirs
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.system import make_private
 
 APP_NAME = "echo-notes"
 SHARED_PARTS = ("checkpoints", "voices", "memory", "pool")
@@ -18,8 +19,7 @@ def home_folder(*parts: str) -> Path:
     root = Path(chosen).expanduser().absolute() if chosen else platformdirs.user_data_path(APP_NAME)
     if not root.is_dir():
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if root.stat().st_mode & 0o077:
-        root.chmod(0o700)
+    make_private(root)
     if parts and parts[0] in SHARED_PARTS:
         root = shared_folder() or root
     if not (folder := root.joinpath(*parts)).is_dir():
