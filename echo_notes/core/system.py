@@ -55,8 +55,7 @@ def start_apart(command: Sequence[str], **options: Any) -> "subprocess.Popen[byt
             leaving = flags | subprocess.CREATE_BREAKAWAY_FROM_JOB
             return subprocess.Popen(command, creationflags=leaving, **options)
         return subprocess.Popen(command, creationflags=flags, **options)
-    else:
-        return subprocess.Popen(command, start_new_session=True, **options)
+    return subprocess.Popen(command, start_new_session=True, **options)
 
 
 def end_tree(pid: int, gently: bool = False) -> None:
