@@ -95,6 +95,9 @@ class RecordingFinder:
                 try:
                     with about(name):
                         ready = self._examine(key, candidate)
+                except PermissionError as error:  # on Windows, another program may have it open
+                    self._report_once(str(explain(error)))
+                    continue
                 except (EchoNotesError, OSError) as error:
                     self._skipped.add(key)
                     self._report_once(f"{explain(error)} It is looked at again when it changes.")

@@ -90,9 +90,11 @@ def watch_vault(given: Path | None, leaving: Event | None = None) -> Iterator[Ou
                     # It looks anew after each run, during which a note may have been flagged.
                     while not leaving.is_set() and (ready := next(finder.scan(), None)):
                         yield _process(launcher, finder, vault, ready)
-                leaving.wait(_SOON_S)
-                if not (finder.is_waiting or edits.is_waiting or leaving.is_set()):
-                    changed.wait(_AT_LEAST_EVERY_S)
+                # In short waits, since on Windows Ctrl-C does not interrupt one.
+                for _ in range(_AT_LEAST_EVERY_S // _SOON_S):
+                    is_due = finder.is_waiting or edits.is_waiting
+                    if leaving.wait(_SOON_S) or is_due or changed.is_set():
+                        break
         finally:
             leaving.set()
             listener.join()

@@ -4,12 +4,13 @@ import shutil
 from pathlib import Path
 
 from echo_notes.core.errors import UsageError
-from echo_notes.core.home import SHARED_PARTS, home_folder, shared_link
+from echo_notes.core.home import SHARED_PARTS, home_folder, record_shared, recorded_shared
 from echo_notes.core.locks import is_held
 from echo_notes.core.progress import report
 from echo_notes.core.settings.loading import load_settings, save_setting
+from echo_notes.core.system import make_private
 from echo_notes.engine.control import running_engine, stop_engine
-from echo_notes.engine.postgres import find_programs
+from echo_notes.engine.database import require_private_postgres
 from echo_notes.engine.sharing import (
     announcement_path,
     host_lock,
@@ -25,7 +26,7 @@ _KEPT = "checkpoints", "voices"
 
 def use_postgres() -> None:
     if (former := load_settings().engine.database) == "sqlite":
-        find_programs()
+        require_private_postgres()
         save_setting("engine.database", "postgres")
         if (home_folder("engine") / "prefect.db").exists():
             report(f"Earlier runs, blocks and schedules stay in the {former} database.")
@@ -37,7 +38,7 @@ def host_in(folder: Path) -> None:
     """Share a folder with other machines, and move the checkpoints and voice prints there."""
     shared = folder.expanduser().resolve()
     announced = read_announcement(shared)
-    if _is_linked_to(shared) and announced and is_own(announced):
+    if _is_sharing(shared) and announced and is_own(announced):
         return
     if announced and not is_own(announced):
         require_same_release(announced)
@@ -48,14 +49,15 @@ def host_in(folder: Path) -> None:
             )
     stop_engine()
     (shared / "pool").mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private(shared / "pool")
     announcement_path(shared).unlink(missing_ok=True)
-    if not _is_linked_to(shared):
+    if not _is_sharing(shared):
         _copy_kept(home_folder(), shared)
-        _link_to(shared)
+        _start_sharing(shared)
 
 
 def join(folder: Path) -> None:
-    if _is_linked_to(shared := folder.expanduser().resolve()):
+    if _is_sharing(shared := folder.expanduser().resolve()):
         return
     if not (announced := read_announcement(shared)):
         raise UsageError(
@@ -68,29 +70,29 @@ def join(folder: Path) -> None:
             f"{home_folder()} holds voice prints or checkpoints of its own, which joining would "
             "put out of use. Give the worker another home folder with ECHO_NOTES_HOME."
         )
-    _link_to(shared)
+    _start_sharing(shared)
 
 
 def leave() -> bool:
     """Stop sharing. A host copies the checkpoints and voice prints. False if it shared none."""
-    if not (link := shared_link()).is_symlink():
+    if not (shared := recorded_shared()):
         return False
-    if (link / "pool").is_dir() and not is_guest():
+    if (shared / "pool").is_dir() and not is_guest():
         stop_engine()
-        _copy_kept(link, home_folder())
-        report(f"Delete {link.readlink()} when no machine needs it: `forget` no longer reaches it.")
-    link.unlink()
+        _copy_kept(shared, home_folder())
+        report(f"Delete {shared} when no machine needs it: `forget` no longer reaches it.")
+    record_shared(None)
     return True
 
 
-def _is_linked_to(shared: Path) -> bool:
-    if (link := shared_link()).is_symlink() and link.readlink() != shared:
+def _is_sharing(shared: Path) -> bool:
+    if (current := recorded_shared()) and current != shared:
         raise UsageError(
-            f"This machine shares {link.readlink()} already. Run `echo-notes engine unshare` first."
+            f"This machine shares {current} already. Run `echo-notes engine unshare` first."
         )
     if shared.is_relative_to(home_folder().resolve()):
         raise UsageError(f"{shared} is in the home folder. Choose one that all machines mount.")
-    return link.is_symlink()
+    return bool(current)
 
 
 def _copy_kept(source: Path, target: Path) -> None:
@@ -99,7 +101,7 @@ def _copy_kept(source: Path, target: Path) -> None:
             shutil.copytree(source / part, target / part, dirs_exist_ok=True)
 
 
-def _link_to(shared: Path) -> None:
-    shared_link().symlink_to(shared)
+def _start_sharing(shared: Path) -> None:
+    record_shared(shared)
     for part in SHARED_PARTS:  # or words would stay where `forget` no longer looks
         shutil.rmtree(home_folder() / part, ignore_errors=True)

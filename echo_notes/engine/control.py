@@ -1,7 +1,5 @@
 """Starts, finds and stops the engine: one background process for each home folder."""
 
-import os
-import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -13,8 +11,8 @@ from echo_notes.core.locks import holding, is_held, lock
 from echo_notes.core.progress import step
 from echo_notes.core.settings import Settings
 from echo_notes.core.settings.loading import load_settings
-from echo_notes.core.system import start_detached
-from echo_notes.engine.postgres import database_environment, stop_postgres
+from echo_notes.core.system import end_tree, start_detached
+from echo_notes.engine.database import database_environment, stop_database
 from echo_notes.engine.state import (
     RELEASE,
     EngineState,
@@ -48,7 +46,7 @@ def start_engine() -> EngineState:
             try:
                 return _await_ready(_spawn(settings))
             except EchoNotesError:
-                stop_postgres()
+                stop_database()
                 raise
 
 
@@ -56,12 +54,11 @@ def stop_engine() -> bool:
     """Stop the engine and its database. Returns whether it was running."""
     with lock("engine-control"):
         if state := read_state() if is_held(lock(ALIVE_LOCK)) else None:
-            for signal_number in signal.SIGTERM, signal.SIGKILL:
-                with suppress(ProcessLookupError):
-                    os.killpg(state.pid, signal_number)
+            for gently in True, False:
+                end_tree(state.pid, gently)
                 with suppress(TimeoutError), lock(ALIVE_LOCK).acquire(timeout=_STOP_LIMIT_S):
                     break
-        stop_postgres()
+        stop_database()
         return bool(state)
 
 
@@ -100,6 +97,7 @@ def _spawn(settings: Settings) -> "subprocess.Popen[bytes]":
         if not name.upper().startswith("ECHO_NOTES_") or name == "ECHO_NOTES_HOME"
     }
     environment |= tied_keys(settings) | database_environment(settings.engine.database)
+    environment["PYTHONUTF8"] = "1"  # for the processes in which Prefect's runner executes runs
     with log_path().open("wb") as log:
         folder = home_folder("engine")  # Prefect reads settings files in the current folder
         arguments = [settings.engine.database]

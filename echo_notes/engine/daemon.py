@@ -9,7 +9,6 @@ import gc
 import os
 import secrets
 import shutil
-import signal
 import socket
 import sys
 import time
@@ -23,7 +22,7 @@ from threading import Thread
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.locks import lock
 from echo_notes.core.stored import write_stored
-from echo_notes.core.system import listen
+from echo_notes.core.system import end_tree, listen, make_private
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import ALIVE_LOCK
 from echo_notes.engine.deployments import (
@@ -64,7 +63,7 @@ def main(database: str) -> None:
             database=database,
         )
         write_stored(state_path(), state)
-        state_path().chmod(0o600)
+        make_private(state_path())
         os.environ.update(HUGE_PAGES | dict(os.environ) | prefect_environment(state))
         _serve(state, listener)
 
@@ -137,7 +136,7 @@ def _maintain(client: EngineClient, state_file: Path) -> None:
             if next(polls) % _POLLS_A_CLEARING == 0:
                 drop_old_runs(client)
         time.sleep(POLL_S)
-    os.killpg(os.getpid(), signal.SIGKILL)
+    end_tree(os.getpid())
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import signal
 import sys
 from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any, cast
@@ -45,7 +46,7 @@ def main() -> None:
         return requests.get() == "yes"
 
     requests: SimpleQueue[str] = SimpleQueue()
-    Thread(target=_read_requests, args=(requests.put,), daemon=True).start()
+    Thread(target=_read_requests, args=(_take_input(), requests.put), daemon=True).start()
     for module in _LOADED_EARLY:
         import_module(module)
     _settle_in(json.loads(requests.get()))
@@ -66,9 +67,17 @@ def _settle_in(environment: dict[str, str]) -> None:
             os.dup2(log.fileno(), stream.fileno())
 
 
-def _read_requests(put: Callable[[str], None]) -> None:
+def _take_input() -> int:
+    """Move standard input aside. On Windows, loading a library waits while it is being read."""
+    descriptor = os.dup(sys.stdin.fileno())
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return descriptor
+
+
+def _read_requests(descriptor: int, put: Callable[[str], None]) -> None:
     pending = b""
-    while received := os.read(sys.stdin.fileno(), 1024):
+    while received := os.read(descriptor, 1024):
         *lines, pending = (pending + received).split(b"\n")
         for line in lines:
             put(line.decode())

@@ -74,4 +74,5 @@ def _abandoned(folder: Path) -> Iterator[str]:
             if mark.exists():
                 yield mark.stem
             mark.unlink(missing_ok=True)
-            mark.with_suffix(".lock").unlink(missing_ok=True)
+            with suppress(OSError):  # Windows refuses while it is held, and removes it on release
+                mark.with_suffix(".lock").unlink()

@@ -1,4 +1,4 @@
-"""PostgreSQL for the engine: a private server in the home folder, or one that is there already."""
+"""A private PostgreSQL server in the home folder, on Linux and macOS."""
 
 import fcntl
 import os
@@ -7,6 +7,7 @@ import secrets
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,19 +17,9 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.home import home_folder
 from echo_notes.core.system import listen
 
+assert sys.platform != "win32"
+
 _USER = "echo"
-_CONNECT_LIMIT_S = 10
-
-
-def database_environment(database: str) -> dict[str, str]:
-    """What points Prefect's server at the database, once that answers."""
-    if database == "sqlite":
-        return {}
-    if database == "postgres":
-        url = _start_postgres()
-    else:
-        _require_reachable(url := database)
-    return {"PREFECT_SERVER_DATABASE_CONNECTION_URL": url.replace("://", "+asyncpg://", 1)}
 
 
 def find_programs() -> Path:
@@ -64,7 +55,7 @@ def _folder() -> Path:
     return home_folder("engine") / "postgres"
 
 
-def _start_postgres() -> str:
+def start_postgres() -> str:
     folder, programs = _folder(), find_programs()
     folder.mkdir(mode=0o700, exist_ok=True)
     with listen(0) as probe:
@@ -130,21 +121,3 @@ def _opened(folder: Path) -> Iterator[int]:
         yield descriptor
     finally:
         os.close(descriptor)
-
-
-def _require_reachable(url: str) -> None:
-    import asyncio
-
-    import asyncpg  # type: ignore[import-untyped]
-
-    async def connect() -> None:
-        await (await asyncpg.connect(url, timeout=_CONNECT_LIMIT_S)).close()
-
-    try:
-        asyncio.run(connect())
-    except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-        cause = error if isinstance(error, asyncpg.PostgresError) else "it does not answer"
-        raise EchoNotesError(
-            f"The database {url} cannot be reached: {cause}. Queued work is kept. Start it, check "
-            "~/.pgpass, or correct the setting engine.database."
-        ) from None

@@ -11,6 +11,7 @@ from echo_notes.core.home import shared_folder
 from echo_notes.core.locks import is_held
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.stored import read_stored, write_stored
+from echo_notes.core.system import make_private
 from echo_notes.engine.client import UnreachableError
 from echo_notes.engine.control import running_engine, start_engine
 from echo_notes.engine.state import RELEASE, EngineState, read_state
@@ -48,7 +49,7 @@ def hosting(state: EngineState) -> Iterator[None]:
         return
     with host_lock(shared).acquire(timeout=10):
         write_stored(announcement_path(shared), state)
-        announcement_path(shared).chmod(0o600)
+        make_private(announcement_path(shared))
         yield
 
 

@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-import sys
+
+from echo_notes.core.system import start_module
 
 _MALLOC = "hugetlb=1", "mmap_threshold=8000000", "trim_threshold=16000000"
 HUGE_PAGES = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{choice}" for choice in _MALLOC)}
@@ -21,9 +22,10 @@ def take_executor() -> "subprocess.Popen[bytes]":
 
 
 def _spawn() -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "echo_notes.engine.executor"],
-        env=HUGE_PAGES | dict(os.environ),
+    return start_module(
+        "echo_notes.engine.executor",
+        [],
+        HUGE_PAGES | dict(os.environ),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -92,7 +92,7 @@ class Supervisor:
 
     def _send(self, line: str) -> None:
         assert self._process.stdin
-        with suppress(BrokenPipeError):
+        with suppress(OSError):  # it has ended, which Windows does not report as a broken pipe
             self._process.stdin.write(f"{line}\n".encode())
 
     def _read(self, output: IO[bytes]) -> None:

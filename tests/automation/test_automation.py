@@ -7,7 +7,9 @@ import plistlib
 import shlex
 import time
 from datetime import datetime
+from errno import EACCES
 from importlib.resources import files
+from unittest.mock import patch
 
 import pytest
 from typer.main import get_command
@@ -66,6 +68,16 @@ def test_watch_takes_what_is_new_once_and_the_sweep_takes_the_rest(vault):
     vault.path("new.WAV").rename(vault.path("renamed.wav"))
     assert taken(finder(vault)) == []
     assert taken(finder(vault, only_new=False)) == [("old.wav", None)]
+
+
+def test_a_recording_that_another_program_holds_is_named_and_taken_once_it_is_free(vault):
+    watcher, notices = finder(vault), []
+    held = PermissionError(EACCES, "Permission denied", str(record(vault, "held.wav")))
+    reading = patch("echo_notes.automation.discovery.content_hash", side_effect=held)
+    with reading, listening(notices.append):
+        assert taken(watcher) == taken(watcher) == []
+    assert len(notices) == 1 and "held.wav" in notices[0].message
+    assert taken(watcher) == [("held.wav", None)]
 
 
 @pytest.mark.parametrize(

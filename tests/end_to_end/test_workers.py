@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,11 +22,11 @@ from echo_notes.core.settings import TranscriptionSettings
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.stored import write_stored
 from echo_notes.engine.client import EngineClient, UnreachableError
-from echo_notes.engine.configuration import host_in, join, leave
+from echo_notes.engine.configuration import host_in, join, leave, use_postgres
 from echo_notes.engine.control import running_engine, start_engine, stop_engine
+from echo_notes.engine.database import stop_database
 from echo_notes.engine.liveness import MOST_INTERRUPTIONS, owning, workers_runs
 from echo_notes.engine.pool import Pool
-from echo_notes.engine.postgres import stop_postgres
 from echo_notes.engine.sharing import announcement_path, host_lock, pool_engine
 from echo_notes.engine.slots import limited_by, provider_slot
 from echo_notes.engine.state import RELEASE, EngineState, results_folder, state_path
@@ -116,7 +117,7 @@ def test_workers_on_postgresql_do_each_recording_once_though_one_dies(command, v
 
     write(Vault(mount, vault.notes), "late.vtt", vtt("Ana: Hello."))
     [late] = submit(mount / "late.vtt")
-    stop_postgres()
+    stop_database()
     with pytest.raises(UnreachableError, match="cannot reach its database"):
         pool.counts()
     stop_engine()
@@ -257,6 +258,23 @@ def test_checkpoints_voices_and_the_vaults_locks_move_to_the_shared_folder_and_b
     announce(shared)
     with pytest.raises(UsageError, match="voice prints or checkpoints of its own"):
         join(shared)
+
+
+def test_the_link_by_which_an_earlier_release_shared_a_folder_becomes_a_record(home, tmp_path):
+    ((shared := tmp_path / "共享") / "pool").mkdir(parents=True)
+    (home / "shared").symlink_to(shared)
+    assert checkpoint_root().parent == shared and not (home / "shared").is_symlink()
+    assert checkpoint_root().parent == shared
+    (home / "shared.json").write_text('{"version": 2}')
+    with pytest.raises(EchoNotesError, match="from a newer Echo Notes"):
+        checkpoint_root()
+
+
+def test_windows_is_told_to_use_another_database_than_the_private_postgres(monkeypatch):
+    monkeypatch.setattr("echo_notes.engine.database.sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(UsageError, match="needs Linux or macOS"):
+        use_postgres()
+    assert load_settings().engine.database == "sqlite"
 
 
 def test_no_more_requests_are_under_way_than_a_providers_limit():
