@@ -13,9 +13,9 @@ from echo_notes.editing.propagation import follow_edits
 from echo_notes.memory.session import open_memory
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.minutes.lines import ListedLine, MinutesLines, change_lines, find_speech, move_line
-from echo_notes.minutes.my_notes import save_typed_notes, typed_notes
 from echo_notes.minutes.page import chosen_minutes, remove_minutes
 from echo_notes.minutes.parsing import ShownMinutes
+from echo_notes.minutes.typed_notes import save_typed_notes, typed_notes
 from echo_notes.speech.corrections import corrections
 from echo_notes.speech.glossary.terms import add_terms
 from echo_notes.vault.details import Details, change_details, read_details

@@ -7,7 +7,7 @@ from echo_notes.core.strings import join_lines
 from echo_notes.core.transcript import Transcript
 from echo_notes.minutes.digest.queries import Query
 from echo_notes.minutes.digest.stored import Digest
-from echo_notes.minutes.my_notes import Point
+from echo_notes.minutes.note_points import Point
 from echo_notes.text.due_dates import spoken_deadline, with_due
 from echo_notes.text.sentences import line_of
 from echo_notes.text.support import SupportFinder

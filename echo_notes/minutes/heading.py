@@ -2,7 +2,7 @@
 
 from echo_notes.core.writer import read_text, update
 from echo_notes.minutes.merge import our_entries, recoded
-from echo_notes.minutes.parsing import ShownMinutes, is_byline, is_title
+from echo_notes.minutes.parsing import ShownMinutes, boilerplate_of
 from echo_notes.minutes.rendering import page_parts
 from echo_notes.minutes.stored import SavedAnalyses, item_block
 from echo_notes.vault.blocks import resealed
@@ -37,7 +37,7 @@ def redraw_heading(file: TranscriptFile, saved: SavedAnalyses) -> None:
         for key in shown.by_template:
             before = after = item_block(key).read(text) or ""
             for entry in our_entries(shown, key):
-                if row := title if is_title(entry) else byline if is_byline(entry) else "":
+                if row := {"title": title, "byline": byline}.get(boilerplate_of(entry) or ""):
                     after = after.replace(entry.item.text, row, 1)
             if after != before:
                 after = recoded(shown, key, before, after, saved.sections(key))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from echo_notes.core.errors import EchoNotesError, about
 from echo_notes.core.evidence import Evidence, cite
@@ -41,7 +41,11 @@ _BYLINE = re.compile(
         f"[*_]{{2}}{own[key]}[*_]{{2}}" for own in LABELS.values() for key in ("date", "people")
     )
 )
+_NOTICE = re.compile(r"> ?\[!info\].*analysis\.provider")
 _REWORDED = 0.7
+
+Boilerplate = Literal["title", "byline", "notice", "credit"]
+"""The byline has the date and the people, and the notice says that a model would find more."""
 
 
 class PageEntry(NamedTuple):
@@ -122,7 +126,7 @@ class ShownMinutes:
             if opens := item.form == "heading" and (item.words in known or is_high):
                 heading = item.words
                 kind = known[heading] if heading in known else self._kind_of(key, heading)
-            elif is_credit(item):
+            elif _is_credit(item):
                 heading, kind = "", None
             # Under a heading of the user's, a box still makes a task.
             yield PageEntry(item, heading, kind or ("actions" if item.box else None), None, opens)
@@ -183,16 +187,18 @@ def _statement(item: MarkdownItem, may_be_unlinked: bool) -> Statement | None:
     return None
 
 
-def is_title(entry: PageEntry) -> bool:
-    return entry.item.level == 2 and not entry.heading
+def boilerplate_of(entry: PageEntry) -> Boilerplate | None:
+    """Which of our own lines around the minutes it is, if any."""
+    if entry.item.level == 2 and not entry.heading:
+        return "title"
+    if not entry.heading and _BYLINE.match(entry.item.text):
+        return "byline"
+    if _NOTICE.match(entry.item.text):
+        return "notice"
+    return "credit" if _is_credit(entry.item) else None
 
 
-def is_byline(entry: PageEntry) -> bool:
-    """Whether it is the line with the date and the people."""
-    return not entry.heading and bool(_BYLINE.match(entry.item.text))
-
-
-def is_credit(item: MarkdownItem) -> bool:
+def _is_credit(item: MarkdownItem) -> bool:
     return is_filler(item) and bool(_CREDIT.search(item.inline))
 
 

@@ -1,6 +1,5 @@
 """The minutes as a recording's page shows them: a tab for each template, and lines to edit."""
 
-import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,13 +9,11 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.wording import LABELS
 from echo_notes.minutes.lines import ListedLine, MinutesLines
 from echo_notes.minutes.page import shown_minutes
-from echo_notes.minutes.parsing import ShownMinutes, is_byline, is_credit, is_nothing, is_title
+from echo_notes.minutes.parsing import ShownMinutes, boilerplate_of, is_nothing
 from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.vault.blocks import unescape
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.web.markdown import html_renderer
-
-_OUR_NOTICE = re.compile(r"> ?\[!info\].*analysis\.provider")
 
 
 class Block(NamedTuple):
@@ -52,16 +49,17 @@ def minutes_view(file: TranscriptFile, wanted: str, templates: TemplateStore) ->
     names = _headings(key, TemplateStore(file.vault), templates)
     for markdown, entry, line in lines.pieces():
         heading = unescape(entry.item.inline) if entry.opens_section else ""
+        boilerplate = boilerplate_of(entry)
         if line and line.is_possible:
             view.possible.append(Block(as_html(markdown.lstrip("> ")), line))
-        elif _OUR_NOTICE.match(markdown):
+        elif boilerplate == "notice":
             view = view._replace(needs_model=True)
-        elif is_credit(entry.item):
+        elif boilerplate == "credit":
             view = view._replace(credit=as_html(markdown))
         elif heading:
             view.sections[heading] = entry.kind
             view.blocks.append(Block(Markup.escape(names.get(heading, heading)), section=heading))
-        elif not (is_title(entry) or is_byline(entry)) and (html := as_html(markdown)):
+        elif not boilerplate and (html := as_html(markdown)):
             view.blocks.append(Block(html, line, is_nothing=is_nothing(entry.item)))
     return view
 

@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from echo_notes.audio.formats import may_be_source
 from echo_notes.core.errors import EchoNotesError, UsageError, about
 from echo_notes.core.strings import first_bytes, one_line
-from echo_notes.speech.imports.intake import import_file
+from echo_notes.speech.imports.copying import import_file
 from echo_notes.speech.imports.reading import unsupported
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.platform_names import is_participants_track

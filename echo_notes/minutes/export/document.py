@@ -14,7 +14,7 @@ from echo_notes.core.wording import LABELS
 from echo_notes.minutes.action_status import closes
 from echo_notes.minutes.line_parsing import Citation, split_row
 from echo_notes.minutes.page import chosen_minutes, shown_minutes
-from echo_notes.minutes.parsing import ShownMinutes, is_byline, is_credit, is_nothing, is_title
+from echo_notes.minutes.parsing import ShownMinutes, boilerplate_of, is_nothing
 from echo_notes.minutes.rendering import long_day, without_fields
 from echo_notes.vault.chat import is_message_id
 from echo_notes.vault.details import read_details
@@ -26,7 +26,7 @@ Style = Literal["section", "topic", "text", "bullet", "speaker"]
 
 _PARSER = note_parser()
 _PARSER.validateLink = lambda url: True  # type: ignore[method-assign]  # so that `_runs` sees it
-_OUR_CALLOUT = re.compile(r"> ?\[!(?:possible\]|info\].*analysis\.provider)")
+_POSSIBLE = re.compile(r"> ?\[!possible\]")
 _MOMENT = re.compile(r"#(?:\^(?P<turn>[\w-]+)|t=[\d.:]+)$")
 _CLOCK = re.compile(r"\d+(?::\d\d){1,2}")
 _WEB = re.compile(r"(?i)https?://|mailto:")
@@ -125,8 +125,7 @@ def _minutes(file: TranscriptFile, key: str, labels: dict[str, str]) -> list[Par
     kept = [
         entry.item.text
         for entry in ShownMinutes.read(file).entries(key, body, ())
-        if not (is_title(entry) or is_byline(entry) or is_credit(entry.item))
-        if not (is_nothing(entry.item) or _OUR_CALLOUT.match(entry.item.text))
+        if not (boilerplate_of(entry) or is_nothing(entry.item) or _POSSIBLE.match(entry.item.text))
     ]
     found = list(_paragraphs(_PARSER.parse(without_controls("\n\n".join(kept))), labels))
     following = [*(own.style for own in found[1:]), "section"]

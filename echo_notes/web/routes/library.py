@@ -13,7 +13,8 @@ from echo_notes.notes.report.api import report
 from echo_notes.search.api import Recall
 from echo_notes.search.library import PAGE_SIZE, LibraryQuery
 from echo_notes.search.periods import in_order, read_days
-from echo_notes.speech.imports.intake import find_sources, import_pasted
+from echo_notes.speech.imports.copying import import_pasted
+from echo_notes.speech.imports.intake import find_sources
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.platform_names import meeting_key
 from echo_notes.web.context import Context, Text

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.engine.client import CANCELLED
-from echo_notes.minutes.my_notes import typed_notes
+from echo_notes.minutes.typed_notes import typed_notes
 from echo_notes.recording.capture import control
 from echo_notes.recording.capture.session import recording_now
 from echo_notes.recording.process import StartRequest

@@ -9,7 +9,7 @@ from echo_notes import api
 from echo_notes.audio.formats import is_text
 from echo_notes.minutes.export.document import Part
 from echo_notes.minutes.export.formats import Format, exported
-from echo_notes.minutes.my_notes import typed_notes
+from echo_notes.minutes.typed_notes import typed_notes
 from echo_notes.vault.details import read_details
 from echo_notes.vault.importing import safe_name
 from echo_notes.vault.links import obsidian_address
