@@ -1,11 +1,10 @@
 """Cites for the embedded model, which mostly gives no source or the wrong one."""
 
 import re
-from collections.abc import Callable, Set
+from collections.abc import Callable
 
 from echo_notes.search.citations import NumberedSources
 from echo_notes.search.claims import check_cited
-from echo_notes.text.figures import figures
 from echo_notes.text.lexicon import has
 from echo_notes.text.terms import terms
 
@@ -23,11 +22,16 @@ _ABOUT_THE_SOURCES = re.compile(r"(?i)\b(?:sources?|notes?|mention|specif)|来�
 _FEWEST_TERMS = 3
 
 
+def declines(sentence: str) -> bool:
+    """Whether it says that the sources hold no answer."""
+    return has("negation", sentence) and bool(_ABOUT_THE_SOURCES.search(sentence))
+
+
 class Attribution:
     """Passes a reply on sentence by sentence, each with the mark of a source that bears it out.
 
-    A sentence on the sources' subject that none bears out gets the mark `unfounded`. With
-    `known_figures`, one that has any other figure is left out.
+    A sentence on the sources' subject that none bears out gets the mark `unfounded`. One that
+    fails `is_allowed` is left out.
     """
 
     def __init__(
@@ -36,11 +40,11 @@ class Attribution:
         marks: dict[str, str],
         hear: Callable[[str], None],
         unfounded: str = "",
-        known_figures: Set[object] | None = None,
+        is_allowed: Callable[[str], bool] = lambda _: True,
     ) -> None:
         self._sources, self._marks, self._hear, self._unfounded = sources, marks, hear, unfounded
         self._terms = terms(" ".join(turn.text for turn in sources.turns.values()))
-        self._known_figures, self._held, self.text = known_figures, "", ""
+        self._is_allowed, self._held, self.text = is_allowed, "", ""
 
     def add(self, piece: str) -> None:
         self._held += piece
@@ -54,8 +58,8 @@ class Attribution:
             self._pass_on(held)
 
     def _pass_on(self, sentence: str) -> None:
-        sentence, known = sentence if self.text else sentence.lstrip(), self._known_figures
-        if known is not None and not figures(re.sub(_MARK, "", sentence)) <= known:
+        sentence = sentence if self.text else sentence.lstrip()
+        if not self._is_allowed(_MARK_WITH_LEAD.sub("", sentence).strip()):
             return
         is_code = "`" in sentence or self.text.count("```") % 2
         sentence = sentence if is_code else self._cited(sentence)
@@ -67,8 +71,8 @@ class Attribution:
         bare = re.sub(r"^, (.)", lambda first: first[1].upper(), bare)
         if len(own := terms(bare)) < 2 or bare.endswith((":", "：", "?", "？")):
             return bare
-        if has("negation", bare) and _ABOUT_THE_SOURCES.search(bare):
-            return bare  # it says that they hold no answer
+        if declines(bare):
+            return bare
         named = re.findall(r"\d+", "".join(re.findall(_MARK, sentence)))
         given = [number for number, mark in self._marks.items() if mark.strip("[S]") in named]
         others = self._marks if len(own) >= _FEWEST_TERMS else ()

@@ -37,3 +37,7 @@ def forget(
         show_notice(
             f"{file} holds some of the words, and is not ours to change. Edit or delete it."
         )
+    for file in result.notes_in:
+        show_notice(
+            f"Your own notes on it stay in {file}. If they should go too, delete them there."
+        )

@@ -241,7 +241,7 @@ def _cited(cited: dict[str, Any]) -> str:
     from echo_notes.core.strings import clock
 
     own, mark = cited["citation"], f"[{cited['mark']}]" if cited["mark"] else "-"
-    second = None if own["start_s"] is None else clock(int(own["start_s"]))
+    second = None if own["start_s"] is None else clock(own["start_s"])
     place = ", ".join(filter(None, [own["speaker"], second, own["date"], own["path"]]))
     line = f"{mark} “{own['quote']}” ({place})"
     return line if cited["is_borne_out"] else f"{line} ⚠ Unverified"

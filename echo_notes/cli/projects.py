@@ -66,6 +66,18 @@ def set_project(
     show(as_json, {"project": name, "meetings": count}, f"Meetings changed: {count}.")
 
 
+@projects_app.command()
+def rename(
+    project: Annotated[str, typer.Argument(help="Its present name.")],
+    name: Annotated[str, typer.Argument(help="A new name, or another project to merge it into.")],
+    vault: VaultOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rename a project, or merge it into another."""
+    echo_notes.Projects(vault).rename(project, name)
+    show(as_json, {"project": name, "was": project}, f"{project} is now {name}.")
+
+
 @app.command()
 def thread(
     name: Words = None,

@@ -168,7 +168,7 @@ def _listed(hits: list["Hit"]) -> str:
 
     lines = []
     for hit in hits:
-        second = None if hit.start_s is None else clock(int(hit.start_s))
+        second = None if hit.start_s is None else clock(hit.start_s)
         history = hit.superseded_on and f"superseded on {hit.superseded_on}"
         about = filter(None, [hit.date, hit.kind, hit.speaker, second, history])
         text = one_line(hit.plain)

@@ -110,9 +110,14 @@ def _converter(rules: str) -> Any:
     return opencc.OpenCC(rules)
 
 
+def nearest_second(seconds: float) -> int:
+    """Round half up, as the Obsidian plugin does."""
+    return math.floor(seconds + 0.5)
+
+
 def clock(seconds: float) -> str:
-    """`MM:SS`, or `HH:MM:SS` from one hour on, rounded half up as the Obsidian plugin does."""
-    minutes, second = divmod(math.floor(seconds + 0.5), 60)
+    """`MM:SS`, or `HH:MM:SS` from one hour on, to the nearest second."""
+    minutes, second = divmod(nearest_second(seconds), 60)
     hours, minute = divmod(minutes, 60)
     return f"{hours:02}:{minute:02}:{second:02}" if hours else f"{minute:02}:{second:02}"
 

@@ -21,6 +21,7 @@ from echo_notes.forgetting import (
     wiki,
 )
 from echo_notes.forgetting.leftover_quotes import files_quoting
+from echo_notes.forgetting.own_notes import files_with_notes
 from echo_notes.forgetting.target import Removal, Target, find_target
 from echo_notes.memory.store.workspace import memory_lock
 from echo_notes.search.store import passages_lock
@@ -64,6 +65,8 @@ class Forgetting(BaseModel):
     """The recording under each of its names, unless it is to go too."""
     quoted_in: list[str] = []
     """Other files that still hold some of its words, and are not ours to change."""
+    notes_in: list[str] = []
+    """Files in which the user's own notes on the meeting stay."""
 
 
 def forget(vault: Vault, settings: Settings, path: str, audio: bool, confirm: bool) -> Forgetting:
@@ -83,6 +86,8 @@ def forget(vault: Vault, settings: Settings, path: str, audio: bool, confirm: bo
         quoted_in = files_quoting(
             target, but={*kept, *(vault.relative(own.file) or "" for own in removals)}
         )
+        deleted = {vault.relative(own.file) for own in removals if own.action == "delete"}
+        notes_in = sorted(own for own in files_with_notes(target) if own not in deleted)
         if confirm:
             # First, so that automation does not rebuild what is being removed.
             for recording_id in sorted(target.recording_ids):
@@ -95,7 +100,9 @@ def forget(vault: Vault, settings: Settings, path: str, audio: bool, confirm: bo
         FileChange(action=action, path=vault.relative(file) or as_text(str(file)))
         for action, file, _ in removals
     ]
-    return Forgetting(removed=confirm, changes=changes, kept=kept, quoted_in=sorted(quoted_in))
+    return Forgetting(
+        removed=confirm, changes=changes, kept=kept, quoted_in=sorted(quoted_in), notes_in=notes_in
+    )
 
 
 def _locks(target: Target) -> list[str]:

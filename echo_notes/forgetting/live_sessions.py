@@ -49,6 +49,18 @@ def meeting_pages(target: Target) -> Iterator[Removal]:
         yield from _files(meeting)
 
 
+def pages_with_notes(target: Target) -> Iterator[str]:
+    """Yield the meeting's pages on which the user has written."""
+    for meeting, record in MeetingStore(target.vault, target.settings.meeting.folder).meetings():
+        for file in meeting.file(RECORD).parent.glob("*.md") if _is_of(target, record) else ():
+            if _has_users_text(read_text(file)):
+                yield meeting.path(file.name)
+
+
+def _has_users_text(page: str) -> bool:
+    return bool(BLOCK.remove(page)[body_start(page) :].strip())
+
+
 def _is_of(target: Target, record: MeetingRecord) -> bool:
     if record.recording_id:
         return record.recording_id in target.recording_ids
@@ -61,8 +73,7 @@ def _files(meeting: Meeting) -> Iterator[Removal]:
     yield from map(deletion, sorted(record.parent.glob("screenshot-*.png")))
     for file in sorted(record.parent.glob("*.md")):
         if BLOCK.span(text := read_text(file)):
-            is_ours = not BLOCK.remove(text)[body_start(text) :].strip()
-            yield from [deletion(file)] if is_ours else edit(file, BLOCK.remove)
+            yield from edit(file, BLOCK.remove) if _has_users_text(text) else [deletion(file)]
     yield Removal("delete", record, partial(_delete_with_folder, record))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
@@ -251,8 +252,12 @@ class Memory:
                 (None, "dismissed", a, "unrelated", b) for a, b in pairs.unrelated_pairs(store)
             ]
             found += [(None, "suggested", *pair) for pair in pairs.open_pairs(store)]
-        keys = "id", "status", "source", "type", "target"
-        return [dict(zip(keys, row, strict=True)) for row in found]
+            keys = "id", "status", "source", "type", "target"
+            rows: list[dict[str, Any]] = [dict(zip(keys, row, strict=True)) for row in found]
+            for row, end in product(rows, ("source", "target")):
+                entry = store.stored(row[end])
+                row[f"{end}_text"] = f"{entry.day}  {entry.subject}: {entry.value}"
+            return rows
 
     def names(self) -> list[Name]:
         """List the people, organisations and projects, each with the names that may be its own."""

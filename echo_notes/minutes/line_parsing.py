@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 
-from echo_notes.core.strings import one_line, parse_clock
+from echo_notes.core.strings import nearest_second, one_line, parse_clock
 from echo_notes.core.wording import LABELS
 from echo_notes.vault.blocks import BOLD, bare_words, unescape
 
@@ -89,6 +89,10 @@ _WIKILINK = re.compile(r"(?<!\\)\[\[(?:[^\[\]|]*\|)?([^\[\]|]*)\]\]")
 class Citation(NamedTuple):
     turn: str | None
     second: float
+
+    def is_at(self, start_s: float) -> bool:
+        """Whether it shows this time. Earlier releases rounded down."""
+        return self.second in (nearest_second(start_s), int(start_s))
 
 
 class Statement(NamedTuple):

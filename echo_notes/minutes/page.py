@@ -257,7 +257,8 @@ def _citations(line: Line, speakers: Mapping[str, str]) -> str:
     """A pattern for a line's citations by speaker and time, wherever their links lead."""
     each = []
     for said in line.evidence:
-        name, time = escape(speakers.get(said.speaker_id or "", "")), clock(int(said.start_s))
+        name = escape(speakers.get(said.speaker_id or "", ""))
+        time = f"(?:{clock(said.start_s)}|{clock(int(said.start_s))})"  # formerly rounded down
         link = rf"(?:\[\[[^\[\]|]*\|{time}\]\]|\[{time}\]\([^()]*\)|{time})"
         each.append(f"(?:{re.escape(name)} )?{link}")
     return f" — {each[0]}(?:, (?:{'|'.join(each)}))*" if each else ""

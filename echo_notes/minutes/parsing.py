@@ -167,7 +167,7 @@ class ShownMinutes:
                 spans = list(sentence_spans(turn.text)) or [(0, len(turn.text))]
                 best = max(spans, key=lambda span: len(wanted & terms(turn.text[slice(*span)])))
                 said = cite(self.transcript, turn, *best)
-                is_exact = int(said.start_s) == cited.second
+                is_exact = cited.is_at(said.start_s)
                 yield said if is_exact else said.model_copy(update={"start_s": cited.second})
 
 
@@ -212,7 +212,7 @@ def is_filler(item: MarkdownItem) -> bool:
 
 
 def _cites(cited: Citation, said: Evidence) -> bool:
-    return cited.turn == said.utterance_id if cited.turn else cited.second == int(said.start_s)
+    return cited.turn == said.utterance_id if cited.turn else cited.is_at(said.start_s)
 
 
 def _has_same_words(statement: Statement, line: Line) -> bool:
@@ -225,7 +225,7 @@ def _has_same_words(statement: Statement, line: Line) -> bool:
 def _is_reworded(statement: Statement, line: Line) -> bool:
     if statement.cited and line.evidence:
         cited, said = statement.cited[0], line.evidence[0]
-        return _cites(cited, said) and cited.second == int(said.start_s)
+        return _cites(cited, said) and cited.is_at(said.start_s)
     return overlap(terms(statement.text), terms(line.text)) >= _REWORDED
 
 

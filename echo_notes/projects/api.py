@@ -6,13 +6,22 @@ from pathlib import Path
 from typing import TypeVar, get_args
 
 from echo_notes.core.errors import UsageError, explained
-from echo_notes.core.progress import warn
+from echo_notes.core.progress import report, warn
 from echo_notes.core.settings.loading import load_settings
+from echo_notes.memory.api import Memory
 from echo_notes.memory.session import open_memory
 from echo_notes.memory.store.formats import normal_name
 from echo_notes.memory.store.location import find_workspace, require_workspace
+from echo_notes.memory.store.memory_store import MemoryStore
+from echo_notes.memory.store.subjects import checked_name
 from echo_notes.projects.suggestions import ProjectSuggestion, suggest_projects
-from echo_notes.projects.threads import OpenActions, Thread, make_thread, open_actions
+from echo_notes.projects.threads import (
+    OpenActions,
+    Thread,
+    UnknownNameError,
+    make_thread,
+    open_actions,
+)
 from echo_notes.projects.updates import ActionUpdate, accept_update, action_updates, dismiss_update
 from echo_notes.search.focus import Focus, FocusType, Records, read_records
 from echo_notes.search.periods import read_days
@@ -24,6 +33,7 @@ from echo_notes.vault.folder import AnyPath, find_vault
 from echo_notes.vault.sources import open_transcript
 
 T = TypeVar("T")
+_NO_PROJECT = "No project is known as {}. `echo-notes projects` lists the projects."
 
 
 class Projects:
@@ -71,6 +81,24 @@ class Projects:
         """Set the project of these meetings. With an empty one, none is suggested for them."""
         self._file(dict.fromkeys(transcripts, project))
 
+    def rename(self, project: str, name: str) -> None:
+        """Give a project another name. If that is another project's, the two are merged.
+
+        With memory this makes an alias, which its entries follow too. Without, it sets the
+        project of each meeting.
+        """
+
+        def find(_: Index, records: Records) -> list[str]:
+            if (key := normal_name(project)) not in records.names("project"):
+                raise UnknownNameError(_NO_PROJECT.format(project))
+            return [m.transcript for m in records.meetings if normal_name(m.project or "") == key]
+
+        transcripts, name = self._read(find), checked_name(name)
+        if find_workspace(self.vault, self._settings.memory.folder):
+            Memory(self.vault.root, warn).alias(name, project, type="project")
+        else:
+            self.assign(name, *map(self.vault.path, transcripts))
+
     def thread(
         self,
         name: str,
@@ -87,6 +115,8 @@ class Projects:
 
         def make(index: Index, records: Records) -> Thread:
             within = Focus(index, records, project, "project") if project else None
+            if within and not any(map(within.has_meeting, records.meetings)):
+                _require_known(records, within)
             focus = Focus(index, records, name, type)
             return make_thread(index, records, focus, read_days(since, until), within)
 
@@ -105,6 +135,8 @@ class Projects:
         def make(index: Index, records: Records) -> OpenActions:
             foci = [Focus(index, records, name, type) for type, name in wanted.items() if name]
             found = open_actions(index, records, foci, read_days(since, None), overdue)
+            for focus in () if found.actions else foci:
+                _require_known(records, focus)
             listed = {(own.transcript, own.text) for own in found.actions}
             updates = self._updates(records)
             found.updates = [u for u in updates if (u.action.transcript, u.action.text) in listed]
@@ -142,9 +174,15 @@ class Projects:
             set_project(file, project)
         if workspace := find_workspace(self.vault, self._settings.memory.folder):
             with open_memory(workspace, self._settings.memory) as store:
-                pass
+                can_compare = _spans_meetings(store, {file.path for file in files})
             for problem in store.damage:
                 warn(problem)
+            if can_compare and (
+                self._settings.memory.has_model or self._settings.analysis.has_model
+            ):
+                report(
+                    "To find what changed between its meetings, run `echo-notes memory extract`."
+                )
 
     def _updates(self, records: Records) -> list[ActionUpdate]:
         workspace = find_workspace(self.vault, self._settings.memory.folder)
@@ -157,3 +195,21 @@ class Projects:
         with explained():
             self.vault.clear_listing()
             return with_fresh_index(self.vault, self._settings, work)
+
+
+def _require_known(records: Records, focus: Focus) -> None:
+    """Tell a mistyped name from a project or person that merely has nothing to list."""
+    is_project = focus.type == "project"
+    is_named = normal_name(focus.name) in records.names("project" if is_project else "person")
+    if is_project:
+        if not (is_named or any(map(focus.is_about, records.meetings))):
+            raise UnknownNameError(_NO_PROJECT.format(focus.name))
+    elif not (is_named or any(map(focus.has_meeting, records.meetings))):
+        raise UnknownNameError(f"No meeting or memory names {focus.name}.")
+
+
+def _spans_meetings(store: MemoryStore, transcripts: set[str]) -> bool:
+    """Whether the project of one of these meetings has entries from several meetings."""
+    held = {(entry.project, entry.transcript) for entry in store.entries() if entry.project}
+    meetings = Counter(project for project, _ in held)
+    return any(meetings[project] > 1 for project, path in held if path in transcripts)

@@ -17,8 +17,10 @@ from echo_notes.search.focus import Focus, FocusType, Records
 from echo_notes.search.library import ListedMeeting
 from echo_notes.search.periods import Period
 from echo_notes.search.store import Index
+from echo_notes.text.terms import terms
 
 MOST_MEETINGS = 200
+_SAME_TERMS = 0.7
 EventKind = Literal["decided", "noted", "changed", "action", "question"]
 _KINDS: dict[str, EventKind] = {
     "decisions": "decided",
@@ -28,7 +30,7 @@ _KINDS: dict[str, EventKind] = {
 
 
 class UnknownNameError(EchoNotesError):
-    """Nothing in the vault is about the name that a thread was asked for."""
+    """Nothing in the vault is about the name that was asked for."""
 
 
 class Event(CitedPoint):
@@ -76,13 +78,22 @@ def make_thread(
     actions = defaultdict[str, list[Event]](list)
     for event in events:
         actions[event.transcript] += [event] if event.kind == "action" else []
+    events = [
+        event
+        for event in events
+        if event.kind != "decided" or not any(_is_same(event, a) for a in actions[event.transcript])
+    ]
     colon = LABELS[index.vault.notes.label_language]["colon"]
     approved = {entry.id: entry for entry in records.entries if entry.status == "approved"}
     for entry in _with_changes(approved, foci):
-        is_action = any(rests_on(action, entry) for action in actions[entry.transcript])
-        is_plain_action = is_action and not (entry.relations or is_decision(entry.predicate))
-        if first <= entry.first_said.day <= last and not is_plain_action:
-            events.append(_event(entry, approved, focus, colon, last))
+        if not first <= entry.first_said.day <= last:
+            continue
+        event = _event(entry, approved, focus, colon, last)
+        if action := _action_of(entry, actions):
+            action.memory_id, action.replaced = entry.id, action.replaced + event.replaced
+            action.superseded_on = action.superseded_on or event.superseded_on
+        else:
+            events.append(event)
     if not (events or held):
         raise UnknownNameError(
             f"No meeting or memory names {focus.name}. "
@@ -127,6 +138,34 @@ def _by_due_date(actions: list[CitedPoint]) -> list[CitedPoint]:
     return sorted(
         actions, key=lambda own: (own.due_date or "~", own.date, own.transcript, own.start_s or 0)
     )
+
+
+def _is_same(decision: CitedPoint, action: CitedPoint) -> bool:
+    """One sentence may hold both a decision and another task, so the words must agree too."""
+    is_same_quote = bool(decision.quote and action.quote) and (
+        decision.quote in action.quote or action.quote in decision.quote
+    )
+    return is_same_quote and _says(decision.text, action)
+
+
+def _action_of(entry: Entry, actions: dict[str, list[Event]]) -> Event | None:
+    """Find the action of the minutes that is the same commitment, wherever each quotes it."""
+    for said in entry, *entry.also_said:
+        for action in actions.get(said.transcript, ()):
+            is_quoted, is_said = rests_on(action, said), _says(entry.value, action)
+            is_owners = bool(action.owner) and action.owner in (entry.subject, said.speaker)
+            if (is_quoted and not is_decision(entry.predicate)) or (
+                is_said and (is_quoted or is_owners)
+            ):
+                return action
+    return None
+
+
+def _says(text: str, action: CitedPoint) -> bool:
+    """Whether a text says little more than an action, with its owner and due date."""
+    own = terms(text)
+    shared = own & terms(f"{action.text} {action.owner or ''} {action.due or ''}")
+    return len(shared) >= _SAME_TERMS * max(1, len(own), len(terms(action.text)))
 
 
 def _with_changes(approved: dict[str, Entry], foci: list[Focus]) -> Iterator[Entry]:

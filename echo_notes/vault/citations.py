@@ -23,7 +23,7 @@ class Moment(NamedTuple):
 def moment_link(vault: Vault, note: str, moment: Moment) -> str:
     """Link to the turn, which Obsidian previews, or to the audio if the turn has no id."""
     transcript, turn, recording, start_s = moment
-    time = clock(int(start_s))
+    time = clock(start_s)
     if not (transcript and turn and _has_block(vault, transcript, turn)):
         return second_link(vault, recording, note, start_s) if recording else time
     if transcript != note:

@@ -113,7 +113,7 @@ def link_text(text: str) -> str:
 
 def second_link(vault: Vault, recording: str, note: str, second: float, text: str = "") -> str:
     """A link that plays the recording from the whole second in which `second` falls."""
-    return format_link(vault, recording, note, text or clock(int(second)), f"#t={int(second)}")
+    return format_link(vault, recording, note, text or clock(second), f"#t={int(second)}")
 
 
 def obsidian_address(file: Path) -> str:

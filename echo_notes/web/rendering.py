@@ -86,7 +86,7 @@ def _title_of(path: str) -> str:
 @cache
 def _pages() -> Templates:
     pages = Templates(__package__)
-    pages.filters |= {"clock": lambda seconds: clock(int(seconds)), "turn_clock": clock}
+    pages.filters |= {"clock": lambda seconds: clock(int(seconds)), "moment": clock}
     pages.filters |= {"title_of": _title_of, "worded": _worded}
     pages.tests |= {"audible": lambda path: not is_text(path), "has": operator.contains}
     pages.globals["link"] = link

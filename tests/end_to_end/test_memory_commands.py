@@ -94,3 +94,14 @@ def test_review_in_a_terminal(vault):
     entries = memory.entries()
     assert [entry.status for entry in entries] == ["approved", "rejected", "approved", "pending"]
     assert entries[2].value == "MariaDB"
+
+
+def test_relations_are_listed_in_words_and_a_project_is_renamed(cli, vault):
+    new_memory(vault)
+    assert "No relation" in cli.run("memory", "relate").stderr
+    meeting(vault, "2026-03-02", POSTGRES)
+    meeting(vault, "2026-03-09", MYSQL)
+    cli.run("projects", "rename", "Atlas", "Titan")
+    listed = cli.run("memory", "relate").stdout
+    assert listed.startswith("suggested: ") and f"2026-03-09  Titan: {MYSQL.value}" in listed
+    assert POSTGRES.value in listed

@@ -9,6 +9,7 @@ from echo_notes.core.settings import NoteSettings
 from echo_notes.core.settings.loading import save_setting
 from echo_notes.core.stored import write_stored
 from echo_notes.core.writer import keep_revision
+from echo_notes.minutes.typed_notes import save_typed_notes
 from echo_notes.search.api import Recall
 from echo_notes.speech.imports.intake import find_sources
 from echo_notes.speech.speakers.paths import voices_folder
@@ -156,3 +157,14 @@ def test_it_works_without_memory_and_spares_a_similar_name(vault):
     other = transcribed(vault, "a.b.vtt").file
     echo_notes.forget(vault.path("a.vtt"), confirm=True)
     assert files_holding(vault.root, MARKER) == [vault.path("a.vtt")] and other.file.exists()
+
+
+def test_the_users_notes_stay_and_their_places_are_named(vault):
+    write(vault, AUDIO, vtt("Ben: We start."))
+    write(vault, "Plans.md", NOTE)
+    file = transcribed(vault, AUDIO, "Plans.md").file
+    assert echo_notes.forget(file.file).notes_in == ["Plans.md"]
+    save_typed_notes(file, f"Ask about {MARKER}")
+    for confirm in False, True:
+        assert echo_notes.forget(file.file, confirm=confirm).notes_in == [file.path, "Plans.md"]
+    assert MARKER in file.file.read_text()

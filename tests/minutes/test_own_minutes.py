@@ -5,6 +5,7 @@ import pytest
 from echo_notes import EchoNotesError, Editor, Recall, export
 from echo_notes.core.settings.features import CalendarSettings
 from echo_notes.minutes.my_notes import read_points
+from echo_notes.minutes.parsing import ShownMinutes
 from echo_notes.search.library import LibraryQuery
 from echo_notes.vault.details import name_meeting
 from tests.support.chat_server import ChatServer
@@ -12,7 +13,7 @@ from tests.support.loopback import KEY
 from tests.support.memory import edit
 from tests.support.minute_taker import scripted
 from tests.support.notes import saved_transcript, write
-from tests.support.stages import analysed
+from tests.support.stages import analysed, transcribed
 
 TALK = (
     "Ana: We decided to move the launch to September.",
@@ -164,3 +165,16 @@ def test_one_templates_minutes_are_removed(file):
     assert file.properties()["analysis_done_template_ids"] == ["engineering-minutes"]
     editor.remove_minutes("engineering-minutes")
     assert "analysis" not in file.file.read_text() and len(file.read().utterances) == len(TALK)
+
+
+@pytest.mark.parametrize("shown", ["00:20", "00:19"])  # earlier releases wrote the second
+def test_a_citation_shows_the_time_of_its_turn(vault, shown):
+    write(vault, "a.vtt", f"WEBVTT\n\n00:00:19.600 --> 00:00:24.000\n<v Ben>{TALK[1][5:]}\n")
+    analysed(file := transcribed(vault, "a.vtt").file)
+    assert "(00:20-00:24)" in file.file.read_text()
+    assert "|00:19]]" not in file.file.read_text()
+    edit(file.file, "|00:20]]", f"|{shown}]]")
+    editor = Editor(file.file)
+    editor.change_line(line(file, "press kit").id, "Post the parcel.")
+    (action,) = ShownMinutes.read(file).lines("actions").popitem()[1]
+    assert (action.text, action.evidence[0].start_s) == ("Post the parcel.", 19.6)

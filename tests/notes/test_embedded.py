@@ -60,7 +60,12 @@ def test_wiki_points_are_the_notes_own_sentences_on_the_page_of_their_subject(
 ):
     decided, price = "We decided to drop teletext from it.", "The remote will sell for 25 euros."
     lunch = "The canteen served cold pumpkin soup."
-    write(vault, "raw/Kickoff.md", f"{decided}\n\n{price}\n\n{BATTERIES}\n\n{lunch}")
+    asides = [
+        "Met with Dana and Ed in the small room on Tuesday.",
+        "Maybe a wooden case would look warmer on a shelf.",
+        "Remember to book the large room for the demo.",
+    ]
+    write(vault, "raw/Kickoff.md", "\n\n".join([decided, price, BATTERIES, lunch, *asides]))
     write(vault, "wiki/Kinetic batteries.md", "# Kinetic batteries\n")
 
     def answer(_, material):
@@ -77,6 +82,18 @@ def test_wiki_points_are_the_notes_own_sentences_on_the_page_of_their_subject(
         ("projects/Remote.md", "Notes", price),
         ("wiki/Kinetic batteries.md", "Notes", BATTERIES),
     ]
+
+
+def test_chinese_asides_are_no_wiki_points(vault, home, monkeypatch):
+    price = "遥控器的零售价格为25欧元，面向年轻用户。"
+    asides = "今天上午和市场部的王磊开了个短会。\n\n也许木头外壳摆在客厅更加好看。"
+    write(vault, "raw/遥控器.md", f"{asides}\n\n{price}")
+    with embedded_model(home, monkeypatch, lambda *_: "是"):
+        settings = load_settings()
+        finder = PageFinder(Pages(vault, settings.upkeep), ())
+        note = RawNote.read(vault, "raw/遥控器.md")
+        run_directly(plan := DraftPlan(note, (), finder, settings.chat, OPEN_GATE))
+    assert [own.text for own in plan.drafts()[0]] == [price]
 
 
 def test_a_translation_sees_names_and_leaves_a_passage_that_it_spoils(home, monkeypatch):

@@ -5,6 +5,7 @@ import pytest
 
 from echo_notes import Projects, Recall, report
 from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.progress import listening
 from echo_notes.memory.store.series import series_name
 from echo_notes.vault.details import read_details
 from tests.support.memory import (
@@ -167,3 +168,59 @@ def test_a_report_of_one_project_and_quarter(vault):
     for wrong in {"project": "Comet"}, {"until": "2026-03"}, {"week": "last", "period": "2026"}:
         with pytest.raises(UsageError):
             report(vault=vault.root, **wrong)
+
+
+@pytest.mark.parametrize("has_memory", [True, False])
+def test_a_project_without_memories_is_renamed_and_merged(vault, has_memory):
+    memory, projects = has_memory and new_memory(vault), Projects(vault.root)
+    for name in "Atlas", "Borealis":
+        projects.assign(name, held(vault, f"{name} call", "Ana: Hello.").file)
+    projects.rename("atlas", "Titan")
+    assert projects.counts() == {"Borealis": 1, "Titan": 1}
+    projects.rename("Borealis", "Titan")
+    assert projects.counts() == {"Titan": 2}
+    with pytest.raises(EchoNotesError, match="No project is known as Nope"):
+        projects.rename("Nope", "Titan")
+    if memory:
+        memory.unalias("Borealis", "Atlas")
+        memory.alias("Comet", "Atlas")
+        found = {own.name: own.meetings for own in memory.names() if own.type == "project"}
+        assert found == projects.counts() == {"Borealis": 1, "Comet": 1}
+
+
+def test_an_unknown_name_is_told_from_one_without_actions(vault):
+    projects = Projects(vault.root)
+    projects.assign("Atlas", held(vault, "Call", "Ana: Nope, nothing from me.").file)
+    assert projects.actions("atlas", "Ana").actions == []
+    with pytest.raises(EchoNotesError, match="No project is known as Nope"):
+        projects.actions("Nope")
+    with pytest.raises(EchoNotesError, match="No meeting or memory names Zed"):
+        projects.actions(person="Zed")
+
+
+def test_filing_meetings_names_the_next_step_once_there_is_something_to_compare(vault, monkeypatch):
+    monkeypatch.setenv("ECHO_NOTES_ANALYSIS__PROVIDER", "local")
+    new_memory(vault)
+    told = []
+    for day, fact in ("2026-03-02", JIRA), ("2026-03-09", LINEAR):
+        file, heard = meeting(vault, day, fact), []
+        with listening(heard.append):
+            Projects(vault.root).assign("Atlas", file.file)
+        told.append(any("memory extract" in own.text for own in heard))
+    assert told == [False, True]
+
+
+def test_a_thread_lists_a_commitment_once_even_if_it_replaces_another(vault):
+    memory = new_memory(vault)
+    first, moved = (
+        Fact("Ben", "commitment", f"I will write the migration plan by {day}.", "person")
+        for day in ("Friday", "Tuesday")
+    )
+    analysed(meeting(vault, "2026-03-02", first))
+    analysed(meeting(vault, "2026-03-09", moved))
+    memory.relate(approved(memory, moved), "supersedes", approved(memory, first))
+    events = Projects(vault.root).thread("Ben").events
+    assert [(own.kind, own.superseded_on, len(own.replaced)) for own in events] == [
+        ("action", "2026-03-09", 0),
+        ("action", None, 1),
+    ]

@@ -381,6 +381,8 @@ def test_the_embedded_model_answers_a_short_prompt_after_the_quotes(vault, home,
         reply = call.assistant.ask(None, "What is the budget?", events.append, events.append)
         model.answer = lambda *_: "It is 150 euros."
         invented = call.ask()
+        model.answer = lambda *_: "The board has frozen the budget."
+        assert call.ask().text == ""
     assert (invented.text, invented.citations[0].citation.quote) == ("", budget)
     assert events[0][0].citation.quote == budget and events[1:] == [f"{said} [S1]"]
     assert [(own.citation.quote, own.is_borne_out) for own in reply.citations] == [(budget, True)]

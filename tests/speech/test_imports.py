@@ -183,3 +183,30 @@ def test_times_of_day_and_a_round_of_single_turns_are_read(tmp_path):
     names = ["Ana", "Ben", "Chen", "Dev", "Eve", "Femi", "Gus"]
     text = "\n".join(f"{name}: I have no blockers." for name in names)
     assert [own.speaker for own in read_imported(saved(tmp_path, "up.txt", text)).phrases] == names
+
+
+@pytest.mark.parametrize(
+    "agenda",
+    [
+        "Agenda\nBudget 10:00\nReview the figures.\nHiring 10:30\nTwo open roles.",
+        "9:00 Welcome: coffee and badges\n9:15 Budget: the figures",
+        "Budget 10:00\nReview the figures.",
+    ],
+)
+def test_an_agenda_is_no_transcript(agenda):
+    with pytest.raises(EchoNotesError, match="not laid out as a transcript"):
+        parse_text(agenda)
+
+
+def test_speakers_who_return_at_round_times_are_no_agenda():
+    read = parse_text("Ana 10:00\nWe start.\nBen 10:05\nGood.\nAna 10:10\nThanks.")
+    assert [own.speaker for own in read.phrases] == ["Ana", "Ben", "Ana"]
+
+
+def test_a_name_needs_no_space_after_its_colon():
+    read = parse_text("Ana:We start.\nBen:see\nhttps://example.org\nmailto:ben\nAna:Good.")
+    assert turns(read) == [
+        ("Ana", "We start."),
+        ("Ben", "see https://example.org mailto:ben"),
+        ("Ana", "Good."),
+    ]

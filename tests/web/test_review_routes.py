@@ -43,3 +43,6 @@ def test_a_meeting_is_filed_and_reviewed_and_each_answer_is_undone(vault):
     post("/memory/part", type="project", name="atlas")
     assert entry_for(memory, unnamed).subject == "Atlas"
     assert all(shows(f"/projects/{tab}", "Atlas") for tab in ("actions", "report"))
+    assert shows("/projects/actions?project=Nope", "No project is known as Nope")
+    post("/projects/rename", project="Atlas", name="Comet")
+    assert shows("/projects", "Comet")

@@ -29,7 +29,9 @@ def list_names(
         names = memory.names()
         rows = [own.model_dump() for own in names]
         shown = [row | {"spellings": ", ".join(row["spellings"])} for row in rows]
-        lines = [table(shown, "type", "name", "entries", "actions", "spellings", "note")]
+        lines = [
+            table(shown, "type", "name", "entries", "actions", "meetings", "spellings", "note")
+        ]
         lines += [
             f"If {own.name} is {full}, run: echo-notes memory alias {shlex.join([full, own.name])}"
             for own in names

@@ -1,11 +1,11 @@
 """The `memory` commands that relate two entries, or take that back."""
 
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from echo_notes.cli.memory.shared import Note, opened
-from echo_notes.cli.terminal import JsonOption, VaultOption, show, table
+from echo_notes.cli.memory.shared import SHORT_ID, Note, opened
+from echo_notes.cli.terminal import JsonOption, VaultOption, show, show_notice
 from echo_notes.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -30,7 +30,9 @@ def relate(
     with opened(vault, fails_on_damage=not words) as memory:
         if not words:
             rows = memory.relations()
-            show(as_json, rows, table(rows, "status", "source", "type", "target", "id"))
+            show(as_json, rows, "\n\n".join(map(_listed, rows)))
+            if not (rows or as_json):
+                show_notice("No relation is confirmed or suggested.")
             return
         given = [words[0], *filter(None, [type]), *words[1:]]
         if len(given) != 3:
@@ -66,3 +68,14 @@ def unrelated(
         (memory.undismiss if undo else memory.dismiss)(later, earlier)
         text = f"A relation between them {'may' if undo else 'will not'} be suggested again."
         show(as_json, {"unrelated": not undo}, text)
+
+
+def _listed(row: dict[str, Any]) -> str:
+    source, target = row["source"][:SHORT_ID], row["target"][:SHORT_ID]
+    head = f"{row['status']}: {source} {row['type']} {target}"
+    lines = [
+        f"{head} (relation {row['id']})" if row["id"] else head,
+        f"    {source}  {row['source_text']}",
+        f"    {target}  {row['target_text']}",
+    ]
+    return "\n".join(lines)

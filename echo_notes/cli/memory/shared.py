@@ -62,6 +62,6 @@ def _listed(entry: "Entry") -> str:
 
 
 def described(entry: "Entry") -> str:
-    second = "" if entry.start_s is None else clock(int(entry.start_s))
+    second = "" if entry.start_s is None else clock(entry.start_s)
     evidence = f"“{entry.quote}” {entry.speaker or ''} {second}".rstrip()
     return f"{entry.day}  {entry.subject} · {entry.predicate}: {entry.value}\n    {evidence}"

@@ -25,6 +25,8 @@ from echo_notes.memory.store.subjects import (
     without_project_word,
 )
 from echo_notes.memory.store.system_files import Aliases, Dismissed
+from echo_notes.vault.details import project_of
+from echo_notes.vault.transcript_file import TranscriptFile
 
 _SUBJECTS = """SELECT json_extract(json, '$.subject_type'), json_extract(json, '$.subject'),
     json_extract(json, '$.speaker'), json_extract(json, '$.project'), filed_by_meeting, status
@@ -40,6 +42,8 @@ class Name(BaseModel):
     entries: int
     """How many entries that are not rejected are about it."""
     actions: int
+    meetings: int = 0
+    """How many meetings a project has."""
     spellings: list[str]
     """Its other spellings, in lower case."""
     note: str | None
@@ -52,11 +56,12 @@ class _Counts(NamedTuple):
     subjects: dict[str, Subject]
     entries: Counter[str]
     actions: Counter[str]
+    meetings: Counter[str]
 
 
 def list_names(store: MemoryStore, owners: Iterable[str]) -> list[Name]:
     """List who and what memory knows. `owners` has the owner of each action."""
-    subjects, entries, actions = _count(store, owners)
+    subjects, entries, actions, meetings = _count(store, owners)
     apart = set(map(frozenset, store.workspace.read(Dismissed).apart))
     fuller: defaultdict[str, list[str]] = defaultdict(list)
     for short, full in _alike(subjects):
@@ -68,6 +73,7 @@ def list_names(store: MemoryStore, owners: Iterable[str]) -> list[Name]:
             name=subject.name,
             entries=entries[key],
             actions=actions[key],
+            meetings=meetings[key],
             spellings=spellings_of(store.aliases, key),
             note=own_note(store.workspace, store.aliases, key),
             may_be=sorted(fuller[key]),
@@ -146,7 +152,7 @@ def _save_aliases(store: MemoryStore) -> None:
 
 
 def _count(store: MemoryStore, owners: Iterable[str]) -> _Counts:
-    counts = _Counts({}, Counter(), Counter())
+    counts = _Counts({}, Counter(), Counter(), Counter())
 
     def add(type: SubjectType, name: str) -> str:
         resolved = resolve(store.workspace, store.aliases, Subject(type, name))
@@ -162,9 +168,18 @@ def _count(store: MemoryStore, owners: Iterable[str]) -> _Counts:
         if not is_unnamed(speaker):
             add(*speaker_subject(store.workspace, speaker, "", ""))
     counts.actions.update(add("person", owner) for owner in owners if owner)
+    counts.meetings.update(add("project", project) for project in _projects(store))
     for key, name in store.aliases.names.items():
         add(Subject.of(key).type, name)
     return counts
+
+
+def _projects(store: MemoryStore) -> Iterator[str]:
+    """Yield the project of each meeting that has one, whether or not it has memories."""
+    for file in (TranscriptFile(store.workspace.vault, path) for path in store.transcripts):
+        with store.noting_damage():
+            if project := project_of(file, file.properties()):
+                yield project
 
 
 def _alike(subjects: dict[str, Subject]) -> Iterator[tuple[Subject, Subject]]:

@@ -101,7 +101,7 @@ def write_package(workspace: Workspace, path: str, package: Package) -> None:
         [
             *(item.subject_name, item.predicate, item.value),
             *(f"{item.confidence:.2f}", item.evidence_quote),
-            f"{item.speaker or ''} {clock(int(item.start_seconds or 0))}",
+            f"{item.speaker or ''} {clock(item.start_seconds or 0)}",
         ]
         for item in package.assertions
     ]

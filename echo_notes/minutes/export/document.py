@@ -114,8 +114,7 @@ def _speech(transcript: Transcript) -> Iterator[Paragraph]:
 
 def _turn(name: str | None, start_s: float, text: str) -> list[Paragraph]:
     named = [Run(without_controls(name), is_bold=True), Run(" ")] if name else []
-    time = clock(int(start_s))  # as it is cited
-    label = Paragraph("speaker", [*named, Run(time, is_muted=True)])
+    label = Paragraph("speaker", [*named, Run(clock(start_s), is_muted=True)])
     return [label, Paragraph("text", [Run(without_controls(text))])]
 
 

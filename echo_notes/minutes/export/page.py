@@ -49,8 +49,9 @@ def _spans(file: TranscriptFile, cited: list[Citation]) -> Iterator[tuple[float,
         for said in line.evidence:
             # One citation stands for all of a line's quotes from its turn.
             ends_s = (own.end_s for own in line.evidence if own.utterance_id == said.utterance_id)
-            quoted[Citation(said.utterance_id, int(said.start_s))] = said.start_s, max(ends_s)
+            quoted[said.utterance_id, said.start_s] = said.start_s, max(ends_s)
     for own in cited:
-        start_s, end_s = quoted.get(own, (own.second, own.second + _USUAL_S))
+        exact = (span for (turn, at), span in quoted.items() if turn == own.turn and own.is_at(at))
+        start_s, end_s = next(exact, (own.second, own.second + _USUAL_S))
         length_s = min(_LONGEST_S, max(_SHORTEST_S, end_s - start_s))
         yield start_s - _MARGIN_S, start_s + length_s + _MARGIN_S

@@ -60,7 +60,7 @@ def new_note(
     vault: Vault, path: str, draft: NoteDraft, source: SourceDocument, tags: list[str]
 ) -> str:
     paragraph, second, created = draft.paragraph, _second(draft, source), timestamp()
-    place = paragraph.place if second is None else clock(int(second))
+    place = paragraph.place if second is None else clock(second)
     properties: dict[str, Value] = {
         "id": draft.id,
         "amem": Bare("true"),

@@ -142,7 +142,7 @@ def _pages(vault: Vault, note: str) -> Templates:
     language = vault.notes.label_language
     words, pages = wording("report", language), citing_templates(__package__, vault, note)
     pages.filters |= {"title_of": partial(display_name, vault), "obsidian": in_obsidian}
-    pages.filters |= {"clock": lambda second: clock(int(second)), "number": "{:,}".format}
+    pages.filters |= {"clock": clock, "number": "{:,}".format}
     pages.globals |= {"words": LABELS[language] | words, "language": language}
     pages.globals |= {"playing": playing, "earlier_weeks": EARLIER_WEEKS}
     pages.globals |= {"most": _MOST_LINES, "most_backlog": _MOST_BACKLOG}

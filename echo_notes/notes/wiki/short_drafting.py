@@ -1,5 +1,6 @@
 """Drafts wiki points with the embedded model, which cannot copy a quote or write a path."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from echo_notes.notes.atomic.from_passages import leans_back
 from echo_notes.notes.wiki.pages import Pages
 from echo_notes.search.keywords import folded
 from echo_notes.text.grounding import is_heading_of
-from echo_notes.text.lexicon import is_chinese
+from echo_notes.text.lexicon import expression, fold, is_chinese
 from echo_notes.text.speech_acts import is_decision, is_idle, is_question, is_report
 from echo_notes.text.terms import terms
 from echo_notes.vault.finding import title_of
@@ -80,6 +81,13 @@ def _statements(passage: str, is_speech: bool) -> Iterator[str]:
         leans = spans and not is_speech and leans_back(passage[start:end])
         spans.append((spans.pop()[0] if leans else start, end))
     for text in (passage[slice(*span)] for span in spans):
-        is_telling = len(terms(text)) >= _FEWEST_TERMS and not (is_idle(text) or is_question(text))
-        if is_decision(text) or (is_telling and (not is_speech or is_report(text))):
+        if is_decision(text) or (_is_telling(text) and (not is_speech or is_report(text))):
             yield text
+
+
+def _is_telling(text: str) -> bool:
+    """Whether it is a firm statement about a subject. The model says yes to nearly any sentence."""
+    if len(terms(text)) < _FEWEST_TERMS or is_idle(text) or is_question(text):
+        return False
+    language = "zh" if is_chinese(text) else "en"
+    return not re.search(expression(language, "aside", __package__), fold(text))

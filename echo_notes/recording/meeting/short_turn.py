@@ -12,15 +12,16 @@ from echo_notes.recording.meeting.dialogue import OnText
 from echo_notes.recording.meeting.instructions import Intent, context_files, intent_prompt, prompt
 from echo_notes.recording.meeting.models import MeetingModels
 from echo_notes.recording.meeting.record import Meeting
+from echo_notes.recording.meeting.reply_check import ReplyCheck
 from echo_notes.search.citations import NumberedSources
 from echo_notes.search.keywords import best_span, query_terms
 from echo_notes.search.searcher import Hit
-from echo_notes.text.figures import figures
 from echo_notes.text.lexicon import is_chinese
 
 _CONTEXT_BYTES, _SPEECH_BYTES, _NOTES_BYTES, _NOTE_BYTES = 1500, 500, 1200, 320
 _MOST_PHRASES = 12
 _MOST_SENTENCES = {"ask-back": 1, "explain": 4}
+_SUGGESTING = "suggest", "ask-back"
 
 
 class ShortTurns:
@@ -42,7 +43,7 @@ class ShortTurns:
         findings: Sequence[str],
         on_text: OnText,
     ) -> tuple[str, Mapping[int, Hit]]:
-        """Returns the reply and its sources. A sentence with an invented figure is held back."""
+        """Returns the reply and its sources. A sentence that is made up is held back."""
         speech = self._latest_speech()
         language = "zh" if is_chinese(query or speech) else "en"
         own = packaged_toml(__package__, "prompts/short_turn.toml")[language]
@@ -60,8 +61,16 @@ class ShortTurns:
         material = "\n\n".join(filter(None, parts))
         sources = NumberedSources(self._meeting.vault, hits[: len(rows)])
         marks = {number: f"[S{number}]" for number in sources.hits}
-        known = figures(f"{instructions}\n{material}", generous=True)
-        reply = Attribution(sources, marks, on_text, known_figures=known)
+        known = [
+            *(hit.plain for hit in hits[: len(rows)]),
+            *findings[-1:],
+            speech,
+            self._background(),
+        ]
+        check = ReplyCheck(f"{instructions}\n{material}", known)
+        is_free = intent in _SUGGESTING or self._own_request(intent)
+        is_allowed = check.invents_nothing if is_free else check.is_borne_out
+        reply = Attribution(sources, marks, on_text, is_allowed=is_allowed)
         most = _MOST_SENTENCES.get(intent or "", 2)
         self._models.client("fast").converse(
             instructions, [Message("user", material)], (), reply.add, most
@@ -70,8 +79,10 @@ class ShortTurns:
         return reply.text, {int(number): hit for number, hit in sources.hits.items()}
 
     def _instructions(self) -> str:
-        background = "\n\n".join(context_files(self._meeting, _CONTEXT_BYTES, True).values())
-        return prompt("short_live", background=background.strip())
+        return prompt("short_live", background=self._background())
+
+    def _background(self) -> str:
+        return "\n\n".join(context_files(self._meeting, _CONTEXT_BYTES, True).values()).strip()
 
     def _own_request(self, intent: Intent | None) -> str:
         """The user's wording of an intent, if they have changed it."""

@@ -32,6 +32,8 @@ _NOTICE = re.compile(
     r"|.{1,60}已?(?:开始|停止)了?(?:听录|转录)"
 )
 _UNKNOWN = re.compile(r"(?i)unknown(?: speaker)?")
+_ROUND_TIME = re.compile(r"(?:0?[1-9]|1\d|2[0-3])[:：][0-5][05]")
+_NEW_ITEMS = 0.7
 SECONDS_A_WORD = 0.4
 SLOWEST_S_A_WORD = 0.75
 _HALF_DAY_S = 12 * 3600
@@ -94,7 +96,7 @@ def phrases_of(dialogue: Dialogue) -> list[Phrase]:
 
 def _timed_openings(lines: Sequence[str], layout: re.Pattern[str]) -> dict[int, Turn]:
     """Find the lines that open a turn in one layout, by their number."""
-    found = {}
+    found, written = {}, []
     for number, line in enumerate(lines):
         if match := layout.fullmatch(line):
             name, time = one_line(match["name"]), match["time"]
@@ -103,6 +105,9 @@ def _timed_openings(lines: Sequence[str], layout: re.Pattern[str]) -> dict[int, 
         if match and not _NO_NAME.search(name or ""):
             start_s = _seconds(time.replace("：", ":"), match.groupdict().get("half"))
             found[number] = Turn(name, start_s, [match["text"] or ""])
+            written.append(time)
+    if _is_schedule([turn.name for turn in found.values()], written):
+        return {}
     uses = Counter(turn.name for turn in found.values())
     named = {
         n: t for n, t in found.items() if not t.name or uses[t.name] > 1 or looks_like_name(t.name)
@@ -115,6 +120,12 @@ def _timed_openings(lines: Sequence[str], layout: re.Pattern[str]) -> dict[int, 
             kept[number] = turn._replace(name=None) if _UNKNOWN.fullmatch(turn.name or "") else turn
             before_s = times[place]
     return kept
+
+
+def _is_schedule(names: Sequence[str | None], times: Sequence[str]) -> bool:
+    """An agenda has round times of day, and unlike speakers, most of its items come only once."""
+    named = list(filter(None, names))
+    return all(map(_ROUND_TIME.fullmatch, times)) and len(set(named)) >= _NEW_ITEMS * len(named)
 
 
 def _seconds(time: str, half_of_day: str | None) -> float:

@@ -9,7 +9,7 @@ from echo_notes.core.strings import HAN
 
 _PREFIX = re.compile(
     r"(?:>> ?|- ?)?(?:\*\*)?\[?(?P<name>[^:：。！？!?\[\]*]{1,60}?)\]?(?:\*\*)? ?"
-    r"(?::(?:\*\*)?(?: |$|(?=[^ -~]))|：(?:\*\*)?\s?)"
+    r"(?::(?:\*\*)?(?: |$|(?=[^ -~])|(?P<is_tight>(?=[A-Za-z])))|：(?:\*\*)?\s?)"
     r"|(?:>> ?|- ?)?[\[【](?P<bracketed>[^\[\]【】]{1,40})[\]】] ?(?=\S)"
 )
 _LABELLED_SHARE = 0.8
@@ -62,6 +62,8 @@ def label_of(text: str) -> tuple[str, str] | None:
     if (own := found["bracketed"]) and (_SOUNDS.search(own) or not is_personal_name(own)):
         return None
     name = (found["name"] or own).strip()
+    if found["is_tight"] is not None and not is_personal_name(name):
+        return None  # as in "mailto:ana"
     return None if _HEADINGS.fullmatch(name) else (name, text[found.end() :])
 
 

@@ -2,8 +2,9 @@
 
 from fastapi import APIRouter, Response
 
+from echo_notes.core.progress import warn
 from echo_notes.projects.api import Projects
-from echo_notes.projects.threads import UnknownNameError
+from echo_notes.projects.threads import OpenActions, UnknownNameError
 from echo_notes.search.focus import FocusType
 from echo_notes.search.periods import in_order
 from echo_notes.web.context import Context, Flag, Text
@@ -35,6 +36,12 @@ def assign(ctx: Context, project: Text, paths: Text) -> Response:
     return ctx.done("saved")
 
 
+@router.post("/rename")
+def rename(ctx: Context, project: Text, name: Text) -> Response:
+    Projects(ctx.state.root).rename(project, name)
+    return ctx.done("saved")
+
+
 @router.get("/thread")
 def thread(
     ctx: Context,
@@ -56,7 +63,11 @@ def thread(
 @router.get("/actions")
 def actions(ctx: Context, project: str = "", person: str = "", overdue: bool = False) -> Response:
     projects = Projects(ctx.state.root)
-    found = projects.actions(project, person.strip(), overdue)
+    try:
+        found = projects.actions(project, person.strip(), overdue)
+    except UnknownNameError as error:
+        warn(str(error))
+        found = OpenActions(actions=[], omitted=0)
     query = {"project": project, "person": person, "overdue": overdue}
     return ctx.page("projects/actions", found=found, projects=projects.counts(), **query)
 
