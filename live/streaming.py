@@ -12,6 +12,7 @@ from websockets.sync.client import ClientConnection, reconnect
 
 from echo_notes.audio.decode import SAMPLE_RATE, in_blocks
 from echo_notes.core.errors import EchoNotesError, TransientError
+from echo_notes.core.proxies import proxy_url, with_proxy_named
 from echo_notes.core.settings import LiveSettings
 from echo_notes.models.providers.endpoint import Endpoint, open_endpoint
 from echo_notes.models.providers.replies import HttpReply
@@ -77,14 +78,16 @@ class StreamingRecogniser:
             raise EchoNotesError(f"{provider} has no WebSocket at live.base_url.") from None
         except TimeoutError:
             limit_s = self._settings.timeout_s
-            raise TransientError(f"{provider} did not answer in {limit_s:.0f} s.") from None
+            problem = f"{provider} did not answer in {limit_s:.0f} s."
+            raise TransientError(with_proxy_named(protocol.url, problem)) from None
         except ConnectionClosed:
             raise TransientError(f"The connection to {provider} broke.") from None
         except (OSError, WebSocketException):
-            raise TransientError(
+            problem = (
                 f"{provider} is out of reach at {self._endpoint.base_url}. Check the network and "
                 "live.base_url."
-            ) from None
+            )
+            raise TransientError(with_proxy_named(protocol.url, problem)) from None
         except ValueError:
             raise TransientError(f"{provider} sent a malformed frame.") from None
 
@@ -92,7 +95,7 @@ class StreamingRecogniser:
         return _Connection(
             re.sub("^http", "ws", protocol.url),
             additional_headers=protocol.headers,
-            proxy=None if self._endpoint.is_on_this_machine else True,
+            proxy=proxy_url(protocol.url),
             open_timeout=self._settings.timeout_s,
             close_timeout=1,
             max_size=MAX_PAYLOAD_BYTES,

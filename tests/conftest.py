@@ -7,6 +7,8 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -27,6 +29,7 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+_ABOUT_MODELS = "ECHO_NOTES_MODEL_CACHE", "ECHO_NOTES_MODELS__MIRROR"
 gc.set_threshold(50_000)  # a test process imports everything, and each collection walks all of it
 
 
@@ -35,7 +38,7 @@ def home(request, tmp_path_factory, monkeypatch):
     uses_engine = "cli" in request.fixturenames
     folder = request.getfixturevalue("engine_home") if uses_engine else tmp_path_factory.mktemp("h")
     for name in os.environ:
-        if name.startswith(("ECHO_NOTES_", "LC_", "LANG")):
+        if name.startswith(("ECHO_NOTES_", "LC_", "LANG")) and name not in _ABOUT_MODELS:
             monkeypatch.delenv(name)
     monkeypatch.setenv("ECHO_NOTES_HOME", str(folder))
     monkeypatch.setenv("LANG", "C.UTF-8")
@@ -93,6 +96,26 @@ def no_recording_outlives_its_test(home):
             with suppress(ProcessLookupError):
                 os.killpg(session.status().pid, signal.SIGKILL)
     shutil.rmtree(home / "live")
+
+
+@pytest.fixture(scope="session")
+def whisper_weights():
+    """The folder of the smallest Whisper as it is published."""
+    return _download_whisper_weights()
+
+
+def _download_whisper_weights():
+    from echo_notes.models import hub
+    from echo_notes.speech.whisper.convert import SOURCE_FILES
+
+    return [hub.download("openai/whisper-tiny", name) for name in SOURCE_FILES][-1].parent
+
+
+def pytest_collection_finish(session):
+    """Or the first test to need that model would download it too, convert it and delete it."""
+    if any("whisper_weights" in item.fixturenames for item in session.items):
+        with TemporaryDirectory() as home, patch.dict(os.environ, ECHO_NOTES_HOME=home):
+            _download_whisper_weights()
 
 
 def pytest_sessionfinish():

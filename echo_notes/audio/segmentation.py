@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from numpy.typing import NDArray
 
 from echo_notes.audio.decode import Samples
 from echo_notes.audio.voice import FRAME_SAMPLES
-from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.progress import warn
-from echo_notes.models.hub import cached, download
+from echo_notes.core.settings.loading import load_settings
+from echo_notes.models.hub import download
 from echo_notes.models.onnx_runtime import onnx_session
 
 VoiceOdds = NDArray[np.float32]
@@ -32,15 +34,20 @@ _VOICES_OF_CLASS = np.array(
 def load_segmenter() -> Segmenter | None:
     """Load the model, or warn once that work goes on without it."""
     try:
-        file = cached(REPOSITORY, FILE) or download(REPOSITORY, FILE)
-    except (EchoNotesError, OSError):
-        problem = f"{REPOSITORY} could not be downloaded. Check the network."
+        chosen = load_settings().models.segmentation
+        file = Path(chosen) if chosen else download(REPOSITORY, FILE)
+    except (EchoNotesError, OSError) as error:
+        problem = str(explain(error))
     else:
         try:
             return partial(_voice_odds, onnx_session(file))
         except Exception:
-            problem = f"{file.resolve()} is damaged. Delete it to fetch it again."
-    warn(f"Quiet and overlapping speech may be missed, because the model {problem}")
+            problem = (
+                f"{file} is missing or damaged. Correct the setting models.segmentation."
+                if chosen
+                else f"{file.resolve()} is damaged. Delete it to fetch it again."
+            )
+    warn(f"Quiet and overlapping speech may be missed. {problem}")
     return None
 
 

@@ -15,6 +15,7 @@ import orjson
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.progress import warn
+from echo_notes.core.proxies import proxy_url, with_proxy_named
 from echo_notes.core.settings.features import ConversationSettings, ToolServer
 from echo_notes.core.strings import fingerprint
 from echo_notes.models.llm.messages import Tool
@@ -118,10 +119,12 @@ def _tools_of(settings: ConversationSettings, name: str) -> list[ServedTool]:
             return _tools_of(settings, name)
         is_missing = isinstance(error, FileNotFoundError | PermissionError)
         cause = "cannot be started" if is_missing else "does not answer"
-        raise EchoNotesError(
+        problem = (
             f"The MCP server {name} {cause}, so its tools are missing. Check that it runs on its "
             f"own, and check conversations.servers.{name} in the settings."
-        ) from None
+        )
+        problem = with_proxy_named(server.url, problem) if server.url else problem
+        raise EchoNotesError(problem) from None
     return [
         ServedTool(
             server=name,
@@ -173,12 +176,24 @@ async def _opened(server: ToolServer, timeout_s: float) -> AsyncIterator["Client
         cwd=Path.home(),  # never the vault, from which `python -m` would take code
     )
     with Path(os.devnull).open("w") as nowhere:
-        client = Client(
-            server.url or stdio_client(program, nowhere), read_timeout_seconds=timeout_s
-        )
+        transport = _over_http(server.url) if server.url else stdio_client(program, nowhere)
+        client = Client(transport, read_timeout_seconds=timeout_s)
         async with asyncio.timeout(timeout_s) as starting, client:
             starting.reschedule(None)
             yield client
+
+
+@asynccontextmanager
+async def _over_http(url: str) -> AsyncIterator[Any]:
+    import httpx2
+    from mcp.client.streamable_http import streamable_http_client
+
+    route = httpx2.AsyncHTTPTransport(proxy=proxy_url(url))
+    async with (
+        httpx2.AsyncClient(transport=route, timeout=httpx2.Timeout(30, read=300)) as http,
+        streamable_http_client(url, http_client=http) as streams,
+    ):
+        yield streams
 
 
 def _disconnect(name: str) -> None:

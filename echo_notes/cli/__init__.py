@@ -15,6 +15,7 @@ from echo_notes.cli import (
     meeting,
     memory,
     minutes,
+    models,
     projects,
     providers,
     recall,
@@ -56,6 +57,7 @@ app.add_typer(zettel.app, name="zettel")
 app.add_typer(upkeep.app)
 app.add_typer(memory.app, name="memory")
 app.add_typer(templates.app, name="templates")
+app.add_typer(models.app, name="models")
 app.add_typer(providers.app, name="providers")
 app.add_typer(providers.keys_app, name="keys")
 app.add_typer(tasks.blocks_app, name="blocks")

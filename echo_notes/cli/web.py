@@ -21,13 +21,22 @@ def ui(
     as_json: JsonOption = False,
 ) -> None:
     """Listen, correct, review and ask in a browser. It runs until interrupted."""
+    from echo_notes.vault.folder import NoVaultError
     from echo_notes.web.server import Address, serve
+    from echo_notes.web.welcome import serve_after_choosing
 
-    def announce(address: Address) -> None:
+    def announce(address: Address, may_open: bool = True) -> None:
         data = {"url": address.link(), "token": address.token, "port": address.port}
         show(as_json, data, f"Echo Notes is at {address.link()}")
         sys.stdout.flush()
-        if sys.stdout.isatty() if browser is None else browser:
+        if may_open and (sys.stdout.isatty() if browser is None else browser):
             typer.launch(address.link())
 
-    serve(open_vault(vault), port, announce)
+    try:
+        opened = open_vault(vault)
+    except NoVaultError:
+        if as_json:  # a program expects one address, which lasts
+            raise
+        serve_after_choosing(port, announce)
+    else:
+        serve(opened, port, announce)

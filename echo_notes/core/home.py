@@ -72,8 +72,3 @@ def record_shared(folder: Path | None) -> None:
     new = file.with_suffix(f".{os.getpid()}-{get_ident()}.tmp")
     new.write_text(json.dumps({"version": _SHARED_VERSION, "folder": str(folder)}), "utf-8")
     new.replace(file)
-
-
-def model_cache() -> Path:
-    """Converted models, shared by all homes."""
-    return platformdirs.user_cache_path(APP_NAME) / "models"

@@ -122,6 +122,10 @@ def clock(seconds: float) -> str:
     return f"{hours:02}:{minute:02}:{second:02}" if hours else f"{minute:02}:{second:02}"
 
 
+def byte_size(count: int) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 10**9 else f"{math.ceil(count / 1e6)} MB"
+
+
 def parse_clock(text: str) -> float:
     """Seconds from `MM:SS` or `HH:MM:SS`, with or without a fraction."""
     parts = reversed(text.replace(",", ".").split(":"))

@@ -7,6 +7,7 @@ from pathlib import Path
 import certifi
 
 from echo_notes.core.home import home_folder
+from echo_notes.core.proxies import direct_environment
 from echo_notes.core.stored import Stored, read_stored
 from echo_notes.core.writer import write_text
 
@@ -91,9 +92,6 @@ def inherited_environment() -> dict[str, str]:
 def prefect_environment(state: EngineState) -> dict[str, str]:
     """Prefect's settings for this engine. They must be in force before Prefect is imported."""
     folder = home_folder("engine")
-    no_proxy = ",".join(
-        filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"])
-    )
     return _FIXED | {
         "PREFECT_HOME": str(folder),
         "PREFECT_PROFILES_PATH": str(folder / "profiles.toml"),
@@ -105,8 +103,7 @@ def prefect_environment(state: EngineState) -> dict[str, str]:
         "PREFECT_API_AUTH_STRING": state.password,
         "PREFECT_SERVER_API_AUTH_STRING": state.password,
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": state.url,
-        "NO_PROXY": no_proxy,
-        "no_proxy": no_proxy,
+        **direct_environment(),
     }
 
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.system import core_count
-from echo_notes.models.conversion import cached_model, converted
+from echo_notes.models.conversion import converted
+from echo_notes.models.store import cached_model
 
 Floats = NDArray[np.float32]
 
@@ -26,7 +27,7 @@ class Encoder:
         import ctranslate2
         from tokenizers import Tokenizer
 
-        self._folder = folder = _prepared(model)
+        self._folder = folder = encoder_folder(model)
         try:
             self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self._model = ctranslate2.Encoder(
@@ -79,18 +80,18 @@ load_encoder = lru_cache(maxsize=2)(Encoder)
 
 def is_ready(model: str) -> bool:
     """Whether it can be loaded without a download or a conversion."""
-    return cached_model(_source(model)).exists()
+    return cached_model(encoder_source(model)).exists()
 
 
-def _prepared(model: str) -> Path:
+def encoder_folder(model: str) -> Path:
     if is_ready(model):
-        return cached_model(_source(model))
+        return cached_model(encoder_source(model))
     from echo_notes.search.convert import SOURCE_FILES, convert
 
-    return converted(_source(model), SOURCE_FILES, convert, "search model")
+    return converted(encoder_source(model), SOURCE_FILES, convert, "search model")
 
 
-def _source(model: str) -> Path | str:
+def encoder_source(model: str) -> Path | str:
     if Path(model).is_absolute() and Path(model, "model.safetensors").exists():
         return Path(model)
     if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", model):

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from echo_notes.core.errors import EchoNotesError, UsageError, explain
 from echo_notes.core.home import home_folder
+from echo_notes.core.proxies import find_proxy, with_proxy_named
 from echo_notes.core.settings import (
     ChatSettings,
     EmbeddingSettings,
@@ -21,6 +22,7 @@ from echo_notes.engine.control import running_engine
 from echo_notes.memory.session import reading
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.minutes.template_store import TemplateStore
+from echo_notes.models.hub import hub_address
 from echo_notes.models.keys import key_source
 from echo_notes.models.llm.model_files import ready_file
 from echo_notes.models.providers.endpoint import open_endpoint
@@ -55,6 +57,7 @@ def check_setup(vault: Path | None, connect: bool) -> list[Check]:
             for purpose, section in settings.purposes().items()
         },
         "speakers": partial(_speakers, settings.speakers),
+        "proxy": _proxy,
         "microphone": _microphone,
         "engine": _engine,
     }
@@ -152,6 +155,14 @@ def _speakers(settings: SpeakerSettings) -> Iterator[Finding]:
         yield "ok", settings.model
     except SpeakerModelError as error:
         yield "warning", str(error)
+
+
+def _proxy() -> Iterator[Finding]:
+    if proxy := find_proxy(hub := hub_address()):
+        if proxy.answers():
+            yield "ok", proxy.shown
+        else:
+            yield "failed", with_proxy_named(hub, "")
 
 
 def _microphone() -> Iterator[Finding]:

@@ -21,7 +21,7 @@ from echo_notes.models.onnx_runtime import can_use_gpu
 from echo_notes.speech.gaps import Span
 from echo_notes.speech.glossary.matching import Glossary
 from echo_notes.speech.languages import WINDOW_S
-from echo_notes.speech.model_choice import is_ready, model_choice
+from echo_notes.speech.model_choice import LANGUAGE_DETECTOR, is_ready, model_choice
 from echo_notes.speech.parakeet.chunk import (
     READ_WINDOW_S,
     Reading,
@@ -122,7 +122,7 @@ class LocalRecogniser:
     def _asks_whisper_first(self) -> bool:
         """Where Whisper was needed before or soon will be, a glance may save loading Parakeet."""
         is_likely = (
-            is_ready(self.models.whisper) and is_ready("tiny")
+            is_ready(self.models.whisper) and is_ready(LANGUAGE_DETECTOR)
         ) or system_language() == "zh"
         return self._language == "auto" and is_likely
 
@@ -212,7 +212,9 @@ class LocalRecogniser:
         """The smallest Whisper, so that a mumble in English costs no large download."""
         from echo_notes.speech.whisper.model import load_whisper
 
-        model = self.models.whisper if Path(self.models.whisper).is_absolute() else "tiny"
+        model = (
+            self.models.whisper if Path(self.models.whisper).is_absolute() else LANGUAGE_DETECTOR
+        )
         return load_whisper(model, self.at_once, self._settings.device)
 
     def _whisper(self) -> "Whisper":

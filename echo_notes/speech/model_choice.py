@@ -6,6 +6,7 @@ from typing import NamedTuple
 from echo_notes.speech.parakeet.files import REPOSITORY, holds_parakeet, is_converted
 from echo_notes.speech.whisper.files import locate_whisper
 
+LANGUAGE_DETECTOR = "tiny"
 _USUAL_WHISPER = "small"
 
 

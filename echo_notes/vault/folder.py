@@ -169,6 +169,10 @@ def registered_vault(vault_id: str, settings: Settings) -> Vault:
     return find_vault(root, (), settings)
 
 
+class NoVaultError(UsageError):
+    """None was given, and none has been chosen yet."""
+
+
 def find_vault(given: AnyPath | None, paths: Iterable[Path], settings: Settings) -> Vault:
     """The given vault, else the environment's, else the one around a path, else the configured."""
     configured = Path(settings.vault.translate(_TO_NAME)).expanduser() if settings.vault else None
@@ -180,7 +184,7 @@ def find_vault(given: AnyPath | None, paths: Iterable[Path], settings: Settings)
     )
     chosen = given or os.environ.get("ECHO_NOTES_VAULT") or next(around, None) or configured
     if not chosen:
-        raise UsageError(
+        raise NoVaultError(
             "No vault is known. Add `--vault FOLDER`, or run `echo-notes init FOLDER`."
         )
     root = Path(chosen).expanduser().resolve()

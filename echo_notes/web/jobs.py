@@ -22,10 +22,13 @@ from echo_notes.editing.api import Editor
 from echo_notes.engine.client import CANCELLED
 from echo_notes.engine.failures import read_failures
 from echo_notes.engine.runs import TaskCenter
+from echo_notes.setup.models import download_models
 from echo_notes.vault.folder import Vault
 
 _DONE_SHOWS_S, _ENDING_S, _MOST_STARTS = 30, 0.5, 3
-Kind = Literal["process", "paste", "pair", "redo", "analyze", "extract", "index", "retry"]
+Kind = Literal[
+    "process", "paste", "pair", "redo", "analyze", "extract", "index", "retry", "download"
+]
 
 
 def _process_titled(root: Path, path: str, title: str) -> Sequence[Outcome]:
@@ -36,6 +39,11 @@ def _process_titled(root: Path, path: str, title: str) -> Sequence[Outcome]:
     return outcomes
 
 
+def _download(root: Path, *names: str) -> Sequence[Outcome]:
+    download_models(names)
+    return []
+
+
 _WORK: dict[Kind, Callable[..., Sequence[Outcome]]] = {
     "process": lambda root, *paths: api.process(*(root / own for own in paths), vault=root),
     "paste": _process_titled,
@@ -44,6 +52,7 @@ _WORK: dict[Kind, Callable[..., Sequence[Outcome]]] = {
     "analyze": lambda root, path, *templates: [api.analyze(root / path, root, templates)],
     "extract": lambda root: api.extract_memory(vault=root),
     "index": lambda root: [Outcome(source=".", index=api.index(root))],
+    "download": _download,
     "retry": lambda root, run_id: [TaskCenter().retry(run_id)],
 }
 

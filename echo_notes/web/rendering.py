@@ -17,7 +17,7 @@ from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.resources import packaged_tables
 from echo_notes.core.settings import NoteSettings
 from echo_notes.core.settings.loading import load_settings
-from echo_notes.core.strings import clock
+from echo_notes.core.strings import byte_size, clock
 from echo_notes.core.templating import Templates
 from echo_notes.core.wording import LABELS
 from echo_notes.vault.folder import Vault
@@ -87,7 +87,7 @@ def _title_of(path: str) -> str:
 def _pages() -> Templates:
     pages = Templates(__package__)
     pages.filters |= {"clock": lambda seconds: clock(int(seconds)), "moment": clock}
-    pages.filters |= {"title_of": _title_of, "worded": _worded}
+    pages.filters |= {"title_of": _title_of, "worded": _worded, "byte_size": byte_size}
     pages.tests |= {"audible": lambda path: not is_text(path), "has": operator.contains}
     pages.globals["link"] = link
     return pages

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import parse_qsl, urlencode
 
+import uvicorn
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from filelock import Timeout
@@ -36,6 +37,7 @@ from echo_notes.web.routes import (
     meeting,
     memory,
     minutes,
+    models,
     projects,
     recording,
     review,
@@ -47,7 +49,7 @@ from echo_notes.web.state import AppState, RequestListener, UnansweredError
 
 _ROUTES = (
     *(activity, chat, files, library, live, meeting),
-    *(memory, minutes, projects, recording, review, search, settings, tasks),
+    *(memory, minutes, models, projects, recording, review, search, settings, tasks),
 )
 
 
@@ -137,14 +139,16 @@ def serve(vault: Vault, port: int, announce: Callable[[Address], None]) -> None:
 def _run(
     vault: Vault, address: Address, listener: socket.socket, announce: Callable[[Address], None]
 ) -> None:
-    import uvicorn
+    server = uvicorn_server(create_app(vault, address.port, address.token))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        announce(address)
+        server.run([listener])
 
-    app = create_app(vault, address.port, address.token)
+
+def uvicorn_server(app: FastAPI) -> uvicorn.Server:
     # No access log: an address holds the token, a query or a file's name.
     config = uvicorn.Config(
         app, log_level="error", access_log=False, timeout_graceful_shutdown=2, ws="none"
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        announce(address)
-        uvicorn.Server(config).run([listener])
+    return uvicorn.Server(config)

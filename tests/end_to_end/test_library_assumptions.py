@@ -12,7 +12,6 @@ from keyring.errors import KeyringLocked
 import echo_notes
 from echo_notes.core.errors import EchoNotesError, TooMuchError, UsageError
 from echo_notes.core.settings import ChatSettings, Settings
-from echo_notes.models import hub
 from echo_notes.models.keys import known_keys, save_key
 from echo_notes.models.providers.endpoint import Endpoint, open_endpoint
 from echo_notes.models.providers.replies import HttpReply
@@ -83,10 +82,10 @@ def test_a_language_that_only_newer_whispers_have_is_a_wrong_call(vault):
         transcribed(vault, "a.wav", model="tiny", language="yue", workers=1)
 
 
-def test_a_fine_tuned_whisper_needs_no_alignment_heads(vault, tmp_path):
+def test_a_fine_tuned_whisper_needs_no_alignment_heads(vault, tmp_path, whisper_weights):
     (source := tmp_path / "tuned").mkdir(), (target := tmp_path / "converted").mkdir()
     for name in SOURCE_FILES:
-        (source / name).symlink_to(hub.download("openai/whisper-tiny", name))
+        (source / name).symlink_to(whisper_weights / name)
     file = source / "generation_config.json"
     generation = json.loads(file.read_text()) | {"suppress_tokens": None}
     del generation["alignment_heads"]

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from huggingface_hub import constants
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.progress import listening
@@ -23,7 +22,8 @@ from echo_notes.models.llm.messages import Message
 from tests.support.command import wait_for
 from tests.support.embedded import lent_model
 from tests.support.engine import runs_of, tasks_of
-from tests.support.loopback import LoopbackServer, Response, error
+from tests.support.hub import only_hub
+from tests.support.loopback import error
 from tests.support.notes import saved_transcript, vtt, write
 from tests.support.stages import OPEN_GATE, analysed
 
@@ -46,25 +46,9 @@ def one_thread(monkeypatch):
     monkeypatch.setattr("echo_notes.models.llm.local.core_count", lambda: 1)
 
 
-class Hub(LoopbackServer):
-    """Serves the `files` by their paths, and refuses all others."""
-
-    prefix, files = "", {}
-
-    def respond(self, request):
-        if (content := self.files.get(request.path.replace("/resolve/main", ""))) is None:
-            return Response(b"", status=403)
-        headers = {"X-Repo-Commit": "a" * 40, "ETag": f'"{len(content):040x}"'}
-        return Response(content, headers=headers)
-
-
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    with Hub() as server:
-        address = server.url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr("echo_notes.models.conversion.model_cache", lambda: tmp_path / "models")
+    with only_hub(tmp_path, monkeypatch) as server:
         yield server
 
 
@@ -108,21 +92,22 @@ def test_unpunctuated_captions_without_speakers_are_read(vault, tiny):
     assert {"topics", "decisions", "actions"} <= reading.drafts.keys()
 
 
-def test_the_preferred_model_is_fetched_once_and_its_size_is_said_first(hub):
-    hub.files = {f"/{model_files.PREFERRED}": b"GGUF"}
-    file, notices = notices_of(lambda: model_files.model_file("auto", "analysis.model"))
+def test_the_preferred_model_is_fetched_once_and_its_size_is_said_first(hub, monkeypatch):
+    monkeypatch.setattr("echo_notes.models.hub._ANNOUNCED_BYTES", 1)
+    hub.files = {model_files.PREFERRED: b"GGUF"}
+    file, notices = notices_of(lambda: model_files.model_file("auto"))
     assert (file.name, file.path.read_bytes()) == ("Qwen3-4B-Q4_K_M.gguf", b"GGUF")
     assert notices == ["Downloading the language model Qwen/Qwen3-4B-GGUF, once: 0.0 GB."]
     asked = len(hub.requests)
-    assert model_files.model_file("auto", "analysis.model") == file and len(hub.requests) == asked
+    assert model_files.model_file("auto") == file and len(hub.requests) == asked
 
 
 def test_only_an_unnamed_model_is_swapped_where_the_hub_refuses(hub):
-    with pytest.raises(EchoNotesError, match="Qwen3-4B-GGUF: the model hub answered HTTP 403"):
-        model_files.model_file(model_files.PREFERRED, "analysis.model")
+    with pytest.raises(EchoNotesError, match="Qwen3-4B-GGUF. The model hub .* answered HTTP 403"):
+        model_files.model_file(model_files.PREFERRED)
     assert not any("SmolLM3" in request.path for request in hub.requests)
-    with pytest.raises(EchoNotesError, match="SmolLM3-3B: the model hub answered HTTP 403"):
-        model_files.model_file("auto", "analysis.model")
+    with pytest.raises(EchoNotesError, match="SmolLM3-3B. The model hub .* answered HTTP 403"):
+        model_files.model_file("auto")
 
 
 def refused(vault, cause, **settings):
@@ -132,14 +117,13 @@ def refused(vault, cause, **settings):
     assert len(file.read().utterances) == 2
 
 
-def test_without_a_network_the_message_names_builtin(vault, hub, monkeypatch):
-    monkeypatch.setattr("time.sleep", lambda _: None)  # the hub's client backs off for 23 s
+def test_without_a_network_the_message_names_builtin(vault, hub):
     hub.__exit__(None, None, None)
-    refused(vault, "Qwen3-4B-GGUF: the model hub is out of reach")
+    refused(vault, "Qwen3-4B-GGUF. The model hub .* is out of reach.*models.mirror")
 
 
 def test_a_download_that_the_disk_cannot_hold_is_not_started(vault, hub, monkeypatch):
-    hub.files = {f"/{model_files.PREFERRED}": b"GGUF"}
+    hub.files = {model_files.PREFERRED: b"GGUF"}
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1))
     refused(vault, "GB of disk")
     assert {request.method for request in hub.requests} == {"HEAD"}

@@ -5,6 +5,7 @@ import json
 import shutil
 from contextlib import contextmanager
 from functools import cache
+from urllib.parse import urlsplit
 
 import httpx
 from playwright.sync_api import expect, sync_playwright
@@ -35,8 +36,8 @@ def close_browser():
 
 
 @contextmanager
-def chromium(url, **options):
-    """A page that may reach no other host than this one."""
+def chromium(url, ports=1, **options):
+    """A page that may reach no other host than this one, on so many of its ports."""
     _, browser, loop = _browser()
     with running_loop(loop), browser.new_context(**options) as context:
         page, hosts = context.new_page(), set()
@@ -48,7 +49,8 @@ def chromium(url, **options):
         )
         page.goto(url)
         yield page
-    assert hosts == {url.split("/")[2]}
+    assert {host.rpartition(":")[0] for host in hosts} == {urlsplit(url).hostname}
+    assert len(hosts) == ports
 
 
 @contextmanager

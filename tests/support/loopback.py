@@ -1,6 +1,7 @@
 """A provider's far end: an HTTP server on loopback that records what it is sent."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -106,7 +107,8 @@ class LoopbackServer:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                response = answer(self.command, self.path, self.headers, body)
+                path = re.sub("^http://[^/]+", "", self.path)  # as a proxy passes it on
+                response = answer(self.command, path, self.headers, body)
                 pieces, usual = response.body, {"Content-Type": "text/event-stream"}
                 if not isinstance(pieces, Iterator):
                     content = pieces if isinstance(pieces, bytes) else json.dumps(pieces).encode()

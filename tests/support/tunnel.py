@@ -12,11 +12,7 @@ def tunnel(far_port):
 
     class Forward(BaseRequestHandler):
         def handle(self):
-            with suppress(OSError), socket.create_connection(("127.0.0.1", far_port)) as far:
-                back = Thread(target=_pass_on, args=(far, self.request), daemon=True)
-                back.start()
-                _pass_on(self.request, far)
-                back.join()
+            relay(self.request, far_port)
 
     with ThreadingTCPServer(("127.0.0.1", 0), Forward) as server:
         server.daemon_threads = True
@@ -25,6 +21,14 @@ def tunnel(far_port):
             yield server.server_address[1]
         finally:
             server.shutdown()
+
+
+def relay(near, far_port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", far_port)) as far:
+        back = Thread(target=_pass_on, args=(far, near), daemon=True)
+        back.start()
+        _pass_on(near, far)
+        back.join()
 
 
 def _pass_on(source, target):

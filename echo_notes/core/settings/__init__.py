@@ -11,6 +11,8 @@ from echo_notes.core.settings.features import (
     DictationSettings,
     EngineSettings,
     MeetingSettings,
+    ModelSettings,
+    NetworkSettings,
     UpkeepSettings,
     ZettelSettings,
 )
@@ -76,6 +78,8 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     zettel: ZettelSettings = ZettelSettings()
     conversations: ConversationSettings = ConversationSettings()
     upkeep: UpkeepSettings = UpkeepSettings()
+    models: ModelSettings = ModelSettings()
+    network: NetworkSettings = NetworkSettings()
     engine: EngineSettings = EngineSettings()
 
     @model_validator(mode="before")

@@ -1,12 +1,20 @@
 """The settings of each feature that is no model or provider, and of the engine."""
 
 import os
+import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from echo_notes.core.settings.fields import Folder, FolderOrEmpty, anchored, any_case
+from echo_notes.core.settings.fields import (
+    Folder,
+    FolderOrEmpty,
+    LocalPath,
+    anchored,
+    any_case,
+    proxy_address,
+)
 from echo_notes.core.settings.sections import Section
 
 
@@ -66,6 +74,34 @@ class CalendarSettings(Section, frozen=True):
         if "://" in file:
             raise ValueError("Give the path of an .ics file on this machine; nothing is fetched")
         return anchored(file)
+
+
+class NetworkSettings(Section, frozen=True):
+    proxy: str = ""
+    """Empty for the environment's or the system's, and `none` for no proxy at all."""
+
+    @field_validator("proxy")
+    @classmethod
+    def _require_proxy(cls, proxy: str) -> str:
+        if "@" in proxy:
+            raise ValueError("A proxy with a password belongs in the variable all_proxy")
+        word = proxy.strip().lower()
+        return word if word in ("", "none") else proxy_address(proxy)
+
+
+class ModelSettings(Section, frozen=True):
+    mirror: str = ""
+    """Stands in for the model hub."""
+    segmentation: LocalPath = ""
+
+    @field_validator("mirror")
+    @classmethod
+    def _require_address(cls, mirror: str) -> str:
+        mirror = mirror.strip().rstrip("/")
+        is_whole = re.fullmatch(r"https?://[^\s@?#/]+[^\s@?#]*", mirror)
+        if mirror and not (is_whole and urlsplit(mirror).hostname and urlsplit(mirror).port != 0):
+            raise ValueError("Give a whole address without a password, such as https://host")
+        return mirror
 
 
 class EngineSettings(Section, frozen=True):

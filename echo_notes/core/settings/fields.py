@@ -1,10 +1,14 @@
 """Kinds of value that settings of several sections have, as people type them."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator
+
+_PROXY_PORTS = {"http": 80, "https": 443, "socks": 1080, "socks5": 1080, "socks5h": 1080}
 
 
 def visible_folder(folder: str, may_be_empty: bool = False) -> str:
@@ -18,6 +22,17 @@ def anchored(path: str) -> str:
     """Absolute, since flows run in another directory than the command that names the path."""
     path = os.path.expanduser(path.strip())  # noqa: PTH111 - pathlib raises on an unknown ~user
     return path and str(Path(path).absolute())
+
+
+def proxy_address(given: str) -> str:
+    """With a scheme and a port. A SOCKS proxy also looks up names, which local DNS may refuse."""
+    with suppress(ValueError):
+        url = urlsplit(given.strip() if "://" in given else f"http://{given.strip()}")
+        if url.scheme in _PROXY_PORTS and url.hostname and " " not in url.netloc:
+            scheme = "socks5h" if url.scheme.startswith("socks") else url.scheme
+            port = "" if url.port else f":{_PROXY_PORTS[url.scheme]}"
+            return f"{scheme}://{url.netloc.rstrip(':')}{port}"
+    raise ValueError("Give an HTTP or SOCKS5 proxy, such as http://host:7890 or socks5://host:1080")
 
 
 def _with_commas(terms: object) -> object:

@@ -36,7 +36,7 @@ class LocalModel:
         self._purpose, self._context_tokens = purpose, context_tokens
         self._server: _Server | None = None
         with _naming_builtin(purpose):
-            self._file = model_file(model, f"{purpose}.model")
+            self._file = model_file(model)
         self._name = loan_name(self._file.path, context_tokens)
 
     def endpoint(self) -> Endpoint:

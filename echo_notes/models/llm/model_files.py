@@ -1,14 +1,14 @@
 """Finds the GGUF file of the provider `local`, and fetches it on first use."""
 
-import shutil
-from collections.abc import Sequence
+import re
 from pathlib import Path
 from typing import NamedTuple
 
-from echo_notes.core.errors import EchoNotesError, NoModelError, UsageError
+from echo_notes.core.errors import NoModelError, UsageError
 from echo_notes.core.progress import report
 from echo_notes.models import hub
-from echo_notes.models.conversion import GGUF_FILE, cached_model, converted
+from echo_notes.models.conversion import GGUF_FILE, converted
+from echo_notes.models.store import cached_model
 
 UNNAMED = "auto"
 PREFERRED = "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf"
@@ -17,7 +17,7 @@ _FALLBACK_FILES = (
     *("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"),
     *("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
 )
-_CONVERTED_BYTES = 2 * 10**9
+_ON_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/((?:\w[\w.+ -]*/)*\w[\w.+ -]*\.gguf)", re.I)
 
 
 class ModelFile(NamedTuple):
@@ -34,31 +34,23 @@ def ready_file(model: str) -> ModelFile | None:
     path = Path(model)
     if path.is_absolute() and path.is_file():
         return ModelFile(path.name, path)
-    if not path.is_absolute() and len(path.parts) > 2 and path.suffix.lower() == ".gguf":
-        cached = hub.cached(*_on_hub(model))
-        return ModelFile(path.name, cached) if cached else None
-    raise UsageError(
-        f"There is no model file {model!r}. Set the model to a .gguf file, or to "
-        "OWNER/REPOSITORY/FILE.gguf on the model hub."
-    )
+    found = hub.find(*on_hub(model))
+    return ModelFile(path.name, found) if found else None
 
 
-def model_file(model: str, setting: str) -> ModelFile:
+def model_file(model: str) -> ModelFile:
     """Find or fetch a model's file. Another stands in only if the user has named none."""
     if ready := ready_file(model):
         return ready
-    named = PREFERRED if model == UNNAMED else model
-    repository, name = _on_hub(named)
+    repository, name = on_hub(model)
     try:
-        _announce(repository, [name], setting)
-        return ModelFile(Path(name).name, hub.download(repository, name, setting=setting))
+        return ModelFile(Path(name).name, hub.download(repository, name, what="language model"))
     except hub.NotServedError:
         if model != UNNAMED:
             raise
     from echo_notes.models.llm.convert import convert
 
     report(f"The model hub does not serve {repository} here, so {FALLBACK} is used.")
-    _announce(FALLBACK, _FALLBACK_FILES, setting, _CONVERTED_BYTES)
     folder = converted(FALLBACK, _FALLBACK_FILES, convert, "language model", "gguf")
     return ModelFile(Path(FALLBACK).name, folder / GGUF_FILE)
 
@@ -71,19 +63,11 @@ def require_downloaded(model: str) -> None:
         )
 
 
-def _on_hub(model: str) -> tuple[str, str]:
-    parts = Path(model).parts
-    return "/".join(parts[:2]), "/".join(parts[2:])
-
-
-def _announce(repository: str, names: Sequence[str], setting: str, more_bytes: int = 0) -> None:
-    """Say the size of a download, and refuse one that the disk cannot hold."""
-    size, folder = hub.bytes_to_download(repository, names, setting), hub.cache_folder()
-    free = shutil.disk_usage(next(own for own in (folder, *folder.parents) if own.exists())).free
-    if free < size + more_bytes:
-        raise EchoNotesError(
-            f"The language model {repository} needs {(size + more_bytes) / 1e9:.1f} GB of disk in "
-            f"{folder}, and {free / 1e9:.1f} GB are free. Free some space and try again."
+def on_hub(model: str) -> tuple[str, str]:
+    """The repository of a model that is no file on this machine, and its path in there."""
+    if not (found := _ON_HUB.fullmatch(PREFERRED if model == UNNAMED else model)):
+        raise UsageError(
+            f"There is no model file {model!r}. Set the model to a .gguf file, or to "
+            "OWNER/REPOSITORY/FILE.gguf on the model hub."
         )
-    if size:
-        report(f"Downloading the language model {repository}, once: {size / 1e9:.1f} GB.")
+    return found[1], found[2]

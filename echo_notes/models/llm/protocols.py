@@ -69,9 +69,9 @@ def complete(
         if settings.chat_protocol == "messages":  # other vendors' Messages routes look here
             request.headers["x-api-key"] = endpoint.key or "none"
 
+    options = client_options(endpoint) | {"event_hooks": {"request": [sign], "response": [keep]}}
+
     async def exchange() -> ModelResponse:
-        options = client_options(endpoint)
-        options["event_hooks"] = {"request": [sign], "response": [keep]}
         async with asyncio.timeout(question.timeout_s), httpx2.AsyncClient(**options) as http:
             model = _model(endpoint, settings.chat_protocol, http)
             return await _request(model, settings, question, on_text)

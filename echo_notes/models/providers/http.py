@@ -7,7 +7,9 @@ from functools import cache
 from typing import Any
 
 import httpx
+from socksio import SOCKSError
 
+from echo_notes.core.proxies import proxy_url
 from echo_notes.models.providers.endpoint import Endpoint
 from echo_notes.models.providers.replies import HttpReply, no_reply
 
@@ -31,7 +33,7 @@ def request(
         response = asyncio.run(send())
     except TimeoutError:
         raise no_reply(endpoint, timeout_s) from None
-    except httpx.HTTPError:
+    except (httpx.HTTPError, SOCKSError):
         raise no_reply(endpoint) from None
     reply = HttpReply(endpoint, response.status_code, response.headers, response.content)
     reply.require_success()
@@ -42,7 +44,8 @@ def client_options(endpoint: Endpoint) -> dict[str, Any]:
     return {
         "timeout": None,
         "follow_redirects": False,  # content goes to the address that the user set, and no other
-        "trust_env": not endpoint.is_on_this_machine,
+        "trust_env": False,
+        "proxy": proxy_url(endpoint.base_url),
         "verify": _certificates(),
     }
 

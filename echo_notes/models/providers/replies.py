@@ -15,6 +15,7 @@ from typing import Any
 import orjson
 
 from echo_notes.core.errors import EchoNotesError, TooMuchError, TransientError
+from echo_notes.core.proxies import with_proxy_named
 from echo_notes.models.keys import how_to_set
 from echo_notes.models.providers.endpoint import Endpoint
 
@@ -151,12 +152,13 @@ class HttpReply:
 def no_reply(endpoint: Endpoint, waited_s: float | None = None) -> TransientError:
     """The error for a connection that failed, or that stalled for `waited_s`."""
     if waited_s is None:
-        return TransientError(
+        problem = (
             f"{endpoint.provider} is out of reach at {endpoint.base_url}, or the connection broke. "
             f"Check the network and {endpoint.purpose}.base_url, and try again."
         )
-    return TransientError(
+        return TransientError(with_proxy_named(endpoint.base_url, problem))
+    problem = (
         f"{endpoint.provider} stalled: no whole reply in {waited_s:.0f} s. "
-        f"Try again, or raise {endpoint.purpose}.timeout_s.",
-        attempts=2,
+        f"Try again, or raise {endpoint.purpose}.timeout_s."
     )
+    return TransientError(with_proxy_named(endpoint.base_url, problem), attempts=2)

@@ -3,7 +3,8 @@
 import zlib
 from pathlib import Path
 
-from echo_notes.models.conversion import cached_model, converted
+from echo_notes.models.conversion import converted
+from echo_notes.models.store import cached_model
 
 REPOSITORY = "nvidia/parakeet-tdt-0.6b-v3"
 _CHECKSUM_FILE = "weights.crc32"
@@ -18,7 +19,7 @@ def holds_parakeet(folder: Path) -> bool:
 
 def parakeet_folder(model: str, for_gpu: bool = False) -> Path:
     """Return a folder of ONNX graphs, preparing it first if need be."""
-    source, form = _source(model), "float32" if for_gpu else "int8"
+    source, form = parakeet_source(model), "float32" if for_gpu else "int8"
     if (target := cached_model(source, form)).exists():
         return target
     from echo_notes.speech.parakeet.convert import SOURCE_FILES, convert
@@ -45,8 +46,8 @@ def _checksum(folder: Path) -> bytes:
 
 
 def is_converted(model: str) -> bool:
-    return cached_model(_source(model)).exists()
+    return cached_model(parakeet_source(model)).exists()
 
 
-def _source(model: str) -> Path | str:
+def parakeet_source(model: str) -> Path | str:
     return Path(model) if Path(model).is_absolute() else model

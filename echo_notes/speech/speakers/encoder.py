@@ -115,7 +115,7 @@ def _load_once(model: str) -> VoiceEncoder | SpeakerModelError:
     try:
         if model and not Path(model).is_file():
             raise EchoNotesError(f"There is no file {model}. Correct the setting speakers.model.")
-        path = Path(model) if model else download(REPOSITORY, FILE, REVISION, "speakers.model")
+        path = Path(model) if model else download(REPOSITORY, FILE, REVISION)
         if not model and content_hash(path) != SHA256:
             raise EchoNotesError(
                 f"The speaker model {path.resolve()} is damaged. Delete it to fetch it again."

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.settings.providers import SPEECH
-from echo_notes.models.conversion import cached_model, converted
+from echo_notes.models.conversion import converted
+from echo_notes.models.store import cached_model
 
 _NAMES = SPEECH["local"].models
 

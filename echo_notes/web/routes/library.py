@@ -8,11 +8,12 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Header, Query, Response
 
 from echo_notes.audio.formats import is_text
-from echo_notes.core.errors import UsageError
+from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.notes.report.api import report
 from echo_notes.search.api import Recall
 from echo_notes.search.library import PAGE_SIZE, LibraryQuery
 from echo_notes.search.periods import in_order, read_days
+from echo_notes.setup.models import ModelStatus, list_models
 from echo_notes.speech.imports.copying import import_pasted
 from echo_notes.speech.imports.intake import find_sources
 from echo_notes.vault.dates import find_date
@@ -48,7 +49,17 @@ def library(
         page=page,
         has_more=page * PAGE_SIZE < found.matching,
         limit=MAX_UPLOAD_BYTES,
+        root=ctx.state.root,
+        missing=[] if found.total else _missing_models(ctx),
     )
+
+
+def _missing_models(ctx: Context) -> list[ModelStatus]:
+    try:
+        return [own for own in list_models() if not own.is_ready and own.use != "unused"]
+    except EchoNotesError as error:  # a model's name is mistyped
+        ctx.notices.append(str(error))
+        return []
 
 
 @router.post(UPLOAD)

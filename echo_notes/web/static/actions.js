@@ -49,6 +49,7 @@ async function submit(form, submitter) {
   const result = await (await post(submitter?.dataset.post ?? form.dataset.post, values))?.json();
   if (!result) return $("[type=checkbox], select", form) && "auto" in form.dataset && form.reset();
   delete form.dataset.dirty;
+  if (result.leave) return location.assign(result.leave);
   if (remember) history.replaceState(null, "", `?${new URLSearchParams({ [remember]: values[remember] })}`);
   if (into && $(into)) patch($(into), result.html);
   else if (!into && !("stay" in form.dataset)) await redraw(result.go || undefined);

@@ -2,10 +2,13 @@
 
 import asyncio
 import mimetypes
+from http.cookiejar import CookieJar
 
 import httpx
+from socksio import SOCKSError
 
 from echo_notes.core.errors import EchoNotesError, UsageError, about
+from echo_notes.core.proxies import proxy_url, with_proxy_named
 from echo_notes.notes.atomic.sources.documents import read_content
 from echo_notes.notes.atomic.sources.source import SourceDocument
 
@@ -37,20 +40,23 @@ def fetch(address: str) -> SourceDocument:
             source = read_content(*asyncio.run(_download(url)))
         except TimeoutError:
             raise EchoNotesError(f"Not fetched within {TIME_LIMIT_S} s. Try again.") from None
-        except (httpx.HTTPError, httpx.InvalidURL):
-            raise EchoNotesError("It cannot be reached. Check the address and network.") from None
+        except (httpx.HTTPError, httpx.InvalidURL, SOCKSError):
+            problem = "It cannot be reached. Check the address and network."
+            raise EchoNotesError(with_proxy_named(str(url), problem)) from None
     found = {"type": "article", "url": _shown(url), "title": source.title or url.host}
     return source.model_copy(update=found)
 
 
 async def _download(url: httpx.URL) -> tuple[bytes, str, str]:
     """The content, its suffix and its character set."""
-    async with (
-        asyncio.timeout(TIME_LIMIT_S),
-        httpx.AsyncClient(headers=_HEADERS, timeout=None) as http,
-    ):
+    cookies = CookieJar()
+    async with asyncio.timeout(TIME_LIMIT_S):
         for _ in range(_MOST_REDIRECTS + 1):
-            async with http.stream("GET", url) as response:
+            transport = httpx.AsyncHTTPTransport(proxy=proxy_url(str(url)))
+            async with (
+                httpx.AsyncClient(transport=transport, cookies=cookies, timeout=None) as http,
+                http.stream("GET", url, headers=_HEADERS) as response,
+            ):
                 if not response.next_request:
                     suffix = _suffix(response)
                     return await _body(response, suffix), suffix, response.charset_encoding or ""
