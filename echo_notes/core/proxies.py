@@ -16,7 +16,7 @@ from echo_notes.core.errors import UsageError
 from echo_notes.core.settings.fields import proxy_address
 from echo_notes.core.settings.loading import load_settings
 
-_USERS_EXCEPTIONS = "ECHO_NOTES_NO_PROXY"
+_USERS_EXCEPTIONS = "ECHO_NOTES_PROXY_EXCEPTIONS"
 _SYSTEM_STORES = {"win32": "registry", "darwin": "macosx_sysconf"}
 """How urllib's functions for the system's settings end. Its usual ones pass over those settings as
 soon as `no_proxy` is set."""
@@ -58,15 +58,15 @@ def find_proxy(address: str) -> Proxy | None:
     variables = library.getproxies_environment()
     if key := next(filter(variables.get, (scheme, "all")), None):
         return _checked(variables[key], f"{key}_proxy")
-    if (store := _SYSTEM_STORES.get(sys.platform)) and variables.keys() <= {"no"}:
+    if store := _SYSTEM_STORES.get(sys.platform):
         found = getattr(library, f"getproxies_{store}")()
         key = next(filter(found.get, (scheme, "socks")), None)
         if key and not getattr(library, f"proxy_bypass_{store}")(host):
             # The systems store no version of SOCKS. Python labels it socks4 or http.
             is_socks = key == "socks" or found[key].startswith("socks")
             given = f"socks5://{found[key].rpartition('://')[2]}" if is_socks else found[key]
-            source = "the system's network settings"
-            return _checked(given, source)
+            name = "the system's network settings"
+            return _checked(given, name)
     return None
 
 

@@ -144,5 +144,6 @@ def _explained(repository: str, name: str, hub: str) -> Iterator[None]:
             raise EchoNotesError(f"{failed} {cause}") from None
         cause = f"The model hub {host} answered HTTP {error.status}."
         if error.status in _REFUSALS:
-            raise NotServedError(f"{failed} {cause} Check the model's name. {advice}") from None
+            advice = f"Check the model's name. {advice}"
+            raise NotServedError(f"{failed} {cause} {advice}") from None
         raise EchoNotesError(f"{failed} {cause} {advice}") from None

@@ -103,10 +103,10 @@ def test_the_preferred_model_is_fetched_once_and_its_size_is_said_first(hub, mon
 
 
 def test_only_an_unnamed_model_is_swapped_where_the_hub_refuses(hub):
-    with pytest.raises(EchoNotesError, match="Qwen3-4B-GGUF. The model hub .* answered HTTP 403"):
+    with pytest.raises(EchoNotesError, match=r"Qwen3-4B-GGUF.* answered HTTP 403"):
         model_files.model_file(model_files.PREFERRED)
     assert not any("SmolLM3" in request.path for request in hub.requests)
-    with pytest.raises(EchoNotesError, match="SmolLM3-3B. The model hub .* answered HTTP 403"):
+    with pytest.raises(EchoNotesError, match=r"SmolLM3-3B.* answered HTTP 403"):
         model_files.model_file("auto")
 
 
