@@ -37,7 +37,14 @@ def states(command):
 def test_the_list_follows_the_settings_and_asks_no_hub(command, server, home):
     (home / "settings.toml").write_text("")
     lines = command.run("models").stdout.splitlines()
-    assert lines[1].split() == ["nvidia/parakeet-tdt-0.6b-v3", "speech", "missing", "-", "2.5", "GB"]
+    assert lines[1].split() == [
+        "nvidia/parakeet-tdt-0.6b-v3",
+        "speech",
+        "missing",
+        "-",
+        "2.5",
+        "GB",
+    ]
     assert all(model["download_bytes"] for model in command.json("models"))
     save_setting("transcription.language", "zh")
     save_setting("analysis.provider", "builtin")

@@ -22,6 +22,7 @@ NOT_IN_THE_APP = (
     "echo_notes/automation/worker.py",
     "echo_notes/memory/extract/from_agent.py",
     "echo_notes/recording/dictation/entry.py",
+    "echo_notes/setup/model_bundle.py",
     "echo_notes/setup/plugin_import.py",
     # Only a model reads these, or a command that names a code folder.
     "echo_notes/recording/meeting/code.py",
