@@ -115,6 +115,11 @@ def nearest_second(seconds: float) -> int:
     return math.floor(seconds + 0.5)
 
 
+def earliest_rounded_to(second: float) -> float:
+    """Where to play from, so as not to miss a word whose time is shown as this second."""
+    return max(0, second - 0.5)
+
+
 def clock(seconds: float) -> str:
     """`MM:SS`, or `HH:MM:SS` from one hour on, to the nearest second."""
     minutes, second = divmod(nearest_second(seconds), 60)

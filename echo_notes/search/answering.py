@@ -216,7 +216,7 @@ def _repeats(hit: Hit, other: Hit) -> bool:
     said, known = _letters(hit.plain), _letters(other.quote or other.plain)
     is_most_of_it = known in said and (other.superseded_on or len(known) > len(said) / 2)
     is_cited_line = hit.kind == "minutes" and hit.start_s is not None
-    is_same_second = is_cited_line and int(hit.start_s or 0) == int(other.start_s or 0)
+    is_same_second = is_cited_line and abs((hit.start_s or 0) - (other.start_s or 0)) < 1
     return bool(is_most_of_it or said in known or is_same_second)
 
 

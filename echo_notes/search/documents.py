@@ -17,6 +17,7 @@ from echo_notes.search.passages import Document, Passage, paragraphs, plain_text
 from echo_notes.vault.atomic import content_of, is_atomic, is_map
 from echo_notes.vault.blocks import Block, unescape
 from echo_notes.vault.chat import CHAT_BLOCK, read_messages
+from echo_notes.vault.citations import cited_start
 from echo_notes.vault.dates import find_date
 from echo_notes.vault.details import attendees_in, project_of
 from echo_notes.vault.finding import title_of
@@ -187,7 +188,7 @@ def _with_speech(
     passages = [
         *_turns(transcript, speech, document.date),
         *_chat(chat, document.date),
-        *_minutes(_COMMENT.sub("", minutes), document.date),
+        *_minutes(transcript, _COMMENT.sub("", minutes), document.date),
         *paragraphs(_COMMENT.sub("", rest), "note", document.date),
     ]
     speakers = "\n".join(transcript.speakers.values())
@@ -245,7 +246,8 @@ def _chat(markdown: str, day: str) -> Iterator[Passage]:
             )
 
 
-def _minutes(markdown: str, day: str) -> Iterator[Passage]:
+def _minutes(transcript: Transcript, markdown: str, day: str) -> Iterator[Passage]:
+    turns = {turn.id: turn for turn in transcript.utterances}
     for passage in paragraphs(markdown, "minutes", day):
         if _BOILERPLATE.match(passage.text) or passage.text in _NOTHING or passage.text[0] == "#":
             continue
@@ -255,7 +257,7 @@ def _minutes(markdown: str, day: str) -> Iterator[Passage]:
             passage = passage._replace(
                 plain=plain_text(passage.text[: cited.start()]),
                 speaker=unescape(cited["speaker"]) or None,
-                start_s=parse_clock(cited["time"]),
+                start_s=cited_start(turns.get(cited["turn"]), parse_clock(cited["time"])),
                 utterance=cited["turn"],
             )
         yield passage._replace(context=passage.context if len(passage.context) < 40 else "")

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.core.strings import clock
+from echo_notes.core.strings import clock, earliest_rounded_to
+from echo_notes.core.transcript import Utterance
 from echo_notes.core.writer import read_text
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link, second_link
@@ -29,6 +30,12 @@ def moment_link(vault: Vault, note: str, moment: Moment) -> str:
     if transcript != note:
         return format_link(vault, transcript, note, time, f"#^{turn}")
     return f"[{time}](#^{turn})" if vault.uses_markdown_links else f"[[#^{turn}|{time}]]"
+
+
+def cited_start(turn: Utterance | None, shown: float) -> float:
+    """The second that a citation shows, or the start of the word that was rounded up to it."""
+    starts = (word.start_s for word in turn.words) if turn else ()
+    return next((own for own in starts if earliest_rounded_to(shown) <= own < shown), shown)
 
 
 def _has_block(vault: Vault, transcript: str, turn: str) -> bool:

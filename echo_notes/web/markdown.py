@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from echo_notes.audio.formats import is_recording, is_text
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.core.strings import parse_clock
+from echo_notes.core.strings import earliest_rounded_to, parse_clock
 from echo_notes.minutes.rendering import without_fields
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import resolve
@@ -99,7 +99,7 @@ def _cited(address: str, text: str, env: Any) -> dict[str, str] | None:
     target, _, fragment = address.partition("#")
     if _WEB.match(address) or not (unquote(fragment).startswith("^") and _CLOCK.fullmatch(text)):
         return None
-    second, recording = parse_clock(text), env["recording_of"](target)
+    second, recording = earliest_rounded_to(parse_clock(text)), env["recording_of"](target)
     sound = {"data-audio": recording} if recording and not is_text(recording) else {}
     opening = link("/open", target=target or env["note"], note=env["note"], t=second)
     return {"href": opening, "data-cites": unquote(fragment)[1:], "data-at": str(second), **sound}

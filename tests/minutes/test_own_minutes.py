@@ -173,6 +173,7 @@ def test_a_citation_shows_the_time_of_its_turn(vault, shown):
     analysed(file := transcribed(vault, "a.vtt").file)
     assert "(00:20-00:24)" in file.file.read_text()
     assert "|00:19]]" not in file.file.read_text()
+    assert {hit.start_s for hit in Recall(vault.root).search("press kit")} == {19.6}
     edit(file.file, "|00:20]]", f"|{shown}]]")
     editor = Editor(file.file)
     editor.change_line(line(file, "press kit").id, "Post the parcel.")

@@ -204,7 +204,7 @@ def test_chinese_labels_and_markdown_links(vault):
     assert "**日期**：2026年6月1日 · **参会人**：Ana，李明\n" in page and "未找到" in page
     assert "（负责人：李明；截止时间：by Friday，2026-06-05） — 李明 [00:10](#^t10000)\n" in page
     assert "> [!possible]- 可能还有\n" in page
-    assert 'data-at="10.0"' in as_html(chinese, file.path, page)
+    assert 'data-at="9.5"' in as_html(chinese, file.path, page)
     found = read_document(chinese, file.path).passages
     assert [own.start_s for own in found if own.kind == "minutes"] == [0, 0, 10, 0, 10]
 
@@ -242,10 +242,10 @@ def test_the_web_app_folds_the_callout_and_plays_both_kinds_of_link(file, vault)
         r"(?s)<details>\s*<summary>Possibly also</summary>.*zeppelin.*</details>", html
     )
     assert html.count("<details>") == 1 and "echo_notes_" not in html and "<h4>Launch date" in html
-    playing = 'data-at="10.0" data-audio="call.ogg">00:10</a>'
-    assert playing in html
+    playing = 'data-at="{}" data-audio="call.ogg">00:10</a>'
+    assert playing.format(9.5) in html
     for link in "[[call.ogg#t=10|00:10]]", "[[meeting.transcript#^t10000|00:10]]":
-        assert playing in as_html(vault, "Other.md", link)
+        assert playing.format(10.0 if "#t=" in link else 9.5) in as_html(vault, "Other.md", link)
 
 
 def test_a_new_name_reaches_every_part_of_the_page(file):

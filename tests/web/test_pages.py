@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from echo_notes.core.settings.loading import load_settings
+from echo_notes.core.strings import earliest_rounded_to, nearest_second
 from echo_notes.minutes.template_store import TemplateStore
 from echo_notes.vault.transcript_file import TranscriptFile
 from tests.support import keyring_file
@@ -72,7 +73,8 @@ def test_a_dropped_recording_is_played_remembered_and_found(cli, vault, tmp_path
         turns = TranscriptFile(vault, page.locator("main").get_attribute("data-path")).read()
         decision = turns.utterances[-1]
         page.locator("#minutes li", has_text="launch").last.locator("[data-audio]").click()
-        await_playing(page, int(decision.start_s))  # no browser plays AIFF itself
+        # No browser plays AIFF itself.
+        await_playing(page, earliest_rounded_to(nearest_second(decision.start_s)))
         expect(page.locator(".turn.current")).to_contain_text("launch")
         page.reload()
         word = decision.words[3]

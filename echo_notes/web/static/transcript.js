@@ -97,8 +97,9 @@ on("click", "#minutes a[data-at]", (citation, event) => {
   for (const own of $$(".message")) own.classList.toggle("current", own === message);
   if (message) return message.scrollIntoView({ block: "center" });
   const isBeside = $("#minutes").offsetLeft < $("#transcript").offsetLeft;
-  // A citation is rounded down, so its turn may begin within that second.
-  mark(Number(citation.dataset.at) + 0.96, isBeside || !sound());
+  // A citation's time is rounded, so its words begin within a second of where it plays from.
+  const turn = turns.find((own) => own.dataset.turn === citation.dataset.cites);
+  mark(Math.max(Number(citation.dataset.at) + 0.96, turn?.dataset.start ?? 0), isBeside || !sound());
 });
 on("click", ".turn [data-edit]", (button) => edit(button.dataset.edit, button.closest(".turn")));
 on("click", "[data-choose]", ({ form, dataset }) => {
