@@ -50,6 +50,8 @@ def home(request, tmp_path_factory, monkeypatch):
         '[transcription]\nmodel = "tiny"\n[speakers]\nenabled = false\n'
         '[live]\nprovider = "local"\nmodel = "tiny"\nnotify = false\n'
         '[analysis]\nprovider = "builtin"\n[chat]\nprovider = "builtin"\n'
+        # Prefect, once imported, keeps the shared engine's address.
+        + ("[engine]\nidle_s = 0\n" if uses_engine else "")
     )
     for of_earlier_tests in "checkpoints", "index", "memory":
         shutil.rmtree(folder / of_earlier_tests, ignore_errors=True)

@@ -18,6 +18,7 @@ from echo_notes.core.progress import report, warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.settings.loading import environment_overrides, load_settings
 from echo_notes.engine.launch import Launcher
+from echo_notes.engine.presence import keeping_engine
 from echo_notes.memory.session import open_memory
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.minutes.revision import follow_corrections
@@ -73,7 +74,7 @@ def watch_vault(given: Path | None, leaving: Event | None = None) -> Iterator[Ou
     vault = find_vault(given, [Path()], settings)
     if is_held(alone := lock(f"watch-{vault.id}")):
         raise EchoNotesError(f"{vault.root} is being watched already. One `watch` is enough.")
-    with alone:
+    with alone, keeping_engine():
         vault.register()
         finder, edits = RecordingFinder(vault, settings, only_new=True), EditSync(vault, settings)
         folders = [vault.root, *filter(None, [finder.inbox])]

@@ -30,12 +30,13 @@ from echo_notes.engine.submission import REDACTS, redaction_mark
 from echo_notes.engine.supervisor import Supervisor
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.models.providers.endpoint import open_endpoint
+from echo_notes.models.unloading import IDLE_S
 from echo_notes.vault.folder import Vault, find_vault, registered_vault
 
 Run = dict[str, Any]
 
 _AT_A_LOOK = 20
-_IDLE_S, _TROUBLED_S = 1, 5
+_POLL_S, _TROUBLED_S = 1, 5
 
 
 def requirements_key(run: dict[str, Any]) -> str:
@@ -120,18 +121,19 @@ class Worker:
 
     def __exit__(self, *_: object) -> None:
         self._leaving.set()
-        if self._supervisor:
-            self._supervisor.close(at_once=False)
+        self._end_executor()
         with suppress(EchoNotesError):
             self._pool.strike_off(self.name)
 
     def work(self, until_empty: bool) -> Iterator[Outcome]:
         """Yield each run's outcome. Without `until_empty`, wait out an absent engine."""
+        worked_at = time.monotonic()
         while True:
             try:
                 if outcome := self._do_next():
                     self._reported.clear()
                     yield outcome
+                    worked_at = time.monotonic()
                     continue
                 if until_empty and self._is_finished():
                     break
@@ -143,9 +145,16 @@ class Worker:
             for trouble in set(troubles) - self._reported:
                 warn(trouble)
             self._reported = set(troubles)
-            time.sleep(_TROUBLED_S if troubles else _IDLE_S)
+            if time.monotonic() > worked_at + IDLE_S:
+                self._end_executor()  # which holds the models
+            time.sleep(_TROUBLED_S if troubles else _POLL_S)
         if reasons := self._reasons():
             raise EchoNotesError(" ".join(reasons))
+
+    def _end_executor(self) -> None:
+        if self._supervisor:
+            self._supervisor.close(at_once=False)
+            self._supervisor = None
 
     def _do_next(self) -> Outcome | None:
         if (engine := pool_engine(may_start=False)) != self._pool.client.state:

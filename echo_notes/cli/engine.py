@@ -35,6 +35,7 @@ def start(
     """Start the engine, unless it is running."""
     from echo_notes.engine.configuration import host_in, use_postgres
     from echo_notes.engine.control import await_engine_end, start_engine, stop_engine
+    from echo_notes.engine.presence import keeping_engine
 
     if postgres:
         use_postgres()
@@ -44,9 +45,10 @@ def start(
         return _show_status(start_engine(), as_json)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        _show_status(start_engine(), as_json)
-        sys.stdout.flush()
-        await_engine_end()
+        with keeping_engine():
+            _show_status(start_engine(), as_json)
+            sys.stdout.flush()
+            await_engine_end()
     except KeyboardInterrupt:
         stop_engine()
 
@@ -96,12 +98,13 @@ def worker(
     """Do the runs that `process --submit` queues, one at a time, until interrupted."""
     from echo_notes.automation.worker import Worker
     from echo_notes.engine.configuration import join
+    from echo_notes.engine.presence import keeping_engine
 
     if shared:
         join(shared)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     has_failed = False
-    with suppress(KeyboardInterrupt), Worker(vault) as own:
+    with suppress(KeyboardInterrupt), keeping_engine(), Worker(vault) as own:
         for outcome in own.work(until_empty):
             has_failed |= bool(outcome.error)
             report_outcome(outcome, as_json)

@@ -13,6 +13,7 @@ from echo_notes.core.settings import Settings
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.system import end_tree, start_detached
 from echo_notes.engine.database import database_environment, stop_database
+from echo_notes.engine.presence import note_use
 from echo_notes.engine.state import (
     RELEASE,
     EngineState,
@@ -22,7 +23,7 @@ from echo_notes.engine.state import (
 )
 from echo_notes.models.keys import keys_for_engine
 
-ALIVE_LOCK = "engine-alive"
+ALIVE_LOCK, CONTROL_LOCK = "engine-alive", "engine-control"
 _START_LIMIT_S = 300
 _STOP_LIMIT_S = 15
 
@@ -34,25 +35,18 @@ def running_engine() -> EngineState | None:
 
 
 def start_engine() -> EngineState:
-    with holding(lock("engine-control"), "the engine to start"):
+    """The engine, which stays for `engine.idle_s` at least. For longer, use `keeping_engine`."""
+    with holding(lock(CONTROL_LOCK), "the engine to start"):
         state = running_engine()
-        if state and state.release == RELEASE:
-            return state
-        _require_no_newer_data()
-        shared_folder()  # which says if it is not mounted
-        settings = load_settings()
-        stop_engine()
-        with step("Starting the engine"):
-            try:
-                return _await_ready(_spawn(settings))
-            except EchoNotesError:
-                stop_database()
-                raise
+        if not state or state.release != RELEASE:
+            state = _start_anew()
+        note_use()
+        return state
 
 
 def stop_engine() -> bool:
     """Stop the engine and its database. Returns whether it was running."""
-    with lock("engine-control"):
+    with lock(CONTROL_LOCK):
         if state := read_state() if is_held(lock(ALIVE_LOCK)) else None:
             for gently in True, False:
                 end_tree(state.pid, gently)
@@ -78,6 +72,19 @@ def tied_keys(settings: Settings) -> dict[str, str]:
     )
 
 
+def _start_anew() -> EngineState:
+    _require_no_newer_data()
+    shared_folder()  # which says if it is not mounted
+    settings = load_settings()
+    stop_engine()
+    with step("Starting the engine"):
+        try:
+            return _await_ready(_spawn(settings))
+        except EchoNotesError:
+            stop_database()
+            raise
+
+
 def _require_no_newer_data() -> None:
     """Refuse a newer release's data: its Prefect may have migrated the database."""
     from packaging.version import Version
@@ -100,7 +107,7 @@ def _spawn(settings: Settings) -> "subprocess.Popen[bytes]":
     environment["PYTHONUTF8"] = "1"  # for the processes in which Prefect's runner executes runs
     with log_path().open("wb") as log:
         folder = home_folder("engine")  # Prefect reads settings files in the current folder
-        arguments = [settings.engine.database]
+        arguments = [settings.engine.database, str(settings.engine.idle_s)]
         return start_detached("echo_notes.engine.daemon", arguments, environment, folder, log, log)
 
 

@@ -85,10 +85,12 @@ def deploy(
 
 def schedules() -> dict[str, bool]:
     """Whether each flow that has a schedule runs by it."""
-    return {
-        flow: not own["paused"] and any(schedule["active"] for schedule in own["schedules"])
-        for flow, own in _scheduled(EngineClient(start_engine())).items()
-    }
+    scheduled = _scheduled(EngineClient(start_engine()))
+    return {flow: runs_by_schedule(own) for flow, own in scheduled.items()}
+
+
+def runs_by_schedule(deployment: dict[str, Any]) -> bool:
+    return not deployment["paused"] and any(own["active"] for own in deployment["schedules"])
 
 
 def switch_schedule(flow: str, is_on: bool) -> None:

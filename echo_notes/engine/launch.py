@@ -1,6 +1,6 @@
 """Runs flows for a command: each run is made from its deployment and watched to its end."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, Self
 
 from echo_notes.core.errors import EchoNotesError
@@ -10,6 +10,7 @@ from echo_notes.engine.client import CANCELLED
 from echo_notes.engine.control import start_engine
 from echo_notes.engine.failures import note_failure
 from echo_notes.engine.liveness import close_dead_runs, commands_runs, owning
+from echo_notes.engine.presence import keeping_engine
 from echo_notes.engine.supervisor import Supervisor
 from echo_notes.vault.folder import Vault
 
@@ -21,13 +22,15 @@ class Launcher:
 
     def __enter__(self) -> Self:
         self._supervisor: Supervisor | None = None
+        self._held = ExitStack()
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if self._supervisor:
-            self._supervisor.close(at_once=error_type is not None)
-            with suppress(EchoNotesError):
-                close_dead_runs(self._supervisor.client)
+        with self._held:
+            if self._supervisor:
+                self._supervisor.close(at_once=error_type is not None)
+                with suppress(EchoNotesError):
+                    close_dead_runs(self._supervisor.client)
 
     def run(self, flow: str, name: str, parameters: dict[str, Any]) -> dict[str, Any]:
         """Create a run and watch it to its end. Returns the fields of its outcome."""
@@ -45,6 +48,8 @@ class Launcher:
             return _execute(supervisor, flow, run_id, parameters)
 
     def _prepare(self) -> Supervisor:
+        if not self._supervisor:
+            self._held.enter_context(keeping_engine())
         self._supervisor = Supervisor.serving(start_engine(), self._supervisor)
         close_dead_runs(self._supervisor.client)
         return self._supervisor

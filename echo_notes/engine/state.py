@@ -27,10 +27,14 @@ _FIXED = {
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     # Stored events would be most of the database, and repeat what the runs show.
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
-    # Nothing of ours waits for these, and every five seconds they would wake an idle laptop.
+    # Nothing of ours waits for these, and every few seconds they would wake an idle laptop.
     "PREFECT_SERVER_SERVICES_LATE_RUNS_LOOP_SECONDS": "60",
     "PREFECT_SERVER_SERVICES_PAUSE_EXPIRATIONS_LOOP_SECONDS": "60",
     "PREFECT_SERVER_SERVICES_CLEANUP_RECONCILER_LOOP_SECONDS": "60",
+    "PREFECT_SERVER_SERVICES_CANCELLATION_CLEANUP_LOOP_SECONDS": "60",
+    "PREFECT_SERVER_SERVICES_REPOSSESSOR_LOOP_SECONDS": "60",
+    "PREFECT_SERVER_SERVICES_FOREMAN_LOOP_SECONDS": "30",
+    "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT30S",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
     # Chunks have a core each; more threads inside NumPy would only compete with them.
@@ -52,7 +56,7 @@ class EngineState(Stored):
     database: str = "sqlite"
     """The setting `engine.database` that it was started with."""
     deployments: dict[str, str] = {}
-    """Ids by flow name. Empty until the engine is ready."""
+    """Ids by flow name. Empty until the engine is ready, and once it is about to exit."""
 
     @property
     def url(self) -> str:
@@ -65,6 +69,10 @@ def state_path() -> Path:
 
 def log_path() -> Path:
     return home_folder("engine") / "engine.log"
+
+
+def ui_folder() -> Path:
+    return home_folder("engine") / "ui"
 
 
 def results_folder() -> Path:
@@ -96,7 +104,7 @@ def prefect_environment(state: EngineState) -> dict[str, str]:
         "PREFECT_HOME": str(folder),
         "PREFECT_PROFILES_PATH": str(folder / "profiles.toml"),
         "PREFECT_LOCAL_STORAGE_PATH": str(results_folder()),
-        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(ui_folder()),
         "PREFECT_API_URL": f"{state.url}/api",
         "PREFECT_SERVER_UI_API_URL": f"{state.url}/api",
         "PREFECT_API_SSL_CERT_FILE": str(_one_certificate()),

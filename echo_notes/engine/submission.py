@@ -12,6 +12,7 @@ from echo_notes.core.settings import Overrides, ProviderSettings, Settings
 from echo_notes.core.settings.loading import load_settings, merge
 from echo_notes.core.strings import fingerprint
 from echo_notes.engine.pool import PURPOSES, Pool
+from echo_notes.engine.presence import keeping_engine
 from echo_notes.engine.saved_blocks import block_documents, block_overrides
 from echo_notes.engine.sharing import pool_engine
 from echo_notes.vault.folder import Vault
@@ -21,6 +22,7 @@ REDACTS = "redacts"
 """The label that stands for `privacy.redact_terms`, which the database must not hold."""
 
 
+@keeping_engine()
 def queue_recordings(
     vault: Vault,
     sources: list[InputFile],

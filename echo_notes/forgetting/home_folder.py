@@ -12,6 +12,7 @@ from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import start_engine
 from echo_notes.engine.failures import note_success
 from echo_notes.engine.history import erase_runs
+from echo_notes.engine.presence import keeping_engine
 from echo_notes.engine.state import state_path
 from echo_notes.forgetting.target import Removal, Target, deletion
 from echo_notes.forgetting.transcripts import former_paths
@@ -60,6 +61,7 @@ def runs(target: Target) -> Iterator[Removal]:
         yield Removal("edit", state_path().parent, partial(_erase, target.vault.id, paths))
 
 
+@keeping_engine()
 def _erase(vault_id: str, paths: frozenset[str]) -> None:
     client = EngineClient(start_engine())
     own = [

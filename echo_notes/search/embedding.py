@@ -23,7 +23,7 @@ class Embedder:
     def __init__(self, settings: EmbeddingSettings, gate: Gate, what: str) -> None:
         self._settings, self.is_local = settings, settings.row.is_embedded
         if self.is_local:
-            self._encoder = load_encoder(settings.model)
+            load_encoder(settings.model)  # now, so that a faulty one is reported here
         else:
             self._endpoint = open_endpoint("embedding", settings)
             gate.admit(self._endpoint, what, lambda: False)  # private text is never given to it
@@ -31,12 +31,13 @@ class Embedder:
 
     def __call__(self, texts: Sequence[str]) -> Floats:
         """Return a vector of length 1 for each text."""
-        vectors = self._encoder.embed(texts) if self.is_local else self._asked(texts)
+        embed = load_encoder(self._settings.model).embed if self.is_local else self._asked
+        vectors = embed(texts)
         return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
 
     def knows_any(self, words: Sequence[str]) -> bool:
         """Nonsense has a vector too. Only the local model can tell it from words."""
-        return not self.is_local or any(map(self._encoder.knows, words))
+        return not self.is_local or any(map(load_encoder(self._settings.model).knows, words))
 
     @property
     def batch(self) -> int:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.system import core_count
 from echo_notes.models.conversion import converted
 from echo_notes.models.store import cached_model
+from echo_notes.models.unloading import LoadedModels
 
 Floats = NDArray[np.float32]
 
@@ -75,7 +75,7 @@ class Encoder:
         return [found[place] for place in range(len(encodings))]
 
 
-load_encoder = lru_cache(maxsize=2)(Encoder)
+load_encoder = LoadedModels(Encoder)
 
 
 def is_ready(model: str) -> bool:

@@ -14,10 +14,10 @@ from echo_notes.core.strings import split_sentences
 from echo_notes.minutes.digest.stored import read_digests
 from echo_notes.models.conversion import GGUF_FILE, converted
 from echo_notes.models.gate import Gate
-from echo_notes.models.llm import model_files
+from echo_notes.models.llm import local, model_files
 from echo_notes.models.llm.client import ChatModel
 from echo_notes.models.llm.convert import convert
-from echo_notes.models.llm.lending import borrow, loan_name
+from echo_notes.models.llm.lending import borrow, loan_name, seconds_unasked
 from echo_notes.models.llm.messages import Message
 from tests.support.command import wait_for
 from tests.support.embedded import lent_model
@@ -138,6 +138,20 @@ def test_a_model_that_memory_cannot_hold_is_not_loaded(vault, tmp_path):
 def test_a_damaged_model_is_named(vault, tiny, tmp_path):
     (cut := tmp_path / "cut.gguf").write_bytes(tiny.read_bytes()[:3_000_000])
     refused(vault, "cut.gguf could not be loaded", model=str(cut))
+
+
+def test_an_idle_model_is_unloaded_and_loaded_again_if_memory_allows(tiny, home, monkeypatch):
+    monkeypatch.setattr(local, "IDLE_S", 1)
+    (link := home / "idle.gguf").symlink_to(tiny)
+    settings = AnalysisSettings(model=str(link))
+    model = ChatModel("analysis", settings, OPEN_GATE, "", lambda: False)
+    name, asked = loan_name(link, settings.row.context_tokens), [Message("user", "Say hello.")]
+    wait_for(lambda: local._is_unloaded(borrow(name)) and seconds_unasked(name) > 1)
+    with monkeypatch.context() as short_of_memory:
+        short_of_memory.setattr(local, "_WORKING_BYTES", 10**15)
+        with pytest.raises(EchoNotesError, match="GB of memory"):
+            model.converse("Answer.", asked)
+    assert model.converse("Answer.", asked, most_tokens=4).text
 
 
 def test_a_lent_model_is_used_until_its_lender_ends(tiny, home):

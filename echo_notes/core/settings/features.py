@@ -109,6 +109,8 @@ class EngineSettings(Section, frozen=True):
     """Or `postgres` for a private server, or the address of one that is there already."""
     tunnel_port: int = Field(0, ge=0, le=65_535)
     """This machine's end of the tunnel to another's engine. 0 means the same port as there."""
+    idle_s: int = Field(300, ge=0, le=86_400)
+    """How long the engine stays when nothing needs it. With 0, it stays until it is stopped."""
 
     @field_validator("database")
     @classmethod

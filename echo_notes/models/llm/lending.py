@@ -1,5 +1,7 @@
 """Lets one process use the embedded model that another of the same home folder has loaded."""
 
+import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,6 +47,18 @@ def borrow(name: str) -> Loan | None:
         if loan and psutil.Process(loan.pid).status() != psutil.STATUS_STOPPED:
             return loan
     return None
+
+
+def note_request(name: str) -> None:
+    with suppress(OSError):
+        os.utime(_file(name))
+
+
+def seconds_unasked(name: str) -> float:
+    """Since any process last noted a request to this model."""
+    with suppress(OSError):
+        return time.time() - _file(name).stat().st_mtime
+    return 0
 
 
 def _file(name: str) -> Path:

@@ -3,19 +3,29 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from queue import LifoQueue
 from threading import Lock
 
+import httpx
 import psutil
 
 from echo_notes.core.errors import EchoNotesError, NoModelError, UsageError, explain
 from echo_notes.core.locks import holding
 from echo_notes.core.progress import step
 from echo_notes.core.system import core_count
-from echo_notes.models.llm.lending import Loan, borrow, lend, loading_lock, loan_name
+from echo_notes.models.llm.lending import (
+    Loan,
+    borrow,
+    lend,
+    loading_lock,
+    loan_name,
+    note_request,
+    seconds_unasked,
+)
 from echo_notes.models.llm.model_files import ModelFile, model_file
 from echo_notes.models.providers.endpoint import Endpoint
+from echo_notes.models.unloading import IDLE_S
 
 SLOTS = 4
 """Writing waits for memory, not for the processor, so four replies cost little more than one."""
@@ -46,6 +56,9 @@ class LocalModel:
             if not loan:
                 with holding(loading_lock(), "another command to load the language model"):
                     loan = self._find() or self._load()
+            elif seconds_unasked(self._name) > IDLE_S and _is_unloaded(loan):
+                _require_memory(self._file)
+            note_request(self._name)
         return Endpoint(self._purpose, "local", self._file.name, loan.address, loan.key)
 
     @contextmanager
@@ -90,6 +103,8 @@ class _Server:
         options.cpuparams.n_threads = options.cpuparams_batch.n_threads = core_count()
         options.hostnames, options.port, options.api_keys = ["127.0.0.1"], 0, [key]
         options.ui, options.offline, options.endpoint_slots = False, True, False
+        # The server stays, and loads the weights again for a request from any process.
+        options.sleep_idle_seconds = IDLE_S
         options.verbosity = -1  # its warnings quote what the model wrote
         try:
             with step("Loading the language model"):
@@ -112,6 +127,14 @@ def _naming_builtin(purpose: str) -> Iterator[None]:
             f"{explain(cause)} To work without a model, run "
             f"`echo-notes config set {purpose}.provider builtin`."
         ) from None
+
+
+def _is_unloaded(loan: Loan) -> bool:
+    address, key = loan.address.removesuffix("/v1"), {"Authorization": f"Bearer {loan.key}"}
+    with suppress(httpx.HTTPError, ValueError):
+        reply = httpx.get(f"{address}/props", headers=key, trust_env=False)
+        return bool(reply.json().get("is_sleeping"))
+    return False
 
 
 def _require_memory(file: ModelFile) -> None:

@@ -1,7 +1,7 @@
 """Speaker embeddings: CAM++ on onnxruntime turns a second or two of speech into a vector."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.transcript import Word
 from echo_notes.models.hub import download
 from echo_notes.models.onnx_runtime import onnx_session
+from echo_notes.models.unloading import LoadedModels
 from echo_notes.speech.speakers.vectors import Vectors, unit
 from echo_notes.vault.recording import content_hash
 
@@ -110,7 +111,7 @@ def load_voice_encoder(model: str) -> VoiceEncoder:
     return loaded
 
 
-@lru_cache(maxsize=1)
+@LoadedModels
 def _load_once(model: str) -> VoiceEncoder | SpeakerModelError:
     try:
         if model and not Path(model).is_file():
