@@ -46,6 +46,7 @@ def home(request, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     # Nor are their microphone and desktop reached.
     monkeypatch.setenv("PULSE_SERVER", f"unix:{folder}/no-sound-server")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "desktop"))
     (folder / "settings.toml").write_text(
         '[transcription]\nmodel = "tiny"\n[speakers]\nenabled = false\n'
         '[live]\nprovider = "local"\nmodel = "tiny"\nnotify = false\n'

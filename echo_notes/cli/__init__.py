@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from echo_notes.cli import (
+    autostart,
     chat,
     dictate,
     editing,
@@ -63,6 +64,7 @@ app.add_typer(providers.keys_app, name="keys")
 app.add_typer(tasks.blocks_app, name="blocks")
 app.add_typer(tasks.app, name="tasks")
 app.add_typer(engine.app, name="engine")
+app.add_typer(autostart.app, name="autostart")
 
 
 def _show_version(is_asked: bool) -> None:

@@ -3,7 +3,6 @@
 import configparser
 import json
 import os
-import plistlib
 import shlex
 import time
 from datetime import datetime
@@ -224,10 +223,7 @@ def test_the_service_files_name_commands_that_exist():
     for unit in (files("deployments") / "systemd").iterdir():
         (parsed := configparser.ConfigParser(interpolation=None)).read_string(unit.read_text())
         commands.append(shlex.split(parsed["Service"]["ExecStart"])[1:])
-    for agent in (files("deployments") / "launchd").iterdir():
-        line = plistlib.loads(agent.read_bytes())["ProgramArguments"][-1]
-        commands.append(shlex.split(line.partition(">>")[0])[2:])
-    assert len(commands) == 4
+    assert len(commands) == 2
     for words in commands:
         command = get_command(app)
         while hasattr(command, "commands"):

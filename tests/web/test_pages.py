@@ -7,6 +7,7 @@ from threading import Event
 import pytest
 from playwright.sync_api import expect
 
+from echo_notes.automation.autostart import autostart
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.strings import earliest_rounded_to, nearest_second
 from echo_notes.minutes.template_store import TemplateStore
@@ -378,6 +379,10 @@ def test_settings_are_saved_and_a_key_is_never_shown(cli, vault, tmp_path):
         wait_for(lambda: files_holding(vault.root, "I run the shed team."))
 
         page.goto("/settings/automation")
+        for is_on in True, False:
+            page.get_by_label("when I log in").set_checked(is_on)
+            expect(page.get_by_label("while this app runs")).to_be_checked(checked=is_on)
+            assert autostart().enabled == is_on
         page.get_by_label("while this app runs").check()
         wait_for(lambda: load_settings().automation.in_app)
         hourly = page.get_by_label("Clear old checkpoints")

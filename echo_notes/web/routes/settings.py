@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from fastapi import APIRouter, Body, Response
 
+from echo_notes.automation.autostart import autostart, disable_autostart, enable_autostart
 from echo_notes.core.settings import ChatSettings, ProviderSettings, Settings
 from echo_notes.core.settings.loading import environment_overrides, save_setting
 from echo_notes.core.settings.sections import PRESETS
@@ -182,7 +183,19 @@ def save_glossary(ctx: Context, text: Text, was: Text, overrules: Flag = False) 
 @router.get("/automation")
 def automation(ctx: Context) -> Response:
     own = controls(ctx.settings, _AUTOMATION)
-    return ctx.page("settings/automation", controls=own, problem=ctx.state.watch_problem)
+    at_login = autostart().vault == str(ctx.vault.root)
+    problem = ctx.state.watch_problem
+    return ctx.page("settings/automation", controls=own, problem=problem, at_login=at_login)
+
+
+@router.post("/autostart")
+def set_autostart(ctx: Context, value: Flag) -> Response:
+    if value:
+        enable_autostart(ctx.vault)
+    else:
+        disable_autostart()
+    ctx.state.follow_settings()
+    return ctx.done("saved")
 
 
 @router.get("/schedules")
