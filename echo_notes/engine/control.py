@@ -24,6 +24,8 @@ from echo_notes.engine.state import (
 from echo_notes.models.keys import keys_for_engine
 
 ALIVE_LOCK, CONTROL_LOCK = "engine-alive", "engine-control"
+ARENA_LIMIT = "MALLOC_ARENA_MAX"
+"""glibc would give each database connection's thread a heap, and keep the freed memory in it."""
 _START_LIMIT_S = 300
 _STOP_LIMIT_S = 15
 
@@ -105,6 +107,7 @@ def _spawn(settings: Settings) -> "subprocess.Popen[bytes]":
     }
     environment |= tied_keys(settings) | database_environment(settings.engine.database)
     environment["PYTHONUTF8"] = "1"  # for the processes in which Prefect's runner executes runs
+    environment[ARENA_LIMIT] = "1"
     with log_path().open("wb") as log:
         folder = home_folder("engine")  # Prefect reads settings files in the current folder
         arguments = [settings.engine.database, str(settings.engine.idle_s)]

@@ -24,7 +24,7 @@ from echo_notes.core.locks import lock
 from echo_notes.core.stored import write_stored
 from echo_notes.core.system import end_tree, listen, make_private, release_memory
 from echo_notes.engine.client import EngineClient
-from echo_notes.engine.control import ALIVE_LOCK
+from echo_notes.engine.control import ALIVE_LOCK, ARENA_LIMIT
 from echo_notes.engine.database import stop_database
 from echo_notes.engine.deployments import (
     BLOCK_TYPES,
@@ -67,6 +67,7 @@ def main(database: str, idle_s: str) -> None:
         )
         write_stored(state_path(), state)
         make_private(state_path())
+        os.environ.pop(ARENA_LIMIT, None)  # the threads of its runs would queue for one heap
         os.environ.update(HUGE_PAGES | dict(os.environ) | prefect_environment(state))
         _serve(state, listener, int(idle_s))
 
