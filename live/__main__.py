@@ -6,7 +6,7 @@ from echo_notes.core.settings.loading import load_settings
 from echo_notes.recording.capture.session import Session
 from echo_notes.recording.process import run_detached
 from live.capture import finish, record, recover
-from live.sources import list_devices, name_inputs
+from live.inputs import list_devices, name_inputs
 
 
 def main(reply: Callable[..., None], action: str, name: str = "") -> None:

@@ -5,24 +5,27 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from threading import Timer
+from threading import Thread, Timer
 
 from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.files import delete_file
 from echo_notes.core.locks import lock
 from echo_notes.core.outcome import Outcome
 from echo_notes.core.settings import LiveSettings
-from echo_notes.core.settings.loading import load_settings
+from echo_notes.core.settings.loading import load_settings, merge
 from echo_notes.core.strings import clock
+from echo_notes.core.system import STOP_SIGNALS
 from echo_notes.engine.control import start_engine
 from echo_notes.engine.launch import Launcher
 from echo_notes.engine.spawn import start_executor_early
-from echo_notes.recording.capture.control import PAUSE, RESUME, vault_of
+from echo_notes.recording.capture.control import vault_of
 from echo_notes.recording.capture.file_tracking import follow_renames, link_both
 from echo_notes.recording.capture.live_transcript import LiveTranscript, close_recording
 from echo_notes.recording.capture.session import MICROPHONE_LOCK, Segment, Session, State, Status
 from echo_notes.recording.capture.webm import CLUSTER_S
-from echo_notes.recording.process import STOP, STOP_SIGNALS, notify_if_wanted, wait_while
+from echo_notes.recording.process import notify_if_wanted, wait_while
 from echo_notes.vault.folder import Vault
+from live.inputs import NoSystemAudioError
 from live.recogniser import Dropped, Event, Failed, Interim, Listening
 from live.recogniser_process import RecogniserProcess
 from live.recorder import Recorder, Source
@@ -30,6 +33,7 @@ from live.sources import Devices, Playback
 
 REFRESH_S = 0.5
 _SYNC_S = 5
+_COMMAND_POLL_S = 0.05
 _WARM_UP_AFTER_S = 30
 _GOES_ON = "The recording goes on. After you stop, a local model writes down what was missed."
 _RUN_PARAMETERS = {"vault", "settings", "consent"}
@@ -50,19 +54,26 @@ class Capture:
         self._saved = session.model_copy(deep=True)
         self._refreshed_at = self._synced_at = 0.0
 
-    def obey_signals(self) -> None:
-        recorder = self.recorder
-        signal.signal(PAUSE, lambda *_: setattr(recorder, "paused", True))
-        signal.signal(RESUME, lambda *_: setattr(recorder, "paused", False))
-        for number in STOP_SIGNALS:
-            signal.signal(number, lambda *_: setattr(recorder, "stopping", True))
+    def _obey_commands(self) -> None:
+        """In a thread of its own, so that a slow write of the transcript delays no pause."""
+        while self.recorder.is_alive():
+            with suppress(OSError):
+                command = self._session.command
+                if command == "stop":
+                    self.recorder.stopping = True
+                elif command in ("record", "pause"):
+                    self.recorder.paused = command == "pause"
+            time.sleep(_COMMAND_POLL_S)
 
     def record(self, started: Callable[[], None]) -> None:
         """Record until stopped, and return when the audio is whole on disk."""
         session, recorder = self._session, self.recorder
         session.unfinished.touch()
         session.journal.touch()
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: setattr(recorder, "stopping", True))
         recorder.start()
+        Thread(target=self._obey_commands, daemon=True).start()
         with self._warning_of_failure("note"):
             if session.note and not self._vault.path(session.note).exists():
                 self._vault.path(session.note).parent.mkdir(parents=True, exist_ok=True)
@@ -180,22 +191,34 @@ def _start_engine_quietly() -> None:
         start_engine()
 
 
-def record(session: Session, started: Callable[[], None]) -> None:
+def record(session: Session, started: Callable[..., None]) -> None:
     settings, vault = load_settings(session.settings).live, vault_of(session)
     with lock(MICROPHONE_LOCK).acquire(timeout=5):
-        names = settings.inputs
-        source = Playback(session.source, session.sides) if session.source else Devices(names)
+        source, notice = _open_source(session, settings.inputs)
         capture = Capture(session, vault, settings, source)
-        capture.obey_signals()
-        capture.record(started)
+        capture.record(lambda: started(notice=notice))
     start_executor_early()
     capture.await_last_words()
     with _reporting(session):
         close_recording(session, vault)
 
 
+def _open_source(session: Session, names: list[str]) -> tuple[Source, str | None]:
+    """Without any system audio, the microphone is recorded alone, and the user is told so."""
+    if session.source:
+        return Playback(session.source, session.sides), None
+    try:
+        return Devices(names), None
+    except NoSystemAudioError as error:
+        session.sides = 1
+        session.settings = merge(session.settings, {"live": {"system_audio": ""}})
+        session.save()
+        notice = f"Only the microphone is recorded. {error}"
+        notify_if_wanted(load_settings(session.settings).live, notice)
+        return Devices(names[:1]), notice
+
+
 def recover(session: Session) -> None:
-    signal.signal(STOP, lambda *_: None)  # as after a recording, `stop` only waits
     with _reporting(session):
         close_recording(session, vault_of(session))
         _show(session, state="finishing", elapsed_s=session.duration_s, outcome=None)
@@ -208,7 +231,7 @@ def finish(session: Session) -> None:
         rest = {"session": session.name} | session.model_dump(include=_RUN_PARAMETERS)
         flow = "finish_meeting" if session.meeting else "finish_live"
         fields = launcher.run(flow, f"finish {session.audio}", own | rest)
-        session.unfinished.unlink(missing_ok=True)
+        delete_file(session.unfinished)
         _conclude(session, Outcome.model_validate(own | fields))
 
 
@@ -219,7 +242,7 @@ def _reporting(session: Session) -> Iterator[None]:
     except Exception as cause:
         error = explain(cause)
         if isinstance(cause, EchoNotesError | FileNotFoundError) and not session.recording_id:
-            session.unfinished.unlink(missing_ok=True)  # without audio, no later try can do better
+            delete_file(session.unfinished)  # without audio, no later try can do better
         _conclude(session, Outcome(source=session.audio, error=str(error), exit_status=1))
         raise
 

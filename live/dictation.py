@@ -15,16 +15,18 @@ from typing import TYPE_CHECKING
 
 from echo_notes.audio.decode import Decoding, Samples, in_blocks, probe
 from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.files import delete_file
 from echo_notes.core.home import home_folder
 from echo_notes.core.settings import Settings
 from echo_notes.core.settings.features import MAX_DICTATION_S
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.strings import clock
+from echo_notes.core.system import STOP_SIGNALS
 from echo_notes.engine.spawn import HUGE_PAGES
 from echo_notes.recording.capture.webm import make_seekable
-from echo_notes.recording.dictation.control import CANCEL, Dictation
+from echo_notes.recording.dictation.control import Dictation
 from echo_notes.recording.dictation.entry import DictationResult
-from echo_notes.recording.process import STOP_SIGNALS, notify_if_wanted
+from echo_notes.recording.process import notify_if_wanted
 from echo_notes.vault.folder import registered_vault
 from live.child import Child
 from live.indicator import Indicator
@@ -130,7 +132,7 @@ def run(name: str, is_new: bool, started: Callable[[], None]) -> None:
                 result = _dictate(dictation, worker, settings, started)
             else:
                 result = _recover(dictation, started)
-            dictation.audio.unlink(missing_ok=True)
+            delete_file(dictation.audio)
         except Exception as error:
             if not dictation.audio.exists():
                 raise
@@ -148,9 +150,9 @@ def run(name: str, is_new: bool, started: Callable[[], None]) -> None:
 def _dictate(
     dictation: Dictation, worker: DictationWorker, settings: Settings, started: Callable[[], None]
 ) -> DictationResult:
-    indicator, received = Indicator(settings.dictation), list[int]()
-    for number in CANCEL, *STOP_SIGNALS:
-        signal.signal(number, lambda number, _: received.append(number))
+    indicator = Indicator(settings.dictation, on_click=lambda: dictation.send("stop"))
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: dictation.send("stop"))
     recorder = Recorder(Devices(settings.live.inputs[:1]), dictation.audio, 1, worker.feed)
     recorder.tail_blocks = 1  # its user is waiting, and the command that stops takes the rest
     recorder.start()
@@ -159,12 +161,13 @@ def _dictate(
     if settings.dictation.preload:
         worker.start()
     notify_if_wanted(settings.live, "Dictating. Press the key again to stop.")
-    _monitor(recorder, settings, indicator, lambda: bool(received))
+    _monitor(recorder, settings, indicator, lambda: dictation.command in ("stop", "cancel"))
     indicator.close()
     with suppress(OSError):  # a full disk must not end the process that holds the audio
         dictation.show(DictationResult(state="finishing"))
-    if CANCEL in received:
+    if dictation.command == "cancel":
         worker.kill()
+        recorder.spool.close()
         return DictationResult(state="cancelled")
     recorder.spool.drain(lambda: time.sleep(1))
     recorder.spool.close()

@@ -1,11 +1,10 @@
 """Shows and sounds that a dictation runs: `python -m live.indicator [tones] [window]`.
 
-It reads a line of text to show at a time, and ends with its input. It is a process of its own, so
-a missing display or loudspeaker cannot touch the recording.
+It reads a line of text to show at a time, prints a line for a click, and ends with its input.
+It is a process of its own, so a missing display or loudspeaker cannot touch the recording.
 """
 
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -14,6 +13,8 @@ from itertools import compress
 from queue import SimpleQueue
 from threading import Thread
 from typing import TYPE_CHECKING
+
+from echo_notes.core.system import start_module
 
 if TYPE_CHECKING:
     from echo_notes.core.settings.features import DictationSettings
@@ -26,12 +27,19 @@ _NOTE_S = 0.08
 class Indicator:
     """Starts the indicator's process, and sends it the text to show."""
 
-    def __init__(self, settings: "DictationSettings") -> None:
+    def __init__(self, settings: "DictationSettings", on_click: Callable[[], None]) -> None:
         parts = list(compress(["tones", "window"], [settings.tones, settings.sign]))
         self._shown, self._pipe = "", None
         if parts:
-            command = [sys.executable, "-m", __name__, *parts]
-            self._pipe = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0).stdin
+            pipe = subprocess.PIPE
+            child = start_module(__name__, parts, os.environ, bufsize=0, stdin=pipe, stdout=pipe)
+            self._pipe = child.stdin
+
+            def await_click() -> None:
+                if child.stdout and child.stdout.readline().startswith(b"click"):
+                    on_click()
+
+            Thread(target=await_click, daemon=True).start()
 
     def show(self, text: str) -> None:
         """Show a text. The first one also sounds the tone for the start."""
@@ -90,12 +98,12 @@ def _player() -> Callable[[tuple[int, int]], None]:
 def _show_window(first: str, lines: SimpleQueue[str]) -> None:
     import tkinter
 
-    window, recorder = tkinter.Tk(className="echo-notes-dictation"), os.getppid()
+    window = tkinter.Tk(className="echo-notes-dictation")
     window.overrideredirect(True)  # no frame, and it never takes the keyboard
     window.attributes("-topmost", True)
     label = tkinter.Label(window, fg="white", bg="#b3261e", font=("", 14), padx=16, pady=6)
     label.pack()
-    label.bind("<Button-1>", lambda _: os.kill(recorder, signal.SIGTERM))
+    label.bind("<Button-1>", lambda _: print("click", flush=True))
 
     def refresh(line: str | None = None) -> None:
         while not lines.empty():

@@ -1,12 +1,10 @@
 """The sources of a recording: the machine's inputs, or a file that is played in their place."""
 
 import os
-import shutil
-import subprocess
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Event, Thread
 from typing import Any
@@ -14,16 +12,15 @@ from typing import Any
 import numpy as np
 
 from echo_notes.audio.decode import SAMPLE_RATE, Decoding, Samples, in_blocks, probe
-from echo_notes.core.errors import EchoNotesError, UsageError, about
+from echo_notes.core.errors import EchoNotesError, about
 from echo_notes.recording.capture.webm import RATE, Resampler
+from live.inputs import SEE_DEVICES, SETTINGS, find_input, portaudio
+from live.loopback import LoopbackStream
 from live.recorder import BLOCK_S
 
 _LOST_AFTER_S = 2.0
 _MAX_SKEW = int(0.4 * RATE)
 """Two devices' clocks drift apart. The echo filter allows for this much."""
-_CHOSEN_SOURCE = os.environ.get("PULSE_SOURCE") or "@DEFAULT_SOURCE@"
-_SETTINGS = ("live.microphone", "live.system_audio")
-_SEE_DEVICES = "`echo-notes live devices` lists the inputs."
 
 
 class Devices:
@@ -32,8 +29,11 @@ class Devices:
     def __init__(self, names: list[str]) -> None:
         self._inputs = [_Input(name, side) for side, name in enumerate(names)]
         self._closed = Event()
-        for device in self._inputs:
-            device.open()
+        with ExitStack() as opened:
+            for device in self._inputs:
+                opened.callback(device.close)
+                device.open()
+            opened.pop_all()
         Thread(target=self._reopen_lost, daemon=True).start()
 
     def blocks(self) -> Iterator[Samples]:
@@ -64,10 +64,10 @@ class Devices:
             for device in lost:
                 device.close()
             with suppress(Exception):
-                if len(lost) == len(self._inputs):
+                if lost and not any(device.holds_portaudio for device in self._inputs):
                     # PortAudio looks for devices only when it starts.
-                    _portaudio()._terminate()
-                    _portaudio()._initialize()
+                    portaudio()._terminate()
+                    portaudio()._initialize()
             for device in lost:
                 with suppress(EchoNotesError):
                     device.open()
@@ -84,31 +84,38 @@ class _Input:
         self.heard_at = 0.0
 
     def open(self) -> None:
-        portaudio = _portaudio()
+        found = find_input(self._name, self._side)
+        device, pulse_source = found.device, found.pulse_source
+        rate = int(device["default_samplerate"]) if device and not pulse_source else RATE
+        resample = Resampler(1, rate, RATE)
+
+        def receive(samples: Samples, *_: object) -> None:
+            self._arrived.append((resample, samples.mean(axis=1, keepdims=True)))
+            self.heard_at = time.monotonic()
+
         try:
-            device, pulse_source = _find(self._name, self._side)
-            rate = RATE if pulse_source else int(device["default_samplerate"])
-            resample = Resampler(1, rate, RATE)
-
-            def receive(samples: Samples, *_: object) -> None:
-                self._arrived.append((resample, samples.mean(axis=1, keepdims=True)))
-                self.heard_at = time.monotonic()
-
             # ALSA's PulseAudio device has no other way to choose its source.
             os.environ.update({"PULSE_SOURCE": pulse_source} if pulse_source else {})
-            channels = min(2, device["max_input_channels"])
-            self._stream = portaudio.InputStream(
-                rate, device=device["index"], channels=channels, latency=0.2, callback=receive
-            )
+            if device:
+                channels = min(2, device["max_input_channels"])
+                self._stream = portaudio().InputStream(
+                    rate, device=device["index"], channels=channels, latency=0.2, callback=receive
+                )
+            else:
+                self._stream = LoopbackStream(found.output, receive)
             self._stream.start()
-        except portaudio.PortAudioError:
+        except (portaudio().PortAudioError, OSError):
             raise EchoNotesError(
                 f"The input {self._name!r} cannot be opened. Check that it is plugged in and that "
-                f"this program may use it, or change {_SETTINGS[self._side]}. {_SEE_DEVICES}"
+                f"this program may use it, or change {SETTINGS[self._side]}. {SEE_DEVICES}"
             ) from None
         finally:
             os.environ.pop("PULSE_SOURCE", None)
         self.heard_at = self.heard_at or time.monotonic()
+
+    @property
+    def holds_portaudio(self) -> bool:
+        return self._stream is not None and not isinstance(self._stream, LoopbackStream)
 
     def close(self) -> None:
         stream, self._stream = self._stream, None
@@ -125,76 +132,6 @@ class _Input:
     def take(self, length: int) -> Samples:
         taken, self._held = self._held[:length], self._held[length:]
         return np.pad(taken, (0, length - len(taken)))
-
-
-def list_devices() -> list[dict[str, Any]]:
-    default = _portaudio().default.device[0]
-    own = [
-        {"name": device["name"], "default": device["index"] == default, "system_audio": False}
-        for device in _inputs()
-    ]
-    return own + [
-        {"name": name, "default": False, "system_audio": name.endswith(".monitor")}
-        for name in _pulse_sources()
-    ]
-
-
-def name_inputs(names: list[str]) -> list[str]:
-    """What each side would be recorded from. Nothing is opened."""
-    found = (_find(name, side) for side, name in enumerate(names))
-    return [pulse_source or device["name"] for device, pulse_source in found]
-
-
-def _find(name: str, side: int) -> tuple[dict[str, Any], str | None]:
-    """The PortAudio device, and the source to ask PulseAudio or PipeWire for."""
-    inputs, setting = _inputs(), _SETTINGS[side]
-    if not inputs:
-        raise EchoNotesError(
-            "No microphone was found. Plug one in, allow this program to use it, and try again."
-        )
-    pulse = next((device for device in inputs if device["name"] == "pulse"), None)
-    if name.lower() == "default":
-        if pulse:
-            return pulse, "@DEFAULT_MONITOR@" if side else _CHOSEN_SOURCE
-        if side:
-            raise UsageError(
-                "Without PulseAudio or PipeWire there is no default system audio. Install a "
-                f"loopback device, such as BlackHole on macOS, and set {setting} to its name."
-            )
-        default = _portaudio().default.device[0]
-        return next((device for device in inputs if device["index"] == default), inputs[0]), None
-    choices: dict[str, tuple[dict[str, Any], str | None]] = {d["name"]: (d, None) for d in inputs}
-    choices |= {source: (pulse, source) for source in _pulse_sources()} if pulse else {}
-    matches = [choice for choice in choices if name.casefold() in choice.casefold()]
-    matches = [match for match in matches if match.casefold() == name.casefold()] or matches
-    if len(matches) != 1:
-        found = f"fits {', '.join(matches)}" if matches else "is no input of this machine"
-        raise UsageError(f"{setting}: {name!r} {found}. {_SEE_DEVICES}")
-    return choices[matches[0]]
-
-
-def _inputs() -> list[dict[str, Any]]:
-    return [device for device in _portaudio().query_devices() if device["max_input_channels"]]
-
-
-def _pulse_sources() -> list[str]:
-    if shutil.which("pactl"):
-        with suppress(subprocess.SubprocessError):
-            command = ["pactl", "list", "short", "sources"]
-            listed = subprocess.run(command, capture_output=True, text=True, timeout=10).stdout
-            return [line.split("\t")[1] for line in listed.splitlines() if "\t" in line]
-    return []
-
-
-def _portaudio() -> Any:
-    try:
-        import sounddevice
-    except Exception:
-        raise EchoNotesError(
-            "Recording needs the PortAudio library, which is missing or did not start. On Debian "
-            "or Ubuntu, install libportaudio2 and libasound2-plugins."
-        ) from None
-    return sounddevice
 
 
 class Playback:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from echo_notes.chat.conversation import NoteEdit, Reply
 from echo_notes.chat.page import BLOCK, answer_of
-from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.errors import EchoNotesError, UsageError, require_unreserved
 from echo_notes.core.progress import warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.writer import as_typed, read_text, update
@@ -18,7 +18,8 @@ from echo_notes.search.passages import paragraphs
 from echo_notes.search.searcher import Hit
 from echo_notes.vault.blocks import Block, appended
 from echo_notes.vault.finding import find_all_transcripts
-from echo_notes.vault.folder import Vault, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import (
     AmbiguousLinkError,
     find_links,
@@ -105,6 +106,8 @@ def plan_saving(vault: Vault, settings: Settings, given: str, reply: Reply) -> N
     namesakes = [] if "/" in name else vault.named(f"{name}.md")
     path = find_note(vault, name) if namesakes else posixpath.normpath(f"{name}.md")
     _require_own_note(vault, settings, path)
+    if not vault.path(path).exists():
+        require_unreserved(path)
     text, is_new = answer_of(vault, path, reply), not vault.path(path).exists()
     sources = sorted({source.path for source in reply.sources} - {path})
     return NoteEdit(path=path, text=text, is_new=is_new, private=reply.private, sources=sources)

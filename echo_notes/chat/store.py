@@ -10,6 +10,7 @@ from typing import NamedTuple
 from echo_notes.chat.conversation import Conversation
 from echo_notes.chat.page import page_of
 from echo_notes.core.errors import EchoNotesError, UsageError, explain, relative_message
+from echo_notes.core.files import delete_file
 from echo_notes.core.locks import lock
 from echo_notes.core.progress import warn
 from echo_notes.core.settings import Settings
@@ -98,7 +99,7 @@ class ConversationStore:
         except (EchoNotesError, OSError) as error:
             warn(f"The conversation is saved, but not its page. {explain(error)}")
         if page.exists() and not page.stat().st_size:
-            page.unlink()
+            delete_file(page)
 
     def erase(self, saved: SavedConversation) -> None:
         with lock("writer"):
@@ -107,7 +108,7 @@ class ConversationStore:
                     saved.path, saved.conversation.model_copy(update={"state": "deleted"})
                 )
             )
-            self.vault.path(saved.path).unlink()
+            delete_file(self.vault.path(saved.path))
 
     def is_private(self, saved: SavedConversation) -> bool:
         """Whether the user has marked its page, or one of its replies is private."""

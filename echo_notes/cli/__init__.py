@@ -28,8 +28,14 @@ from echo_notes.cli import (
     web,
     zettel,
 )
-from echo_notes.cli.terminal import reporting_to_terminal, show_notice
-from echo_notes.core.errors import explain
+from echo_notes.cli.terminal import (
+    reporting_to_terminal,
+    show_notice,
+    typed_arguments,
+    use_utf8_streams,
+)
+from echo_notes.core.errors import UsageError, explain
+from echo_notes.core.supported import refusal_here
 
 app = typer.Typer(
     help="Turn recordings into transcripts and cited minutes in an Obsidian vault.",
@@ -86,9 +92,12 @@ def options(
 
 
 def main() -> None:
+    use_utf8_streams()
     try:
+        if refusal := refusal_here():
+            raise UsageError(refusal)
         with reporting_to_terminal():
-            app(prog_name="echo-notes")
+            app(typed_arguments(), prog_name="echo-notes")
     except Exception as cause:
         error = explain(cause)
         show_notice(f"Error: {error}")

@@ -1,6 +1,9 @@
 """What commands share: common options, data on stdout, and everything else on stderr."""
 
+import glob
+import io
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -31,6 +34,21 @@ Purpose = Annotated[str, typer.Argument(help="Such as transcription or analysis.
 
 _Listing = Callable[[Path | None, bool], None]
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def use_utf8_streams() -> None:
+    """Pipes and files carry UTF-8 on every system. A terminal shows `?` for what it lacks."""
+    for stream in sys.stdin, sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+
+
+def typed_arguments() -> list[str]:
+    """Expand `~/` and `*.m4a` on Windows, whose shells do not. Typer would also expand `%NAME%`."""
+    if os.name != "nt":
+        return sys.argv[1:]
+    words = (os.path.expanduser(w) if w[:2] in ("~/", "~\\") else w for w in sys.argv[1:])  # noqa: PTH111
+    return [own for word in words for own in ("*" in word and sorted(glob.glob(word))) or [word]]  # noqa: PTH207
 
 
 @contextmanager

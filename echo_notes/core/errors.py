@@ -1,10 +1,14 @@
 """The error family. A message names the cause and the next step, and never a key or content."""
 
 import errno
+import os
+import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+
+from echo_notes.core.files import is_in_use, is_reserved
 
 
 class EchoNotesError(Exception):
@@ -81,12 +85,31 @@ _SYSTEM_ADVICE = {
 }
 
 
+_NEAR_MAX_PATH = 225
+"""Windows allows 260 characters unless told otherwise, and the writer's hidden names take 35."""
+
+
+def _advice(error: OSError) -> str:
+    if is_in_use(error):
+        return (
+            "Another program has it open, or it is read-only. Close it in Obsidian or any other "
+            "program, or wait for the virus scanner or sync client, and try again."
+        )
+    is_long = len(str(error.filename)) >= _NEAR_MAX_PATH
+    if sys.platform == "win32" and is_long and error.errno in (errno.ENOENT, errno.EINVAL):
+        return (
+            "The file is missing, or its path is too long for Windows. Shorten its name or its "
+            "folder's, or switch on long paths in Windows."
+        )
+    return _SYSTEM_ADVICE.get(error.errno or 0, f"{error.strerror}. Mend that and try again.")
+
+
 def explain(error: Exception) -> EchoNotesError:
     """Restate any error as one that is safe to show, log and store."""
     if isinstance(error, EchoNotesError):
         return error
     if isinstance(error, OSError) and error.strerror:
-        advice = _SYSTEM_ADVICE.get(error.errno or 0, f"{error.strerror}. Mend that and try again.")
+        advice = _advice(error)
         return EchoNotesError(f"{error.filename}: {advice}" if error.filename else advice)
     if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
         return EchoNotesError(f"A database in the home folder cannot be written. {_CHECK_DISK}")
@@ -101,7 +124,18 @@ def explain(error: Exception) -> EchoNotesError:
 def relative_message(error: Exception, root: Path | None) -> str:
     """An error's message with paths relative to the vault, for a note or another machine."""
     message = str(explain(error))
-    return message.replace(f"{root}/", "") if root else message
+    if not root or (prefix := f"{root}{os.sep}") not in message:
+        return message
+    return message.replace(prefix, "").replace(os.sep, "/")
+
+
+def require_unreserved(path: str) -> None:
+    """Refuse a new name on every system, since any vault may be synced to Windows."""
+    if is_reserved(path):
+        raise UsageError(
+            f"{path}: Windows cannot store this name. Choose one that is not a device's, such as "
+            "CON or NUL, and that does not end in a dot."
+        )
 
 
 def relayed_error(message: str, exit_status: int | None) -> EchoNotesError:
@@ -124,6 +158,7 @@ def about(name: object) -> Iterator[None]:
     try:
         yield
     except EchoNotesError as error:
-        if not (str(error).startswith(f"{name}: ") or f"/{name}: " in str(error)):
+        message = str(error).replace(os.sep, "/")
+        if f"/{name}: ".replace(os.sep, "/") not in f"/{message}":
             error.args = (f"{name}: {error}",)
         raise

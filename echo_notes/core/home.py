@@ -20,7 +20,8 @@ _SHARED_RECORD, _SHARED_VERSION = "shared.json", 1
 def home_folder(*parts: str) -> Path:
     """The home folder or a folder inside it, made on first use and closed to other users."""
     chosen = os.environ.get("ECHO_NOTES_HOME")
-    root = Path(chosen).expanduser().absolute() if chosen else platformdirs.user_data_path(APP_NAME)
+    usual = platformdirs.user_data_path(APP_NAME, appauthor=False)
+    root = Path(chosen).expanduser().absolute() if chosen else usual
     if not root.is_dir():
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
     make_private(root)

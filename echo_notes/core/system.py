@@ -12,6 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+if sys.platform == "win32":
+    _TERMINAL_CLOSED = signal.SIGBREAK
+else:
+    _TERMINAL_CLOSED = signal.SIGHUP
+STOP_SIGNALS = signal.SIGTERM, signal.SIGINT, _TERMINAL_CLOSED
+"""By which a shutdown, a closed terminal or a user asks a process to end."""
+
 
 def start_module(
     module: str,
@@ -25,11 +32,13 @@ def start_module(
     `options` are those of `Popen`. The process has the id that the module sees as its own.
     """
     python = sys.executable
-    if sys.platform == "win32" and sys.prefix != sys.base_prefix:
-        # A virtual environment's python.exe only starts the real one, which gets another id.
-        python = sys._base_executable  # type: ignore[attr-defined]
-        environment = {**environment, "__PYVENV_LAUNCHER__": sys.executable}
-    command = [python, "-P", "-X", "utf8", "-m", module, *arguments]
+    if sys.platform == "win32":
+        environment = {**environment, "PYTHONUTF8": "1"}
+        if sys.prefix != sys.base_prefix:
+            # A virtual environment's python.exe only starts the real one, which gets another id.
+            python = sys._base_executable  # type: ignore[attr-defined]
+            environment["__PYVENV_LAUNCHER__"] = sys.executable
+    command = [python, "-P", "-m", module, *arguments]
     return (start_apart if apart else subprocess.Popen)(command, env=environment, **options)
 
 
@@ -129,14 +138,22 @@ _APPLESCRIPT = f'on run argv\ndisplay notification (item 1 of argv) with title "
 
 def notify(text: str) -> None:
     """Show a desktop notification if this machine can, without waiting for it."""
-    if shutil.which("notify-send"):
+    environment = None
+    if sys.platform == "win32":
+        from echo_notes.core.resources import packaged_text
+
+        shell = Path(os.environ["SYSTEMROOT"], "System32/WindowsPowerShell/v1.0/powershell.exe")
+        script = packaged_text("echo_notes.core", "notification.ps1")
+        command = [str(shell), "-NoProfile", "-NonInteractive", "-Command", script]
+        environment = {**os.environ, "NOTIFICATION": text}
+    elif shutil.which("notify-send"):
         command = ["notify-send", "--", _TITLE, html.escape(text, quote=False)]
     elif shutil.which("osascript"):
         command = ["osascript", "-e", _APPLESCRIPT, "--", text]
     else:
         return
     with suppress(OSError):
-        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        start_apart(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
 def release_memory() -> None:

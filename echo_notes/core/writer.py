@@ -4,7 +4,6 @@ A file is replaced through hidden files beside it. Each replacement has a record
 home folder, locked for as long as it lasts, by which the next writer finds what a killed one left.
 """
 
-import fcntl
 import hashlib
 import json
 import os
@@ -12,14 +11,17 @@ import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from errno import EACCES
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import lock_descriptor
+
 from echo_notes.core.errors import ConflictError, EchoNotesError, about
+from echo_notes.core.files import delete_file, move, retrying
 from echo_notes.core.home import home_folder
 from echo_notes.core.locks import lock
 from echo_notes.core.strings import splice
@@ -48,49 +50,55 @@ class Staging(NamedTuple):
     def holds_late_save(self) -> bool:
         if not self.former.exists() or (self.target.exists() and self.former.samefile(self.target)):
             return False
-        return _digest(self.former.read_bytes()) != self.digest
+        return _digest(retrying(self.former.read_bytes)) != self.digest
 
     def remove(self) -> None:
         for path in filter(Path.exists, [self.new, self.former]):
-            path.unlink()
+            delete_file(path)
 
 
 @contextmanager
 def staging(target: Path, was: bytes = b"") -> Iterator[Staging]:
     """Record one replacement. Errors name the target, the file that the user knows."""
     staged = Staging(target.absolute(), secrets.token_hex(6), _digest(was))
-    with ExitStack() as cleanup:
+    record = None
+    try:
         with suppress(OSError):  # a full home folder need not stop a write to another disk
-            _record(staged, cleanup)
-        cleanup.callback(staged.remove)
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            yield staged
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(target)) from None
+            record = (home_folder("staged") / staged.token).open("xb", buffering=0)
+            lock_descriptor(record.fileno())
+            noted = {
+                "version": _FORMAT_VERSION,
+                "target": str(staged.target),
+                "digest": staged.digest,
+            }
+            record.write(json.dumps(noted).encode())
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield staged
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from None
+    finally:
+        # What another program still holds stays on record, for the next writer to remove.
+        with suppress(OSError):
+            with record or nullcontext():
+                staged.remove()
+            if record:
+                Path(record.name).unlink()
 
 
 def abandoned() -> Iterator[Staging]:
     """The replacements whose process has died. Each is removed once the caller has seen it."""
     for path in home_folder("staged").iterdir():
-        with suppress(OSError), path.open("rb") as record:
-            fcntl.flock(record, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            with suppress(ValueError):  # it died before it wrote the record, or anything else
-                noted = json.load(record)
-                if noted["version"] > _FORMAT_VERSION:
+        with suppress(OSError):
+            with path.open("rb") as record:
+                if not lock_descriptor(record.fileno(), blocking=False):
                     continue
-                yield (staged := Staging(Path(noted["target"]), path.name, noted["digest"]))
-                staged.remove()
-            path.unlink()
-
-
-def _record(staged: Staging, cleanup: ExitStack) -> None:
-    path = home_folder("staged") / staged.token
-    record = cleanup.enter_context(path.open("xb", buffering=0))
-    cleanup.callback(path.unlink, missing_ok=True)
-    fcntl.flock(record, fcntl.LOCK_EX)
-    noted = {"version": _FORMAT_VERSION, "target": str(staged.target), "digest": staged.digest}
-    record.write(json.dumps(noted).encode())
+                with suppress(ValueError):  # it died before it wrote the record, or anything else
+                    noted = json.load(record)
+                    if noted["version"] > _FORMAT_VERSION:
+                        continue
+                    yield (staged := Staging(Path(noted["target"]), path.name, noted["digest"]))
+                    staged.remove()
+            path.unlink()  # once it is closed, as Windows requires
 
 
 def _digest(content: bytes) -> str:
@@ -104,7 +112,7 @@ def read_bytes(path: Path) -> bytes:
             f"{path}: Larger than the limit of {MAX_TEXT_BYTES // 10**6} MB for a text file. "
             "Split it into smaller files."
         )
-    return path.read_bytes()
+    return retrying(path.read_bytes)
 
 
 def read_text(path: Path) -> str:
@@ -175,7 +183,7 @@ def replace_text(path: Path, text: str, was: str, absent: str = "", backs_up: bo
 def copy_file(source: Path, target: Path) -> None:
     """Copy with the modification time, so that the target is either whole or absent."""
     with replacing(target) as staged:
-        shutil.copyfile(source, staged)
+        retrying(lambda: shutil.copyfile(source, staged))
         os.utime(staged, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))
 
 
@@ -185,8 +193,8 @@ def replacing(target: Path) -> Iterator[Path]:
     with staging(target) as staged:
         staged.new.touch()
         yield staged.new
-        _flush(staged.new)
-        staged.new.replace(target)
+        retrying(lambda: _flush(staged.new))
+        move(staged.new, target)
 
 
 def keep_revision(path: Path) -> Path:
@@ -222,19 +230,24 @@ def _swap(target: Path, before: str | None, after: str) -> bool:
             os.fsync(new.fileno())
         with suppress(OSError):  # there is no file yet, or the disk has no hard links
             staged.former.hardlink_to(target)
-        if _current(target) != before:
+
+        def replace_if_unchanged() -> bool:
+            now = target.read_bytes() if target.exists() else None
+            is_unchanged = now == (None if before is None else before.encode())
+            return is_unchanged and bool(staged.new.replace(target))
+
+        if not retrying(replace_if_unchanged):  # whoever holds the file may be saving it
             return False
-        staged.new.replace(target)
         if not staged.holds_late_save():
             return True
-        staged.former.replace(target if _current(target) == after else _free_revision(target))
+        move(staged.former, target if _current(target) == after else _free_revision(target))
         return False
 
 
 def _tidy_after_kills() -> None:
     for staged in abandoned():
         if staged.holds_late_save():
-            staged.former.replace(_free_revision(staged.target))
+            move(staged.former, _free_revision(staged.target))
 
 
 def _free_revision(path: Path) -> Path:

@@ -19,7 +19,8 @@ from echo_notes.minutes.typed_notes import save_typed_notes, typed_notes
 from echo_notes.speech.corrections import corrections
 from echo_notes.speech.glossary.terms import add_terms
 from echo_notes.vault.details import Details, change_details, read_details
-from echo_notes.vault.folder import AnyPath, find_vault, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import AnyPath, find_vault
 from echo_notes.vault.sources import open_transcript
 
 

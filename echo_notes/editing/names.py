@@ -10,7 +10,7 @@ from echo_notes.core.strings import one_line, well_formed
 from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.core.wording import LABELS
 from echo_notes.speech.corrections import given_names
-from echo_notes.vault.folder import fold
+from echo_notes.core.files import fold
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import is_numbered, with_names
 

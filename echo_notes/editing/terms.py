@@ -14,7 +14,8 @@ from echo_notes.memory.session import reading
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.memory.store.workspace import Workspace
 from echo_notes.speech.glossary.terms import is_name, note_names, read_glossary, wanted
-from echo_notes.vault.folder import Vault, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.transcript_file import TranscriptFile
 
 _PLUGIN_GLOSSARIES = (

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from echo_notes.core.files import delete_file
 from echo_notes.core.writer import read_text
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.forgetting.transcripts import former_paths
@@ -93,7 +94,7 @@ def _without_citing(
 
 
 def _delete_with_folder(record: Path) -> None:
-    record.unlink(missing_ok=True)
+    delete_file(record)
     with suppress(OSError):
         record.parent.rmdir()
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from echo_notes.core.files import delete_file
 from echo_notes.core.progress import warn
 from echo_notes.core.stored import DamagedError
 from echo_notes.core.wording import wording
@@ -66,7 +67,7 @@ def memory_views(target: Target) -> Iterator[Removal]:
 
 def _rebuild(target: Target, workspace: Workspace | None) -> None:
     for file in _caches():
-        file.unlink()
+        delete_file(file)
     if not workspace:
         return
     with open_memory(workspace, target.settings.memory, "rebuild") as store:

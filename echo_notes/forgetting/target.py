@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from echo_notes.audio.formats import PLAYABLE_SUFFIX, may_be_source
 from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.files import delete_file
 from echo_notes.core.settings import Settings
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.transcript import Transcript
@@ -69,7 +70,7 @@ class Removal(NamedTuple):
 
 
 def deletion(file: Path) -> Removal:
-    return Removal("delete", file, lambda: file.unlink(missing_ok=True))
+    return Removal("delete", file, lambda: delete_file(file))
 
 
 def edit(file: Path, change: Callable[[str], str]) -> list[Removal]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import cast, get_args
 
 from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.files import delete_file
 from echo_notes.core.strings import as_list
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import as_typed, is_revision, read_bytes, read_text
@@ -137,7 +138,7 @@ def _backups(target: Target) -> set[str]:
 
 
 def _delete(file: Path) -> None:
-    file.unlink(missing_ok=True)
+    delete_file(file)
     if file.name.startswith(f"{file.parent.name}."):
         with suppress(OSError):
             file.parent.rmdir()  # the transcript's own folder, once it is empty

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from echo_notes.core.files import delete_file
 from echo_notes.forgetting.target import Removal, Target, deletion, edit
 from echo_notes.notes.translation.notes import recordings_behind
 from echo_notes.notes.wiki.health import update_privacy_and_index
@@ -40,6 +41,6 @@ def _in_file(target: Target, path: str, text: str, codes: set[str]) -> Iterator[
 
 def _delete_page(target: Target, path: str) -> None:
     """Delete a wiki page, and its name in the list of pages."""
-    target.vault.path(path).unlink(missing_ok=True)
+    delete_file(target.vault.path(path))
     target.vault.clear_listing()
     update_privacy_and_index(target.vault, target.settings.upkeep)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.files import delete_file
 from echo_notes.core.locks import holding
 from echo_notes.core.progress import report
 from echo_notes.core.settings import MemorySettings
@@ -85,7 +86,7 @@ def open_memory(
                 with store.noting_damage():
                     page.write()
         if not store.has_unwritten:
-            unfinished.unlink(missing_ok=True)
+            delete_file(unfinished)
     if failure:
         raise failure
 

@@ -9,7 +9,7 @@ from echo_notes.core.strings import HAN, as_list, simplified
 from echo_notes.core.writer import read_text
 from echo_notes.minutes.template import Template
 from echo_notes.minutes.template_store import TemplateStore
-from echo_notes.vault.folder import fold
+from echo_notes.core.files import fold
 from echo_notes.vault.links import find_links, find_tags, leads_to
 from echo_notes.vault.properties import body_start, read_properties
 from echo_notes.vault.transcript_file import TranscriptFile

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from echo_notes.core.errors import EchoNotesError, UsageError, about
+from echo_notes.core.files import delete_file, is_reserved
 from echo_notes.core.progress import warn
 from echo_notes.core.resources import packaged_text
 from echo_notes.core.strings import fingerprint
@@ -18,7 +19,8 @@ from echo_notes.core.writer import (
 )
 from echo_notes.minutes.template import Template, parse_template
 from echo_notes.vault.finding import original_of
-from echo_notes.vault.folder import Vault, as_text, fold, slug
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault, as_text, slug
 from echo_notes.vault.properties import Bare, write_properties
 
 BUILT_IN = (
@@ -99,7 +101,7 @@ class TemplateStore:
             raise UsageError(f"{template_id} comes with Echo Notes. Disable it instead.")
         self._require_other(template_id, default)
         kept = keep_revision(path := self.files()[template_id])
-        path.unlink()
+        delete_file(path)
         return kept
 
     def _require_other(self, template_id: str, default: str) -> None:
@@ -124,7 +126,7 @@ class TemplateStore:
         kept = (
             None if path.read_bytes() == self.shipped(template_id).encode() else keep_revision(path)
         )
-        path.unlink()
+        delete_file(path)
         return kept
 
     def _place(self, template_id: str) -> Path:
@@ -141,4 +143,5 @@ def _is_left_over(name: str) -> bool:
 
 def id_for(name: str) -> str:
     """A template's id: letters and digits of any script, safe in a marker and as a file's name."""
-    return slug(name)[:60].rstrip("-") or f"custom-{fingerprint(name)[:6]}"
+    own = slug(name)[:60].rstrip("-") or f"custom-{fingerprint(name)[:6]}"
+    return f"custom-{own}" if is_reserved(own) else own

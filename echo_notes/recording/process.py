@@ -1,27 +1,31 @@
-"""Starts, finds and signals the detached process of a recording, a dictation or an assistant.
+"""Starts, finds and steers the detached process of a recording, a dictation or an assistant.
 
 Each has a folder in the home folder, with its state and a lock that it holds while it lives. It
-answers the command that started it with one line of JSON, and is on its own after that.
+answers the command that started it with one line of JSON, and is on its own after that. Later
+commands reach it through the name of an empty file in that folder: renaming works on every system,
+and on a full disk.
 """
 
 import math
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self
+from threading import Thread
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, NoReturn, Self, get_args
 
 import orjson
 from filelock import FileLock
 
 from echo_notes.core.errors import EchoNotesError, explain, relayed_error
+from echo_notes.core.files import move
 from echo_notes.core.home import home_folder
 from echo_notes.core.locks import is_held
 from echo_notes.core.settings import LiveSettings, Overrides, Settings
@@ -31,8 +35,7 @@ from echo_notes.core.system import notify, start_detached
 if TYPE_CHECKING:
     from echo_notes.vault.folder import Vault
 
-STOP = signal.SIGTERM
-STOP_SIGNALS = STOP, signal.SIGINT, signal.SIGHUP
+Command = Literal["record", "pause", "stop", "cancel"]
 _MOST_LOG_BYTES = 10**6
 
 
@@ -80,17 +83,27 @@ class ProcessState(Stored):
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def send_signal(self, pid: int, number: int) -> None:
-        # While the lock is held, the process id has not passed to another program.
-        if self.is_alive:
-            with suppress(ProcessLookupError):
-                os.kill(pid, number)
+    @property
+    def command(self) -> Command | None:
+        """What the process was last told."""
+        return next((own for own in get_args(Command) if self._command_file(own).exists()), None)
 
-    def start_capture(self, action: str, sign_of_audio: Path) -> None:
+    def send(self, command: Command) -> None:
+        """Tell the process, unless it has been told to end."""
+        for former in "record", "pause", "record":  # again, if another command came between
+            with suppress(FileNotFoundError):
+                move(self._command_file(former), self._command_file(command))
+                return
+
+    def _command_file(self, command: str) -> Path:
+        return self.folder / f"{command}.command"
+
+    def start_capture(self, action: str, sign_of_audio: Path) -> dict[str, Any]:
         """Start recording. If that fails, the folder stays only if there is audio to recover."""
         self.save()
+        self._command_file("record").touch()
         try:
-            run_capture(action, self.folder.name)
+            return run_capture(action, self.folder.name)
         except EchoNotesError:
             if not sign_of_audio.exists():
                 self.remove()
@@ -125,21 +138,26 @@ def run_capture(*arguments: str) -> dict[str, Any]:
 
 
 def start_process(
-    module: str, arguments: Sequence[str], log: Path, limit_s: float | None = None, **variables: str
+    module: str, arguments: Sequence[str], log: Path, limit_s: float = math.inf, **variables: str
 ) -> dict[str, Any] | None:
     """Start a module and return its reply, or None if it gives none. Its error is raised here."""
-    from multiprocessing.connection import wait
-
     from echo_notes.engine.state import inherited_environment
 
     environment = inherited_environment() | variables
     with log.open("ab" if log.exists() and log.stat().st_size < _MOST_LOG_BYTES else "wb") as file:
         child = start_detached(module, arguments, environment, home_folder(), file, subprocess.PIPE)
-    assert child.stdout
-    with child.stdout as pipe:
-        if not (wait([pipe.fileno()], limit_s) and (line := pipe.readline())):
-            return None
-    reply: dict[str, Any] = orjson.loads(line)
+    first_line: Future[bytes] = Future()
+
+    def read() -> None:
+        assert child.stdout
+        with child.stdout as pipe:
+            first_line.set_result(pipe.readline())
+
+    Thread(target=read, daemon=True).start()  # Windows cannot wait on a pipe with a time limit
+    wait_while(lambda: not first_line.done(), limit_s, poll_s=0.005)
+    if not (first_line.done() and first_line.result()):
+        return None
+    reply: dict[str, Any] = orjson.loads(first_line.result())
     if "error" in reply:
         child.wait()
         raise relayed_error(reply["error"], reply["exit_status"])
@@ -154,7 +172,7 @@ def run_detached(main: Callable[..., None]) -> NoReturn:
     def reply(**fields: object) -> None:
         if not replies.closed:
             # The command may have been interrupted, which must not end the recording.
-            with suppress(BrokenPipeError), replies:
+            with suppress(OSError), replies:
                 replies.write(orjson.dumps(fields) + b"\n")
 
     try:

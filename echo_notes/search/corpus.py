@@ -11,7 +11,7 @@ from echo_notes.search.encoder import Floats
 from echo_notes.search.keywords import folded
 from echo_notes.search.passages import Kind
 from echo_notes.search.store import Index
-from echo_notes.vault.folder import fold
+from echo_notes.core.files import fold
 
 Mask = NDArray[np.bool_]
 KINDS: tuple[Kind, ...] = get_args(Kind)

@@ -11,6 +11,7 @@ from filelock import Timeout
 
 from echo_notes.audio.formats import is_original
 from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.files import is_link
 from echo_notes.core.locks import holding
 from echo_notes.core.progress import report, warn
 from echo_notes.core.settings import Settings
@@ -128,8 +129,8 @@ def _signatures(vault: Vault) -> Iterator[tuple[str, str]]:
             except OSError:
                 yield path, "unreadable"
         else:
-            is_link = entry.is_symlink() and not os.path.isfile(entry.path)  # noqa: PTH113
-            yield path, "link" if is_link else ""
+            is_to_folder = is_link(entry) and not os.path.isfile(entry.path)  # noqa: PTH113
+            yield path, "link" if is_to_folder else ""
 
 
 def _signature(status: os.stat_result) -> str:

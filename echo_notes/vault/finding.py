@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 
+from echo_notes.core.files import move
 from echo_notes.core.locks import lock
 from echo_notes.core.writer import is_revision
 from echo_notes.vault.folder import Vault
@@ -89,7 +90,7 @@ def reattach_json_files(vault: Vault) -> None:
             for suffix in JSON_SUFFIXES:
                 source, target = vault.path(former + suffix), vault.path(base + suffix)
                 if source.exists() and not target.exists():
-                    source.rename(target)
+                    move(source, target)
         vault.clear_listing()
 
 

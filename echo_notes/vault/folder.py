@@ -2,19 +2,20 @@
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath
 
 from pydantic import Field
 
 from echo_notes.audio.formats import is_recording, may_be_source
 from echo_notes.core.errors import UsageError
+from echo_notes.core.files import as_spelled, is_link, is_reserved
+from echo_notes.core.files import fold
 from echo_notes.core.home import home_folder
 from echo_notes.core.settings import NoteSettings, Settings
 from echo_notes.core.stored import Stored, read_stored, write_stored
@@ -29,6 +30,11 @@ IDENTITY = ".echo-notes/vault.json"
 # can hold. In vault paths, private-use characters stand in for them.
 _TO_TEXT = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
 _TO_NAME = {text: name for name, text in _TO_TEXT.items()}
+_IS_WINDOWS = os.name == "nt"
+_LEADS_OUT = re.compile(r"(?:^|[/\\])(?:\.\.[. ]*(?:[/\\]|$)|[A-Za-z]:)")
+"""On Windows: a drive anywhere, or `..` with the dots and spaces that it drops."""
+_ALIAS = re.compile(r"[\\:]|(?:^|/)[^/~]{1,6}~\d+(?:\.[^/.]{1,3})?(?:/|$)")
+"""A backslash, a data stream or a short name such as `OBSIDI~1`."""
 
 
 class _Registration(Stored):
@@ -45,8 +51,8 @@ class Vault:
     notes: NoteSettings
 
     def path(self, relative: str) -> Path:
-        inside = PurePosixPath(relative.translate(_TO_NAME))
-        if inside.is_absolute() or ".." in inside.parts:
+        inside = PurePath(relative.translate(_TO_NAME))
+        if inside.anchor or ".." in inside.parts or (_IS_WINDOWS and _LEADS_OUT.search(relative)):
             raise UsageError(f"{relative}: Not inside the vault. Give a path relative to its root.")
         return self.root / inside
 
@@ -54,7 +60,9 @@ class Vault:
         """Resolve a path from a page or a model, refusing hidden files and links that lead out."""
         path = self.path(relative)
         is_hidden = "\0" in relative or any(part[:1] == "." for part in relative.split("/"))
-        if is_hidden or self.leads_out(relative):
+        # Windows opens a file under further names, which would get past its privacy flags.
+        is_alias = _IS_WINDOWS and (_ALIAS.search(relative) or is_reserved(relative))
+        if is_hidden or (is_alias and relative not in self.files) or self.leads_out(relative):
             raise UsageError(f"{relative}: Hidden, or a link that leads out of the vault.")
         return path
 
@@ -70,8 +78,10 @@ class Vault:
         """The vault path of a file, or None if it lies outside."""
         # A linked folder inside the vault counts as inside, so links are followed only if need be.
         for candidate in Path(os.path.normpath(path.absolute())), path.parent.resolve() / path.name:
+            if not candidate.is_relative_to(self.root):
+                candidate = _spelled(candidate)
             if candidate.is_relative_to(self.root):
-                return as_text(candidate.relative_to(self.root).as_posix())
+                return as_text(as_spelled(self.root, candidate.relative_to(self.root)).as_posix())
         return "." if path.resolve() == self.root else None
 
     @cached_property
@@ -187,7 +197,7 @@ def find_vault(given: AnyPath | None, paths: Iterable[Path], settings: Settings)
         raise NoVaultError(
             "No vault is known. Add `--vault FOLDER`, or run `echo-notes init FOLDER`."
         )
-    root = Path(chosen).expanduser().resolve()
+    root = _spelled(Path(chosen).expanduser().resolve())
     if not root.is_dir():
         raise UsageError(
             f"{root}: There is no such vault folder. Check the path, or make it with "
@@ -228,11 +238,11 @@ def visible_entries(
         folders = []
         for entry in entries:
             path = prefix + (entry.name if entry.name.isascii() else as_text(entry.name))
-            if entry.is_dir(follow_symlinks=False):
+            if entry.is_dir(follow_symlinks=False) and not is_link(entry):
                 folders.append((entry.path, f"{path}/"))
                 continue
             yield path, entry
-            if entry.is_symlink() and is_apart(entry.path):
+            if is_link(entry) and is_apart(entry.path):
                 folders.append((entry.path, f"{path}/"))
         for inner in folders:
             yield from entries_of(*inner)
@@ -242,16 +252,17 @@ def visible_entries(
 
 def _paths(folder: Path, prefix: str = "") -> Iterator[str]:
     for path, entry in visible_entries(str(folder), prefix):
-        if not (entry.is_symlink() and os.path.isdir(entry.path)):  # noqa: PTH112
+        if not (is_link(entry) and os.path.isdir(entry.path)):  # noqa: PTH112
             yield path
+
+
+def _spelled(path: Path) -> Path:
+    """An absolute path as the disk lists it, so that a vault has one id and a file one name."""
+    return path.anchor / as_spelled(Path(path.anchor), path.relative_to(path.anchor))
 
 
 def as_text(name: str) -> str:
     return name.translate(_TO_TEXT)
-
-
-def fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def slug(name: str) -> str:

@@ -7,6 +7,7 @@ conflict. It holds neither the recording's name nor any of its words, and may be
 import re
 import shutil
 
+from echo_notes.core.files import delete_file
 from echo_notes.core.home import home_folder
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.wording import LABELS
@@ -69,7 +70,7 @@ def drop_forgotten_copies(vault: Vault) -> None:
         if file.is_dir():
             shutil.rmtree(file)
         else:
-            file.unlink(missing_ok=True)
+            delete_file(file)
             vault.clear_listing()
 
 
@@ -77,7 +78,7 @@ def _migrate_markers(vault: Vault) -> None:
     """Turn JSON markers into notes, since Obsidian Sync does not carry their hidden folder."""
     for code in _in_json(vault):
         _write(vault, code)
-        vault.path(f"{_JSON_FOLDER}/{code}.json").unlink(missing_ok=True)
+        delete_file(vault.path(f"{_JSON_FOLDER}/{code}.json"))
 
 
 def _in_json(vault: Vault) -> set[str]:

@@ -11,6 +11,7 @@ from echo_notes.audio.formats import (
     name_in_obsidian,
     plays_in_obsidian,
 )
+from echo_notes.core.files import unreserved
 from echo_notes.core.strings import first_bytes, one_line
 from echo_notes.core.writer import copy_file
 from echo_notes.vault.finding import ID_LENGTH
@@ -41,7 +42,7 @@ def copy_into(vault: Vault, outside: Path) -> str:
     base, extension = posixpath.splitext(safe_name(as_text(outside.name)))
     folder = import_folder(vault)
     if is_named_by_folder(as_text(outside.absolute().as_posix())):
-        folder = posixpath.join(folder, _safe_base(as_text(outside.absolute().parent.name)))
+        folder = posixpath.join(folder, safe_base(as_text(outside.absolute().parent.name)))
     wanted = posixpath.join(folder, base + extension)
     code = f"a{sha256[1:8]}" if sha256[:8].isdigit() else sha256[:8]  # unlike a date
     spare = posixpath.join(folder, f"{base}-{code}{extension}")
@@ -63,9 +64,9 @@ def copy_into(vault: Vault, outside: Path) -> str:
 def safe_name(name: str) -> str:
     """Make a file name that Obsidian can link. A colon in a time of day becomes a full stop."""
     base, extension = posixpath.splitext(name_in_obsidian(unicodedata.normalize("NFC", name)))
-    return _safe_base(base) + extension
+    return safe_base(base) + extension
 
 
-def _safe_base(base: str) -> str:
+def safe_base(base: str) -> str:
     plain = one_line(_UNSAFE.sub(" ", re.sub(r"(?<=\d):(?=\d)", ".", base).replace(":", " ")))
-    return first_bytes(plain, MAX_BASE_BYTES).strip(". ") or "Recording"
+    return unreserved(first_bytes(plain, MAX_BASE_BYTES).strip(". ")) or "Recording"

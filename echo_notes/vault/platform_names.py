@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from echo_notes.audio.formats import is_text
-from echo_notes.vault.folder import fold
+from echo_notes.core.files import fold
 
 _ZOOM_FOLDER = re.compile(r"\d{4}-\d\d-\d\d \d\d\.\d\d\.\d\d (?P<title>.*?)(?: \d{9,11})?")
 _ZOOM_CLOUD = re.compile(r"(?i)GMT\d{8}-\d{6}")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from echo_notes.core.errors import EchoNotesError, UsageError, about
+from echo_notes.core.files import delete_file
 from echo_notes.core.progress import report
 from echo_notes.core.stored import DamagedError, read_stored
 from echo_notes.core.strings import fingerprint
@@ -243,7 +244,7 @@ class TranscriptFile:
             self.raw()
         except DamagedError:
             report(f"{self.raw_file} was damaged; kept as {keep_revision(self.raw_file).name}.")
-            self.raw_file.unlink()
+            delete_file(self.raw_file)
 
 
 def display_name(vault: Vault, path: str) -> str:

@@ -16,6 +16,7 @@ from echo_notes.core.strings import first_bytes, one_line
 from echo_notes.speech.imports.copying import import_file
 from echo_notes.speech.imports.reading import unsupported
 from echo_notes.vault.folder import Vault
+from echo_notes.vault.importing import safe_base
 from echo_notes.vault.platform_names import is_participants_track
 
 MAX_UPLOAD_BYTES = 10 * 10**9
@@ -41,9 +42,10 @@ async def receive(vault: Vault, staging: Path, upload: Upload, body: AsyncIterat
     if min(shutil.disk_usage(staging).free / 2, shutil.disk_usage(vault.root).free) < upload.size:
         raise EchoNotesError(f"{name}: The disk has no room for it. Free some space and try again.")
     changed = datetime.fromtimestamp(upload.modified_s) if upload.modified_s else datetime.now()
-    folder = first_bytes(_last_part(upload.folder).strip(". "), _MAX_NAME_BYTES)
+    given = first_bytes(_last_part(upload.folder).strip(". "), _MAX_NAME_BYTES)
+    folder = safe_base(given) if given else f"{changed:%Y-%m-%d}"
     with tempfile.TemporaryDirectory(dir=staging) as own:
-        (file := Path(own, folder or f"{changed:%Y-%m-%d}", name)).parent.mkdir()
+        (file := Path(own, folder, name)).parent.mkdir()
         with file.open("wb") as written:
             async for piece in body:
                 await run_in_threadpool(written.write, piece)
@@ -62,7 +64,7 @@ def _file_name(given: str) -> str:
     if not may_be_source((name := _last_part(given)).lstrip(".")):
         raise UsageError(f"{name}: {unsupported(name)}")
     stem, _, extension = name.rpartition(".")
-    return f"{first_bytes(stem, _MAX_NAME_BYTES)}.{extension}"
+    return f"{safe_base(first_bytes(stem, _MAX_NAME_BYTES))}.{extension}"
 
 
 def _require_within_limit(size: int) -> None:

@@ -143,7 +143,7 @@ class MeetingSettings(Section, frozen=True):
     @classmethod
     def _anchor_path(cls, command: str) -> str:
         command = os.path.expanduser(command.strip())  # noqa: PTH111
-        return os.path.abspath(command) if os.sep in command else command  # noqa: PTH100
+        return os.path.abspath(command) if os.path.dirname(command) else command  # noqa: PTH100, PTH120
 
 
 class UpkeepSettings(Section, frozen=True):

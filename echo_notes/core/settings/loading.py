@@ -12,7 +12,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource
 
-from echo_notes.core.errors import UsageError
+from echo_notes.core.errors import UsageError, require_unreserved
 from echo_notes.core.home import home_folder
 from echo_notes.core.progress import report
 from echo_notes.core.settings import Overrides, Section, Settings
@@ -109,6 +109,7 @@ def _require_possible(name: str, value: str) -> None:
             f"{value}: Give a folder inside the vault, such as Work/Notes, without any of "
             '< > : " | ? * # ^ [ ].'
         )
+    require_unreserved("/".join(parts))
     vault = load_settings().vault
     if (
         vault

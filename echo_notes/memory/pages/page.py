@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from echo_notes.core.errors import about
+from echo_notes.core.files import delete_file
 from echo_notes.core.strings import splice
 from echo_notes.core.writer import read_text, update
 from echo_notes.memory.store.workspace import Workspace
@@ -60,7 +61,7 @@ class GeneratedPage(NamedTuple):
             rest = self.block.remove(text := read_text(file))
             added = read_properties(rest).keys() - {*self.properties, HOLDS_PRIVATE_KEY}
         if rest != text and not added and _OPENING.fullmatch(rest, body_start(rest)):
-            file.unlink()
+            delete_file(file)
         elif rest != text:
             self.write(workspace, body)
 

@@ -94,6 +94,5 @@ def _audio_url(file: TranscriptFile, page: Path | None) -> str | None:
         return None
     audio = file.vault.path(path)
     is_inside = page and file.vault.relative(page)
-    return quote(
-        os.fsencode(os.path.relpath(audio, page.parent) if page and is_inside else audio.name)
-    )
+    address = os.path.relpath(audio, page.parent) if page and is_inside else audio.name
+    return quote(os.fsencode(address.replace(os.sep, "/")))

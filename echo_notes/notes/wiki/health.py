@@ -16,7 +16,8 @@ from echo_notes.notes.wiki.points import MARK
 from echo_notes.notes.wiki.raw import INDEX_NAME, notes_in
 from echo_notes.vault.blocks import Block, escape
 from echo_notes.vault.finding import title_of
-from echo_notes.vault.folder import Vault, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, format_link, link_text, resolve
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, private_files
 from echo_notes.vault.properties import Bare, Value, write_properties

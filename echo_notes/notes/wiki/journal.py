@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.files import delete_file
 from echo_notes.core.home import home_folder
 from echo_notes.core.locks import lock
 from echo_notes.core.outcome import PageChange
@@ -110,7 +111,7 @@ def undo_last(vault: Vault, preview: bool) -> list[PageChange]:
     texts = dict(before)
     for file, step in steps:
         if not preview:  # first, so that a note whose undo is cut short is refined again
-            step.record.file(vault).unlink(missing_ok=True)
+            delete_file(step.record.file(vault))
         for patch in step.patches:
             with about(patch.path):
                 undone = patch.undone(texts[patch.path])
@@ -120,7 +121,7 @@ def undo_last(vault: Vault, preview: bool) -> list[PageChange]:
         if not preview:
             if step.earlier:
                 write_stored(step.earlier.file(vault), step.earlier)
-            file.unlink()
+            delete_file(file)
             with suppress(OSError):
                 file.parent.rmdir()
     added = {_marker(line) for _, step in steps for patch in step.patches for line in patch.added}
@@ -168,7 +169,7 @@ def replace_page(vault: Vault, path: str, before: str | None, after: str | None)
     with lock("writer"):
         update(file := vault.confined(path), change)
         if after is None:
-            file.unlink(missing_ok=True)
+            delete_file(file)
 
 
 def _marker(line: str) -> str:

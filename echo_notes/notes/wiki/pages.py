@@ -7,13 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.files import unreserved
 from echo_notes.core.settings.features import UpkeepSettings
 from echo_notes.core.strings import first_bytes, one_line
 from echo_notes.core.writer import is_revision, read_text
 from echo_notes.notes.wiki.points import WikiPoint, find_points, is_bare
 from echo_notes.notes.wiki.raw import INDEX_NAME, notes_in
 from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, original_of, title_of
-from echo_notes.vault.folder import Vault, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import resolve
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY
 from echo_notes.vault.properties import read_properties
@@ -23,7 +25,6 @@ PAGE_KEY = "echo_page"
 """On a page that `maintain` made, which may go again once nothing is left on it."""
 _NOT_IN_NAME = re.compile(r'[:*?"<>|#^\[\]%`\x00-\x1f\x7f-\x9f]')
 _MANAGED = re.compile(r"<!-- (?:echo-[\w:-]+:start|ROLLING-SUMMARY:START)")
-_RESERVED = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d)")
 _LONGEST_NAME_BYTES, _DEEPEST = 180, 5
 
 
@@ -116,8 +117,7 @@ def is_empty_page(text: str) -> bool:
 
 
 def _portable(name: str) -> str:
-    name = first_bytes(name, _LONGEST_NAME_BYTES).rstrip(". ")
-    return f"{name}_" if _RESERVED.fullmatch(name) else name
+    return unreserved(first_bytes(name, _LONGEST_NAME_BYTES).rstrip(". "))
 
 
 def _as_on_disk(vault: Vault, folder: str) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from echo_notes.core.errors import EchoNotesError, relative_message
+from echo_notes.core.files import delete_file
 from echo_notes.core.locks import holding, lock
 from echo_notes.core.outcome import Maintenance, Refined
 from echo_notes.core.progress import report
@@ -40,7 +41,8 @@ from echo_notes.search.refreshing import refresh
 from echo_notes.search.store import with_index
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.finding import title_of
-from echo_notes.vault.folder import Vault, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, private_files
 from echo_notes.vault.properties import Bare, write_properties
 
@@ -265,7 +267,7 @@ class Refinement:
             raise
         write_stored(record.file(vault), record)
         if earlier and earlier.revision != record.revision:
-            earlier.file(vault).unlink(missing_ok=True)
+            delete_file(earlier.file(vault))
         note.checkpoints.clear()
 
 

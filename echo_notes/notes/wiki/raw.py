@@ -18,7 +18,8 @@ from echo_notes.notes.wiki.points import digest, recording_code
 from echo_notes.search.keywords import folded
 from echo_notes.search.passages import paragraphs
 from echo_notes.vault.finding import original_of, title_of
-from echo_notes.vault.folder import Vault, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link, link_text
 from echo_notes.vault.properties import body_start, read_properties
 from echo_notes.vault.sources import is_generated, locate

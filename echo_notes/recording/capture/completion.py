@@ -11,6 +11,7 @@ from echo_notes.audio.decode import SAMPLE_RATE, Decoding, Samples, in_blocks, p
 from echo_notes.audio.echo import without_echo
 from echo_notes.core.checkpoints import Checkpoints
 from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.files import delete_file
 from echo_notes.core.progress import report
 from echo_notes.core.settings import Settings, TranscriptionSettings
 from echo_notes.core.settings.providers import LIVE
@@ -217,7 +218,7 @@ def is_superseded(page: LiveTranscript) -> bool:
     """Whether an earlier try, or `process`, has finished the transcript."""
     recording = page.recording()
     if finished := is_finished(page.file, recording):
-        page.session.journal.unlink(missing_ok=True)
+        delete_file(page.session.journal)
     return finished
 
 

@@ -1,8 +1,7 @@
-"""Starts, steers and recovers the capture process. Commands reach it by signal."""
+"""Starts, steers and recovers the capture process."""
 
 import posixpath
 import secrets
-import signal
 import time
 from datetime import datetime
 from itertools import count
@@ -12,7 +11,7 @@ from typing import Any
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.locks import lock
 from echo_notes.core.outcome import Outcome
-from echo_notes.core.progress import ask, report, step
+from echo_notes.core.progress import ask, report, step, warn
 from echo_notes.core.settings import Overrides, Settings
 from echo_notes.core.settings.loading import load_settings, merge
 from echo_notes.core.strings import clock
@@ -21,7 +20,6 @@ from echo_notes.models.gate import Gate, WithheldError
 from echo_notes.models.providers.endpoint import open_endpoint
 from echo_notes.recording.capture.session import Session, recording_now
 from echo_notes.recording.process import (
-    STOP,
     StartRequest,
     run_capture,
     wait_while,
@@ -31,7 +29,6 @@ from echo_notes.vault.folder import Vault, as_text, registered_vault
 from echo_notes.vault.privacy import is_any_private
 from echo_notes.vault.recording import Recording, import_folder
 
-PAUSE, RESUME = signal.SIGUSR1, signal.SIGUSR2
 _CONNECT_WAIT_S = 3
 _REPLY_WAIT_S = 10
 _KILLED = (
@@ -66,7 +63,9 @@ def start(
         for old in Session.read_all():
             if not (old.unfinished.exists() or old.journal.exists() or old.is_alive):
                 old.remove()
-        session.start_capture("record", session.unfinished)
+        if notice := session.start_capture("record", session.unfinished).get("notice"):
+            warn(notice)
+            session = session.reread()
     if not settings.live.row.is_embedded:
         # A refused key is worth knowing now, though the recording goes on either way.
         wait_while(lambda: (s := session.status()) and s.recogniser == "starting", _CONNECT_WAIT_S)
@@ -115,7 +114,7 @@ def _agreed_for_later(settings: Settings) -> Overrides:
 
 def set_paused(paused: bool) -> Session:
     session, before = _running(), "recording" if paused else "paused"
-    _signal(session, PAUSE if paused else RESUME)
+    session.send("pause" if paused else "record")
     if not wait_while(lambda: (now := session.status()) and now.state == before, _REPLY_WAIT_S):
         raise EchoNotesError("The capture process does not answer. See `echo-notes live status`.")
     return session
@@ -126,8 +125,7 @@ def end() -> Session:
     with lock("capture-control"):
         finishing = [session for session in Session.read_all() if session.is_alive]
         session = recording_now() or (finishing[-1] if finishing else _running())
-        if not session.recording_id:
-            _signal(session, STOP)
+        session.send("stop")
     return session
 
 
@@ -203,11 +201,6 @@ def _running() -> Session:
     if session := recording_now():
         return session
     raise EchoNotesError("Nothing is being recorded. Begin with `echo-notes live start`.")
-
-
-def _signal(session: Session, number: int) -> None:
-    if now := session.status():
-        session.send_signal(now.pid, number)
 
 
 def new_session(vault: Vault, settings: Settings, note: str | None, source: Path | None) -> Session:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.files import delete_file
 from echo_notes.core.strings import clock
 from echo_notes.core.transcript import Change, Phrase, Transcript, assemble
 from echo_notes.core.wording import LABELS
@@ -100,7 +101,7 @@ class LiveTranscript:
         recording = self.recording()
         growth = None if refined else LiveUpdate(len(self.segments), self._after)
         self.file.save(recording, refined or self.heard(), growth)
-        self.session.journal.unlink(missing_ok=True)
+        delete_file(self.session.journal)
 
     def heard(
         self, segments: Sequence[Segment] | None = None, changes: Sequence[Change] = ()

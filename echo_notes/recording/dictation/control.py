@@ -1,6 +1,5 @@
 """Starts and stops a dictation, or takes one from a file. A stop imports nothing heavy."""
 
-import signal
 import time
 from datetime import datetime
 from pathlib import Path
@@ -12,14 +11,13 @@ from echo_notes.core.settings import Overrides, Settings
 from echo_notes.core.settings.features import MAX_DICTATION_S
 from echo_notes.recording.dictation.entry import DictationResult
 from echo_notes.recording.process import (
-    STOP,
+    Command,
     ProcessState,
     StartRequest,
     run_capture,
     wait_while,
 )
 
-CANCEL = signal.SIGUSR1
 _POLL_S = 0.02
 
 
@@ -62,7 +60,7 @@ def toggle(request: StartRequest) -> DictationResult:
     with lock("dictation-control"):
         if not (running := _recording()):
             return _start(request)
-        _end(running, STOP)
+        _end(running, "stop")
     return _result(running)
 
 
@@ -70,7 +68,7 @@ def cancel() -> DictationResult:
     with lock("dictation-control"):
         if not (running := _recording()):
             return DictationResult(state="idle")
-        _end(running, CANCEL)
+        _end(running, "cancel")
     return _result(running)
 
 
@@ -161,9 +159,9 @@ def _recording() -> Dictation | None:
     return next((dictation for dictation in Dictation.read_all() if dictation.is_recording), None)
 
 
-def _end(running: Dictation, number: int) -> None:
-    """Signal the process, and wait until the microphone is free for a new dictation."""
-    running.send_signal(running.pid, number)
+def _end(running: Dictation, command: Command) -> None:
+    """Tell the process, and wait until the microphone is free for a new dictation."""
+    running.send(command)
     wait_while(lambda: running.reread().is_recording, poll_s=_POLL_S)
 
 

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.files import delete_file
 from echo_notes.core.locks import lock
 from echo_notes.core.strings import as_list
 from echo_notes.core.writer import read_text, update
 from echo_notes.recording.dictation.page import TAG
 from echo_notes.vault.blocks import Block, is_edited
-from echo_notes.vault.folder import Vault, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.properties import body_start, read_properties, write_properties
 
 _NAME = "echo-notes-dictation"
@@ -49,7 +51,7 @@ class MarkedEntry:
             text = read_text(file)
             is_bare = _DAY_HEADING.fullmatch(text, body_start(text))
             if is_bare and read_properties(text).keys() == {"tags", "date"}:
-                file.unlink()
+                delete_file(file)
 
     def _without(self, text: str) -> str:
         if not (span := self.block.span(text)):

@@ -19,7 +19,8 @@ from echo_notes.recording.dictation.entry import Entry, NoteType
 from echo_notes.recording.dictation.names import Mention
 from echo_notes.recording.dictation.templates import PAGES, filled, template
 from echo_notes.vault.blocks import Block, appended, escape, seal
-from echo_notes.vault.folder import Vault, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link, link_text
 from echo_notes.vault.properties import body_start, read_properties, write_properties
 

@@ -26,7 +26,7 @@ from echo_notes.recording.meeting.running_summary import RunningSummary
 from echo_notes.recording.meeting.short_turn import ShortTurns
 from echo_notes.text.speech_acts import is_question
 from echo_notes.vault.blocks import escape
-from echo_notes.vault.folder import fold
+from echo_notes.core.files import fold
 
 _SOURCES_A_TURN, _RECENT_PHRASES, _QUERY_CHARACTERS = 6, 8, 300
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from echo_notes.core.errors import UsageError
+from echo_notes.core.files import delete_file
 from echo_notes.core.home import home_folder
 from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.core.strings import fingerprint, first_bytes, well_formed
@@ -97,7 +98,7 @@ def code_folder(vault: Vault, project: str | None) -> Path | None:
 def set_code_folder(vault: Vault, project: str | None, given: str) -> None:
     """Set or unset the folder. It is kept at home, so that a synced vault cannot choose it."""
     if not given.strip():
-        _code_file(vault, project).unlink(missing_ok=True)
+        delete_file(_code_file(vault, project))
         return
     folder = Path(given).expanduser().resolve()
     if not folder.is_dir():

@@ -12,7 +12,7 @@ from echo_notes.core.writer import write_unless_there
 from echo_notes.recording.meeting.pages import WORDS, words
 from echo_notes.recording.meeting.record import SUMMARY, MeetingStore
 from echo_notes.vault.blocks import Block, appended, escape, unescape
-from echo_notes.vault.folder import fold
+from echo_notes.core.files import fold
 from echo_notes.vault.privacy import private_files
 
 MOST_LINES = {"state": 8, "decisions": 20, "questions": 10, "actions": 15}

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.files import delete_file
 from echo_notes.core.home import home_folder
 from echo_notes.core.settings import Settings
 from echo_notes.core.stored import Stored, read_stored, write_stored
@@ -99,7 +100,7 @@ def apply(store: MeetingStore, path: str, proposal_id: str | None = None) -> Non
         return edited
 
     update(file, change, create=False)
-    saved.unlink()
+    delete_file(saved)
 
 
 def proposals_of(vault: Vault) -> Path:

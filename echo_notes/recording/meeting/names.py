@@ -12,7 +12,7 @@ from echo_notes.core.wording import LABELS
 from echo_notes.editing.names import MAX_NAME_CHARACTERS, merge, rename
 from echo_notes.recording.meeting.pages import WORDS
 from echo_notes.recording.meeting.record import SpeakerName
-from echo_notes.vault.folder import fold
+from echo_notes.core.files import fold
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import is_numbered
 

@@ -10,12 +10,14 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError, UsageError, explain
+from echo_notes.core.files import move, unreserved
 from echo_notes.core.lines import Kind, Line
 from echo_notes.core.locks import lock
 from echo_notes.core.progress import warn
 from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.memory.store.formats import safe_name
-from echo_notes.vault.folder import Vault, as_text, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault, as_text
 
 GENERAL = "General"
 """Holds the meetings of no project."""
@@ -94,7 +96,7 @@ class Meeting:
         record, (parent, name) = self.read(), posixpath.split(self.folder)
         if record.title and name.startswith(_folder_name(record.model_copy(update={"title": ""}))):
             folder = self.store.free_folder(parent, record)
-            self.vault.path(self.folder).rename(self.vault.path(folder))
+            move(self.vault.path(self.folder), self.vault.path(folder))
             self.folder = folder
 
 
@@ -127,7 +129,8 @@ class MeetingStore:
             raise UsageError(
                 f"{given!r} cannot name a project. Begin with a letter, and leave out slashes."
             )
-        return known.get(fold(safe_name(given)), safe_name(given))
+        name = unreserved(safe_name(given))
+        return known.get(fold(name), name)
 
     def add(self, project: str | None, record: MeetingRecord) -> Meeting:
         folder = self.free_folder(f"{self.folder}/{project or GENERAL}", record)

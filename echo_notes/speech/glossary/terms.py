@@ -10,7 +10,8 @@ from echo_notes.core.strings import HAN_CHARACTER, as_list, one_line, splice
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import as_typed, read_text, update
 from echo_notes.vault.blocks import escape, unescape
-from echo_notes.vault.folder import Vault, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import visible_text
 from echo_notes.vault.privacy import is_private
 from echo_notes.vault.properties import read_properties

@@ -17,7 +17,8 @@ from echo_notes.speech.imports.copying import import_file, import_pasted
 from echo_notes.speech.imports.reading import (
     UnsupportedError,
 )
-from echo_notes.vault.folder import Vault, fold
+from echo_notes.core.files import fold
+from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import Link, find_links, property_links, resolve
 from echo_notes.vault.properties import body_start, read_properties
 from echo_notes.vault.sources import InputFile, is_generated, is_source

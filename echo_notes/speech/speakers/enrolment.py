@@ -9,6 +9,7 @@ import numpy as np
 from echo_notes.audio.decode import SAMPLE_RATE, Samples, excerpts
 from echo_notes.audio.formats import is_text
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.files import delete_file
 from echo_notes.core.progress import report
 from echo_notes.core.settings import SpeakerSettings
 from echo_notes.core.stored import write_stored
@@ -50,7 +51,7 @@ def update_prints(file: TranscriptFile, transcript: Transcript, settings: Speake
             stored, RecordingPrints(transcript=file.path, prints=prints, made_from=made_from)
         )
     else:
-        stored.unlink(missing_ok=True)
+        delete_file(stored)
 
 
 def sample_of(turns: Sequence[Utterance]) -> Utterance:

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from echo_notes.audio.formats import is_recording
 from echo_notes.core.errors import EchoNotesError, UsageError, about
+from echo_notes.core.files import delete_file
 from echo_notes.core.stored import read_stored, write_stored
 from echo_notes.core.strings import fingerprint
 from echo_notes.notes.atomic.sources.documents import read_content
@@ -73,7 +74,7 @@ def stage(vault: Vault, source: SourceDocument) -> str:
 
 def unstage(vault: Vault, path: str) -> None:
     if _STAGED.fullmatch(path):
-        vault.path(path).unlink(missing_ok=True)
+        delete_file(vault.path(path))
 
 
 def from_vault(vault: Vault, path: str) -> SourceDocument:

@@ -1,10 +1,8 @@
 """A program that is spoken to in lines of JSON, and what can go wrong with it."""
 
 import base64
-import os
 import re
 import shutil
-import signal
 import subprocess
 import tempfile
 import time
@@ -22,10 +20,12 @@ from filelock import FileLock
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.home import home_folder
 from echo_notes.core.locks import is_held, lock
+from echo_notes.core.system import end_tree, start_apart
 from echo_notes.engine.state import inherited_environment
 from echo_notes.recording.meeting.dialogue import Access, OnText
 
 _OWNER = "owner.lock"
+_SHELL_SIGN = re.compile(r'[&|<>^%!"\r\n]')
 _SIGNED_OUT = re.compile(r"(?i)not logged in|/login|authenticat|unauthori[sz]ed|\b401\b|api key")
 _USED_UP = re.compile(r"(?i)(?:usage|rate).?limit|limit reached|hit your limit|credit balance")
 _TOO_OLD = re.compile(
@@ -56,7 +56,9 @@ class Program(ABC):
         with lock("meeting-programs"):
             for abandoned in abandoned_folders():
                 shutil.rmtree(abandoned, ignore_errors=True)
-            self._folder = tempfile.TemporaryDirectory(dir=home_folder("meetings", "programs"))
+            self._folder = tempfile.TemporaryDirectory(
+                dir=home_folder("meetings", "programs"), ignore_cleanup_errors=True
+            )
             self.folder = Path(self._folder.name)
             self._owner = FileLock(self.folder / _OWNER, thread_local=False)
             self._owner.acquire()
@@ -95,15 +97,19 @@ class Program(ABC):
                 f"The program {command} was not found. Install it and sign in, or give its path "
                 "with `echo-notes config set meeting.command PATH`."
             )
+        if program.lower().endswith((".cmd", ".bat")) and _SHELL_SIGN.search(" ".join(arguments)):
+            raise EchoNotesError(
+                f"{program} is a batch file, which would take a sign in the model's or a folder's "
+                "name for a command. Set meeting.command to the program's .exe file."
+            )
         self._errors = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
-        self._process = subprocess.Popen(
+        self._process = start_apart(
             [program, *arguments],
             cwd=self.folder,
             env={name: value for name, value in inherited if not name.startswith("ECHO_")},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
-            start_new_session=True,
         )
         # Written from a thread too: one that hangs stops reading.
         for work in self._write, self._read:
@@ -154,8 +160,7 @@ class Program(ABC):
     def close(self) -> None:
         self._outgoing.put(b"")
         if self._process.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+            end_tree(self._process.pid)
         self._process.wait()
         self._errors.close()
         self._remove_folder()
