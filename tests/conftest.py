@@ -3,9 +3,9 @@
 import gc
 import os
 import shutil
-import signal
 import sys
-from contextlib import suppress
+from contextlib import nullcontext
+from functools import partialmethod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -13,13 +13,16 @@ from unittest.mock import patch
 import pytest
 from hypothesis import HealthCheck, settings
 
+from echo_notes.core.files import retrying
 from echo_notes.core.locks import is_held
 from echo_notes.core.settings import NoteSettings
+from echo_notes.core.system import end_tree
 from echo_notes.recording.capture.session import Session
 from echo_notes.vault.folder import Vault
 from tests.support.command import Command
 from tests.support.fork_server import forking
 from tests.support.in_process import InProcessSupervisor, load_prefect
+from tests.support.systems import IS_WINDOWS
 
 settings.register_profile(
     "seeded",
@@ -31,6 +34,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 _ABOUT_MODELS = "ECHO_NOTES_MODEL_CACHE", "ECHO_NOTES_MODELS__MIRROR"
 gc.set_threshold(50_000)  # a test process imports everything, and each collection walks all of it
+if IS_WINDOWS:  # a test's file has the line endings that the test gives it
+    Path.write_text = partialmethod(Path.write_text, newline="")
 
 
 @pytest.fixture(autouse=True)
@@ -61,7 +66,7 @@ def home(request, tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session", autouse=True)
 def fork_server():
-    with forking():
+    with forking() if sys.platform == "linux" else nullcontext():
         yield
 
 
@@ -96,9 +101,8 @@ def no_recording_outlives_its_test(home):
     yield
     for session in Session.read_all():
         if is_held(session.owner):
-            with suppress(ProcessLookupError):
-                os.killpg(session.status().pid, signal.SIGKILL)
-    shutil.rmtree(home / "live")
+            end_tree(session.status().pid)
+    retrying(lambda: shutil.rmtree(home / "live"))
 
 
 @pytest.fixture(scope="session")

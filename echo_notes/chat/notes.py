@@ -9,6 +9,7 @@ from pathlib import Path
 from echo_notes.chat.conversation import NoteEdit, Reply
 from echo_notes.chat.page import BLOCK, answer_of
 from echo_notes.core.errors import EchoNotesError, UsageError, require_unreserved
+from echo_notes.core.files import fold
 from echo_notes.core.progress import warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.writer import as_typed, read_text, update
@@ -18,7 +19,6 @@ from echo_notes.search.passages import paragraphs
 from echo_notes.search.searcher import Hit
 from echo_notes.vault.blocks import Block, appended
 from echo_notes.vault.finding import find_all_transcripts
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import (
     AmbiguousLinkError,

@@ -7,11 +7,11 @@ from collections.abc import Collection
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError, about, relative_message
+from echo_notes.core.files import fold
 from echo_notes.core.progress import warn
 from echo_notes.core.strings import one_line
 from echo_notes.core.writer import as_typed, is_revision, read_text
 from echo_notes.vault.finding import original_of
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault, slug
 from echo_notes.vault.properties import body_start, read_properties
 

@@ -5,11 +5,11 @@ import os
 import re
 import stat
 import sys
-import time
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from time import sleep
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ def retrying(action: Callable[[], T]) -> T:
         except OSError as error:
             if not is_in_use(error):
                 raise
-        time.sleep(pause_s)
+        sleep(pause_s)
     return action()
 
 

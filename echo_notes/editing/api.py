@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from echo_notes.core.errors import UsageError, explained
+from echo_notes.core.files import fold
 from echo_notes.core.progress import report, warn
 from echo_notes.core.settings.loading import load_settings
 from echo_notes.core.transcript import Change
@@ -19,7 +20,6 @@ from echo_notes.minutes.typed_notes import save_typed_notes, typed_notes
 from echo_notes.speech.corrections import corrections
 from echo_notes.speech.glossary.terms import add_terms
 from echo_notes.vault.details import Details, change_details, read_details
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import AnyPath, find_vault
 from echo_notes.vault.sources import open_transcript
 

@@ -6,11 +6,11 @@ from itertools import count
 from pydantic import BaseModel
 
 from echo_notes.core.errors import UsageError
+from echo_notes.core.files import fold
 from echo_notes.core.strings import one_line, well_formed
 from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.core.wording import LABELS
 from echo_notes.speech.corrections import given_names
-from echo_notes.core.files import fold
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import is_numbered, with_names
 

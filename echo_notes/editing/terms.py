@@ -5,6 +5,7 @@ import string
 from collections.abc import Iterable
 
 from echo_notes.core.errors import EchoNotesError, UsageError
+from echo_notes.core.files import fold
 from echo_notes.core.progress import warn
 from echo_notes.core.settings import Settings
 from echo_notes.core.strings import one_line
@@ -14,7 +15,6 @@ from echo_notes.memory.session import reading
 from echo_notes.memory.store.location import find_workspace
 from echo_notes.memory.store.workspace import Workspace
 from echo_notes.speech.glossary.terms import is_name, note_names, read_glossary, wanted
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.transcript_file import TranscriptFile
 

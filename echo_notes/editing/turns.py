@@ -1,11 +1,11 @@
 """Changes the words or the speaker of one turn, unless someone else has changed them first."""
 
 from echo_notes.core.errors import ConflictError, EchoNotesError, UsageError
+from echo_notes.core.files import fold
 from echo_notes.core.strings import one_line, well_formed
 from echo_notes.core.transcript import Transcript, Utterance
 from echo_notes.core.writer import keep_revision
 from echo_notes.editing.names import checked_name
-from echo_notes.core.files import fold
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import with_speaker, with_text
 

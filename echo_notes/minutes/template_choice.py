@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from echo_notes.core.errors import UsageError, about
+from echo_notes.core.files import fold
 from echo_notes.core.progress import report, warn
 from echo_notes.core.strings import HAN, as_list, simplified
 from echo_notes.core.writer import read_text
 from echo_notes.minutes.template import Template
 from echo_notes.minutes.template_store import TemplateStore
-from echo_notes.core.files import fold
 from echo_notes.vault.links import find_links, find_tags, leads_to
 from echo_notes.vault.properties import body_start, read_properties
 from echo_notes.vault.transcript_file import TranscriptFile

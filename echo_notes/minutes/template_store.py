@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from echo_notes.core.errors import EchoNotesError, UsageError, about
-from echo_notes.core.files import delete_file, is_reserved
+from echo_notes.core.files import delete_file, fold, is_reserved
 from echo_notes.core.progress import warn
 from echo_notes.core.resources import packaged_text
 from echo_notes.core.strings import fingerprint
@@ -19,7 +19,6 @@ from echo_notes.core.writer import (
 )
 from echo_notes.minutes.template import Template, parse_template
 from echo_notes.vault.finding import original_of
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault, as_text, slug
 from echo_notes.vault.properties import Bare, write_properties
 

@@ -48,7 +48,7 @@ class Entry(NamedTuple):
 def model_cache() -> Path:
     if chosen := os.environ.get("ECHO_NOTES_MODEL_CACHE"):
         return Path(chosen).expanduser().absolute()
-    return platformdirs.user_cache_path(APP_NAME) / "models"
+    return platformdirs.user_cache_path(APP_NAME, appauthor=False) / "models"
 
 
 def cached_model(source: Path | str, form: str = "int8") -> Path:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, cast, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from echo_notes.core.files import fold
 from echo_notes.search.encoder import Floats
 from echo_notes.search.keywords import folded
 from echo_notes.search.passages import Kind
 from echo_notes.search.store import Index
-from echo_notes.core.files import fold
 
 Mask = NDArray[np.bool_]
 KINDS: tuple[Kind, ...] = get_args(Kind)

@@ -14,8 +14,7 @@ from pydantic import Field
 
 from echo_notes.audio.formats import is_recording, may_be_source
 from echo_notes.core.errors import UsageError
-from echo_notes.core.files import as_spelled, is_link, is_reserved
-from echo_notes.core.files import fold
+from echo_notes.core.files import as_spelled, fold, is_link, is_reserved
 from echo_notes.core.home import home_folder
 from echo_notes.core.settings import NoteSettings, Settings
 from echo_notes.core.stored import Stored, read_stored, write_stored

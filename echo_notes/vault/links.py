@@ -10,9 +10,9 @@ from urllib.parse import quote, unquote
 from markdown_it import MarkdownIt
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.files import fold
 from echo_notes.core.strings import as_list, clock, one_line, splice
 from echo_notes.vault.blocks import escape, unescape
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.properties import body_start, read_properties
 

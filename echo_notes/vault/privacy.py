@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.files import fold
 from echo_notes.core.writer import MAX_TEXT_BYTES, read_text
 from echo_notes.vault.finding import find_all_transcripts, frontmatter_of
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_every_link, find_links, find_tags, possible_targets
 from echo_notes.vault.properties import is_true, read_properties

@@ -2,7 +2,6 @@
 
 import io
 import os
-import pty
 import re
 import sys
 from unittest.mock import patch
@@ -118,7 +117,7 @@ def test_the_answer_comes_without_a_dead_server(vault, home, log, monkeypatch, s
 
 def test_in_a_terminal_the_command_talks_on_and_asks(vault, home, log, monkeypatch):
     settings_for(home, log)
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = pytest.importorskip("pty", exc_type=ImportError).openpty()
     os.write(keyboard, b"Order tea\nn\nOrder it after all\ny\n/exit\n")
     stdout, argv = io.TextIOWrapper(io.BytesIO(), write_through=True), ["echo-notes", "chat"]
     monkeypatch.chdir(vault.root)

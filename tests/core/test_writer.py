@@ -16,6 +16,7 @@ from echo_notes.core.strings import one_line
 from echo_notes.core.writer import read_text, update, write_text
 from echo_notes.vault.blocks import Block, escape, unescape
 from echo_notes.vault.properties import read_properties, write_properties
+from tests.support.systems import symlink
 
 BLOCK = Block("echo-notes-test")
 MARKUP = ["[[", "]]", "<!--", "-->", "%%", "`", "*", "_", "#", "\\", "|", "1. ", "&amp;", "> ", " "]
@@ -118,7 +119,7 @@ def test_a_linked_note_keeps_its_link_and_mode(tmp_path):
     real, link = tmp_path / "real.md", tmp_path / "link.md"
     real.write_text("old")
     real.chmod(0o640)
-    link.symlink_to(real)
+    symlink(link, real)
     write_text(link, "new")
     assert link.is_symlink() and (real.read_text(), real.stat().st_mode & 0o777) == ("new", 0o640)
 

@@ -1,7 +1,6 @@
 """`dictate` through the real command, PulseAudio and a display."""
 
 import os
-import signal
 import subprocess
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -12,6 +11,7 @@ import pytest
 
 from echo_notes.audio.decode import probe
 from echo_notes.core.locks import is_held
+from echo_notes.core.system import end_tree
 from echo_notes.recording.dictation.control import Dictation, status
 from tests.support.chat_server import ChatServer
 from tests.support.command import Command, wait_for
@@ -31,7 +31,7 @@ def command(vault, monkeypatch):
     for dictation in Dictation.read_all():
         if is_held(dictation.owner):
             with suppress(ProcessLookupError):
-                os.killpg(dictation.pid, signal.SIGKILL)
+                end_tree(dictation.pid)
 
 
 @contextmanager
@@ -105,7 +105,7 @@ def test_a_limit_a_cancel_and_a_crash_with_ollama_and_no_display(command, vault,
         command.run("dictate", env=env)
         pulse.play(speech, "room").wait()
         crashed = Dictation.read_all()[-1]
-        os.killpg(crashed.pid, signal.SIGKILL)
+        end_tree(crashed.pid)
         wait_for(lambda: "cut short" in (status().error or ""))
 
         assert "interrupted dictation" in command.run("dictate", "--limit", 1, env=env).stderr

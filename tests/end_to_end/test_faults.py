@@ -5,6 +5,9 @@ import pytest
 from tests.support.faults.disks import SizeLimit
 from tests.support.faults.rounds import VAULT_STAGES, Rounds
 from tests.support.faults.saboteur import FULL_DISK
+from tests.support.systems import linux_only
+
+pytestmark = linux_only("fork server and limits on a file's size")
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ from echo_notes.models.providers.replies import HttpReply
 from echo_notes.speech.whisper.convert import SOURCE_FILES, convert
 from tests.support.speech import speak, write_audio
 from tests.support.stages import transcribed
+from tests.support.systems import symlink
 
 
 def failing_keyring(monkeypatch, error):
@@ -85,7 +86,7 @@ def test_a_language_that_only_newer_whispers_have_is_a_wrong_call(vault):
 def test_a_fine_tuned_whisper_needs_no_alignment_heads(vault, tmp_path, whisper_weights):
     (source := tmp_path / "tuned").mkdir(), (target := tmp_path / "converted").mkdir()
     for name in SOURCE_FILES:
-        (source / name).symlink_to(whisper_weights / name)
+        symlink(source / name, whisper_weights / name)
     file = source / "generation_config.json"
     generation = json.loads(file.read_text()) | {"suppress_tokens": None}
     del generation["alignment_heads"]

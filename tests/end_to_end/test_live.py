@@ -1,12 +1,11 @@
 """Live capture through the command, the capture process and the real engine."""
 
-import os
-import signal
 import subprocess
 import sys
 import time
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
 
@@ -169,7 +168,7 @@ def test_a_stalled_provider_and_then_a_kill_cost_no_audio_and_no_text(cli, vault
         await_text(vault, sentence(2))
         wait_for(lambda: status()["elapsed_s"] > server.heard_s + 2)
         recorded_s = status()["elapsed_s"]
-        os.kill(started["pid"], signal.SIGKILL)
+        psutil.Process(started["pid"]).kill()
         wait_for(lambda: not status()["recording"])
     audio = vault.path(started["audio"])
     assert len(decoded(audio)) / RATE > recorded_s - 0.5 and probe(audio).duration_s is None

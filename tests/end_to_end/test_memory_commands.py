@@ -1,8 +1,9 @@
 """The commands and flows, as a user runs them."""
 
 import os
-import pty
 import subprocess
+
+import pytest
 
 from echo_notes.engine.launch import Launcher
 from tests.support.chat_server import ChatServer
@@ -85,7 +86,7 @@ def test_review_commands_need_no_prefect_and_no_terminal(vault):
 def test_review_in_a_terminal(vault):
     memory = new_memory(vault)
     meeting(vault, "2026-03-02", POSTGRES, PRIYA, MYSQL, POSTGRES._replace(value="Left for later"))
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = pytest.importorskip("pty", exc_type=ImportError).openpty()
     os.write(keyboard, b"a\nwhat\nr\nc\nMariaDB\nq\n")
     command = [PROGRAM, "memory", "review"]
     subprocess.run(command, cwd=vault.root, stdin=terminal, stderr=terminal, check=True, timeout=60)

@@ -1,6 +1,7 @@
 """The main job through the installed command and the real engine."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -95,4 +96,4 @@ def test_the_engine_is_on_loopback_and_needs_its_password(cli, home):
     assert url.startswith("http://127.0.0.1:") and cli.json("engine", "status")["running"]
     assert httpx.post(f"{url}/api/flow_runs/filter", trust_env=False).status_code in (401, 403)
     assert httpx.get(f"{url}/api/admin/settings", trust_env=False).status_code == 401
-    assert home.stat().st_mode & 0o077 == 0
+    assert os.name == "nt" or home.stat().st_mode & 0o077 == 0

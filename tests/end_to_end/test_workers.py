@@ -39,6 +39,7 @@ from tests.support.meeting import SIX_CHUNKS, six_sentences
 from tests.support.notes import files_holding, snapshot, vtt, write
 from tests.support.speech import speak, write_audio
 from tests.support.speech_server import SpeechServer
+from tests.support.systems import linux_only, symlink
 from tests.support.tunnel import tunnel
 
 KEY_VARIABLE = "ECHO_NOTES_TRANSCRIPTION__API_KEY"
@@ -68,6 +69,7 @@ def announce(shared, **changes):
     write_stored(announcement_path(shared), engine_state(**changes))
 
 
+@linux_only("PostgreSQL")
 def test_workers_on_postgresql_do_each_recording_once_though_one_dies(command, vault, tmp_path):
     shared = tmp_path / "shared"
     engine = command.json("engine", "start", "--postgres", "--shared", shared)
@@ -262,7 +264,7 @@ def test_checkpoints_voices_and_the_vaults_locks_move_to_the_shared_folder_and_b
 
 def test_the_link_by_which_an_earlier_release_shared_a_folder_becomes_a_record(home, tmp_path):
     ((shared := tmp_path / "共享") / "pool").mkdir(parents=True)
-    (home / "shared").symlink_to(shared)
+    symlink((home / "shared"), shared)
     assert checkpoint_root().parent == shared and not (home / "shared").is_symlink()
     assert checkpoint_root().parent == shared
     (home / "shared.json").write_text('{"version": 2}')

@@ -15,6 +15,7 @@ from tests.support.memory import new_memory
 from tests.support.notes import files_holding, vtt, write
 from tests.support.speech import join, speak, write_audio
 from tests.support.speech_server import SpeechServer
+from tests.support.systems import posix_only
 
 EDGES = {
     ("plan chunks", "transcribe chunk"),
@@ -129,6 +130,7 @@ def test_an_unexpected_error_logs_its_frames_but_no_content(cli, vault, home, mo
     assert not files_holding(home / "engine", "buy a wombat")
 
 
+@posix_only("Ctrl-C for one process")
 def test_ctrl_c_cancels_the_run_and_says_how_to_go_on(cli, vault):
     with SpeechServer() as speech:
         speech.fault = lambda request: request.number == 3 and speech.stall()

@@ -18,6 +18,7 @@ from tests.support.meeting import SIX_CHUNKS, long_talk, six_sentences
 from tests.support.notes import files_holding, saved_transcript, vtt, write
 from tests.support.speech_server import SpeechServer
 from tests.support.stages import lines_of
+from tests.support.systems import linux_only
 
 TRANSCRIPT = "call/call.transcript.md"
 
@@ -69,6 +70,7 @@ def test_a_killed_command_is_marked_crashed_and_resumes(cli, vault, speech):
     assert [run["state_type"] for run in runs_of(vault)] == ["CRASHED", "COMPLETED"]
 
 
+@linux_only("limits on a file's size")
 def test_an_engine_that_cannot_write_points_to_the_disk(cli, vault, speech):
     engine, disk = [psutil.Process(cli.json("engine", "start")["pid"])], SizeLimit()
     speech.fault = lambda request: request.number == 3 and disk.fill(engine)

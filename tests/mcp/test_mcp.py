@@ -12,6 +12,7 @@ from tests.support.fork_server import PROGRAM
 from tests.support.memory import POSTGRES, PRIYA, Fact, approved, meeting, new_memory, page
 from tests.support.notes import saved_transcript, write
 from tests.support.stages import analysed
+from tests.support.systems import symlink
 
 SECRET = Fact("Atlas", "decision (pets)", "We decided to store zebrafish with the invoices")
 
@@ -42,7 +43,7 @@ def test_every_tool_works_and_none_gives_away_what_is_private(vault, tmp_path):
     approved(memory, POSTGRES), approved(memory, SECRET)
     write(vault, "Plans.md", "Borealis starts in the autumn.")
     (outside := tmp_path / "x.transcript.md").write_bytes(secret_file.file.read_bytes())
-    vault.path("link.transcript.md").symlink_to(outside)
+    symlink(vault.path("link.transcript.md"), outside)
 
     async def steps(call):
         assert len((await call("list_meetings"))["items"]) == 2

@@ -26,6 +26,7 @@ from tests.support.hub import only_hub
 from tests.support.loopback import error
 from tests.support.notes import saved_transcript, vtt, write
 from tests.support.stages import OPEN_GATE, analysed
+from tests.support.systems import symlink
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FILES = "config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"
@@ -155,7 +156,7 @@ def test_an_idle_model_is_unloaded_and_loaded_again_if_memory_allows(tiny, home,
 
 
 def test_a_lent_model_is_used_until_its_lender_ends(tiny, home):
-    (link := home / "small.gguf").symlink_to(tiny)
+    symlink(link := home / "small.gguf", tiny)
     with lent_model(link, lambda *_: "Lent.") as lender:
         settings = AnalysisSettings(model=str(link))
         model = ChatModel("analysis", settings, OPEN_GATE, "", lambda: False)

@@ -17,6 +17,7 @@ from echo_notes.vault.privacy import is_private
 from tests.support.command import wait_for
 from tests.support.memory import edit
 from tests.support.notes import files_holding, snapshot, write
+from tests.support.systems import symlink
 from tests.support.upkeep import chat_model, contents, file_each_line, maintained, point, text_of
 
 VACUUM, ATLAS = "Vacuum frees dead rows", "Atlas stores invoices in Postgres"
@@ -97,7 +98,7 @@ def test_a_page_or_note_that_changes_while_the_model_works_is_not_written(vault,
 def test_a_draft_aimed_elsewhere_fails_its_note_and_no_other(vault, server, aim):
     write(vault, "raw/Zed.md", "Replicas lag behind.\n")
     vault.path("wiki").mkdir()
-    vault.path("wiki/out").symlink_to(vault.path("raw"))
+    symlink(vault.path("wiki/out"), vault.path("raw"))
     stray = {"points": [point(ATLAS, PROJECT), point(VACUUM, aim)]}
     server.answer = lambda *asked: stray if VACUUM in asked[1] else file_each_line(*asked)
     with pytest.raises(EchoNotesError, match=r"raw/Talk.md: The model aimed a draft outside"):

@@ -26,6 +26,7 @@ from tests.support.command import wait_for
 from tests.support.embedded import embedded_model, local_settings
 from tests.support.loopback import KEY, error
 from tests.support.notes import saved_transcript, write
+from tests.support.systems import symlink
 
 BUDGET = "The budget for the launch is 40000 euros."
 
@@ -234,7 +235,7 @@ def code(tmp_path):
     (code / "limits.py").write_text("import os\nMAX_USERS = 250\n")
     (code / ".env").write_text("MAX_USERS zebra")
     (tmp_path / "outside.txt").write_text("MAX_USERS zebra")
-    (code / "link.txt").symlink_to(tmp_path / "outside.txt")
+    symlink((code / "link.txt"), tmp_path / "outside.txt")
     return code
 
 

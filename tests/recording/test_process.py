@@ -57,3 +57,12 @@ def test_the_assistants_file_names_its_meeting_folder(home):
 
 def test_a_key_cannot_lead_out_of_its_parent_folder(home):
     assert AssistantState.folder_of("../engine").parent == home / "meetings"
+
+
+def test_a_late_pause_does_not_undo_a_stop(monkeypatch):
+    monkeypatch.setattr("echo_notes.recording.process.run_capture", lambda *_: {})
+    (state := AssistantState(id="a1", vault_folder="A")).start_capture("record", state.folder)
+    heard = [
+        state.send(command) or state.command for command in ("pause", "record", "stop", "pause")
+    ]
+    assert heard == ["pause", "record", "stop", "stop"]

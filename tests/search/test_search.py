@@ -1,7 +1,6 @@
 """The index and `search`, with the real multilingual encoder."""
 
 import json
-import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -18,6 +17,7 @@ from tests.support.embedding_server import EmbeddingServer
 from tests.support.memory import MYSQL, POSTGRES, PRIYA, approved, meeting, new_memory
 from tests.support.notes import saved_transcript, snapshot, vtt, write
 from tests.support.stages import index_vault
+from tests.support.systems import symlink
 
 PRIVATE = "---\necho_notes_private: true\n---\n"
 
@@ -158,7 +158,7 @@ def test_a_killed_index_resumes_and_sends_nothing_twice(cli, vault):
         server.fault = lambda request: request.number == 3 and server.stall()
         process = cli.start("index", env=server.environment())
         wait_for(lambda: len(server.requests) == 3)
-        process.send_signal(signal.SIGKILL)
+        process.kill()
         assert cli.json("index", env=server.environment())["embedded"] == 25
         assert len(server.texts()) == len(set(server.texts())) == 45
 
@@ -174,7 +174,7 @@ def test_the_commands_with_bad_files_in_the_vault(cli, vault, tmp_path):
     write(vault, "huge.md", b"a " * 6_000_000)
     (outside := tmp_path / "outside.md").write_text("Zebrafish.")
     for name, target in ("out.md", outside), ("self.md", "self.md"), ("loop", "."):
-        vault.path(name).symlink_to(target)
+        symlink(vault.path(name), target)
     done = cli.run("index", "--json")
     skipped = json.loads(done.stdout)["skipped"]
     assert len(skipped) == 6 and all(f"{name} is not searched" in done.stderr for name in skipped)

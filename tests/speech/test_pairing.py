@@ -13,6 +13,7 @@ from echo_notes.vault.platform_names import are_of_one_meeting
 from tests.support.memory import edit
 from tests.support.notes import files_holding, snapshot, vtt, write
 from tests.support.stages import analysed, transcribed
+from tests.support.systems import symlink
 from tests.support.zoom import CHAT, SAID, STEM, zoom_audio, zoom_folder
 
 AUDIO, TEXT = f"{STEM}.m4a", f"{STEM}.transcript.vtt"
@@ -136,8 +137,8 @@ def test_an_unsupported_file_is_named_and_stays_out(vault, tmp_path, name, advic
 
 def test_a_link_in_a_property_a_linked_folder_and_a_pasted_note_are_followed(vault, tmp_path):
     (tmp_path / "elsewhere").mkdir()
-    vault.path("Calls").symlink_to(tmp_path / "elsewhere")
-    vault.path("Calls/loop").symlink_to(vault.root)
+    symlink(vault.path("Calls"), tmp_path / "elsewhere")
+    symlink(vault.path("Calls/loop"), vault.root)
     write(vault, "Calls/call.vtt", vtt(*SAID))
     note = write(vault, "Note.md", '---\naudio: "[[call.vtt]]"\n---\nMine.\n')
     pasted = write(vault, "Pasted.md", "\n".join(SAID))

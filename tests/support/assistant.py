@@ -1,8 +1,10 @@
 """A meeting whose speech a test writes into the journal, and stand-ins for the two programs."""
 
 import json
+import os
 import secrets
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -21,9 +23,13 @@ class Program:
         self.folder, self.name = Path(folder, name), name
         self.folder.mkdir()
         script = Path(__file__).with_name("assistant_program.py")
-        command = shlex.join([sys.executable, "-IS", str(script), str(self.folder), name])
-        (self.folder / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-        (self.folder / name).chmod(0o755)
+        words = [sys.executable, "-IS", str(script), str(self.folder), name]
+        self.command = self.folder / (f"{name}.cmd" if os.name == "nt" else name)
+        if os.name == "nt":
+            self.command.write_text(f"@{subprocess.list2cmdline(words)} %*\r\n")
+        else:
+            self.command.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
+            self.command.chmod(0o755)
         (self.folder / "replies.json").write_text(json.dumps(replies or {}))
         self.behave("well")
 
@@ -31,7 +37,7 @@ class Program:
         (self.folder / "behaviour").write_text(how)
 
     def settings(self, **more):
-        return {"assistant": self.name, "command": str(self.folder / self.name)} | more
+        return {"assistant": self.name, "command": str(self.command)} | more
 
     def environment(self, **more):
         return {

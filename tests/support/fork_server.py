@@ -24,7 +24,7 @@ from importlib import import_module
 from pathlib import Path
 from unittest.mock import patch
 
-PROGRAM = str(Path(sys.executable).with_name("echo-notes"))
+PROGRAM = str(Path(sys.executable).with_name("echo-notes.exe" if os.name == "nt" else "echo-notes"))
 _PRELOADED = (
     *("echo_notes.cli", "echo_notes.api", "echo_notes.web.server", "echo_notes.engine.executor"),
     *("echo_notes.engine.daemon", "prefect.runner", "prefect.cli.deploy._schedules"),

@@ -6,12 +6,14 @@ import tempfile
 from pathlib import Path
 
 from tests.support.command import wait_for
+from tests.support.systems import require_program
 
 
 class Pulse:
     """What is played into `room` reaches the microphone; `call` is the default output."""
 
     def __init__(self):
+        require_program("pulseaudio")
         self._folder = tempfile.TemporaryDirectory()  # a socket's path must be short
         self._socket = Path(self._folder.name, "socket")
         self.environment = {"PULSE_SERVER": f"unix:{self._socket}"}

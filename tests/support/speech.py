@@ -15,6 +15,7 @@ import soundfile
 
 from echo_notes.core.strings import fingerprint
 from echo_notes.models.onnx_runtime import onnx_session
+from tests.support.systems import require_program
 
 RATE = 16_000
 VOICES = {
@@ -53,6 +54,7 @@ def _synthesise(text, voice):
 @cache
 def espeak(text, language="cmn"):
     """A robot's voice in any language. Whisper can tell which, but misses many of its words."""
+    require_program("espeak-ng")
     command = ["espeak-ng", "-v", language, "-s", "150", "--stdout", text]
     wav = subprocess.run(command, check=True, capture_output=True).stdout
     return _resample(*soundfile.read(io.BytesIO(wav), dtype="float32"))

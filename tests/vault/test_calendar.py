@@ -54,6 +54,8 @@ TITLE, PEOPLE = "Stand-up, 站会", ["Ng, Priya", "王芳", "Ode, Ben", "guest@e
 @pytest.fixture
 def calendar(tmp_path):
     """Its owner is in New York."""
+    if not hasattr(time, "tzset"):
+        pytest.skip("Windows has no time zone for one process.")
     (file := tmp_path / "work.ics").write_text(TEXT)
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(os.environ, "TZ", "America/New_York")

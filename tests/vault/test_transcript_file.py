@@ -1,6 +1,7 @@
 """Where transcripts go, when they are reused, and what becomes of a user's edits."""
 
 import os
+import sys
 from itertools import pairwise
 
 import pytest
@@ -95,7 +96,10 @@ def test_chinese_labels_markdown_links_and_a_callout(vault):
 
 @pytest.mark.parametrize(
     "name",
-    ["a" * 250, "会" * 80, "...", "a\nb", "[x] #1 |^%%", " a ", "{x}", os.fsdecode(b"caf\xe9")],
+    [
+        *("会" * 80, "...", "[x] #1 ^%%", " a ", "{x}"),
+        *(("a" * 250, "a\nb", "a|b", "caf\udce9") if sys.platform == "linux" else ()),
+    ],
 )
 def test_any_file_name_works(vault, name):
     path = as_text(f"{name}.vtt")

@@ -22,6 +22,7 @@ from echo_notes.web.routes.library import MAX_UPLOAD_BYTES
 from tests.support.browser import App
 from tests.support.notes import saved_transcript, snapshot, write
 from tests.support.speech import tone, write_audio
+from tests.support.systems import symlink
 
 
 def test_only_its_owner_and_its_own_pages_get_in(cli, vault):
@@ -50,7 +51,7 @@ def test_no_path_leads_out_of_the_vault(cli, vault, tmp_path):
     write_audio(tmp_path / "secret.wav", tone(1))
     (tmp_path / "secret.md").write_text("---\ntype: audio-transcript\n---\nclassified")
     write(vault, ".obsidian/secret.md", "classified")
-    vault.path("out").symlink_to(tmp_path)
+    symlink(vault.path("out"), tmp_path)
     app = App(cli)
     for folder in "..", str(tmp_path), "out", ".obsidian", "a/../..", "\0":
         for route, name, suffix in [

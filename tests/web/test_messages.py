@@ -20,6 +20,7 @@ NOT_IN_THE_APP = (
     "echo_notes/web/messages/",
     # Only a command or the MCP server calls these.
     "echo_notes/automation/worker.py",
+    "echo_notes/core/supported.py",
     "echo_notes/memory/extract/from_agent.py",
     "echo_notes/recording/dictation/entry.py",
     "echo_notes/setup/model_bundle.py",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from echo_notes.core.errors import EchoNotesError, about, explain
+from echo_notes.core.files import fold
 from echo_notes.core.outcome import BrokenLink, Health
 from echo_notes.core.progress import warn
 from echo_notes.core.settings.features import UpkeepSettings
@@ -16,7 +17,6 @@ from echo_notes.notes.wiki.points import MARK
 from echo_notes.notes.wiki.raw import INDEX_NAME, notes_in
 from echo_notes.vault.blocks import Block, escape
 from echo_notes.vault.finding import title_of
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, format_link, link_text, resolve
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, private_files

@@ -7,14 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from echo_notes.core.errors import EchoNotesError, about
-from echo_notes.core.files import unreserved
+from echo_notes.core.files import fold, unreserved
 from echo_notes.core.settings.features import UpkeepSettings
 from echo_notes.core.strings import first_bytes, one_line
 from echo_notes.core.writer import is_revision, read_text
 from echo_notes.notes.wiki.points import WikiPoint, find_points, is_bare
 from echo_notes.notes.wiki.raw import INDEX_NAME, notes_in
 from echo_notes.vault.finding import TRANSCRIPT_SUFFIX, original_of, title_of
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import resolve
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY

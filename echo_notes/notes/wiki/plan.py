@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from echo_notes.core.errors import EchoNotesError, relative_message
-from echo_notes.core.files import delete_file
+from echo_notes.core.files import delete_file, fold
 from echo_notes.core.locks import holding, lock
 from echo_notes.core.outcome import Maintenance, Refined
 from echo_notes.core.progress import report
@@ -41,7 +41,6 @@ from echo_notes.search.refreshing import refresh
 from echo_notes.search.store import with_index
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.finding import title_of
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.privacy import HOLDS_PRIVATE_KEY, private_files
 from echo_notes.vault.properties import Bare, write_properties

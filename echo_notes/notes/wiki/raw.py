@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from echo_notes.core.checkpoints import Checkpoints
 from echo_notes.core.errors import EchoNotesError, UsageError, about
+from echo_notes.core.files import fold
 from echo_notes.core.settings.features import UpkeepSettings
 from echo_notes.core.stored import Stored, read_stored
 from echo_notes.core.strings import fingerprint, one_line
@@ -18,7 +19,6 @@ from echo_notes.notes.wiki.points import digest, recording_code
 from echo_notes.search.keywords import folded
 from echo_notes.search.passages import paragraphs
 from echo_notes.vault.finding import original_of, title_of
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link, link_text
 from echo_notes.vault.properties import body_start, read_properties

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.core.files import delete_file
+from echo_notes.core.files import delete_file, fold
 from echo_notes.core.locks import lock
 from echo_notes.core.strings import as_list
 from echo_notes.core.writer import read_text, update
 from echo_notes.recording.dictation.page import TAG
 from echo_notes.vault.blocks import Block, is_edited
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.properties import body_start, read_properties, write_properties
 

@@ -9,6 +9,7 @@ from datetime import datetime
 from itertools import count
 
 from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.files import fold
 from echo_notes.core.locks import lock
 from echo_notes.core.progress import warn
 from echo_notes.core.settings.features import DictationSettings
@@ -19,7 +20,6 @@ from echo_notes.recording.dictation.entry import Entry, NoteType
 from echo_notes.recording.dictation.names import Mention
 from echo_notes.recording.dictation.templates import PAGES, filled, template
 from echo_notes.vault.blocks import Block, appended, escape, seal
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import format_link, link_text
 from echo_notes.vault.properties import body_start, read_properties, write_properties

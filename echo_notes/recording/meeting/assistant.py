@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError, UsageError, explain
+from echo_notes.core.files import fold
 from echo_notes.core.progress import report
 from echo_notes.core.strings import join_lines
 from echo_notes.recording.capture.session import Session
@@ -26,7 +27,6 @@ from echo_notes.recording.meeting.running_summary import RunningSummary
 from echo_notes.recording.meeting.short_turn import ShortTurns
 from echo_notes.text.speech_acts import is_question
 from echo_notes.vault.blocks import escape
-from echo_notes.core.files import fold
 
 _SOURCES_A_TURN, _RECENT_PHRASES, _QUERY_CHARACTERS = 6, 8, 300
 

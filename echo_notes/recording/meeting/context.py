@@ -7,12 +7,12 @@ and that is applied to the file as it is by then, so no edit of the user's is lo
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from echo_notes.core.files import fold
 from echo_notes.core.strings import fingerprint
 from echo_notes.core.writer import write_unless_there
 from echo_notes.recording.meeting.pages import WORDS, words
 from echo_notes.recording.meeting.record import SUMMARY, MeetingStore
 from echo_notes.vault.blocks import Block, appended, escape, unescape
-from echo_notes.core.files import fold
 from echo_notes.vault.privacy import private_files
 
 MOST_LINES = {"state": 8, "decisions": 20, "questions": 10, "actions": 15}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import BaseModel
 
+from echo_notes.core.files import fold
 from echo_notes.core.stored import write_stored
 from echo_notes.core.strings import one_line
 from echo_notes.core.transcript import Transcript
@@ -12,7 +13,6 @@ from echo_notes.core.wording import LABELS
 from echo_notes.editing.names import MAX_NAME_CHARACTERS, merge, rename
 from echo_notes.recording.meeting.pages import WORDS
 from echo_notes.recording.meeting.record import SpeakerName
-from echo_notes.core.files import fold
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.turns import is_numbered
 

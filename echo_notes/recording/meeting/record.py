@@ -10,13 +10,12 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from echo_notes.core.errors import EchoNotesError, UsageError, explain
-from echo_notes.core.files import move, unreserved
+from echo_notes.core.files import fold, move, unreserved
 from echo_notes.core.lines import Kind, Line
 from echo_notes.core.locks import lock
 from echo_notes.core.progress import warn
 from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.memory.store.formats import safe_name
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault, as_text
 
 GENERAL = "General"

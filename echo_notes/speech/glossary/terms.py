@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from echo_notes.core.errors import EchoNotesError, UsageError, about
+from echo_notes.core.files import fold
 from echo_notes.core.strings import HAN_CHARACTER, as_list, one_line, splice
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import as_typed, read_text, update
 from echo_notes.vault.blocks import escape, unescape
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import visible_text
 from echo_notes.vault.privacy import is_private

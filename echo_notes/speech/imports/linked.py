@@ -12,12 +12,12 @@ from echo_notes.audio.formats import (
     is_recording,
 )
 from echo_notes.core.errors import EchoNotesError, about
+from echo_notes.core.files import fold
 from echo_notes.core.writer import read_text
 from echo_notes.speech.imports.copying import import_file, import_pasted
 from echo_notes.speech.imports.reading import (
     UnsupportedError,
 )
-from echo_notes.core.files import fold
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import Link, find_links, property_links, resolve
 from echo_notes.vault.properties import body_start, read_properties

@@ -9,11 +9,11 @@ import numpy as np
 from pydantic import BaseModel, field_validator
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.files import fold
 from echo_notes.core.progress import warn
 from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.speech.speakers.paths import print_files
 from echo_notes.speech.speakers.vectors import Vectors, unit, unpacked
-from echo_notes.core.files import fold
 
 SAME_PERSON = 0.62
 """The cosine between a voice and a print from which the name is given."""
