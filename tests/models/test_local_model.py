@@ -143,7 +143,7 @@ def test_a_damaged_model_is_named(vault, tiny, tmp_path):
 
 def test_an_idle_model_is_unloaded_and_loaded_again_if_memory_allows(tiny, home, monkeypatch):
     monkeypatch.setattr(local, "IDLE_S", 1)
-    (link := home / "idle.gguf").symlink_to(tiny)
+    symlink(link := home / "idle.gguf", tiny)
     settings = AnalysisSettings(model=str(link))
     model = ChatModel("analysis", settings, OPEN_GATE, "", lambda: False)
     name, asked = loan_name(link, settings.row.context_tokens), [Message("user", "Say hello.")]
