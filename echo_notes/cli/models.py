@@ -44,7 +44,7 @@ def download(names: Names = None, as_json: JsonOption = False) -> None:
     from echo_notes.setup.models import download_models
 
     download_models(names or ())
-    list_models(as_json=as_json)
+    list_models(None, as_json)
 
 
 @app.command()

@@ -8,9 +8,10 @@ import os
 import socket
 import sys
 import urllib.request
-from ipaddress import ip_address
-from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
+from typing import NamedTuple
+from urllib.parse import SplitResult, urlsplit
 
 from echo_notes.core.errors import UsageError
 from echo_notes.core.settings.fields import proxy_address
@@ -45,23 +46,20 @@ class Proxy(NamedTuple):
 def find_proxy(address: str) -> Proxy | None:
     """The proxy of the settings, else of the environment, else of the system, if one applies."""
     url = urlsplit(address)
-    if _is_local(host := url.hostname or ""):
+    if _is_local(host := url.hostname or "") or _is_excepted(url):
         return None
     if (chosen := load_settings().network.proxy) == "none":
-        return None
-    library: Any = urllib.request
-    if library.proxy_bypass_environment(url.netloc.rpartition("@")[2], {"no": _exceptions()}):
         return None
     if chosen:
         return Proxy(chosen, "network.proxy")
     scheme = "https" if url.scheme in ("https", "wss") else "http"
-    variables = library.getproxies_environment()
+    variables = urllib.request.getproxies_environment()
     if key := next(filter(variables.get, (scheme, "all")), None):
         return _checked(variables[key], f"{key}_proxy")
     if store := _SYSTEM_STORES.get(sys.platform):
-        found = getattr(library, f"getproxies_{store}")()
+        found = getattr(urllib.request, f"getproxies_{store}")()
         key = next(filter(found.get, (scheme, "socks")), None)
-        if key and not getattr(library, f"proxy_bypass_{store}")(host):
+        if key and not getattr(urllib.request, f"proxy_bypass_{store}")(host):
             # The systems store no version of SOCKS. Python labels it socks4 or http.
             is_socks = key == "socks" or found[key].startswith("socks")
             given = f"socks5://{found[key].rpartition('://')[2]}" if is_socks else found[key]
@@ -94,6 +92,19 @@ def direct_environment() -> dict[str, str]:
 def _exceptions() -> str:
     hosts = urllib.request.getproxies_environment().get("no", "")
     return os.environ.get(_USERS_EXCEPTIONS, hosts) if hosts == "*" else hosts
+
+
+def _is_excepted(url: SplitResult) -> bool:
+    """Whether `no_proxy` has the host, its domain or, as urllib would not see, its network."""
+    host = url.hostname or ""
+    for entry in _exceptions().lower().replace(",", " ").split():
+        with suppress(ValueError):
+            if ip_address(host) in ip_network(entry, strict=False):
+                return True
+        domain = entry.lstrip("*.")
+        if entry == "*" or domain in (host, url.netloc.lower()) or host.endswith(f".{domain}"):
+            return True
+    return False
 
 
 def _is_local(host: str) -> bool:

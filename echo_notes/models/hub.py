@@ -29,6 +29,10 @@ class NotServedError(EchoNotesError):
     """The hub answers, but does not give out this file."""
 
 
+class OutOfReachError(EchoNotesError):
+    """No file can be fetched at present."""
+
+
 def find(repository: str, name: str, revision: str = "main") -> Path | None:
     """Look for a published file in our cache and then in the hub's, without the network."""
     if (own := store.cached_model(repository, store.PUBLISHED) / name).is_file():
@@ -130,7 +134,7 @@ def _explained(repository: str, name: str, hub: str) -> Iterator[None]:
         "`echo-notes config set models.mirror ADDRESS`."
     )
     if _library().constants.HF_HUB_OFFLINE:
-        raise EchoNotesError(f"{failed} HF_HUB_OFFLINE forbids it.")
+        raise OutOfReachError(f"{failed} HF_HUB_OFFLINE forbids it.")
     try:
         yield
     except OSError as error:
@@ -141,9 +145,12 @@ def _explained(repository: str, name: str, hub: str) -> Iterator[None]:
     except TransferError as error:
         if not error.status:
             cause = with_proxy_named(error.url, f"The model hub {host} is out of reach. {advice}")
-            raise EchoNotesError(f"{failed} {cause}") from None
+            raise OutOfReachError(f"{failed} {cause}") from None
         cause = f"The model hub {host} answered HTTP {error.status}."
         if error.status in _REFUSALS:
-            advice = f"Check the model's name. {advice}"
+            advice = (
+                "Check the model's name, or choose a mirror with "
+                "`echo-notes config set models.mirror ADDRESS`."
+            )
             raise NotServedError(f"{failed} {cause} {advice}") from None
         raise EchoNotesError(f"{failed} {cause} {advice}") from None

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from echo_notes.core.errors import EchoNotesError, UsageError, explain
 from echo_notes.core.settings.loading import load_settings
-from echo_notes.models import store
+from echo_notes.models import hub, store
 from echo_notes.setup.needed_models import NeededModel, Use, needed_models
 
 State = Literal["ready", "missing", "partial", "in-hub-cache", "own-file"]
@@ -40,7 +40,7 @@ def list_models() -> list[ModelStatus]:
 
 
 def download_models(names: Sequence[str] = ()) -> None:
-    """Prepare the named models, or all that are needed. One failure does not stop the others."""
+    """Prepare the named models, or all that are needed. One refusal does not stop the others."""
     needed = needed_models(load_settings())
     chosen = choose(names, [model.name for model in needed])
     problems = []
@@ -50,6 +50,8 @@ def download_models(names: Sequence[str] = ()) -> None:
                 model.prepare()
             except (EchoNotesError, OSError) as error:
                 problems.append(str(explain(error)))
+                if isinstance(error, hub.OutOfReachError):
+                    break
     if problems:
         raise EchoNotesError("\n".join(problems))
 

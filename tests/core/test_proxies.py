@@ -67,6 +67,12 @@ def test_the_systems_proxy_is_found_also_in_the_engine(
         environment(**direct_environment())
 
 
+def test_no_proxy_takes_domains_ports_and_networks(environment):
+    environment(all_proxy="gate:1", no_proxy="*.home.test,nas:8080,192.168.0.0/16")
+    assert not any(proxy_url(f"http://{own}") for own in ("a.home.test", "nas:8080", "192.168.1.9"))
+    assert all(proxy_url(f"http://{own}") for own in ("myhome.test", "nas:1", "192.169.1.9"))
+
+
 def test_the_setting_wins(environment):
     environment(all_proxy="gate:1")
     save_setting("network.proxy", "other:7890")

@@ -12,6 +12,7 @@ from echo_notes.models import hub, store
 from echo_notes.setup.model_bundle import MANIFEST
 from tests.support.command import Command
 from tests.support.hub import only_hub, put_in_hubs_cache
+from tests.support.proxy import dead_address
 
 CHAT, SEGMENTER = "maker/chat", segmentation.REPOSITORY
 
@@ -59,6 +60,13 @@ def test_one_refused_model_does_not_stop_the_others(command):
         SEGMENTER,
         CHAT,
     ]
+
+
+def test_a_hub_that_is_out_of_reach_is_named_once(command):
+    with dead_address() as address:
+        env = {"ECHO_NOTES_MODELS__MIRROR": f"http://{address}"}
+        failed = command.run("models", "download", status=1, env=env)
+    assert failed.stderr.count(f"{address} is out of reach") == 1
 
 
 def test_a_model_is_downloaded_and_removed_by_a_part_of_its_name(command):

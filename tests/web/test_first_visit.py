@@ -46,6 +46,7 @@ def test_a_new_user_chooses_a_vault_and_downloads_a_model(tmp_path):
                     box.set_checked(box.get_attribute("name") == segmentation.REPOSITORY)
                 button(page, "Download").click()
                 expect(page.locator("#activity")).to_contain_text("segmentation-3.0 (12 MB)")
+                expect(steps.get_by_role("checkbox", checked=True)).to_have_count(1)
                 goes_on.set()
                 expect(steps).not_to_contain_text("segmentation")
 

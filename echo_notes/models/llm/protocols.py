@@ -69,7 +69,8 @@ def complete(
         if settings.chat_protocol == "messages":  # other vendors' Messages routes look here
             request.headers["x-api-key"] = endpoint.key or "none"
 
-    options = client_options(endpoint) | {"event_hooks": {"request": [sign], "response": [keep]}}
+    options = client_options(endpoint)
+    options["event_hooks"] = {"request": [sign], "response": [keep]}
 
     async def exchange() -> ModelResponse:
         async with asyncio.timeout(question.timeout_s), httpx2.AsyncClient(**options) as http:

@@ -1,8 +1,9 @@
 """The models of this machine, and the example with which a new user tries them."""
 
 from typing import Annotated
+from urllib.parse import urlsplit
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Body, Header, Response
 
 from echo_notes.core.errors import UsageError
 from echo_notes.models.store import model_cache
@@ -21,11 +22,15 @@ def page(ctx: Context) -> Response:
 
 
 @router.post("/models/download")
-def download(ctx: Context, ticked: Annotated[dict[str, bool], Body()]) -> Response:
+def download(
+    ctx: Context,
+    ticked: Annotated[dict[str, bool], Body()],
+    referer: Annotated[str, Header()] = "/",
+) -> Response:
     if not (names := [name for name, is_ticked in ticked.items() if is_ticked]):
         raise UsageError("Tick the models to download.")
     ctx.state.jobs.add("download", "", *names)
-    return ctx.done()
+    return ctx.done(go=urlsplit(referer).path)  # to the top of the page, where the progress shows
 
 
 @router.post("/models/remove")
@@ -38,4 +43,4 @@ def remove(ctx: Context, name: Text) -> Response:
 def example(ctx: Context) -> Response:
     path = add_example(ctx.vault)
     ctx.state.jobs.add("process", path, path)
-    return ctx.done()
+    return ctx.done(go="/")

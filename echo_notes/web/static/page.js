@@ -65,7 +65,8 @@ export async function redraw(address = location.href) {
 
 function follow() {
   const isBusy = $("dialog[open], [data-dirty], form[aria-busy], input:is([type=search], [type=date]):focus");
-  if ($("main[data-follows]") && !isBusy) redraw().catch(() => {});
+  const isChoosing = $$("#downloads [type=checkbox]").some((box) => box.checked !== box.defaultChecked);
+  if ($("main[data-follows]") && !isBusy && !isChoosing) redraw().catch(() => {});
 }
 
 const drawn = new WeakMap();
