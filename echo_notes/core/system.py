@@ -18,6 +18,8 @@ else:
     _TERMINAL_CLOSED = signal.SIGHUP
 STOP_SIGNALS = signal.SIGTERM, signal.SIGINT, _TERMINAL_CLOSED
 """By which a shutdown, a closed terminal or a user asks a process to end."""
+SERVER_LOOP = "asyncio:SelectorEventLoop" if sys.platform == "win32" else "auto"
+"""For uvicorn. The usual loop of Windows stops listening if a client leaves while it connects."""
 
 
 def start_module(

@@ -41,8 +41,9 @@ class EngineClient:
             trust_env=False,
             # Plain HTTP on loopback: loading the certificate store would be wasted time.
             verify=False,
-            # Calls are far apart, and the server closes idle connections.
-            headers={"Connection": "close"},
+            # Calls are far apart, and the server closes idle connections. It is not asked to close
+            # at once, since Windows then drops a refusal that comes before the body has been read.
+            limits=httpx.Limits(max_keepalive_connections=0),
         )
 
     def call(self, method: str, path: str, body: object = None) -> Any:

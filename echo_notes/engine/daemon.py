@@ -22,7 +22,7 @@ from threading import Thread
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.locks import lock
 from echo_notes.core.stored import write_stored
-from echo_notes.core.system import end_tree, listen, make_private, release_memory
+from echo_notes.core.system import SERVER_LOOP, end_tree, listen, make_private, release_memory
 from echo_notes.engine.client import EngineClient
 from echo_notes.engine.control import ALIVE_LOCK, ARENA_LIMIT
 from echo_notes.engine.database import stop_database
@@ -89,7 +89,7 @@ def _serve(state: EngineState, listener: socket.socket, idle_s: int) -> None:
     app.add_api_route("/api/collections/views/{view}", lambda: {}, include_in_schema=False)
     app.router.routes.insert(0, app.router.routes.pop())
     pages, changes = OpenPages(app, ui_folder()), tuning.RunChanges(app)
-    server = uvicorn.Server(uvicorn.Config(changes, log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(changes, loop=SERVER_LOOP, log_level="warning"))
     serving = Thread(target=server.run, args=([listener],), daemon=True)
     serving.start()
     flows: dict[str, Flow[..., object]] = {

@@ -23,7 +23,7 @@ from echo_notes.core.locks import lock
 from echo_notes.core.progress import addressing
 from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.core.strings import fingerprint
-from echo_notes.core.system import listen
+from echo_notes.core.system import SERVER_LOOP, listen
 from echo_notes.vault.folder import Vault
 from echo_notes.web.guard import Guard
 from echo_notes.web.messages import in_app_words
@@ -149,6 +149,11 @@ def _run(
 def uvicorn_server(app: FastAPI) -> uvicorn.Server:
     # No access log: an address holds the token, a query or a file's name.
     config = uvicorn.Config(
-        app, log_level="error", access_log=False, timeout_graceful_shutdown=2, ws="none"
+        app,
+        loop=SERVER_LOOP,
+        log_level="error",
+        access_log=False,
+        timeout_graceful_shutdown=2,
+        ws="none",
     )
     return uvicorn.Server(config)
