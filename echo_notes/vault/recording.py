@@ -2,6 +2,7 @@
 
 import hashlib
 import posixpath
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from echo_notes.audio.formats import may_be_source
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.files import unreserved
 from echo_notes.core.strings import first_bytes
 from echo_notes.vault.finding import ID_LENGTH, TRANSCRIPT_SUFFIX
 from echo_notes.vault.folder import Vault
@@ -67,6 +69,8 @@ class Recording:
             names = [base, f"{base}-{unique}"]
         # A name of dots or with a leading one would make a hidden folder, or leave this one.
         subfolder = base.lstrip(".") or unique
+        if sys.platform == "win32":  # which drops dots and spaces at the end of a folder's name
+            subfolder = unreserved(subfolder.rstrip(". ")) or unique
         if notes.output_strategy == "same-name-subfolder":
             blocked = self.vault.path(posixpath.join(folder, subfolder)).is_file()
             folder = posixpath.join(folder, f"{subfolder}-{unique}" if blocked else subfolder)

@@ -30,6 +30,7 @@ from tests.support.command import wait_for
 from tests.support.memory import edit
 from tests.support.notes import write
 from tests.support.stages import completed_live
+from tests.support.systems import IS_WINDOWS
 from tests.support.voices import PLANNING, speaker_settings
 
 SECOND = speech.tone(3)[:, None]  # at the recorder's rate
@@ -102,7 +103,8 @@ def test_neither_a_full_disk_nor_a_deletion_costs_audio(tmp_path, monkeypatch):
             patch.setattr(recorder.spool, "_file", FullDisk())
             yield SECOND
             warned.extend(recorder.warnings(tmp_path, 0))
-        file.unlink()
+        if not IS_WINDOWS:  # where nobody can delete it
+            file.unlink()
         yield SECOND
 
     warned, file = [], tmp_path / "a.webm"

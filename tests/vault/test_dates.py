@@ -12,10 +12,13 @@ moments = st.datetimes(datetime(1971, 1, 1), datetime(2099, 1, 1))
 
 
 @given(
-    moments, st.sampled_from(["%Y%m%d_x", "%Y-%m-%d", "%Y年%-m月%-d日", "%B %-d, %Y", "%d %b %Y"])
+    moments,
+    st.sampled_from(
+        ["%Y%m%d_x", "%Y-%m-%d", "%Y年{0.month}月{0.day}日", "%B {0.day}, %Y", "%d %b %Y"]
+    ),
 )
 def test_a_day_is_read_in_each_spelling(moment, spelling):
-    assert find_date(f"Call {moment:{spelling}}") == f"{moment:%Y-%m-%d}"
+    assert find_date(f"Call {moment:{spelling.format(moment)}}") == f"{moment:%Y-%m-%d}"
 
 
 @given(moments, st.sampled_from(["%Y%m%d%H%M%S", "%Y-%m-%d %H.%M", "%Y-%m-%d at %I.%M.%S %p"]))

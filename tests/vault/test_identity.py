@@ -26,6 +26,7 @@ from tests.support.memory import MYSQL, POSTGRES, approved, edit, meeting, new_m
 from tests.support.notes import files_holding, saved_transcript, transcript_of, vtt, write
 from tests.support.speech import RATE, tone, write_audio
 from tests.support.stages import analysed, transcribed
+from tests.support.systems import IS_WINDOWS
 
 SAID = "We decided to keep a zebrafish in the hall."
 
@@ -86,7 +87,7 @@ def test_a_file_that_arrives_whole_completes_its_transcript(vault, tmp_path, is_
 
 def test_an_import_gets_a_name_that_links_and_a_form_that_plays(vault, tmp_path):
     sound = write_audio(tmp_path / "sound.wav", tone(1))
-    outside = tmp_path / "Q3 [draft] #2: 10:30?.aac"
+    outside = tmp_path / ("Q3 [draft] #2 10.30.aac" if IS_WINDOWS else "Q3 [draft] #2: 10:30?.aac")
     with av.open(str(sound)) as source, av.open(str(outside), "w", format="adts") as target:
         stream = target.add_stream("aac", RATE)
         for frame in [*source.decode(audio=0), None]:

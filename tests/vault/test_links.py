@@ -7,8 +7,10 @@ from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, format_link, insert_below, resolve
 from echo_notes.vault.sources import InputFile
 from tests.support.notes import write
+from tests.support.systems import IS_WINDOWS
 
-names = st.text(st.sampled_from("aZ 会é[]()#^|%&'\"<>`\\.-_?*:"), min_size=1, max_size=12).filter(
+SIGNS = "aZ 会é[]()#^%&'`.-_" + ("" if IS_WINDOWS else '|"<>\\?*:')
+names = st.text(st.sampled_from(SIGNS), min_size=1, max_size=12).filter(
     lambda name: not name.startswith(".")
 )
 

@@ -97,7 +97,7 @@ def test_chinese_labels_markdown_links_and_a_callout(vault):
 @pytest.mark.parametrize(
     "name",
     [
-        *("会" * 80, "...", "[x] #1 ^%%", " a ", "{x}"),
+        *("会" * 80, "...", "[x] #1 ^%%", " a ", "Etc.", "{x}"),
         *(("a" * 250, "a\nb", "a|b", "caf\udce9") if sys.platform == "linux" else ()),
     ],
 )

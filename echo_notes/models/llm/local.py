@@ -141,12 +141,19 @@ def _require_memory(file: ModelFile) -> None:
     """Refuse a model that free memory cannot hold. The system would kill us without a word."""
     needed, memory = file.path.stat().st_size + _WORKING_BYTES, psutil.virtual_memory()
     # macOS makes swap space as it needs it.
-    free = memory.total * 0.75 if psutil.MACOS else memory.available + psutil.swap_memory().free
+    free = memory.total * 0.75 if psutil.MACOS else memory.available + _free_swap()
     if free < needed:
         raise EchoNotesError(
             f"The language model {file.name} needs {needed / 1e9:.1f} GB of memory, and "
             f"{free / 1e9:.1f} GB are free. Close other programs and try again."
         )
+
+
+def _free_swap() -> int:
+    try:
+        return psutil.swap_memory().free
+    except RuntimeError:  # Windows, with its performance counters switched off
+        return 0
 
 
 def _how_to_replace(file: ModelFile) -> str:
