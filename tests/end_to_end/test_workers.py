@@ -6,14 +6,16 @@ import socket
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from threading import Lock
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 import echo_notes
 from echo_notes.api import submit
-from echo_notes.automation.worker import require_runnable
+from echo_notes.automation.worker import Worker, require_runnable
 from echo_notes.core.checkpoints import checkpoint_root
 from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.home import home_folder
@@ -34,6 +36,7 @@ from echo_notes.engine.submission import REDACTS, carried_settings, redaction_ma
 from echo_notes.vault.folder import IDENTITY, Vault, registered_vault
 from tests.support.command import LIMIT_S, Command, wait_for
 from tests.support.engine import await_state
+from tests.support.in_process import InProcessSupervisor
 from tests.support.loopback import KEY
 from tests.support.meeting import SIX_CHUNKS, six_sentences
 from tests.support.notes import files_holding, snapshot, vtt, write
@@ -142,6 +145,25 @@ def test_a_run_that_ends_every_worker_is_given_up_and_a_waiting_one_can_be_cance
     vault.path("a.vtt").unlink()
     assert "No such file" in cli.run("tasks", "retry", fatal, status=1).stderr
     assert not list(results_folder().glob("*"))
+
+
+def test_an_idle_worker_ends_the_process_that_holds_its_models(cli, vault, monkeypatch):
+    write(vault, "a.vtt", vtt("Ana: Hello."))
+    submit(vault.root)
+    monkeypatch.setattr("echo_notes.automation.worker.IDLE_S", 0)
+    interrupted = SimpleNamespace(
+        monotonic=time.monotonic, sleep=Mock(side_effect=InterruptedError)
+    )
+    monkeypatch.setattr("echo_notes.automation.worker.time", interrupted)
+    monkeypatch.setattr("echo_notes.automation.worker.Supervisor", InProcessSupervisor)
+    closing = partial(InProcessSupervisor.close, None)
+    monkeypatch.setattr(InProcessSupervisor, "close", close := Mock(wraps=closing))
+    with Worker(vault.root) as worker:
+        work = worker.work(until_empty=False)
+        assert not next(work).error and not close.called
+        with pytest.raises(InterruptedError):
+            list(work)
+        assert close.call_count == 1
 
 
 def test_a_shared_vault_keeps_its_id_when_moved_and_a_copy_gets_its_own(vault, tmp_path):
