@@ -104,7 +104,7 @@ class AppState:
 
     @contextmanager
     def recall(self) -> Iterator[Recall]:
-        """Lend the shared `Recall`, whose models stay loaded. A slow answer holds up no other."""
+        """Lend the shared `Recall`, which keeps what it has read. A slow answer delays no other."""
         with self._recalling:
             if not self._recall or self._recall.settings != load_settings():
                 self._recall = Recall(self.root)
