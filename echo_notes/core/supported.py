@@ -35,4 +35,20 @@ def refusal_here() -> "str | None":
     else:
         machine = os.uname().machine
         version = int(os.uname().release.partition(".")[0]) if sys.platform == "darwin" else 0
-    return refusal(sys.platform, machine, version, 8 * struct.calcsize("P"))
+    return refusal(sys.platform, machine, version, 8 * struct.calcsize("P")) or _missing_runtime()
+
+
+def _missing_runtime() -> "str | None":
+    """ONNX Runtime and llama.cpp need libraries that neither Windows nor Python brings."""
+    if sys.platform == "win32":
+        import ctypes
+
+        try:
+            for library in "msvcp140.dll", "vcomp140.dll":
+                ctypes.WinDLL(library)
+        except OSError:
+            return (
+                "Echo Notes needs the Microsoft Visual C++ Redistributable for x64. Install it "
+                "with `winget install Microsoft.VCRedist.2015+.x64`."
+            )
+    return None

@@ -1,7 +1,6 @@
 """The default recogniser, with the real Parakeet, and Whisper `base` for other languages."""
 
-import os
-import shutil
+import re
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from echo_notes.speech.parakeet.model import Parakeet, load_parakeet
 from echo_notes.speech.whisper.model import Whisper
 from tests.support.speech import RATE, espeak, hiss, join, music, silence, speak, write_audio
 from tests.support.stages import transcribed
+from tests.support.systems import symlink
 
 BUDGET = "Marketing will start the new campaign on Monday morning."
 REPORT = "Please send the final report to the whole team before Friday."
@@ -144,11 +144,13 @@ def test_it_takes_the_term_that_was_said_and_not_those_that_sound_near(vault):
 @pytest.mark.parametrize("name", ["joint.weights", "encoder.onnx"])
 def test_a_damaged_model_is_named(tmp_path, monkeypatch, name):
     whole, folder = parakeet_folder(REPOSITORY), tmp_path / "model"
-    shutil.copytree(whole, folder, copy_function=os.symlink)
+    folder.mkdir()
+    for file in whole.iterdir():
+        symlink(folder / file.name, file)
     (folder / name).unlink()
     (folder / name).write_bytes(np.random.default_rng(0).bytes((whole / name).stat().st_size))
     monkeypatch.setattr("echo_notes.speech.parakeet.model.parakeet_folder", lambda _: folder)
-    with pytest.raises(EchoNotesError, match=f"{folder} is damaged. Delete"):
+    with pytest.raises(EchoNotesError, match=f"{re.escape(str(folder))} is damaged. Delete"):
         load_parakeet(str(folder), 1)
 
 

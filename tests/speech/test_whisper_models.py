@@ -1,5 +1,6 @@
 """Finding, downloading and converting a model, against a loopback hub where it must fail."""
 
+import re
 import shutil
 
 import pytest
@@ -39,5 +40,5 @@ def test_a_folder_of_published_weights_is_converted_once(tmp_path, monkeypatch, 
 def test_a_damaged_model_folder_is_named(tmp_path, name):
     folder = shutil.copytree(whisper_folder("tiny"), tmp_path / "model")
     (folder / name).write_bytes((folder / name).read_bytes()[:100_000])
-    with pytest.raises(EchoNotesError, match=f"{folder}.*damaged"):
+    with pytest.raises(EchoNotesError, match=f"{re.escape(str(folder))}.*damaged"):
         Whisper(str(folder), 1)
