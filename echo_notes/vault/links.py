@@ -3,13 +3,14 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
 
-from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.errors import EchoNotesError, UsageError
 from echo_notes.core.files import fold
 from echo_notes.core.strings import as_list, clock, one_line, splice
 from echo_notes.vault.blocks import escape, unescape
@@ -173,9 +174,9 @@ def _matches(vault: Vault, target: str, note: str) -> list[str]:
 
 
 def _is_file(vault: Vault, place: str) -> bool:
-    return (
-        not place.startswith(("/", "../")) and place != ".." and posixpath.isfile(vault.path(place))
-    )
+    with suppress(UsageError):  # it leads out of the vault
+        return posixpath.isfile(vault.path(place))
+    return False
 
 
 def _spans(text: str, token_type: str) -> list[tuple[int, int]]:

@@ -9,6 +9,7 @@ from echo_notes.audio import formats
 from echo_notes.audio.decode import Decoding, probe
 from echo_notes.core.errors import EchoNotesError
 from tests.support.speech import RATE, hiss, join, silence, tone, write_audio, write_silent_film
+from tests.support.systems import IS_WINDOWS
 
 CONTAINERS = ["wav", "flac", "mp3", "m4a", "ogg", "opus", "webm", "mka", "mov", "aac", "aiff"]
 
@@ -65,7 +66,8 @@ def test_each_microphone_of_a_recorder_is_heard(tmp_path, count):
 
 
 def test_the_content_counts_and_not_the_name(tmp_path):
-    path = write_audio(tmp_path / "a.m4a", tone(2)).rename(tmp_path / "http: 会议 %d?.mp3")
+    name = "会议 %d.mp3" if IS_WINDOWS else "http: 会议 %d?.mp3"
+    path = write_audio(tmp_path / "a.m4a", tone(2)).rename(tmp_path / name)
     assert decode(path)[1].duration_s == pytest.approx(2, abs=0.1)
 
 

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -86,7 +87,7 @@ def test_the_marker_is_nowhere_afterwards_and_the_rest_stays(vault, home, link_s
     before = snapshot(vault.root)
     preview = echo_notes.forget(vault.path(AUDIO), audio=True)
     assert not preview.removed and snapshot(vault.root) == before
-    listed = {vault.path(c.path) for c in preview.changes if not c.path.startswith("/")}
+    listed = {vault.path(c.path) for c in preview.changes if not Path(c.path).is_absolute()}
     assert listed >= set(files_holding(vault.root, MARKER))
     save_setting("memory.rebuild", "on-request")
     assert echo_notes.forget(vault.path(AUDIO), audio=True, confirm=True).removed

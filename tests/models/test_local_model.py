@@ -26,7 +26,7 @@ from tests.support.hub import only_hub
 from tests.support.loopback import error
 from tests.support.notes import saved_transcript, vtt, write
 from tests.support.stages import OPEN_GATE, analysed
-from tests.support.systems import symlink
+from tests.support.systems import posix_only, symlink
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FILES = "config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"
@@ -130,6 +130,7 @@ def test_a_download_that_the_disk_cannot_hold_is_not_started(vault, hub, monkeyp
     assert {request.method for request in hub.requests} == {"HEAD"}
 
 
+@posix_only("sparse files unless asked")
 def test_a_model_that_memory_cannot_hold_is_not_loaded(vault, tmp_path):
     with (huge := tmp_path / "huge.gguf").open("wb") as file:
         file.truncate(2 * (psutil.virtual_memory().total + psutil.swap_memory().total))

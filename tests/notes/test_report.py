@@ -18,6 +18,7 @@ from echo_notes.vault.privacy import is_private
 from tests.support.memory import POSTGRES, PRIYA, approved, edit, meeting, new_memory
 from tests.support.notes import files_holding, saved_transcript, snapshot, write
 from tests.support.stages import OPEN_GATE, analysed, write_copy
+from tests.support.systems import IS_WINDOWS
 from tests.support.upkeep import chat_model, file_each_line, maintained, shout
 
 LINES = "Ana: We decided to use Zebrafish & sons.", "Ben: I'll send the Zebrafish quote by Friday."
@@ -46,7 +47,7 @@ def test_it_holds_that_week_and_what_is_still_open(vault):
     held(vault, "2026-02-25", "Ana: We decided to rent.", "Chen: I'll book the room by Monday.")
     done = held(vault, "2026-03-04", "Chen: I'll call the bank by Monday.", name="Bank")
     edit(done.file, "- [ ]", "- [x]")
-    held(vault, "2026-03-08", *LINES, name="<b>Atlas")
+    held(vault, "2026-03-08", *LINES, name="Atlas" if IS_WINDOWS else "<b>Atlas")
     held(vault, "2026-03-09", "Ana: We decided to wait.")
     meeting(vault, "2026-03-02", POSTGRES, PRIYA)
     approved(memory, POSTGRES)

@@ -62,7 +62,7 @@ class Command:
 
     def _run_here(self, arguments, env, input):
         stdin, stdout, stderr = (
-            io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", write_through=True)
+            io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="\n", write_through=True)
             for text in (input, "", "")
         )
         argv = ["echo-notes", *map(str, arguments)]

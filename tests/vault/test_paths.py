@@ -12,6 +12,7 @@ from echo_notes.core.settings import Settings
 from echo_notes.vault import folder
 from echo_notes.vault.folder import find_vault
 from echo_notes.vault.importing import safe_name
+from echo_notes.vault.links import possible_targets
 from tests.support.command import Command
 from tests.support.systems import linux_only
 
@@ -37,6 +38,10 @@ def test_a_page_cannot_use_a_files_other_names_on_windows(vault, windows_rules, 
     with pytest.raises(UsageError, match="Hidden"):
         vault.confined(path)
     assert vault.confined("Calls/Q3 ~1 hour.md") == vault.root / "Calls/Q3 ~1 hour.md"
+
+
+def test_a_link_that_looks_like_a_drive_leads_nowhere_on_windows(vault, windows_rules):
+    assert possible_targets(vault, "Q: budget.m4a", "Note.md") == []
 
 
 def test_no_file_or_folder_gets_a_devices_name(vault):

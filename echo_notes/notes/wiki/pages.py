@@ -1,5 +1,6 @@
 """The wiki and project pages as they were read, and the only places that a draft may aim at."""
 
+import os
 import posixpath
 import re
 from collections import defaultdict
@@ -106,7 +107,7 @@ class Pages:
 
     def _is_inside(self, path: str) -> bool:
         """Whether a page is really in our folders. A symbolic link could lead anywhere."""
-        real = Path(posixpath.realpath(self.vault.path(path)))
+        real = Path(os.path.realpath(self.vault.path(path)))
         return any(real.is_relative_to(self.vault.path(folder)) for folder in self.folders)
 
 
