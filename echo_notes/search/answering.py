@@ -16,9 +16,10 @@ from echo_notes.search.citations import Citation, NumberedSources
 from echo_notes.search.claims import Claim, DraftClaim, check_draft
 from echo_notes.search.corpus import Filters
 from echo_notes.search.keywords import best_span, folded, shared_terms
+from echo_notes.search.readings import choose_readings, nearest_quotes
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
-from echo_notes.search.short_answers import short_answers
-from echo_notes.text.lexicon import has
+from echo_notes.search.short_answers import in_both_languages, short_answers
+from echo_notes.text.lexicon import has, is_chinese
 from echo_notes.text.support import names_in
 from echo_notes.text.terms import terms
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
 
 MOST_QUOTES, MOST_SOURCES, MOST_CLAIMS = 5, 16, 6
-_NEAREST = 3
+_NEAREST, _WIDELY = 3, 70
 # In the reranker's log odds.
 _SURE, _POSSIBLE, _WITHIN_OF_BEST = -2.5, -5.0, 5.0
 
@@ -71,17 +72,17 @@ def answer(
     filters = _offered(filters, chat)
     hits = searcher.search(question, RERANKED, filters)
     quoter = _Quoter(searcher, question, filters)
-    on_update(quoter.first_quotes(distinct(hits)))
+    on_update(quoter.first_quotes(distinct(hits[: 3 * _NEAREST])))
     hits = distinct(_with_later(searcher, searcher.reranked(question, hits), filters))
     result = quoter.best_quotes(hits)
     if not (offered := [hit for hit in hits if not quoter.is_history(hit)]):
         return result
     if not chat.has_model:
         return result.model_copy(update={"state": "quotes"})
-    claims = _claims(searcher, question, offered, quoter, chat, gate)
     result.state = "writing"
     on_update(result.model_copy())
     try:
+        claims, nearest = _ask_model(searcher, question, offered, quoter, chat, gate)
         for claim in claims:
             if claim and not claim.doubts:
                 result.claims, result.found = [*result.claims, claim], True
@@ -91,6 +92,8 @@ def answer(
     except NoModelError as error:
         warn(f"The answer is made without the language model. {error}")
         return result.model_copy(update={"state": "quotes"})
+    if nearest and not result.claims:
+        result.quotes = nearest
     return result.model_copy(update={"found": bool(result.claims), "state": "written"})
 
 
@@ -107,18 +110,21 @@ class _Quoter:
         return bool(hit.superseded_on) and not hit.date <= self._day < str(hit.superseded_on)
 
     def current(self, query: str) -> list[Hit]:
-        """Search for the same in other words."""
-        hits = self._searcher.search(query, RERANKED, self._filters._replace(until=self._until))
+        """Search more widely for what holds, also for the question in other words."""
+        filters = self._filters._replace(until=self._until)
+        hits = _with_later(self._searcher, self._searcher.search(query, _WIDELY, filters), filters)
         return [hit for hit in distinct(hits) if not self.is_history(hit)]
 
     def first_quotes(self, hits: list[Hit]) -> Answer:
-        return self._answer(hits[:_NEAREST], False).model_copy(update={"state": "writing"})
+        """They start where their turns do, since a word's time takes reading its transcript."""
+        first = self._answer(hits[:_NEAREST], found=False, times_words=False)
+        return first.model_copy(update={"state": "writing"})
 
     def best_quotes(self, hits: list[Hit]) -> Answer:
         relevant = _relevant(hits, self.asked.terms)
         return self._answer(relevant, any(_is_answer(hit, self.asked.terms) for hit in relevant))
 
-    def _answer(self, hits: list[Hit], found: bool) -> Answer:
+    def _answer(self, hits: list[Hit], found: bool, times_words: bool = True) -> Answer:
         vault, terms = self._searcher.vault, self.asked.terms
         current = [hit for hit in hits if not self.is_history(hit)]
         known = max((hit.date for hit in current if hit.kind == "memory"), default=None)
@@ -133,8 +139,8 @@ class _Quoter:
             question=self._question,
             found=found,
             as_of=None if self._until == date.max else self._until.isoformat(),
-            quotes=_quotes(NumberedSources(vault, current[:MOST_QUOTES]), terms),
-            history=_quotes(NumberedSources(vault, past[-MOST_QUOTES:]), terms),
+            quotes=_quotes(NumberedSources(vault, current[:MOST_QUOTES], times_words), terms),
+            history=_quotes(NumberedSources(vault, past[-MOST_QUOTES:], times_words), terms),
         )
 
 
@@ -156,22 +162,24 @@ def _with_later(searcher: Searcher, hits: list[Hit], filters: Filters) -> list[H
     return sorted(found.values(), key=lambda hit: -hit.score)
 
 
-def _claims(
+def _ask_model(
     searcher: Searcher,
     question: str,
     hits: list[Hit],
     quoter: _Quoter,
     chat: ChatSettings,
     gate: Gate,
-) -> Iterator[Claim | None]:
+) -> tuple[Iterator[Claim | None], list[Citation]]:
+    """Return the claims as they come, and the quotes to show if there is none."""
     from echo_notes.models.llm.client import ChatModel
 
     model = ChatModel("chat", chat, gate, f"{len(hits[:MOST_SOURCES])} passages", lambda: False)
-    if chat.row.self_hosted or chat.row.is_embedded:
-        yield from short_answers(searcher, model, question, hits, quoter.current)
-    else:
+    if not chat.row.self_hosted:
         sources = NumberedSources(searcher.vault, hits[:MOST_SOURCES])
-        yield from _cited_claims(sources, quoter.asked.text, model)
+        return _cited_claims(sources, quoter.asked.text, model), []
+    scored = in_both_languages(searcher, model, question, quoter.current)
+    claims = short_answers(searcher.vault, model, choose_readings(scored), is_chinese(question))
+    return claims, nearest_quotes(searcher.vault, scored)
 
 
 def chat_sources(

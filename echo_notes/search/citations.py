@@ -36,7 +36,8 @@ class Citation(BaseModel, frozen=True):
 class NumberedSources:
     """Hits as the turns of a transcript. A turn's id is its hit's number, from 1."""
 
-    def __init__(self, vault: Vault, hits: Sequence[Hit]) -> None:
+    def __init__(self, vault: Vault, hits: Sequence[Hit], times_words: bool = True) -> None:
+        self._times_words = times_words
         self._vault, self._read = vault, dict[str, dict[str, Utterance]]()
         self.hits = {str(number): hit for number, hit in enumerate(hits, 1)}
         self.turns = {number: self._turn(number, hit) for number, hit in self.hits.items()}
@@ -67,7 +68,8 @@ class NumberedSources:
     def _turn(self, number: str, hit: Hit) -> Utterance:
         start_s = hit.start_s or 0
         words: tuple[Word, ...] = (Word(hit.plain, start_s, start_s),)
-        if hit.kind == "transcript" and hit.utterance and hit.path not in self._read:
+        is_timed = self._times_words and hit.kind == "transcript" and hit.utterance
+        if is_timed and hit.path not in self._read:
             self._read[hit.path] = {}
             with suppress(EchoNotesError, OSError):
                 said = TranscriptFile(self._vault, hit.path).read().utterances

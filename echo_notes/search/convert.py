@@ -10,13 +10,35 @@ from ctranslate2.specs import TransformerEncoderModelSpec, TransformerEncoderSpe
 from ctranslate2.specs.common_spec import Activation, EmbeddingsMerge
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
+from tokenizers import ByteLevelBPETokenizer
+from tokenizers.processors import RobertaProcessing
 
 from echo_notes.models.weights import WEIGHTS_FILE, Weights, save_as_int8
 
 SOURCE_FILES = ("config.json", "tokenizer.json", WEIGHTS_FILE)
+READER_FILES = ("config.json", "vocab.json", "merges.txt", WEIGHTS_FILE)
 
 
 def convert(source: Path, target: Path) -> None:
+    """Convert an embedding model or a reranker."""
+    weights = _convert_encoder(source, target)
+    shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
+    if head := _scoring_head(weights):
+        save_file(head, target / "head.safetensors")
+
+
+def convert_reader(source: Path, target: Path) -> None:
+    """Convert a RoBERTa model for extractive question answering."""
+    weights = _convert_encoder(source, target)
+    tokenizer = ByteLevelBPETokenizer(str(source / "vocab.json"), str(source / "merges.txt"))
+    end, start = ((token, tokenizer.token_to_id(token)) for token in ("</s>", "<s>"))
+    tokenizer.post_processor = RobertaProcessing(end, start, add_prefix_space=False)
+    tokenizer.save(str(target / "tokenizer.json"))
+    head = {part: weights[f"qa_outputs.{part}"] for part in ("weight", "bias")}
+    save_file(head, target / "head.safetensors")
+
+
+def _convert_encoder(source: Path, target: Path) -> Weights:
     config = orjson.loads((source / "config.json").read_bytes())
     if config.get("position_embedding_type", "absolute") != "absolute":
         raise ValueError("CTranslate2's encoder would pass over relative positions")
@@ -38,9 +60,7 @@ def convert(source: Path, target: Path) -> None:
     spec.register_vocabulary(["<unk>", *map(str, range(1, config["vocab_size"]))])
     spec.config.layer_norm_epsilon = config["layer_norm_eps"]
     save_as_int8(spec, target)
-    shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
-    if head := _scoring_head(weights):
-        save_file(head, target / "head.safetensors")
+    return weights
 
 
 def _fill(encoder: Any, weights: Weights, first_position: int) -> None:

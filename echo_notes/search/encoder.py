@@ -23,11 +23,11 @@ _PIECES_OF_A_WORD = 2
 
 
 class Encoder:
-    def __init__(self, model: str) -> None:
+    def __init__(self, folder: Path) -> None:
         import ctranslate2
         from tokenizers import Tokenizer
 
-        self._folder = folder = encoder_folder(model)
+        self._folder = folder
         try:
             self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self._model = ctranslate2.Encoder(
@@ -41,7 +41,7 @@ class Encoder:
         self._tokenizer.enable_truncation(_MOST_TOKENS)
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        return np.array([states.mean(axis=0) for states in self._states(texts)])
+        return np.array([states.mean(axis=0) for _, states in self.encode(texts)])
 
     def knows(self, word: str) -> bool:
         """Whether it is more to the model than a string of syllables."""
@@ -54,11 +54,12 @@ class Encoder:
         if not (file := self._folder / "head.safetensors").exists():
             raise UsageError("That model is no cross-encoder. Unset embedding.reranker.")
         head, pairs = load_file(file), [(question, text) for text in texts]
-        first = np.array([states[0] for states in self._states(pairs)])
+        first = np.array([states[0] for _, states in self.encode(pairs)])
         hidden = np.tanh(first @ head["hidden.weight"].T + head["hidden.bias"])
         return np.asarray(hidden @ head["score.weight"][-1] + head["score.bias"][-1])
 
-    def _states(self, inputs: Sequence[str | tuple[str, str]]) -> list[Floats]:
+    def encode(self, inputs: Sequence[str | tuple[str, str]]) -> list[tuple[Any, Floats]]:
+        """Return each input's tokens, and the last layer's state for each token."""
         encodings = self._tokenizer.encode_batch(list(inputs))
 
         def run(places: list[int]) -> dict[int, Floats]:
@@ -72,10 +73,10 @@ class Encoder:
         with ThreadPoolExecutor(core_count()) as pool:
             done = pool.map(run, _batches(encodings))
         found = {place: states for batch in done for place, states in batch.items()}
-        return [found[place] for place in range(len(encodings))]
+        return [(encoding, found[place]) for place, encoding in enumerate(encodings)]
 
 
-load_encoder = LoadedModels(Encoder)
+load_encoder = LoadedModels(lambda model: Encoder(encoder_folder(model)))
 
 
 def is_ready(model: str) -> bool:

@@ -4,16 +4,17 @@ In speech the answer seldom stands in the turn that holds the question's words, 
 """
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from echo_notes.core.strings import sentence_spans
 from echo_notes.search.keywords import shared_terms
 from echo_notes.search.searcher import Hit, Searcher
-from echo_notes.text.terms import word_count
+from echo_notes.text.disfluencies import tidy
+from echo_notes.text.terms import is_english, word_count
 
 _REACH, _FEWEST_WORDS = 6, 3
-_WORDS_BEFORE, _WORDS = 20, 85
+_WORDS_BEFORE, _WORDS = 30, 90
 
 
 class Part(NamedTuple):
@@ -22,10 +23,8 @@ class Part(NamedTuple):
     hit: Hit
     start: int
     end: int
-
-    @property
-    def text(self) -> str:
-        return self.hit.plain[self.start : self.end]
+    text: str
+    """Of speech, without its fillers and stutters."""
 
     @property
     def place(self) -> tuple[int, int]:
@@ -40,19 +39,17 @@ class Excerpt(NamedTuple):
     def text(self) -> str:
         return " ".join(part.text for part in self.parts)
 
+    def part_at(self, offset: int) -> Part:
+        """The sentence that holds this place of `text`."""
+        ends = accumulate(len(part.text) + 1 for part in self.parts)
+        return next(part for part, end in zip(self.parts, ends, strict=True) if offset < end)
+
 
 def excerpts_of(searcher: Searcher, hits: Sequence[Hit], terms: list[str]) -> list[Excerpt]:
     """Cut an excerpt for each hit, unless an earlier one holds its best sentence."""
     found, taken = [], set[tuple[int, int]]()
     for hit in hits:
-        is_speech = hit.kind == "transcript"
-        around = searcher.neighbours(hit, _REACH) if is_speech else [hit]
-        parts = [
-            Part(own, *span)
-            for own in around
-            if own is hit or word_count(own.plain) >= _FEWEST_WORDS
-            for span in sentence_spans(own.plain)
-        ]
+        parts = _sentences_around(searcher, hit)
         own = (place for place, part in enumerate(parts) if part.hit is hit)
         best = max(own, key=lambda place: shared_terms(parts[place].text, terms), default=None)
         if best is not None and parts[best].place not in taken:
@@ -70,6 +67,20 @@ def as_material(excerpts: Sequence[Excerpt]) -> str:
         label = own[0].hit.speaker if own[0].hit.kind == "transcript" else None
         lines.append(": ".join(filter(None, [label, " ".join(part.text for part in own)])))
     return "\n".join(lines)
+
+
+def _sentences_around(searcher: Searcher, hit: Hit) -> list[Part]:
+    if hit.kind != "transcript":
+        return [Part(hit, *span, hit.plain[slice(*span)]) for span in sentence_spans(hit.plain)]
+    around = searcher.neighbours(hit, _REACH)
+    english = is_english(" ".join(own.plain for own in around))
+    return [
+        Part(own, *span, text)
+        for own in around
+        if own is hit or word_count(own.plain) >= _FEWEST_WORDS
+        for span in sentence_spans(own.plain)
+        if (text := tidy(own.plain[slice(*span)], english=english))
+    ]
 
 
 def _window(parts: list[Part], best: int) -> list[Part]:

@@ -16,6 +16,7 @@ from echo_notes.search import ranking
 from echo_notes.search.corpus import Corpus, Filters
 from echo_notes.search.embedding import Embedder, complete_vectors, missing_vectors, model_id
 from echo_notes.search.encoder import Floats, load_encoder
+from echo_notes.search.extractive import AnswerSpan, load_reader
 from echo_notes.search.passages import Kind
 from echo_notes.search.question import ParsedQuery, understand
 from echo_notes.search.refreshing import refresh
@@ -105,6 +106,15 @@ class Searcher:
                 return list(map(float, reranker.relevance(question, texts)))
         except EchoNotesError as error:
             warn(f"The hits are not reranked. {error}")
+        return []
+
+    def answer_spans(self, question: str, texts: list[str]) -> list[AnswerSpan]:
+        """Return where each English text answers the question, or none without a reader."""
+        try:
+            if texts:
+                return load_reader(self._settings.embedding.reader).spans(question, texts)
+        except EchoNotesError as error:
+            warn(f"The answer is looked for without the reader. {error}")
         return []
 
     def neighbours(self, hit: Hit, reach: int) -> list[Hit]:

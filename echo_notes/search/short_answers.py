@@ -3,121 +3,130 @@
 It cannot weigh one meeting against another, so it reads one at a time and code puts them in order.
 """
 
-import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from echo_notes.core.resources import packaged_toml
 from echo_notes.models.retry import with_retries
-from echo_notes.search.citations import NumberedSources
-from echo_notes.search.claims import Claim, check_answer
-from echo_notes.search.excerpts import Excerpt, as_material, excerpts_of
+from echo_notes.search.claims import Claim
+from echo_notes.search.readings import RIVALS_WITHIN, Reading, ScoredExcerpt, score_excerpts
 from echo_notes.search.searcher import Hit, Searcher
 from echo_notes.text.grounding import translation_doubts
-from echo_notes.text.lexicon import is_chinese
+from echo_notes.text.lexicon import has, is_chinese
 from echo_notes.text.terms import terms
+from echo_notes.vault.folder import Vault
 
 if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
 
-_BEST, _A_READING, _MOST_READINGS = 12, 4, 3
-# In the reranker's log odds.
-_COST_OF_A_RANK, _RIVALS_WITHIN, _HOPELESS, _SURE = 0.08, 2.5, -7.0, 3.0
+_TELL_THE_LANGUAGE = 10
 
 
-class _Reading(NamedTuple):
-    """The best excerpts of one meeting or note."""
-
-    score: float
-    excerpts: list[Excerpt]
-
-    @property
-    def day(self) -> str:
-        """Empty for a note, whose date is often only that of its file."""
-        return hit.date if (hit := self.excerpts[0].hit).transcript else ""
-
-
-def short_answers(
+def in_both_languages(
     searcher: Searcher,
     model: "ChatModel",
     question: str,
-    hits: list[Hit],
     search: Callable[[str], list[Hit]],
+) -> list[ScoredExcerpt]:
+    """Score the excerpts for a question, which is translated for those in the other language."""
+    asked, hits = searcher.understand(question), search(question)
+    in_chinese = is_chinese(asked.topic)
+    own = [hit for hit in hits if is_chinese(hit.plain) == in_chinese]
+    scored = score_excerpts(searcher, question, own)
+    best = hits[:_TELL_THE_LANGUAGE]
+    if sum(is_chinese(hit.plain) != in_chinese for hit in best) >= max(1, len(best) // 3):
+        again = " ".join([*asked.project_names, _translated(model, asked.topic, not in_chinese)])
+        others = [hit for hit in search(again) if is_chinese(hit.plain) != in_chinese]
+        scored += score_excerpts(searcher, again, others)
+    return scored
+
+
+def short_answers(
+    vault: Vault, model: "ChatModel", readings: Sequence[Reading], in_chinese: bool
 ) -> Iterator[Claim | None]:
     """Yield the latest answer, and then an earlier one that differs. None failed its check."""
-    asked = searcher.understand(question)
-    topic, scored = asked.topic, _scored(searcher, question, hits)
-    is_in_chinese = is_chinese(" ".join(excerpt.text for _, excerpt in scored[:_A_READING]))
-    if is_foreign := is_in_chinese != is_chinese(topic):
-        topic = _translated(model, topic, is_in_chinese)
-        again = " ".join([*asked.project_names, topic])
-        scored += _scored(searcher, again, search(again))
-    latest: tuple[str, frozenset[str]] | None = None
-    if not (readings := _readings(scored)):
-        return
-    best = max(readings, key=lambda own: own.score)
-    for reading in readings:
-        score, excerpts, day = reading.score, reading.excerpts, reading.day
-        if latest and not (score > best.score - _RIVALS_WITHIN and day < latest[0]):
+    best = max(readings, key=lambda own: own.best.score, default=None)
+    latest: Reading | None = None
+    known = frozenset[str]()
+    for reading, said in _replies(model, readings):
+        assert best
+        is_rival = reading.best.score > best.best.score - RIVALS_WITHIN
+        if latest and not (is_rival and reading.day < latest.day and not terms(said) <= known):
             return
         # What a later meeting has dwelt on more may have changed, even if the model cannot say how.
-        if not latest and day and day < best.day:
-            continue
-        if not (said := _read(model, topic, excerpts, is_sure=score > _SURE)):
-            continue
-        passages = {part.hit.id: part.hit for excerpt in excerpts for part in excerpt.parts}
-        claim = check_answer(NumberedSources(searcher.vault, [*passages.values()]), topic, said)
-        if claim and not claim.doubts:
-            if latest and terms(said) <= latest[1]:
-                return
-            claim.is_earlier = bool(latest)
-            if is_foreign:
-                claim.text, claim.translated = _translated(model, said, not is_in_chinese), True
-                claim.doubts = translation_doubts(claim.text, said)
-            latest = latest if claim.doubts else (day, terms(f"{topic} {said}"))
-        yield claim
-        if claim and claim.is_earlier:
+        if not latest and reading.day and reading.day < best.day:
             return
+        claim = _checked(vault, reading, said)
+        if claim and not claim.doubts:
+            claim.is_earlier = bool(latest)
+            if is_chinese(reading.best.question) != in_chinese:
+                claim.text, claim.translated = _translated(model, said, in_chinese), True
+                claim.doubts = translation_doubts(claim.text, said)
+        yield claim
+        if claim and not claim.doubts:
+            if latest:
+                return
+            latest, known = reading, terms(f"{reading.best.question} {said}")
 
 
-def _scored(searcher: Searcher, question: str, hits: list[Hit]) -> list[tuple[float, Excerpt]]:
-    asked = searcher.understand(question)
-    excerpts = excerpts_of(searcher, hits, asked.terms)
-    texts = [f"{excerpt.hit.follows} {excerpt.text}".strip() for excerpt in excerpts]
-    odds = searcher.relevance(asked.topic, texts) or [0] * len(excerpts)
-    scores = (own - _COST_OF_A_RANK * rank for rank, own in enumerate(odds))
-    return sorted(zip(scores, excerpts, strict=True), key=lambda pair: -pair[0])
+def _replies(model: "ChatModel", readings: Sequence[Reading]) -> Iterator[tuple[Reading, str]]:
+    """Yield the model's answer from each reading in which it finds one.
+
+    It often misses that a change answers a question too. So once an earlier meeting has an answer,
+    a later one that is surely on the same matter counts, whatever the model thought of it.
+    """
+    doubted: list[tuple[Reading, str]] = []
+    for place, reading in enumerate(readings, 1):
+        may_be_later = any(own.day and own.day < reading.day for own in readings[place:])
+        has_answer, said = _read(model, reading, insist=may_be_later and reading.best.is_sure)
+        if said and has_answer:
+            yield from (*doubted, (reading, said))
+            doubted = []
+        elif said:
+            doubted.append((reading, said))
 
 
-def _readings(scored: list[tuple[float, Excerpt]]) -> list[_Reading]:
-    """Group the best excerpts by meeting. The best one's rivals come first, the latest leading."""
-    best: dict[int, tuple[float, Excerpt]] = {}
-    for score, excerpt in sorted(scored, key=lambda pair: -pair[0]):
-        if score > _HOPELESS:
-            best.setdefault(excerpt.hit.id, (score, excerpt))
-    by_source: dict[str, _Reading] = {}
-    for score, excerpt in [*best.values()][:_BEST]:
-        own = by_source.setdefault(excerpt.hit.transcript or excerpt.hit.path, _Reading(score, []))
-        if len(own.excerpts) < _A_READING:
-            own.excerpts.append(excerpt)
-    found = [*by_source.values()][:_MOST_READINGS]
-    rivals = [own for own in found if own.score > found[0].score - _RIVALS_WITHIN]
-    return sorted(rivals, key=lambda own: own.day, reverse=True) + found[len(rivals) :]
-
-
-def _read(
-    model: "ChatModel", question: str, excerpts: Sequence[Excerpt], is_sure: bool
-) -> str | None:
-    text, words = as_material(excerpts), _words(is_chinese(question))
+def _read(model: "ChatModel", reading: Reading, insist: bool) -> tuple[bool, str]:
+    """Ask whether the excerpts hold the answer, and if so, or to `insist`, what it is."""
+    question = reading.best.question
+    text, words = (
+        as_material([own.excerpt for own in reading.excerpts]),
+        _words(is_chinese(question)),
+    )
+    whether, what = (words[key].format(question=question) for key in ("has_answer", "answer"))
     model.protect(text)
     with model.interview(words["instructions"], words["material"].format(text=text)) as interview:
-        has_answer, answer = (
-            words[key].format(question=question) for key in ("has_answer", "answer")
-        )
-        if not (is_sure or with_retries(lambda: interview.is_yes(has_answer))):
-            return None
-        said = with_retries(lambda: interview.sentence(answer))
-    return None if re.search(words["no_answer"], said) else said
+        has_answer = with_retries(lambda: interview.is_yes(whether))
+        said = with_retries(lambda: interview.sentence(what)) if has_answer or insist else ""
+    return has_answer, "" if re.search(words["no_answer"], said) else said
+
+
+def _checked(vault: Vault, reading: Reading, said: str) -> Claim | None:
+    if not _agrees_with_reader(reading, said):
+        return None
+    passages = {part.hit.id: part.hit for own in reading.excerpts for part in own.excerpt.parts}
+    return check_answer(NumberedSources(vault, [*passages.values()]), reading.best.question, said)
+
+
+def _agrees_with_reader(reading: Reading, said: str) -> bool:
+    """Whether the answer has some of the words that the reader marked. The two err differently."""
+    best, words = reading.best, _words(in_chinese=False)
+    if best.marked is None:
+        return True
+    if re.match(words["yes_or_no_question"], best.question):
+        return not (re.match(words["yes"], said) and has("denial", best.marked))
+    marked = [own.marked or "" for own in reading.excerpts]
+    # The reader sees no labels, so it cannot name whoever says "I".
+    marked += [
+        own.sentence.hit.speaker or ""
+        for own in reading.excerpts
+        if re.search(words["first_person"], own.sentence.text)
+    ]
+    return bool((_content(said) - _content(best.question)) & _content("; ".join(marked)))
+
+
+def _content(text: str) -> set[object]:
+    return {*terms(text.replace("-", " ")), *figures(text, generous=True)}
 
 
 def _translated(model: "ChatModel", text: str, to_chinese: bool) -> str:

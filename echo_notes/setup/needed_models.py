@@ -14,6 +14,7 @@ from echo_notes.models.llm import model_files
 from echo_notes.models.onnx_runtime import can_use_gpu
 from echo_notes.models.store import cached_model
 from echo_notes.search.encoder import encoder_folder, encoder_source
+from echo_notes.search.extractive import reader_folder
 from echo_notes.speech.model_choice import LANGUAGE_DETECTOR, model_choice
 from echo_notes.speech.parakeet.files import parakeet_folder, parakeet_source
 from echo_notes.speech.speakers import encoder as voices
@@ -29,6 +30,7 @@ Use = Literal[
     "language-model",
     "search",
     "reranking",
+    "reading",
 ]
 
 
@@ -107,6 +109,8 @@ def _for_text(settings: Settings) -> Iterator[NeededModel]:
         yield _encoder(settings.embedding.model, "search")
     if settings.embedding.reranker:
         yield _encoder(settings.embedding.reranker, "reranking")
+    if settings.chat.has_model and settings.chat.row.self_hosted:
+        yield _encoder(settings.embedding.reader, "reading", reader_folder)
 
 
 def _language_model(model: str) -> NeededModel:
@@ -120,9 +124,9 @@ def _language_model(model: str) -> NeededModel:
     return NeededModel(name, "language-model", ready.path if ready else None, prepare, file)
 
 
-def _encoder(model: str, use: Use) -> NeededModel:
+def _encoder(model: str, use: Use, prepare: Callable[[str], Path] = encoder_folder) -> NeededModel:
     folder = cached_model(encoder_source(model))
-    return NeededModel(model, use, _if_there(folder), partial(encoder_folder, model))
+    return NeededModel(model, use, _if_there(folder), partial(prepare, model))
 
 
 def _if_there(path: Path) -> Path | None:

@@ -253,6 +253,7 @@ class EmbeddingSettings(ProviderSettings, frozen=True):
 
     provider: str = "local"
     reranker: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    reader: str = "deepset/roberta-base-squad2"
 
     @property
     def row(self) -> EmbeddingProvider:
