@@ -178,7 +178,8 @@ def _ask_model(
         sources = NumberedSources(searcher.vault, hits[:MOST_SOURCES])
         return _cited_claims(sources, quoter.asked.text, model), []
     scored = in_both_languages(searcher, model, question, quoter.current)
-    claims = short_answers(searcher.vault, model, choose_readings(scored), is_chinese(question))
+    in_chinese = is_chinese(quoter.asked.topic)
+    claims = short_answers(searcher.vault, model, choose_readings(scored), in_chinese)
     return claims, nearest_quotes(searcher.vault, scored)
 
 

@@ -14,7 +14,8 @@ from echo_notes.vault.folder import Vault
 _MOST_SCORED, _MOST_READ, _MOST_READINGS, _MOST_QUOTED = 45, 5, 3, 3
 # In log odds.
 _RERANKER_WEIGHT, _COST_OF_A_RANK = 0.5, 0.02
-RIVALS_WITHIN, _READ_WITHIN, _HOPELESS, _RELEVANT = 2.5, 5.0, -8.0, -2.5
+_RIVALS_WITHIN, _READ_WITHIN = 2.5, 5.0
+_HOPELESS, _RELEVANT, _BEYOND_DOUBT = -8.0, -2.5, 4.0
 
 
 class ScoredExcerpt(NamedTuple):
@@ -43,6 +44,10 @@ class Reading(NamedTuple):
     def day(self) -> str:
         """Empty for a note, whose date is often only that of its file."""
         return hit.date if (hit := self.best.excerpt.hit).transcript else ""
+
+    def is_near(self, best: "Reading", within: float = _RIVALS_WITHIN) -> bool:
+        """Whether it scores nearly as well. Of two clear answers, neither is the better."""
+        return self.best.score > min(best.best.score, _BEYOND_DOUBT) - within
 
 
 def score_excerpts(searcher: Searcher, question: str, hits: Sequence[Hit]) -> list[ScoredExcerpt]:
@@ -74,8 +79,8 @@ def choose_readings(scored: Sequence[ScoredExcerpt]) -> list[Reading]:
         source = own.excerpt.hit.transcript or own.excerpt.hit.path, own.question
         by_source.setdefault(source, Reading([])).excerpts.append(own)
     found = [*by_source.values()][:_MOST_READINGS]
-    found = [own for own in found if own.best.score > found[0].best.score - _READ_WITHIN]
-    rivals = [own for own in found if own.best.score > found[0].best.score - RIVALS_WITHIN]
+    found = [own for own in found if own.is_near(found[0], _READ_WITHIN)]
+    rivals = [own for own in found if own.is_near(found[0])]
     return sorted(rivals, key=lambda own: own.day, reverse=True) + found[len(rivals) :]
 
 

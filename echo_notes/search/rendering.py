@@ -9,6 +9,7 @@ from echo_notes.core.wording import LABELS
 from echo_notes.search.answering import Answer
 from echo_notes.search.briefing import Brief, CitedPoint
 from echo_notes.search.citations import Citation
+from echo_notes.text.lexicon import is_chinese
 from echo_notes.vault.blocks import escape
 from echo_notes.vault.citations import Moment, moment_link
 from echo_notes.vault.folder import Vault
@@ -19,7 +20,8 @@ from echo_notes.vault.transcript_file import display_name
 def as_markdown(vault: Vault, result: Answer | Brief, note: str = "page.md") -> str:
     """Render an answer or a brief. Markdown-style links lead from `note`."""
     name = "answer.md" if isinstance(result, Answer) else "brief.md"
-    return _pages(vault, note).get_template(name).render(dict(result)).strip() + "\n"
+    language = "zh" if isinstance(result, Answer) and is_chinese(result.question) else ""
+    return _pages(vault, note, language).get_template(name).render(dict(result)).strip() + "\n"
 
 
 def cited_lines(vault: Vault, citations: Sequence[Citation], note: str) -> list[str]:
@@ -28,7 +30,7 @@ def cited_lines(vault: Vault, citations: Sequence[Citation], note: str) -> list[
     return [macros.quoted(citation) for citation in citations]
 
 
-def citing_templates(package: str, vault: Vault, note: str) -> Templates:
+def citing_templates(package: str, vault: Vault, note: str, language: str = "") -> Templates:
     """A package's templates, with filters that link from `note` to files and to spoken moments."""
 
     def link(path: str, title: str = "") -> str:
@@ -41,7 +43,7 @@ def citing_templates(package: str, vault: Vault, note: str) -> Templates:
 
     pages = Templates(package)
     pages.filters |= {"text": escape, "link": link}
-    pages.globals |= {"labels": LABELS[vault.notes.label_language], "heard": heard}
+    pages.globals |= {"labels": LABELS[language or vault.notes.label_language], "heard": heard}
     return pages
 
 

@@ -3,14 +3,18 @@
 It cannot weigh one meeting against another, so it reads one at a time and code puts them in order.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from echo_notes.core.resources import packaged_toml
 from echo_notes.models.retry import with_retries
-from echo_notes.search.claims import Claim
-from echo_notes.search.readings import RIVALS_WITHIN, Reading, ScoredExcerpt, score_excerpts
+from echo_notes.search.citations import NumberedSources
+from echo_notes.search.claims import Claim, check_answer
+from echo_notes.search.excerpts import as_material
+from echo_notes.search.readings import Reading, ScoredExcerpt, score_excerpts
 from echo_notes.search.searcher import Hit, Searcher
+from echo_notes.text.figures import figures
 from echo_notes.text.grounding import translation_doubts
 from echo_notes.text.lexicon import has, is_chinese
 from echo_notes.text.terms import terms
@@ -45,13 +49,15 @@ def short_answers(
     vault: Vault, model: "ChatModel", readings: Sequence[Reading], in_chinese: bool
 ) -> Iterator[Claim | None]:
     """Yield the latest answer, and then an earlier one that differs. None failed its check."""
-    best = max(readings, key=lambda own: own.best.score, default=None)
+    if not readings:
+        return
+    best = max(readings, key=lambda own: own.best.score)
     latest: Reading | None = None
     known = frozenset[str]()
     for reading, said in _replies(model, readings):
-        assert best
-        is_rival = reading.best.score > best.best.score - RIVALS_WITHIN
-        if latest and not (is_rival and reading.day < latest.day and not terms(said) <= known):
+        if latest and not (
+            reading.is_near(best) and reading.day < latest.day and terms(said) - known
+        ):
             return
         # What a later meeting has dwelt on more may have changed, even if the model cannot say how.
         if not latest and reading.day and reading.day < best.day:

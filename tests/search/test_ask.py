@@ -4,6 +4,7 @@ import pytest
 
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings import EmbeddingSettings
+from echo_notes.core.wording import LABELS
 from echo_notes.search.api import Recall
 from echo_notes.search.encoder import load_encoder
 from echo_notes.vault.details import set_project
@@ -121,9 +122,12 @@ def small_model(monkeypatch):
 
     def answer(instructions, material):
         known = (text for word, text in server.replies.items() if word in material)
-        return "Yes" if material.endswith("Yes or no.") else next(known, "It is not mentioned.")
+        if material.endswith("Yes or no."):
+            return "No" if server.doubts and server.doubts in material else "Yes"
+        return next(known, "It is not mentioned.")
 
     with ChatServer("ollama", answer) as server:
+        server.doubts = None
         for name, value in server.environment("chat").items():
             monkeypatch.setenv(name, value)
         yield server
@@ -151,6 +155,41 @@ def test_a_small_model_says_nothing_that_was_not_said(vault, call, small_model, 
     small_model.replies = {"budget": said}
     answer = Recall(vault.root).ask("What is the budget?")
     assert not (answer.found or answer.claims) and answer.quotes[0].quote == BUDGET
+
+
+def test_a_later_meeting_counts_though_the_model_doubts_it(vault, small_model):
+    for day, name in ("2026-03-02", "Jira"), ("2026-04-09", "Linear"):
+        said = f"Ana: We track our bugs in {name}."
+        saved_transcript(vault, said, path=f"{name}.vtt", recorded_at=day)
+    small_model.replies = {name: f"Bugs are tracked in {name}." for name in ("Linear", "Jira")}
+    small_model.doubts = "Linear"
+    claims = Recall(vault.root).ask("Where do we track our bugs?").claims
+    assert [(own.text, own.is_earlier) for own in claims] == [
+        ("Bugs are tracked in Linear.", False),
+        ("Bugs are tracked in Jira.", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("question", "right", "wrong"),
+    [
+        ("Who will check the price?", "Ed will check the price.", "Ana will check the price."),
+        ("Who will send the quote?", "Ben will send the quote.", "Ana will send the quote."),
+    ],
+)
+def test_the_reader_must_find_the_same_answer(vault, small_model, question, right, wrong):
+    said = "Ana: Ed will check the price of the screen.", "Ben: I will send the quote on Friday."
+    saved_transcript(vault, *said)
+    small_model.replies = {"screen": right}
+    assert [own.text for own in Recall(vault.root).ask(question).claims] == [right]
+    small_model.replies = {"screen": wrong}
+    answer = Recall(vault.root).ask(question)
+    assert not answer.claims and right.partition(" ")[2][:-1] in answer.quotes[0].quote
+
+
+def test_a_chinese_question_is_declined_in_chinese(vault, call):
+    answer = (recall := Recall(vault.root)).ask("马德里的足球比赛谁赢了？")
+    assert recall.markdown(answer).startswith(LABELS["zh"]["no_answer"])
 
 
 def test_a_question_in_another_language_is_answered_in_it(vault, call, small_model):
