@@ -11,6 +11,7 @@ from echo_notes.core.home import home_folder
 from echo_notes.core.settings.loading import load_settings, save_setting
 from echo_notes.core.stored import Stored, read_stored, write_stored
 from echo_notes.core.strings import fingerprint
+from echo_notes.models.store import cache_environment
 from echo_notes.vault.folder import Vault, as_text
 
 LOGIN_MODULE = "echo_notes.cli.login"
@@ -20,6 +21,8 @@ class _Record(Stored):
     vault: str
     began_watching: bool = False
     """Whether it switched `automation.in_app` on, and so has to switch that off again."""
+    environment: dict[str, str] = {}
+    """Where the models are, since a shell's variables are not set at login."""
 
 
 class Autostart(BaseModel):
@@ -40,7 +43,10 @@ def enable_autostart(vault: Vault) -> Autostart:
     former, is_watching = _record(), load_settings().automation.in_app
     began_watching = not is_watching or bool(former and former.began_watching)
     entry.write([sys.executable, "-P", "-X", "utf8", "-m", LOGIN_MODULE, str(home_folder())])
-    write_stored(_file(), _Record(vault=str(vault.root), began_watching=began_watching))
+    record = _Record(
+        vault=str(vault.root), began_watching=began_watching, environment=cache_environment()
+    )
+    write_stored(_file(), record)
     if not is_watching:
         save_setting("automation.in_app", "true")
     return autostart()
@@ -57,6 +63,10 @@ def disable_autostart() -> Autostart:
 
 def vault_at_login() -> Path | None:
     return Path(record.vault) if (record := _record()) else None
+
+
+def environment_at_login() -> dict[str, str]:
+    return record.environment if (record := _record()) else {}
 
 
 def _entry() -> LoginEntry:

@@ -6,7 +6,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from threading import Thread
 
-from echo_notes.automation.autostart import vault_at_login
+from echo_notes.automation.autostart import environment_at_login, vault_at_login
 from echo_notes.cli.terminal import notifying_failure, open_vault
 from echo_notes.core.errors import EchoNotesError, explain
 from echo_notes.core.home import home_folder
@@ -18,6 +18,7 @@ def main(home: str) -> int:
     os.environ["ECHO_NOTES_HOME"] = home
     if not Path(home).is_dir() or not (vault := vault_at_login()):
         return 0  # the entry has outlived its home folder
+    os.environ.update(environment_at_login())
     log = (home_folder() / "autostart.log").open("w", buffering=1, encoding="utf-8")
     starting = Thread(target=_start_engine, daemon=True)
     with log, redirect_stdout(log), redirect_stderr(log):

@@ -22,6 +22,7 @@ from echo_notes.engine.state import (
     read_state,
 )
 from echo_notes.models.keys import keys_for_engine
+from echo_notes.models.store import CACHE_VARIABLE
 
 ALIVE_LOCK, CONTROL_LOCK = "engine-alive", "engine-control"
 ARENA_LIMIT = "MALLOC_ARENA_MAX"
@@ -103,7 +104,7 @@ def _spawn(settings: Settings) -> "subprocess.Popen[bytes]":
     environment = {
         name: value
         for name, value in inherited_environment().items()
-        if not name.upper().startswith("ECHO_NOTES_") or name == "ECHO_NOTES_HOME"
+        if not name.upper().startswith("ECHO_NOTES_") or name in ("ECHO_NOTES_HOME", CACHE_VARIABLE)
     }
     environment |= tied_keys(settings) | database_environment(settings.engine.database)
     environment["PYTHONUTF8"] = "1"  # for the processes in which Prefect's runner executes runs

@@ -10,6 +10,7 @@ from echo_notes.core.home import home_folder
 from echo_notes.core.proxies import direct_environment
 from echo_notes.core.stored import Stored, read_stored
 from echo_notes.core.writer import write_text
+from echo_notes.models.store import cache_environment
 
 RELEASE = version("echo-notes")
 """Of the code in this process, even if another has been installed since."""
@@ -94,7 +95,7 @@ def inherited_environment() -> dict[str, str]:
     kept |= {
         HELD_PREFIX + name: own for name, own in os.environ.items() if name.startswith("ANTHROPIC_")
     }
-    return kept | {"ECHO_NOTES_HOME": str(home_folder())}
+    return kept | cache_environment() | {"ECHO_NOTES_HOME": str(home_folder())}
 
 
 def prefect_environment(state: EngineState) -> dict[str, str]:

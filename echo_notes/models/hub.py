@@ -100,7 +100,9 @@ def hub_address() -> str:
 def _hub_in_use() -> tuple[str, dict[str, str]]:
     """Its address, and the user's token unless that is for another host."""
     address, library = hub_address(), _library()
-    token = library.get_token() if address == library.constants.ENDPOINT else None
+    is_own_hub = address == library.constants.ENDPOINT
+    may_send = is_own_hub and not library.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN
+    token = library.get_token() if may_send else None
     return address, {"Authorization": f"Bearer {token}"} if token else {}
 
 

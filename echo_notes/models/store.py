@@ -20,6 +20,7 @@ PUBLISHED = "files"
 """The form of a model that is used as it was downloaded."""
 DOWNLOADING, STAGED = ".download", ".partial"
 """The endings of the folders in which a model is fetched and made."""
+CACHE_VARIABLE = "ECHO_NOTES_MODEL_CACHE"
 _VERSION = 1
 _FOLDER = re.compile(
     r"(?P<whole>(?P<name>\w[\w.-]*--[\w.-]+|folder-\w+)-(?:int8|float32|gguf|files)-v\d+)"
@@ -46,9 +47,14 @@ class Entry(NamedTuple):
 
 
 def model_cache() -> Path:
-    if chosen := os.environ.get("ECHO_NOTES_MODEL_CACHE"):
+    if chosen := os.environ.get(CACHE_VARIABLE):
         return Path(chosen).expanduser().absolute()
     return platformdirs.user_cache_path(APP_NAME, appauthor=False) / "models"
+
+
+def cache_environment() -> dict[str, str]:
+    """The user's choice of a cache, for a process that starts in another folder or at login."""
+    return {CACHE_VARIABLE: str(model_cache())} if os.environ.get(CACHE_VARIABLE) else {}
 
 
 def cached_model(source: Path | str, form: str = "int8") -> Path:

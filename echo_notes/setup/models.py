@@ -69,9 +69,9 @@ def remove_models(names: Sequence[str], unused: bool = False) -> list[ModelStatu
                 f"{path} is yours or another program's, so it is not deleted. Delete it yourself "
                 "if nothing else needs it."
             )
-    folders = {model.path for model in needed if model.name in chosen}
+    in_use = [model for model in needed if model.name in chosen]
     for entry in store.entries():
-        if entry.name in chosen or entry.whole in folders:
+        if entry.name in chosen or any(_entries_of(model, [entry]) for model in in_use):
             store.remove(entry)
     return removed
 
@@ -94,7 +94,12 @@ def choose(given: Iterable[str], known: Collection[str]) -> set[str]:
 
 
 def _entries_of(model: NeededModel, entries: Iterable[store.Entry]) -> list[store.Entry]:
-    return [entry for entry in entries if entry.name == model.name or entry.whole == model.path]
+    """By its name or its place, since a setting may give the path of a file in the cache."""
+    return [
+        entry
+        for entry in entries
+        if entry.name == model.name or (model.path and model.path.is_relative_to(entry.whole))
+    ]
 
 
 def _status(model: NeededModel, entries: Sequence[store.Entry]) -> ModelStatus:

@@ -13,6 +13,7 @@ from echo_notes.automation.login_entries import DesktopEntry, LaunchAgent
 from echo_notes.cli import login
 from echo_notes.core.errors import EchoNotesError
 from echo_notes.core.settings.loading import load_settings, save_setting
+from echo_notes.models.store import CACHE_VARIABLE, model_cache
 from tests.support.command import LIMIT_S, Command
 
 
@@ -81,3 +82,12 @@ def test_login_serves_the_chosen_vault_and_starts_the_engine(vault, home, monkey
     vault.root.rename(vault.root.with_name("unmounted"))
     assert login.main(str(home)) == 1
     assert str(vault.root) in (home / "autostart.log").read_text("utf-8")
+
+
+def test_login_uses_the_model_cache_that_the_shell_had(vault, home, tmp_path, monkeypatch):
+    caches = []
+    monkeypatch.setattr(login, "serve", lambda *_: caches.append(model_cache()))
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path / "disk"))
+    enable_autostart(vault)
+    monkeypatch.delenv(CACHE_VARIABLE)
+    assert login.main(str(home)) == 0 and caches == [tmp_path / "disk"]

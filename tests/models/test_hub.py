@@ -107,6 +107,14 @@ def test_the_users_token_goes_to_their_hub_and_to_no_other_host(server, monkeypa
     assert [request.headers["Authorization"] for request in storage.requests] == [None]
 
 
+def test_a_token_that_the_user_withholds_is_not_sent(server, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_secret")
+    monkeypatch.setattr(constants, "ENDPOINT", server.url)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    download()
+    assert {request.headers["Authorization"] for request in server.requests} == {None}
+
+
 def test_weights_that_were_downloaded_to_convert_are_not_kept(server, tmp_path):
     folder = converted("maker/model", list(FILES), halve, "model")
     assert [(entry.folder, entry.size) for entry in store.entries()] == [(folder, 500)]

@@ -94,6 +94,15 @@ def test_only_what_is_ours_is_removed(command, tmp_path):
     assert states(command)[SEGMENTER] == "ready"
 
 
+def test_a_model_that_a_setting_names_by_its_path_in_the_cache_is_in_use(command):
+    command.run("models", "download", "chat")
+    save_setting("analysis.model", str(file := hub.find(CHAT, "small.gguf")))
+    assert command.json("models", "remove", "--unused") == [] and file.exists()
+    assert states(command)[str(file)] == "ready"
+    command.run("models", "remove", "small.gguf")
+    assert not store.entries()
+
+
 @pytest.fixture
 def bundle(command, server, tmp_path):
     """Of a model from each cache. Both caches are then gone."""
