@@ -1,7 +1,7 @@
 """`ask`: the best quotes, or a model's answer of which code has checked each claim."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel
@@ -16,12 +16,11 @@ from echo_notes.search.citations import Citation, NumberedSources
 from echo_notes.search.claims import Claim, DraftClaim, check_draft
 from echo_notes.search.corpus import Filters
 from echo_notes.search.keywords import best_span, folded, shared_terms
+from echo_notes.search.later_news import with_news_of_answer, with_news_of_memories
 from echo_notes.search.readings import choose_readings, nearest_quotes
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
 from echo_notes.search.short_answers import in_both_languages, short_answers
-from echo_notes.text.lexicon import has, is_chinese
-from echo_notes.text.support import names_in
-from echo_notes.text.terms import terms
+from echo_notes.text.lexicon import is_chinese
 
 if TYPE_CHECKING:
     from echo_notes.models.llm.client import ChatModel
@@ -73,7 +72,7 @@ def answer(
     hits = searcher.search(question, RERANKED, filters)
     quoter = _Quoter(searcher, question, filters)
     on_update(quoter.first_quotes(distinct(hits[: 3 * _NEAREST])))
-    hits = distinct(_with_later(searcher, searcher.reranked(question, hits), filters))
+    hits = distinct(with_news_of_memories(searcher, searcher.reranked(question, hits), filters))
     result = quoter.best_quotes(hits)
     if not (offered := [hit for hit in hits if not quoter.is_history(hit)]):
         return result
@@ -101,9 +100,10 @@ class _Quoter:
     """Sorts hits into what holds at the time that a question asks of, and what is history."""
 
     def __init__(self, searcher: Searcher, question: str, filters: Filters) -> None:
-        self._searcher, self._question, self._filters = searcher, question, filters
+        self._searcher, self._question = searcher, question
         self.asked = asked = searcher.understand(question)
         self._until = until = min(filters.until, asked.as_of or filters.until)
+        self.filters = filters._replace(until=until)
         self._day = min(until, asked.period.last if asked.period else until).isoformat()
 
     def is_history(self, hit: Hit) -> bool:
@@ -111,8 +111,8 @@ class _Quoter:
 
     def current(self, query: str) -> list[Hit]:
         """Search more widely for what holds, also for the question in other words."""
-        filters = self._filters._replace(until=self._until)
-        hits = _with_later(self._searcher, self._searcher.search(query, _WIDELY, filters), filters)
+        hits = self._searcher.search(query, _WIDELY, self.filters)
+        hits = with_news_of_memories(self._searcher, hits, self.filters)
         return [hit for hit in distinct(hits) if not self.is_history(hit)]
 
     def first_quotes(self, hits: list[Hit]) -> Answer:
@@ -144,24 +144,6 @@ class _Quoter:
         )
 
 
-def _with_later(searcher: Searcher, hits: list[Hit], filters: Filters) -> list[Hit]:
-    """Add later news of the best memories: "we leave Jira" shares no word with "tracker"."""
-    found = {hit.id: hit for hit in hits}
-    for known in [hit for hit in hits[:_NEAREST] if hit.kind == "memory"]:
-        value = known.plain.partition(": ")[2]
-        since = date.fromisoformat(known.date) + timedelta(days=1)
-        later = filters._replace(since=since, kinds=("memory", "minutes", "transcript"))
-        for hit in searcher.search(value, _NEAREST, later):
-            shared = terms(value) & terms(hit.plain.rpartition(" · ")[2])
-            is_named = shared & terms(" ".join(names_in(value))) and hit.kind != "transcript"
-            if (is_named or (shared and has("change", hit.plain))) and hit.project == known.project:
-                own = found.setdefault(hit.id, hit)
-                if known.relevance is not None:
-                    own.relevance = max(known.relevance, own.relevance or known.relevance)
-                own.score, own.follows = max(own.score, known.score), known.plain
-    return sorted(found.values(), key=lambda hit: -hit.score)
-
-
 def _ask_model(
     searcher: Searcher,
     question: str,
@@ -178,6 +160,7 @@ def _ask_model(
         sources = NumberedSources(searcher.vault, hits[:MOST_SOURCES])
         return _cited_claims(sources, quoter.asked.text, model), []
     scored = in_both_languages(searcher, model, question, quoter.current)
+    scored = with_news_of_answer(searcher, scored, quoter.filters)
     in_chinese = is_chinese(quoter.asked.topic)
     claims = short_answers(searcher.vault, model, choose_readings(scored), in_chinese)
     return claims, nearest_quotes(searcher.vault, scored)

@@ -15,7 +15,7 @@ _MOST_SCORED, _MOST_READ, _MOST_READINGS, _MOST_QUOTED = 45, 5, 3, 3
 # In log odds.
 _RERANKER_WEIGHT, _COST_OF_A_RANK = 0.5, 0.02
 _RIVALS_WITHIN, _READ_WITHIN = 2.5, 5.0
-_HOPELESS, _RELEVANT, _BEYOND_DOUBT = -8.0, -2.5, 4.0
+_HOPELESS, _RELEVANT, _BEYOND_DOUBT = -8.0, -2.5, 8.0
 
 
 class ScoredExcerpt(NamedTuple):
@@ -75,7 +75,7 @@ def score_excerpts(searcher: Searcher, question: str, hits: Sequence[Hit]) -> li
 def choose_readings(scored: Sequence[ScoredExcerpt]) -> list[Reading]:
     """Group the best excerpts by meeting. The best one's rivals come first, the latest leading."""
     by_source: dict[tuple[str, str], Reading] = {}
-    for own in _best(scored)[:_MOST_READ]:
+    for own in ranked(scored)[:_MOST_READ]:
         source = own.excerpt.hit.transcript or own.excerpt.hit.path, own.question
         by_source.setdefault(source, Reading([])).excerpts.append(own)
     found = [*by_source.values()][:_MOST_READINGS]
@@ -86,7 +86,7 @@ def choose_readings(scored: Sequence[ScoredExcerpt]) -> list[Reading]:
 
 def nearest_quotes(vault: Vault, scored: Sequence[ScoredExcerpt]) -> list[Citation]:
     """Quote the sentences that are likeliest to hold the answer."""
-    sentences = [*{own.sentence.place: own.sentence for own in _best(scored)}.values()]
+    sentences = [*{own.sentence.place: own.sentence for own in ranked(scored)}.values()]
     sources = NumberedSources(vault, [part.hit for part in sentences[:_MOST_QUOTED]])
     return [
         sources.span(number, part.start, part.end)
@@ -94,8 +94,13 @@ def nearest_quotes(vault: Vault, scored: Sequence[ScoredExcerpt]) -> list[Citati
     ]
 
 
-def _best(scored: Sequence[ScoredExcerpt]) -> list[ScoredExcerpt]:
-    return sorted((own for own in scored if own.score > _HOPELESS), key=lambda own: -own.score)
+def ranked(scored: Sequence[ScoredExcerpt]) -> list[ScoredExcerpt]:
+    """Return the best first, without the hopeless and with each hit once."""
+    found: dict[int, ScoredExcerpt] = {}
+    for own in sorted(scored, key=lambda own: -own.score):
+        if own.score > _HOPELESS:
+            found.setdefault(own.excerpt.hit.id, own)
+    return [*found.values()]
 
 
 def _is_readable(text: str) -> bool:

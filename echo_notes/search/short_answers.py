@@ -66,8 +66,9 @@ def short_answers(
         if claim and not claim.doubts:
             claim.is_earlier = bool(latest)
             if is_chinese(reading.best.question) != in_chinese:
-                claim.text, claim.translated = _translated(model, said, in_chinese), True
-                claim.doubts = translation_doubts(claim.text, said)
+                translation = _translated(model, said, in_chinese)
+                if translation != said and not translation_doubts(translation, said):
+                    claim.text, claim.translated = translation, True
         yield claim
         if claim and not claim.doubts:
             if latest:
@@ -139,7 +140,7 @@ def _translated(model: "ChatModel", text: str, to_chinese: bool) -> str:
     words = _words(to_chinese)
     with model.interview(words["translator"], "") as interview:
         asked, label = words["translate"].format(text=text), words["translation_label"]
-        found = with_retries(lambda: interview.sentence(asked, label))
+        found = with_retries(lambda: interview.sentence(asked, label)).strip('"“”')
     return found if found and is_chinese(found) == to_chinese else text
 
 

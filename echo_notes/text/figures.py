@@ -17,7 +17,7 @@ _DATE_WORDS = {
 _DATE_WORDS |= {month[:3]: month for month in names.MONTHS} | {"sept": "september"}
 _CHINESE_DAY = re.compile(f"{names.CHINESE_WEEKDAY}|[今明后昨]天")
 _TOKEN = re.compile(r"\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,18}(?:\.\d{1,9})?|[a-z]+|\S")
-_NOT_A_COUNT = re.compile("百分之|千万(?=[别不要])|万一|十分(?!钟)|(?<=\\d):00")
+_NOT_A_COUNT = re.compile("百分之|千(?=字节)|千万(?=[别不要])|万一|十分(?!钟)|(?<=\\d):00")
 _TAKES_UNIT = "月号日点年天周个人元块倍次"
 
 

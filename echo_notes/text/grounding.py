@@ -82,7 +82,16 @@ def ground_answer(answer: str, question: str, source: Transcript) -> Grounding |
         is_borne_out = passage.coverage >= _LEAST_COVERAGE
     # "Why not X?" is answered by repeating the "not".
     doubts = tuple(own for own in passage.doubts if own != "denial" or not has("denial", question))
-    return Grounding(support.evidence(passage.cited), doubts) if is_borne_out else None
+    new = added | (figures(answer) - figures(question))
+    telling = [
+        own for own in passage.cited if new & {*own.terms, *figures(own.text, generous=True)}
+    ]
+    # A sentence elsewhere that only has the question's words shows nothing.
+    near = [
+        own for own in passage.cited if any(abs(own.position - it.position) <= 1 for it in telling)
+    ]
+    cited = [*telling, *near] or passage.cited
+    return Grounding(support.evidence(cited), doubts) if is_borne_out else None
 
 
 def translation_doubts(claim: str, source: str) -> tuple[Doubt, ...]:

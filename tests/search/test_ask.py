@@ -7,6 +7,7 @@ from echo_notes.core.settings import EmbeddingSettings
 from echo_notes.core.wording import LABELS
 from echo_notes.search.api import Recall
 from echo_notes.search.encoder import load_encoder
+from echo_notes.search.extractive import load_reader
 from echo_notes.vault.details import set_project
 from tests.support.chat_server import ChatServer
 from tests.support.command import Command
@@ -21,9 +22,10 @@ BUDGET = "We decided to set the budget at 12,000 dollars."
 
 
 @pytest.fixture(autouse=True)
-def reranker():
+def search_models():
     try:
         load_encoder(EmbeddingSettings().reranker)
+        load_reader(EmbeddingSettings().reader)
     except EchoNotesError as problem:
         if "Could not download" not in str(problem):
             raise
@@ -168,6 +170,21 @@ def test_a_later_meeting_counts_though_the_model_doubts_it(vault, small_model):
         ("Bugs are tracked in Linear.", False),
         ("Bugs are tracked in Jira.", True),
     ]
+
+
+def test_a_change_is_found_through_the_name_that_it_drops(vault, small_model):
+    first, later = (
+        "Ana: Our hosting provider will be Amazon.",
+        "Ben: We switch from Amazon to Hetzner.",
+    )
+    saved_transcript(vault, first, path="first.vtt", recorded_at="2026-03-02")
+    saved_transcript(vault, later, path="later.vtt", recorded_at="2026-04-09")
+    small_model.replies = {
+        name: f"The hosting provider is {name}." for name in ("Hetzner", "Amazon")
+    }
+    small_model.doubts = "Hetzner"
+    claims = Recall(vault.root).ask("Who is our hosting provider?").claims
+    assert [own.text for own in claims] == [*small_model.replies.values()]
 
 
 @pytest.mark.parametrize(
