@@ -49,7 +49,7 @@ def chromium(url, ports=1, **options):
         )
         page.goto(url)
         yield page
-    assert {host.rpartition(":")[0] for host in hosts} == {urlsplit(url).hostname}
+    assert {urlsplit(f"//{host}").hostname for host in hosts} == {urlsplit(url).hostname}
     assert len(hosts) == ports
 
 
