@@ -43,8 +43,10 @@ def show(recall, label: dict) -> None:
         print(f"  {'earlier' if claim.is_earlier else 'given'}: {claim.text}")
         for said in claim.citations:
             print(f"    {said.path.partition('/')[0]}: {said.quote[:200]}")
+    for said in () if answer.claims else answer.quotes:
+        print(f"  nearest: {said.quote[:200]}")
     times = searched - started, updates[0] - searched, time.perf_counter() - searched
-    print("  search {:.2f} s, first quotes {:.2f} s, all {:.0f} s".format(*times), flush=True)
+    print("  search {:.3f} s, first quotes {:.3f} s, all {:.0f} s".format(*times), flush=True)
 
 
 def main() -> None:
