@@ -53,15 +53,17 @@ def short_answers(
         return
     best = max(readings, key=lambda own: own.best.score)
     latest: Reading | None = None
-    known = frozenset[str]()
+    known, last_word = frozenset[str](), best.day
     for reading, said in _replies(model, readings):
         if latest and not (
             reading.is_near(best) and reading.day < latest.day and terms(said) - known
         ):
             return
-        # What a later meeting has dwelt on more may have changed, even if the model cannot say how.
-        if not latest and reading.day and reading.day < best.day:
+        # What a later meeting has dwelt on may have changed, even if the model cannot say how.
+        if not latest and reading.day and reading.day < last_word:
             return
+        if reading.best.is_sure:
+            last_word = max(last_word, reading.day)
         claim = _checked(vault, reading, said)
         if claim and not claim.doubts:
             claim.is_earlier = bool(latest)

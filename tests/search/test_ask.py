@@ -170,6 +170,9 @@ def test_a_later_meeting_counts_though_the_model_doubts_it(vault, small_model):
         ("Bugs are tracked in Linear.", False),
         ("Bugs are tracked in Jira.", True),
     ]
+    small_model.replies["Linear"] = "Bugs are tracked on paper."
+    answer = Recall(vault.root).ask("Where do we track our bugs?")
+    assert not answer.claims and any("Linear" in said.quote for said in answer.quotes)
 
 
 def test_a_change_is_found_through_the_name_that_it_drops(vault, small_model):
