@@ -46,6 +46,41 @@ def seconds(line):
 
 
 @pytest.mark.parametrize(
+    ("said", "is_decided"),
+    [
+        ("All right, I'm convinced. We're dropping Jira and moving to Linear.", True),
+        ("Agreed. So we're moving the tickets to Linear.", True),
+        ("A quick update. We're moving the tickets to Linear.", False),
+        ("I'm not convinced. We're moving to Linear too early.", False),
+        ("Agreed. Maybe we're moving to Linear.", False),
+    ],
+)
+def test_a_change_of_course_is_a_decision_once_it_is_agreed(said, is_decided):
+    line = checked("The team will move to Linear.", talk=("Ben: Linear is faster.", f"Ana: {said}"))
+    assert bool(line and not line.doubts) == is_decided
+
+
+@pytest.mark.parametrize(
+    ("said", "task", "is_task"),
+    [
+        ("It's decided, we'll track our work in Jira.", "track the work in Jira", False),
+        ("Agreed. We're leaving AWS, and we'll host it on Hetzner.", "host it on Hetzner", False),
+        ("It's decided, we'll send the contract by Friday.", "send the contract", True),
+        ("It's decided, we'll use Jira, and I'll set up the board.", "set up the board", True),
+    ],
+)
+def test_what_the_group_decides_is_no_task_of_whoever_says_it(said, task, is_task):
+    assert bool(checked(f"Ana will {task}.", "actions", (f"Ana: {said}",))) == is_task
+
+
+@pytest.mark.parametrize("remark", ["(None) It is left open.", "The transcript does not say."])
+def test_an_open_question_ends_before_the_models_remark_on_it(remark):
+    talk = ("Ben: We still don't know who will translate the help pages.",)
+    question = "Who will translate the help pages?"
+    assert checked(f"{question} {remark}", "questions", talk).text == question
+
+
+@pytest.mark.parametrize(
     ("text", "cited"),
     [
         ("The launch will be on September 15.", [0]),

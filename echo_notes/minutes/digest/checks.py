@@ -31,6 +31,8 @@ _LEAST_TOPIC_COVERAGE = 0.35
 _REACH, _NEAR = 10, 3
 # In words, from "would you" to the task's verb.
 _VERB_REACH = 8
+# A question mark does not end a model's line, so it goes on until it reaches a full stop.
+_REMARK_ON_QUESTION = re.compile(r"(?i)(?<=[?？])\s*(?:[(（]|none\b|the transcript\b).*")
 # A model may put its answer in quotes and then explain it. The opening one went with the owner.
 _QUOTED_ANSWER = re.compile(r'([^"]*\S)"(?= )')
 _LAST_COMMA = re.compile(r",(?=(?: [\w'-]+){1,3}$)")
@@ -156,6 +158,8 @@ class DraftChecker:
         main = max(fits, key=fits.__getitem__, default=None)
         if not main or not fits[main] or (main.english and not draft.label):
             return None
+        if self.cues.is_only_decision(main):
+            return None  # as a task of whoever spoke, it would displace the decision
         cited = [main, *(own for own in cited if abs(own.position - main.position) <= _REACH)]
         is_later = any(has("later", said.text) for said in cited)
         if has("unfit_task", line.text) or (has("in_meeting", line.text) and not is_later):
@@ -207,6 +211,7 @@ class DraftChecker:
 
 def _plain(text: str) -> str:
     """The text without a model's reporting words, and the remarks that it adds at the end."""
+    text = _REMARK_ON_QUESTION.sub("", text)
     if (quoted := _QUOTED_ANSWER.match(text)) and quoted[1].strip():
         text = f"{quoted[1].rstrip('.')}."
     start = next((lead.end() for lead in find("preamble", text)), 0)

@@ -43,7 +43,7 @@ class SentenceCues:
 
     def settling(self, said: Sentence) -> list[Sentence]:
         """The sentences in which this one was settled or agreed to, if there are any."""
-        if not said.english or _decides(said):
+        if not said.english or _decides(said) or self._concludes(said):
             return [said]
         if not said.terms or has("chatter", said.text):
             return []
@@ -70,6 +70,25 @@ class SentenceCues:
             if own.speaker_id == said.speaker_id and (_decides(own) or has("announces", own.text))
         )
         return [said, agreed[0]] if agreed else []
+
+    def is_only_decision(self, said: Sentence) -> bool:
+        """Whether it settles what "we" will do, and gives no work to a person or for a day."""
+        text = said.text
+        if not has("we_will", text) or not (speech_acts.is_decision(text) or self._concludes(said)):
+            return False
+        is_work = any(has(cue, text) for cue in ("takes_on", "asks_for", "later"))
+        return not (is_work or self._people.named_by(said))
+
+    def _concludes(self, said: Sentence) -> bool:
+        """As in "Agreed. We're dropping Jira." Without the agreement, it may be a status report."""
+        before = self._sentences[max(0, said.position - 1) : said.position]
+        return (
+            any(speech_acts.find_affirmed("changes_course", said.text, unless="wavers"))
+            and not speech_acts.is_question(said.text)
+            and any(
+                speech_acts.is_agreement(own.text) or has("won_over", own.text) for own in before
+            )
+        )
 
     def _has(self, kind: NoteKind, said: Sentence) -> bool:
         text = said.text
