@@ -73,6 +73,17 @@ def test_what_the_group_decides_is_no_task_of_whoever_says_it(said, task, is_tas
     assert bool(checked(f"Ana will {task}.", "actions", (f"Ana: {said}",))) == is_task
 
 
+def test_a_topics_decision_leaves_out_a_clause_that_is_someones_task():
+    transcript = transcript_of(
+        "Ana: Agreed. So we're leaving AWS, and we'll host Atlas on Hetzner.",
+        "Priya: I'll move the staging server by Friday.",
+    )
+    checks, choice = DraftChecker(transcript), "host Atlas on Hetzner"
+    topic = DraftLine(text=f"The group decided to {choice}, with the staging server moving Friday.")
+    line = checks._choice_in(topic, Stretch(tuple(checks.sentences), transcript.speakers))
+    assert line.text == "Host Atlas on Hetzner."
+
+
 @pytest.mark.parametrize("remark", ["(None) It is left open.", "The transcript does not say."])
 def test_an_open_question_ends_before_the_models_remark_on_it(remark):
     talk = ("Ben: We still don't know who will translate the help pages.",)

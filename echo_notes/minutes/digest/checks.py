@@ -91,7 +91,9 @@ class DraftChecker:
             _plain(topic.text[lead.end() :].strip()).replace(", and to ", ", and ")
         )
         tried = (self._checked("decisions", text, topic, stretch) for text in choices)
-        return next((line for line in tried if line and not line.doubts), None)
+        sure = [line for line in tried if line and not line.doubts]
+        # With a clause on someone's task, it would be dropped as a repeat of that task.
+        return min(sure, key=_cites_task, default=None)
 
     def _heading(self, drafted: str, stretch: Stretch) -> str:
         """The heading up to a figure that nobody said, or the main phrases if little is left."""
@@ -207,6 +209,10 @@ class DraftChecker:
 
     def _citing(self, line: Line, cited: Sequence[Sentence]) -> Line:
         return line.model_copy(update={"evidence": self.support.evidence(cited)})
+
+
+def _cites_task(line: Line) -> bool:
+    return any(has("takes_on", said.quote) for said in line.evidence)
 
 
 def _plain(text: str) -> str:
