@@ -16,7 +16,7 @@ from echo_notes.search.citations import Citation, NumberedSources
 from echo_notes.search.claims import Claim, DraftClaim, check_draft
 from echo_notes.search.corpus import Filters
 from echo_notes.search.keywords import best_span, folded, shared_terms
-from echo_notes.search.later_news import with_news_of_answer, with_news_of_memories
+from echo_notes.search.later_news import with_changed_answers, with_news_of_memories
 from echo_notes.search.readings import choose_readings, nearest_quotes
 from echo_notes.search.searcher import RERANKED, Hit, Searcher
 from echo_notes.search.short_answers import in_both_languages, short_answers
@@ -160,7 +160,7 @@ def _ask_model(
         sources = NumberedSources(searcher.vault, hits[:MOST_SOURCES])
         return _cited_claims(sources, quoter.asked.text, model), []
     scored = in_both_languages(searcher, model, question, quoter.current)
-    scored = with_news_of_answer(searcher, scored, quoter.filters)
+    scored = with_changed_answers(searcher, scored, quoter.filters)
     in_chinese = is_chinese(quoter.asked.topic)
     claims = short_answers(searcher.vault, model, choose_readings(scored), in_chinese)
     return claims, nearest_quotes(searcher.vault, scored)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from echo_notes.search.citations import Citation, NumberedSources
 from echo_notes.search.excerpts import Excerpt, Part, excerpts_of
-from echo_notes.search.keywords import shared_terms
+from echo_notes.search.keywords import folded, shared_terms
 from echo_notes.search.searcher import Hit, Searcher
 from echo_notes.text.lexicon import is_chinese
 from echo_notes.text.terms import is_english
@@ -29,6 +29,8 @@ class ScoredExcerpt(NamedTuple):
     """The likeliest to hold the answer."""
     marked: str | None
     """The words that the reader takes for the answer. None if it cannot read the language."""
+    replaces: str = ""
+    """The sentence of an earlier meeting whose answer it changes."""
 
 
 class Reading(NamedTuple):
@@ -50,9 +52,12 @@ class Reading(NamedTuple):
         return self.best.score > min(best.best.score, _BEYOND_DOUBT) - within
 
 
-def score_excerpts(searcher: Searcher, question: str, hits: Sequence[Hit]) -> list[ScoredExcerpt]:
+def score_excerpts(
+    searcher: Searcher, question: str, hits: Sequence[Hit], around: Sequence[str] = ()
+) -> list[ScoredExcerpt]:
+    """Cut and score an excerpt for each hit, `around` these words or else the question's."""
     asked = searcher.understand(question)
-    excerpts = excerpts_of(searcher, hits, asked.terms)[:_MOST_SCORED]
+    excerpts = excerpts_of(searcher, hits, [*map(folded, around)] or asked.terms)[:_MOST_SCORED]
     texts = [f"{excerpt.hit.follows} {excerpt.text}".strip() for excerpt in excerpts]
     relevance = searcher.relevance(asked.topic, texts) or [0] * len(excerpts)
     readable = [own.text for own in excerpts if _is_readable(f"{asked.topic} {own.text}")]

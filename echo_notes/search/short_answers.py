@@ -11,7 +11,7 @@ from echo_notes.core.resources import packaged_toml
 from echo_notes.models.retry import with_retries
 from echo_notes.search.citations import NumberedSources
 from echo_notes.search.claims import Claim, check_answer
-from echo_notes.search.excerpts import as_material
+from echo_notes.search.excerpts import Part, as_material
 from echo_notes.search.readings import Reading, ScoredExcerpt, score_excerpts
 from echo_notes.search.searcher import Hit, Searcher
 from echo_notes.text.figures import figures
@@ -82,17 +82,26 @@ def _replies(model: "ChatModel", readings: Sequence[Reading]) -> Iterator[tuple[
     """Yield the model's answer from each reading in which it finds one.
 
     It often misses that a change answers a question too. So once an earlier meeting has an answer,
-    a later one that is surely on the same matter counts, whatever the model thought of it.
+    a later one that is surely on the same matter counts, whatever the model thought of it. Where
+    the model cannot word a change, the sentence that made it stands in.
     """
     doubted: list[tuple[Reading, str]] = []
     for place, reading in enumerate(readings, 1):
         may_be_later = any(own.day and own.day < reading.day for own in readings[place:])
         has_answer, said = _read(model, reading, insist=may_be_later and reading.best.is_sure)
+        if reading.best.replaces and not _agrees_with_reader(reading, said):
+            has_answer, said = False, _statement(reading.best.sentence)
         if said and has_answer:
             yield from (*doubted, (reading, said))
             doubted = []
         elif said:
             doubted.append((reading, said))
+
+
+def _statement(sentence: Part) -> str:
+    """The sentence without the subject and kind that stand before a memory's value."""
+    has_label = sentence.hit.kind == "memory" and not sentence.start
+    return sentence.text.partition(": ")[2] if has_label else sentence.text
 
 
 def _read(model: "ChatModel", reading: Reading, insist: bool) -> tuple[bool, str]:
@@ -102,6 +111,8 @@ def _read(model: "ChatModel", reading: Reading, insist: bool) -> tuple[bool, str
         as_material([own.excerpt for own in reading.excerpts]),
         _words(is_chinese(question)),
     )
+    if reading.best.replaces:
+        text = words["change"].format(earlier=reading.best.replaces, text=text)
     whether, what = (words[key].format(question=question) for key in ("has_answer", "answer"))
     model.protect(text)
     with model.interview(words["instructions"], words["material"].format(text=text)) as interview:
@@ -120,7 +131,7 @@ def _checked(vault: Vault, reading: Reading, said: str) -> Claim | None:
 def _agrees_with_reader(reading: Reading, said: str) -> bool:
     """Whether the answer has some of the words that the reader marked. The two err differently."""
     best, words = reading.best, _words(in_chinese=False)
-    if best.marked is None:
+    if best.marked is None or said == _statement(best.sentence):
         return True
     if re.match(words["yes_or_no_question"], best.question):
         return not (re.match(words["yes"], said) and has("denial", best.marked))
@@ -131,7 +142,8 @@ def _agrees_with_reader(reading: Reading, said: str) -> bool:
         for own in reading.excerpts
         if re.search(words["first_person"], own.sentence.text)
     ]
-    return bool((_content(said) - _content(best.question)) & _content("; ".join(marked)))
+    new = _content(said) - _content(f"{best.question} {best.replaces}")
+    return bool(new & _content("; ".join(marked)))
 
 
 def _content(text: str) -> set[object]:

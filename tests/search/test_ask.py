@@ -188,6 +188,9 @@ def test_a_change_is_found_through_the_name_that_it_drops(vault, small_model):
     small_model.doubts = "Hetzner"
     claims = Recall(vault.root).ask("Who is our hosting provider?").claims
     assert [own.text for own in claims] == [*small_model.replies.values()]
+    small_model.replies["Hetzner"] = small_model.replies["Amazon"]
+    claims = Recall(vault.root).ask("Who is our hosting provider?").claims
+    assert claims[0].text == "We switch from Amazon to Hetzner."
 
 
 @pytest.mark.parametrize(
