@@ -151,7 +151,7 @@ def _explained(repository: str, name: str, hub: str) -> Iterator[None]:
         cause = f"The model hub {host} answered HTTP {error.status}."
         if error.status in _REFUSALS:
             advice = (
-                "Check the model's name, or choose a mirror with "
+                "If you chose this model, check its name. Or choose a mirror with "
                 "`echo-notes config set models.mirror ADDRESS`."
             )
             raise NotServedError(f"{failed} {cause} {advice}") from None

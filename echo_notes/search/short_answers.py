@@ -17,6 +17,7 @@ from echo_notes.search.searcher import Hit, Searcher
 from echo_notes.text.figures import figures
 from echo_notes.text.grounding import translation_doubts
 from echo_notes.text.lexicon import has, is_chinese
+from echo_notes.text.support import names_in
 from echo_notes.text.terms import terms
 from echo_notes.vault.folder import Vault
 
@@ -69,7 +70,7 @@ def short_answers(
             claim.is_earlier = bool(latest)
             if is_chinese(reading.best.question) != in_chinese:
                 translation = _translated(model, said, in_chinese)
-                if translation != said and not translation_doubts(translation, said):
+                if translation != said and _is_faithful(translation, said, reading):
                     claim.text, claim.translated = translation, True
         yield claim
         if claim and not claim.doubts:
@@ -144,6 +145,12 @@ def _agrees_with_reader(reading: Reading, said: str) -> bool:
     ]
     new = _content(said) - _content(f"{best.question} {best.replaces}")
     return bool(new & _content("; ".join(marked)))
+
+
+def _is_faithful(translation: str, said: str, reading: Reading) -> bool:
+    """Whether it keeps the figures, and the name that is the answer: "Linear" is no adjective."""
+    names = (name for name in names_in(said) if name in (reading.best.marked or ""))
+    return all(name in translation for name in names) and not translation_doubts(translation, said)
 
 
 def _content(text: str) -> set[object]:

@@ -225,6 +225,17 @@ def test_a_question_in_another_language_is_answered_in_it(vault, call, small_mod
     assert (claim.text, claim.citations[0].quote) == ("预算是 12,000 美元。", BUDGET)
 
 
+def test_a_translation_that_loses_the_name_is_not_given(vault, small_model):
+    saved_transcript(vault, "Ana: We track our bugs in Linear.")
+    small_model.replies = {
+        "缺陷记在哪里": "Where do we track our bugs?",
+        "译成": "缺陷记在线性工具里。",
+        "bugs": "Bugs are tracked in Linear.",
+    }
+    (claim,) = Recall(vault.root).ask("缺陷记在哪里？").claims
+    assert (claim.text, claim.translated) == ("Bugs are tracked in Linear.", False)
+
+
 def test_without_its_model_the_quotes_come_and_say_why(vault, call, monkeypatch, tmp_path):
     (broken := tmp_path / "broken.gguf").write_bytes(b"GGUF")
     env = {"ECHO_NOTES_CHAT__PROVIDER": "local", "ECHO_NOTES_CHAT__MODEL": str(broken)}
