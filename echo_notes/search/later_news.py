@@ -48,16 +48,20 @@ def with_changed_answers(
 
 def _change_of(searcher: Searcher, known: ScoredExcerpt, filters: Filters) -> ScoredExcerpt | None:
     names = [name for name in names_in(known.sentence.text) if name in (known.marked or "")]
-    if not (names and known.excerpt.hit.transcript):
+    # A reason may mention a name, but does not change with it.
+    is_a_name = names and len(terms(known.marked or "") - terms(" ".join(names))) <= 1
+    if not (is_a_name and known.excerpt.hit.transcript):
         return None
     later = _later_hits(searcher, known.excerpt.hit, " ".join(names), _MENTIONS, filters)
     if not (changing := [hit for hit in later if _moves_away(hit.plain, names)]):
         return None
     hit = min(changing, key=lambda hit: (hit.date, _SUREST_FIRST.index(hit.kind)))
-    change = next(iter(score_excerpts(searcher, known.question, [hit], around=names)), None)
-    return change and change._replace(
-        score=known.score + _LEAD, is_sure=True, replaces=known.sentence.text
-    )
+    for change in score_excerpts(searcher, known.question, [hit], around=names):
+        for part in change.excerpt.parts:
+            if _moves_away(part.text, names):
+                score, replaces = known.score + _LEAD, known.sentence.text
+                return change._replace(score=score, is_sure=True, sentence=part, replaces=replaces)
+    return None
 
 
 def _moves_away(text: str, names: list[str]) -> bool:

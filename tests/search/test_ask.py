@@ -193,6 +193,16 @@ def test_a_change_is_found_through_the_name_that_it_drops(vault, small_model):
     assert claims[0].text == "We switch from Amazon to Hetzner."
 
 
+def test_a_reason_does_not_change_with_a_name_in_it(vault, small_model):
+    reason = "The release was late because the audit of Amazon took three weeks."
+    saved_transcript(vault, f"Ana: {reason}", path="first.vtt", recorded_at="2026-03-02")
+    later = "Ben: We switch from Amazon to Hetzner."
+    saved_transcript(vault, later, path="later.vtt", recorded_at="2026-04-09")
+    small_model.replies = {"audit": reason}
+    claims = Recall(vault.root).ask("Why was the release late?").claims
+    assert [own.text for own in claims] == [reason]
+
+
 @pytest.mark.parametrize(
     ("question", "right", "wrong"),
     [
