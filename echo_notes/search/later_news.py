@@ -48,8 +48,8 @@ def with_changed_answers(
 
 def _change_of(searcher: Searcher, known: ScoredExcerpt, filters: Filters) -> ScoredExcerpt | None:
     names = [name for name in names_in(known.sentence.text) if name in (known.marked or "")]
-    # A reason may mention a name, but does not change with it.
-    is_a_name = names and len(terms(known.marked or "") - terms(" ".join(names))) <= 1
+    # A reason may mention a name without changing with it, and "DevNet 4" is more than "DevNet".
+    is_a_name = names and (known.marked or "").strip(" .,") == " ".join(names)
     if not (is_a_name and known.excerpt.hit.transcript):
         return None
     later = _later_hits(searcher, known.excerpt.hit, " ".join(names), _MENTIONS, filters)

@@ -84,7 +84,7 @@ def _replies(model: "ChatModel", readings: Sequence[Reading]) -> Iterator[tuple[
 
     It often misses that a change answers a question too. So once an earlier meeting has an answer,
     a later one that is surely on the same matter counts, whatever the model thought of it. Where
-    the model cannot word a change, the sentence that made it stands in.
+    the model cannot word a change, its memory or line of minutes stands in.
     """
     doubted: list[tuple[Reading, str]] = []
     for place, reading in enumerate(readings, 1):
@@ -100,7 +100,9 @@ def _replies(model: "ChatModel", readings: Sequence[Reading]) -> Iterator[tuple[
 
 
 def _statement(sentence: Part) -> str:
-    """The sentence without the subject and kind that stand before a memory's value."""
+    """What a memory or a line of minutes states. Raw speech is too loose to stand as an answer."""
+    if sentence.hit.kind == "transcript":
+        return ""
     has_label = sentence.hit.kind == "memory" and not sentence.start
     return sentence.text.partition(": ")[2] if has_label else sentence.text
 
@@ -132,7 +134,7 @@ def _checked(vault: Vault, reading: Reading, said: str) -> Claim | None:
 def _agrees_with_reader(reading: Reading, said: str) -> bool:
     """Whether the answer has some of the words that the reader marked. The two err differently."""
     best, words = reading.best, _words(in_chinese=False)
-    if best.marked is None or said == _statement(best.sentence):
+    if best.marked is None or (said and said == _statement(best.sentence)):
         return True
     if re.match(words["yes_or_no_question"], best.question):
         return not (re.match(words["yes"], said) and has("denial", best.marked))

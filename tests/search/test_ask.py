@@ -189,8 +189,12 @@ def test_a_change_is_found_through_the_name_that_it_drops(vault, small_model):
     claims = Recall(vault.root).ask("Who is our hosting provider?").claims
     assert [own.text for own in claims] == [*small_model.replies.values()]
     small_model.replies["Hetzner"] = small_model.replies["Amazon"]
-    claims = Recall(vault.root).ask("Who is our hosting provider?").claims
-    assert claims[0].text == "We switch from Amazon to Hetzner."
+    assert not Recall(vault.root).ask("Who is our hosting provider?").claims
+    moved = Fact("Atlas", "decision (servers)", "We switch from Amazon to Hetzner")
+    memory = new_memory(vault)
+    meeting(vault, "2026-04-02", moved)
+    approved(memory, moved)
+    assert Recall(vault.root).ask("Who is our hosting provider?").claims[0].text == moved.value
 
 
 def test_a_reason_does_not_change_with_a_name_in_it(vault, small_model):
