@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from echo_notes.automation.inventory import Candidate, Inventory, Signature, signature
 from echo_notes.core.errors import EchoNotesError, UsageError, about, explain
+from echo_notes.core.files import content_hash
 from echo_notes.core.home import home_folder
 from echo_notes.core.locks import lock
 from echo_notes.core.progress import report
@@ -23,7 +24,7 @@ from echo_notes.vault.importing import copy_into
 from echo_notes.vault.links import find_links, leads_to
 from echo_notes.vault.live_updates import is_live_draft
 from echo_notes.vault.placement import is_finished, locate_transcript
-from echo_notes.vault.recording import Recording, content_hash
+from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import TRANSCRIPT_BLOCK
 

@@ -1,6 +1,7 @@
 """Files as each system treats them: held open by other programs, reserved, or spelled loosely."""
 
 import errno
+import hashlib
 import os
 import re
 import stat
@@ -43,6 +44,11 @@ def delete_file(path: Path) -> None:
 def move(source: Path, target: Path) -> None:
     """Rename a file or a folder in one step. A file that has the name is replaced."""
     retrying(lambda: source.replace(target))
+
+
+def content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def is_link(entry: os.DirEntry[str]) -> bool:

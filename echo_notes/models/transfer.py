@@ -3,7 +3,6 @@
 The hub's own client discards a partial file when its process ends, and chooses its own proxy.
 """
 
-import hashlib
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +13,7 @@ from typing import NamedTuple
 import httpx2
 from socksio import SOCKSError
 
+from echo_notes.core.files import content_hash
 from echo_notes.core.proxies import proxy_url
 from echo_notes.core.strings import fingerprint
 
@@ -94,12 +94,7 @@ def _append(file: RemoteFile, partial: Path, on_progress: Callable[[int], None])
 def _is_intact(file: RemoteFile, partial: Path) -> bool:
     if partial.stat().st_size != file.size:
         return False
-    return not re.fullmatch(r"[0-9a-f]{64}", file.etag) or sha256_of(partial) == file.etag
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return not re.fullmatch(r"[0-9a-f]{64}", file.etag) or content_hash(partial) == file.etag
 
 
 def _is_page(response: httpx2.Response) -> bool:

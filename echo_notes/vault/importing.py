@@ -11,7 +11,7 @@ from echo_notes.audio.formats import (
     name_in_obsidian,
     plays_in_obsidian,
 )
-from echo_notes.core.files import unreserved
+from echo_notes.core.files import content_hash, unreserved
 from echo_notes.core.strings import first_bytes, one_line
 from echo_notes.core.writer import copy_file
 from echo_notes.vault.finding import ID_LENGTH
@@ -21,7 +21,6 @@ from echo_notes.vault.playable import convert
 from echo_notes.vault.recording import (
     MAX_BASE_BYTES,
     begins_with,
-    content_hash,
     file_id,
     import_folder,
     recordings_with,

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.files import content_hash
 from echo_notes.core.progress import report
 from echo_notes.core.wording import LABELS
 from echo_notes.core.writer import read_text, update
@@ -18,7 +19,7 @@ from echo_notes.vault.finding import (
 from echo_notes.vault.links import format_link, insert_below
 from echo_notes.vault.privacy import PRIVATE_KEY, is_private
 from echo_notes.vault.properties import Bare, read_properties, write_properties
-from echo_notes.vault.recording import Recording, content_hash
+from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import ANALYSIS_BLOCK, TRANSCRIPT_BLOCK
 from echo_notes.vault.transcript_writer import source_properties

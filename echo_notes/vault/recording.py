@@ -11,7 +11,7 @@ from pathlib import Path
 
 from echo_notes.audio.formats import may_be_source
 from echo_notes.core.errors import EchoNotesError
-from echo_notes.core.files import unreserved
+from echo_notes.core.files import content_hash, unreserved
 from echo_notes.core.strings import first_bytes
 from echo_notes.vault.finding import ID_LENGTH, TRANSCRIPT_SUFFIX
 from echo_notes.vault.folder import Vault
@@ -84,11 +84,6 @@ class Recording:
             raise EchoNotesError(
                 "It changed while it was being read. Run the command again when it is complete."
             )
-
-
-def content_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def plugin_hash(text: str, seed: int = 0x811C9DC5) -> int:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from echo_notes.core.errors import EchoNotesError
+from echo_notes.core.files import content_hash
 from echo_notes.core.writer import is_revision, read_text, update
 from echo_notes.recording.capture.session import Session
 from echo_notes.vault.blocks import appended
@@ -10,7 +11,7 @@ from echo_notes.vault.finding import ID_LENGTH, find_all_transcripts
 from echo_notes.vault.folder import Vault
 from echo_notes.vault.links import find_links, format_link, leads_to
 from echo_notes.vault.placement import link_from_note
-from echo_notes.vault.recording import Recording, content_hash
+from echo_notes.vault.recording import Recording
 from echo_notes.vault.transcript_file import TranscriptFile
 from echo_notes.vault.transcript_format import TRANSCRIPT_BLOCK
 

@@ -13,12 +13,12 @@ from echo_notes.audio.chunks import Chunk
 from echo_notes.audio.decode import SAMPLE_RATE, Samples
 from echo_notes.audio.voice import FRAME_S, FRAME_SAMPLES
 from echo_notes.core.errors import EchoNotesError, explain
+from echo_notes.core.files import content_hash
 from echo_notes.core.transcript import Word
 from echo_notes.models.hub import download
 from echo_notes.models.onnx_runtime import onnx_session
 from echo_notes.models.unloading import LoadedModels
 from echo_notes.speech.speakers.vectors import Vectors, unit
-from echo_notes.vault.recording import content_hash
 
 REPOSITORY = "csukuangfj/speaker-embedding-models"
 REVISION = "0743f301363dec56491a490f6d6cbc9d67f9a3bf"
